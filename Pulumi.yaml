@@ -1,0 +1,8 @@
+name: kubemend
+description: Repairs self-managed Kubernetes clusters
+runtime:
+  name: nodejs
+  options:
+    typescript: false
+main: stacks/index.ts
+stackConfigDir: stacks

@@ -1,0 +1,110 @@
+import { join } from "node:path";
+import type { Host } from "./host.ts";
+import type { Kind } from "./kinds/kind.ts";
+import { run } from "./process.ts";
+import { Site } from "./site.ts";
+import { waitFor } from "./wait.ts";
+
+export interface ClientOptions {
+  /** The host whose own server is asked. By default, the first that works. */
+  on?: string | Host;
+  input?: string;
+}
+
+/** A site that runs Kubernetes. Clients talk to one host's own server over loopback, so they work whatever moved. */
+export class Cluster extends Site {
+  readonly kind: Kind;
+
+  constructor(name: string, kind: Kind) {
+    super(name);
+    this.kind = kind;
+  }
+
+  /** The running hosts whose disks say that they are masters of this cluster. */
+  get masters() {
+    return this.#runningWith(this.kind.layout.apiServer);
+  }
+
+  get members() {
+    return this.#runningWith(this.kind.layout.etcd);
+  }
+
+  get nodes() {
+    return this.#runningWith(this.kind.layout.kubelet);
+  }
+
+  async kubectl(args: string[], { on, input }: ClientOptions = {}): Promise<string> {
+    const host = this.#resolve(on ?? (await this.liveMaster()));
+    const server = ["--server=https://127.0.0.1:6443", "--tls-server-name=kubernetes"];
+    return run(host.inNetwork([...this.#kubectlAsAdminOf(host), ...server, ...args]), { input });
+  }
+
+  /** Asks from the operator's place, at the endpoint that a master's kubeconfig names. */
+  kubectlThroughEndpoint(args: string[], master: Host) {
+    return run(this.command([...this.#kubectlAsAdminOf(master), ...args]));
+  }
+
+  async etcdctl(args: string[], { on, input }: ClientOptions = {}): Promise<string> {
+    const host = this.#resolve(on ?? (await this.liveMember()));
+    const files = Object.entries(this.kind.layout.etcdClient).map(([flag, path]) => `--${flag}=${host.root}${path}`);
+    return run(host.inNetwork(["etcdctl", "--endpoints=https://127.0.0.1:2379", ...files, ...args]), { input });
+  }
+
+  expectApiServerReady(on: Host) {
+    return this.kubectl(["get", "--raw=/readyz", "--request-timeout=3s"], { on });
+  }
+
+  liveMaster() {
+    return firstThatPasses("API server", this.masters, (on) => this.expectApiServerReady(on));
+  }
+
+  liveMember() {
+    const read = (on: Host) => this.etcdctl(["get", "health", "--command-timeout=2s"], { on });
+    return firstThatPasses("etcd member", this.members, read);
+  }
+
+  /** Waits until everything that runs has shown life since the given time; a stored "Ready" shows nothing. */
+  async waitUntilWorking(since = new Date()) {
+    for (const master of this.masters) {
+      await waitFor(`the API server of ${master.name}`, () => this.expectApiServerReady(master), { pause: 700 });
+    }
+    const [on] = this.masters;
+    const list = async (kind: string) => JSON.parse(await this.kubectl(["get", kind, "-A", "-o=json"], { on })).items;
+    const holders = ["kube-scheduler", "kube-controller-manager", ...this.nodes.map((node) => node.name)];
+    await waitFor("the Leases and the Nodes", async () => {
+      const renewed = (await list("leases")).filter(({ spec }) => new Date(spec.renewTime) > since);
+      const silent = holders.filter((name) => !renewed.some(({ metadata }) => metadata.name === name));
+      if (silent.length > 0) throw new Error(`Not renewed: ${silent}`);
+      await this.kubectl(["wait", "--for=condition=Ready", "--timeout=10s", "node", ...holders.slice(2)], { on });
+    });
+    await waitFor("the endpoint", () =>
+      this.kubectlThroughEndpoint(["get", "--raw=/readyz", "--request-timeout=2s"], on),
+    );
+  }
+
+  #kubectlAsAdminOf(host: Host) {
+    const kubeconfig = join(host.root, this.kind.layout.adminKubeconfig);
+    return ["kubectl", `--kubeconfig=${kubeconfig}`, `--cache-dir=${join(this.folder, "kubectl")}`];
+  }
+
+  #resolve(host: string | Host) {
+    return typeof host === "string" ? this.host(host) : host;
+  }
+
+  #runningWith(path: string) {
+    return this.hosts.filter((host) => host.isOn && !host.isForeign && host.has(path));
+  }
+}
+
+async function firstThatPasses(what: string, hosts: Host[], check: (host: Host) => Promise<unknown>) {
+  const errors: unknown[] = [];
+  for (const host of hosts) {
+    try {
+      await check(host);
+      return host;
+    } catch (error) {
+      errors.push(error);
+    }
+  }
+  throw new Error(`No ${what} works. ${errors.join("\n")}`);
+}

@@ -1,0 +1,35 @@
+import type { Cluster } from "../cluster.ts";
+import type { Release, Versions } from "../release.ts";
+
+export interface HostPlan {
+  name: string;
+  address: string;
+  master?: boolean;
+  /** Has no container runtime and no Kubernetes packages. */
+  plain?: boolean;
+  /** Its kubelet is given --node-ip. */
+  nodeIp?: boolean;
+}
+
+/** Where a distribution keeps things on a host. */
+export interface Layout {
+  /** Files that exist just on the hosts that run these. */
+  apiServer: string;
+  etcd: string;
+  kubelet: string;
+  adminKubeconfig: string;
+  etcdClient: { cacert: string; cert: string; key: string };
+}
+
+export interface Kind {
+  name: string;
+  hosts: HostPlan[];
+  layout: Layout;
+  versions?: Versions;
+  /** Builds a further layer of programs that all hosts have, blank ones too. */
+  layer?: () => Promise<string>;
+  /** Turns the running blank hosts into a cluster. */
+  install: (cluster: Cluster, release: Release) => Promise<void>;
+  /** The modules behind `install`: editing one of them rebuilds the cluster. */
+  sources: string[];
+}

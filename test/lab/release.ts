@@ -1,0 +1,108 @@
+import { dirname, join } from "node:path";
+import { cached, source } from "./cache.ts";
+import { debianRoot, looseEtcd } from "./debian.ts";
+import { lines, writeTree } from "./files.ts";
+import { bash, run } from "./process.ts";
+import { IMAGE_REPOSITORY, SHELL_IMAGE } from "./system.ts";
+
+/** What differs from the programs on PATH. */
+export interface Versions {
+  kubernetes?: string;
+  debianEtcd?: boolean;
+}
+
+export interface Release {
+  version: string;
+  etcdTag: string;
+  /** What the kubelet, kubeadm and kubectl packages install, and etcdctl. */
+  layer: string;
+  /** An archive of all images. */
+  images: string;
+}
+
+// The layout of upstream's Debian packages.
+const PACKAGE_FILES = {
+  "etc/default/kubelet": lines("KUBELET_EXTRA_ARGS="),
+  "etc/kubernetes/manifests/.kubelet-keep": "",
+  "usr/lib/systemd/system/kubelet.service": lines(
+    ["[Unit]", "Description=kubelet: The Kubernetes Node Agent", "After=containerd.service"],
+    ["[Service]", "ExecStart=/usr/bin/kubelet", "Restart=always", "StartLimitInterval=0", "RestartSec=10"],
+    ["[Install]", "WantedBy=multi-user.target"],
+  ),
+  "usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf": lines(
+    "[Service]",
+    `Environment="KUBELET_KUBECONFIG_ARGS=--bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf --kubeconfig=/etc/kubernetes/kubelet.conf"`,
+    `Environment="KUBELET_CONFIG_ARGS=--config=/var/lib/kubelet/config.yaml"`,
+    "EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env",
+    "EnvironmentFile=-/etc/default/kubelet",
+    "ExecStart=",
+    "ExecStart=/usr/bin/kubelet $KUBELET_KUBECONFIG_ARGS $KUBELET_CONFIG_ARGS $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS",
+  ),
+};
+
+const INSTALL_PACKAGES = `
+  kubernetes=$1 etcd=$2
+  install -D -t root/usr/bin "$kubernetes"/{kubeadm,kubelet,kubectl}
+  install -D -t root/usr/local/bin "$etcd/etcdctl"
+  wants=root/etc/systemd/system/multi-user.target.wants
+  mkdir -p $wants
+  ln -s /usr/lib/systemd/system/{kubelet,containerd}.service $wants`;
+
+// One layer serves as every image, so hosts share its pages. kube-proxy needs iptables in it.
+const PACK_LAYER = `
+  kubernetes=$1 etcd=$2 debian=$3
+  install -D -t fs/usr/local/bin "$kubernetes"/kube-{apiserver,controller-manager,scheduler,proxy} "$etcd"/etcd*
+  install -D -t fs/bin "$debian"/bin/busybox "$debian"/usr/sbin/{xtables-nft-multi,conntrack}
+  mkdir -p fs/{etc,tmp}
+  for name in sh sleep cat ls echo wget httpd; do ln -s busybox fs/bin/$name; done
+  for name in ip{,6}tables{,-save,-restore}; do ln -s xtables-nft-multi fs/bin/$name; done
+  chroot "$debian" bash -c 'tar -chP /usr/lib/*/xtables /lib/*/lib{pthread.so.0,dl.so.2,resolv.so.2,m.so.6} \
+    $(ldd /usr/sbin/{xtables-nft-multi,conntrack} | grep -o "/lib[^ ]*" | sort -u)' | tar -x -C fs
+  tar -C fs -cf layer.tar .
+  sha256sum layer.tar | cut -d' ' -f1`;
+
+const folderOnPath = async (program: string) => dirname(await run(bash(`command -v ${program}`)));
+
+async function condaKubernetes(version: string) {
+  const create = ["micromamba", "create", "--quiet", "--yes", "--override-channels", "-c", "conda-forge"];
+  const folder = await cached(`kubernetes-${version}`, [], (folder) =>
+    run([...create, "--prefix", join(folder, "env"), `kubernetes-server=${version}`, `kubernetes-client=${version}`]),
+  );
+  return join(folder, "env/bin");
+}
+
+async function packImages(cwd: string, programs: string[], tags: string[]) {
+  const digest = (await run(bash(PACK_LAYER, ...programs, await debianRoot()), { cwd })).trim();
+  await writeTree(cwd, {
+    "manifest.json": JSON.stringify([{ Config: "config.json", Layers: ["layer.tar"], RepoTags: tags }]),
+    "config.json": JSON.stringify({
+      architecture: process.arch === "x64" ? "amd64" : process.arch,
+      os: "linux",
+      config: { Env: ["PATH=/usr/local/bin:/bin"], Cmd: ["/bin/sleep", "2147483647"] },
+      rootfs: { type: "layers", diff_ids: [`sha256:${digest}`] },
+    }),
+  });
+  await run(bash("tar --remove-files -cf images.tar manifest.json config.json layer.tar; rm -r fs"), { cwd });
+}
+
+/** The packages and images of one version of Kubernetes. */
+export async function release(versions: Versions = {}): Promise<Release> {
+  const kubernetes = await (versions.kubernetes ? condaKubernetes(versions.kubernetes) : folderOnPath("kubeadm"));
+  const etcd = versions.debianEtcd ? join(await looseEtcd(), "usr/local/bin") : await folderOnPath("etcdutl");
+  const kubeadm = join(kubernetes, "kubeadm");
+  const [version] = (await run([kubeadm, "version", "-o", "short"])).match(/v\d+\.\d+\.\d+/)!;
+  const etcdTag = `${(await run([join(etcd, "etcd"), "--version"])).match(/\d+\.\d+\.\d+/)}-0`;
+
+  const folder = await cached(
+    `release-${version}`,
+    [etcdTag, await debianRoot(), source("release.ts")],
+    async (cwd) => {
+      await writeTree(join(cwd, "root"), PACKAGE_FILES);
+      await run(bash(INSTALL_PACKAGES, kubernetes, etcd), { cwd });
+      const wanted = await run([kubeadm, "config", "images", "list", `--kubernetes-version=${version}`]);
+      const names = [...wanted.match(/(kube-[\w-]+|pause):\S+/g)!, `etcd:${etcdTag}`];
+      await packImages(cwd, [kubernetes, etcd], [SHELL_IMAGE, ...names.map((name) => `${IMAGE_REPOSITORY}/${name}`)]);
+    },
+  );
+  return { version, etcdTag, layer: join(folder, "root"), images: join(folder, "images.tar") };
+}

@@ -20,6 +20,8 @@ export interface AddOptions {
 export class Lab extends Cluster {
   /** The private key that every host admits, as root and as ops. */
   readonly identity: string;
+  /** The folder of the operator's Pulumi project. */
+  readonly project = join(this.folder, "project");
   readonly #lock?: Lock;
 
   constructor({ kind, identity }: { kind: string; identity: string }, lock?: Lock) {

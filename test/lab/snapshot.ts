@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { cached, source } from "./cache.ts";
 import { Cluster } from "./cluster.ts";
+import { BUILT_IN_DATA, writeData } from "./data.ts";
 import { copyDisk } from "./disk.ts";
 import type { Kind } from "./kinds/kind.ts";
 import type { NewHost } from "./site.ts";
@@ -24,7 +25,7 @@ export async function snapshotOf(kind: Kind): Promise<NewHost[]> {
     address,
     software: traits.plain ? plain : node,
   }));
-  const inputs = [hosts, kind.hosts, ["blank.ts", "snapshot.ts", ...kind.sources].map(source)];
+  const inputs = [hosts, kind.hosts, ["blank.ts", "data.ts", "snapshot.ts", ...kind.sources].map(source)];
 
   const folder = await cached(`cluster-${kind.name}`, inputs, async (folder) => {
     const cluster = new Cluster("build", kind);
@@ -33,6 +34,7 @@ export async function snapshotOf(kind: Kind): Promise<NewHost[]> {
     await cluster.powerOnAll();
     await kind.install(cluster, release);
     await cluster.waitUntilWorking();
+    await writeData(cluster, BUILT_IN_DATA);
     await resignLeaders(cluster);
     await cluster.powerOffAll();
     await Promise.all(cluster.hosts.map((host) => copyDisk(host.disk, join(folder, host.name))));

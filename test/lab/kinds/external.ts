@@ -75,10 +75,8 @@ async function startKeepalived(host: Host, priority: number) {
 
 async function install(cluster: Cluster, release: Release) {
   const [m1, m2, m3, e1] = ["m1", "m2", "m3", "e1"].map((name) => cluster.host(name));
-  const [masters, members] = [
-    [m1, m2, m3],
-    [m1, m2, e1],
-  ];
+  const masters = [m1, m2, m3];
+  const members = [m1, m2, e1];
   await issueCertificate(m1, members, [m2, m3, e1]);
   await Promise.all(members.map(startEtcd));
   await Promise.all(masters.map((host, index) => startKeepalived(host, 100 - index)));
@@ -92,11 +90,11 @@ async function install(cluster: Cluster, release: Release) {
 export const external: Kind = {
   name: "external",
   hosts: [
-    { name: "m1", address: "198.18.1.1", master: true },
-    { name: "m2", address: "198.18.1.2", master: true },
+    { name: "m1", address: "198.18.1.1", master: true, member: true },
+    { name: "m2", address: "198.18.1.2", master: true, member: true },
     { name: "m3", address: "198.18.1.3", master: true },
     { name: "w1", address: "198.18.1.21" },
-    { name: "e1", address: "198.18.1.31", plain: true },
+    { name: "e1", address: "198.18.1.31", member: true, plain: true },
   ],
   layout: { ...KUBEADM_LAYOUT, etcd: UNIT, etcdClient: { cacert: CA, cert: CERTIFICATE, key: KEY } },
   layer: looseEtcd,

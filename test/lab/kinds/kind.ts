@@ -5,6 +5,8 @@ export interface HostPlan {
   name: string;
   address: string;
   master?: boolean;
+  /** Runs etcd. */
+  member?: boolean;
   /** Has no container runtime and no Kubernetes packages. */
   plain?: boolean;
   /** Its kubelet is given --node-ip. */

@@ -75,9 +75,9 @@ export const ha: Kind = {
   ...stacked,
   name: "ha",
   hosts: [
-    { name: "m1", address: "198.18.1.1", master: true },
-    { name: "m2", address: "198.18.1.2", master: true, nodeIp: true },
-    { name: "m3", address: "198.18.1.3", master: true },
+    { name: "m1", address: "198.18.1.1", master: true, member: true },
+    { name: "m2", address: "198.18.1.2", master: true, member: true, nodeIp: true },
+    { name: "m3", address: "198.18.1.3", master: true, member: true },
     { name: "w1", address: "198.18.1.21" },
     { name: "lb", address: "198.18.1.10", plain: true },
   ],
@@ -93,7 +93,7 @@ export const lone: Kind = {
   ...stacked,
   name: "lone",
   hosts: [
-    { name: "m1", address: "198.18.3.1", master: true },
+    { name: "m1", address: "198.18.3.1", master: true, member: true },
     { name: "w1", address: "198.18.3.21", nodeIp: true },
   ],
   install: installWithKubeadm,

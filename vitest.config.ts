@@ -1,0 +1,13 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    fileParallelism: false,
+    reporters: ["verbose"],
+    // A lab that is kept for inspection would block the next scenario for ever.
+    bail: process.env.KUBEMEND_KEEP_LAB ? 1 : 0,
+    projects: ["unit", "scenarios"].map((name, groupOrder) => ({
+      test: { name, include: [`test/${name}/**/*.test.ts`], fileParallelism: false, sequence: { groupOrder } },
+    })),
+  },
+});

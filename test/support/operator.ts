@@ -87,6 +87,13 @@ export class Operator {
     });
   }
 
+  /** Declares every host where it is now, and the endpoint at the load balancer. */
+  declareAll() {
+    for (const host of this.#lab.hosts) this.declare(host);
+    const balancer = this.#lab.hosts.find((host) => host.name === "lb");
+    if (balancer) this.edit((config) => (config["kubemend:endpoint"] = `${balancer.address}:6443`));
+  }
+
   /** Runs any program in the project's folder. `output` holds both of its streams. */
   async run(argv: string[], { killAt, input }: { killAt?: RegExp; input?: string } = {}) {
     this.#log.line(`$ ${argv.join(" ")}`);

@@ -55,6 +55,7 @@ export const COMPARISONS: { name: string; target: number; baseline: Contender; m
         await wipeMaster(lab);
         return () => rejoinMaster(lab, lab.host("m3"), lab.host("m1"));
       },
+      expected: { recreated: ["m3"] },
     },
     measured: kubemend(wipeMaster),
   },

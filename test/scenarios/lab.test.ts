@@ -1,7 +1,14 @@
 import { expect } from "vitest";
 import { bash } from "../lab/process.ts";
-import { expectMembers, expectNoneLost, expectWorking, fingerprint, writeData, writeLoad } from "../support/checks.ts";
-import { BUILT_IN_DATA } from "../support/checks.ts";
+import {
+  BUILT_IN_DATA,
+  expectMembers,
+  expectNoneLost,
+  expectWorking,
+  fingerprint,
+  writeData,
+  writeLoad,
+} from "../support/checks.ts";
 import { scenario } from "../support/scenario.ts";
 
 const knock = (address: string) => `timeout 1 bash -c ': </dev/tcp/${address}/22'`;

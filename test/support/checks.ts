@@ -16,6 +16,8 @@ export interface Expected {
   members?: string[];
   masters?: string[];
   nodes?: string[];
+  /** Nodes that were deleted on purpose and made again, and so have lost their labels. */
+  recreated?: string[];
 }
 
 // Statuses trail behind the facts: a Node is marked Ready some seconds after it works.
@@ -64,13 +66,13 @@ async function expectNodes(lab: Lab, on: Host, hosts: Host[]) {
 }
 
 /** Reads back through one API server what `writeData` stored. Nodes that joined later have no label. */
-export async function expectData(lab: Lab, token: string, on: Host) {
+export async function expectData(lab: Lab, token: string, on: Host, recreated: string[] = []) {
   const name = nameOfData(token);
   const [configMap, secret] = (await get(lab, on, "configmap,secret", name)).items;
   assert.equal(configMap.data.token, token);
   assert.equal(atob(secret.data.token), token);
   for (const { metadata } of (await get(lab, on, "nodes")).items) {
-    if (!lab.kind.hosts.some((plan) => plan.name === metadata.name)) continue;
+    if (recreated.includes(metadata.name) || !lab.kind.hosts.some((plan) => plan.name === metadata.name)) continue;
     assert.equal(metadata.labels[name], token, `Node ${metadata.name} has lost its label`);
   }
 }
@@ -98,7 +100,7 @@ export async function expectWorking(lab: Lab, data: string, expected: Expected =
   await eventually("the expected etcd members", () => expectMembers(lab, members));
   for (const master of masters) {
     await eventually(`the API server of ${master.name}`, () => lab.expectApiServerReady(master));
-    await expectData(lab, data, master);
+    await expectData(lab, data, master, expected.recreated);
     const readyz = ["get", "--raw=/readyz", "--request-timeout=3s"];
     await eventually(`the endpoint that ${master.name} names`, () => lab.kubectlThroughEndpoint(readyz, master));
   }

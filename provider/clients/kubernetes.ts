@@ -1,0 +1,106 @@
+import { Agent } from "node:https";
+import { RepairError } from "../problem.ts";
+import { httpsCall, type TlsClient } from "./https.ts";
+import type { Route } from "./ssh.ts";
+
+export interface KubeObject {
+  metadata: {
+    name: string;
+    namespace?: string;
+    uid?: string;
+    resourceVersion?: string;
+    labels?: Record<string, string>;
+    annotations?: Record<string, string>;
+    ownerReferences?: { kind: string }[];
+  };
+}
+
+export interface ConfigMap extends KubeObject {
+  data?: Record<string, string>;
+}
+
+export class ApiError extends RepairError {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export function configMapPath({ namespace, name }: { namespace: string; name: string }): string {
+  return `/api/v1/namespaces/${namespace}/configmaps/${name}`;
+}
+
+export function nodePath(name: string): string {
+  return `/api/v1/nodes/${encodeURIComponent(name)}`;
+}
+
+/** Plain REST calls to one API server, which work alike from Kubernetes 1.12 on. */
+export class KubeClient {
+  readonly #route: Route;
+  readonly #tls: TlsClient;
+  readonly #agent = new Agent({ keepAlive: true, maxSockets: 8 });
+
+  constructor(route: Route, tls: TlsClient) {
+    this.#route = route;
+    this.#tls = tls;
+  }
+
+  async call(method: string, path: string, options: { body?: unknown; seconds?: number } = {}): Promise<string> {
+    const { body, seconds = 10 } = options;
+    const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
+    const payload = body === undefined ? {} : { type, body: JSON.stringify(body) };
+    const reply = await httpsCall(this.#route, this.#tls, { method, path, seconds, agent: this.#agent, ...payload });
+    if (reply.status < 300) return reply.body;
+    const reason = reply.body.startsWith("{")
+      ? (JSON.parse(reply.body) as { message?: string }).message
+      : (reply.body.match(/^\[-\].*/gm)?.join(", ") ?? reply.body.trim());
+    throw new ApiError(reply.status, `${method} ${path.split("?")[0]} answered ${reply.status}: ${reason}`);
+  }
+
+  async #unlessMissing(method: string, path: string, seconds?: number): Promise<string | undefined> {
+    try {
+      return await this.call(method, path, { seconds });
+    } catch (error) {
+      if (error instanceof ApiError && error.status === 404) return undefined;
+      throw error;
+    }
+  }
+
+  async get<T>(path: string): Promise<T | undefined> {
+    const body = await this.#unlessMissing("GET", path);
+    return body === undefined ? undefined : (JSON.parse(body) as T);
+  }
+
+  /** All pages of a list; empty where this version does not have the kind. */
+  async list<T>(path: string, query: Record<string, string> = {}): Promise<T[]> {
+    const items: T[] = [];
+    let next = "";
+    do {
+      const search = new URLSearchParams({ ...query, limit: "250", continue: next }).toString();
+      const page = await this.get<{ items: T[] | null; metadata: { continue?: string } }>(`${path}?${search}`);
+      items.push(...(page?.items ?? []));
+      next = page?.metadata.continue ?? "";
+    } while (next);
+    return items;
+  }
+
+  async delete(path: string): Promise<void> {
+    await this.#unlessMissing("DELETE", path);
+  }
+
+  /** Rejects with the reason unless the server is ready. `/readyz` came with 1.16. */
+  async assertReady(): Promise<void> {
+    if ((await this.#unlessMissing("GET", "/readyz", 3)) === undefined)
+      await this.call("GET", "/healthz", { seconds: 3 });
+  }
+
+  async version(): Promise<string> {
+    return (await this.get<{ gitVersion: string }>("/version"))?.gitVersion ?? "";
+  }
+
+  close(): void {
+    this.#agent.destroy();
+  }
+}

@@ -1,0 +1,67 @@
+import type { Service } from "../survey/facts.ts";
+import { type Script, sh } from "./shell.ts";
+
+/**
+ * Defines `pids PROGRAM [DATA_DIR]`. A workload may run an etcd or API server of its own,
+ * so only processes on the host's network count, and only an etcd with our data directory.
+ */
+export const FIND_PROCESSES = sh`
+pids() {
+  for file in $(grep -lxF -e "$(printf %.15s "$1")" /proc/[0-9]*/comm 2>/dev/null); do
+    process=\${file%/comm}
+    [ "$process/ns/net" -ef /proc/1/ns/net ] || continue
+    if [ -n "\${2:-}" ] && grep -qaF -e --data-dir "$process/cmdline"; then
+      tr '\0=' '\n\n' <"$process/cmdline" | sed 's,/$,,' | grep -qxF -e "$2" || continue
+    fi
+    echo "\${process#/proc/}"
+  done 2>/dev/null
+}`;
+
+/**
+ * Ends a service's processes. A static pod is ended by process id, which is the same under every container
+ * runtime and needs no client of one. The kubelet must be stopped first, or it would start the pod again.
+ */
+export function stopService(service: Service): Script {
+  if (service.unit) return sh`systemctl stop ${service.unit}`;
+  const running = sh`pids ${service.name} ${service.dataDir ?? ""}`;
+  return sh`
+    tries=0
+    while found=$(${running}); [ -n "$found" ]; do
+      kill -KILL $found 2>/dev/null || true
+      tries=$((tries + 1)); [ $tries -lt 300 ] || { echo ${`${service.name} does not end`} >&2; exit 1; }
+      sleep 0.05
+    done`;
+}
+
+/** `--no-block`, because the start of an etcd unit does not return until there is a quorum. */
+function restartUnit({ unit = "", reloads }: Service): Script {
+  const verb = reloads ? sh`reload-or-restart` : sh`restart --no-block`;
+  return sh`systemctl reset-failed ${unit} 2>/dev/null || true; systemctl ${verb} ${unit}`;
+}
+
+/**
+ * Makes a change and restarts the services that read it.
+ * Editing a manifest under a running kubelet takes up to 50 s; stopping the kubelet first takes 2 to 7 and clears its back-off.
+ */
+export function restartAround(services: readonly Service[], change: Script): Script {
+  const pods = services.filter((service) => !service.unit);
+  const units = services.filter(({ unit, name }) => unit && name !== "kubelet");
+  const kubelet = pods.length > 0 || services.some(({ name }) => name === "kubelet");
+  // The old process is gone before this returns, so that a later wait cannot mistake it for the new one.
+  const stopped = [...pods, ...units.filter(({ reloads }) => !reloads)];
+  return sh`
+    ${FIND_PROCESSES}
+    ${kubelet ? sh`trap 'systemctl start --no-block kubelet' EXIT; systemctl stop kubelet` : sh``}
+    ${change}
+    ${kubelet || units.length > 0 ? sh`[ -z "\${units_changed:-}" ] || systemctl daemon-reload` : sh``}
+    ${stopped.map(stopService)}
+    ${units.map(restartUnit)}
+    ${kubelet ? sh`systemctl reset-failed kubelet 2>/dev/null || true; systemctl start kubelet; trap - EXIT` : sh``}`;
+}
+
+export function recentLog(service: Service): Script {
+  if (service.unit) return sh`journalctl -q --no-pager -o cat -n 8 -u ${service.unit}`;
+  return sh`
+    log=$(ls -t /var/log/containers/${service.name}-*_kube-system_*.log 2>/dev/null | head -n 1)
+    if [ -n "$log" ]; then tail -n 8 "$log"; else journalctl -q --no-pager -o cat -n 8 -u kubelet; fi`;
+}

@@ -1,0 +1,21 @@
+import type { Distro } from "./distro.ts";
+import { kubeadm } from "./kubeadm.ts";
+
+/** An installer that wraps another comes before it, since its hosts show the marks of both. */
+export const DISTROS: readonly Distro[] = [kubeadm];
+
+/** A host with nothing on it is read as the most general kind. */
+export function distroNamed(name: string | undefined): Distro {
+  return DISTROS.find((distro) => distro.name === name) ?? kubeadm;
+}
+
+/** Installers without an adapter, by a path that gives them away. They are refused rather than taken for kubeadm. */
+export const UNSUPPORTED: Readonly<Record<string, string>> = {
+  "/usr/local/bin/kube-scripts/initOS.sh": "KubeKey",
+  "/etc/kubekey": "KubeKey",
+  "/etc/kubernetes/kubelet.kubeconfig": "kubeasz",
+  "/var/lib/rancher/rke2/agent": "RKE2",
+  "/var/lib/rancher/k3s/agent": "k3s",
+  "/etc/origin/node": "OKD 3",
+  "/etc/machine-config-daemon": "OKD 4",
+};

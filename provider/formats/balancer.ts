@@ -1,0 +1,82 @@
+import { addressesIn, mapAddresses, splitHostPort } from "./address.ts";
+import { linesOf, newlineOf } from "./text.ts";
+
+export interface Machine {
+  readonly name: string;
+  readonly address: string;
+}
+
+/** How a list of machines changes. `keep` tells the lists that are ours from lists of other machines. */
+export interface RosterChange {
+  readonly keep: readonly string[];
+  readonly add: readonly Machine[];
+  readonly drop: readonly string[];
+}
+
+// haproxy: `server NAME ADDRESS:PORT …`; nginx: `server ADDRESS:PORT …;`
+const SERVER = /^(\s*server\s+)(?:(\S+)\s+)?((?:[\d.]+|\[?[\da-fA-F:]+\]?):\d+)(?=[\s;]|$)/;
+const SECTION = /^(?=[ \t]*(?:backend|listen|upstream)\s)/m;
+
+function backendOf(line: string): { host: string; port: number } | undefined {
+  const target = SERVER.exec(line)?.[3];
+  return target ? splitHostPort(target) : undefined;
+}
+
+export function readBackends(content: string): { host: string; port: number }[] {
+  return linesOf(content).flatMap((line) => backendOf(line) ?? []);
+}
+
+/** Adds and drops lines of one list. A new line is a copy of the list's last, so it has the owner's options. */
+function editList(
+  text: string,
+  addressOf: (line: string) => string | undefined,
+  { keep, add, drop }: RosterChange,
+  rename: (line: string, name: string) => string,
+): string {
+  const lines = linesOf(text);
+  const listed = lines.map(addressOf);
+  const last = listed.findLastIndex((address) => address && [...keep, ...drop].includes(address));
+  const [model, modelAddress] = [lines[last], listed[last]];
+  if (!model || !modelAddress) return text;
+  const copies = add
+    .filter(({ address }) => !listed.includes(address))
+    .map(({ name, address }) => rename(mapAddresses(model, { [modelAddress]: address }), name));
+  return lines
+    .flatMap((line, index) => [
+      ...(drop.includes(listed[index] ?? "") ? [] : [line]),
+      ...(index === last ? copies : []),
+    ])
+    .reduce((joined, line) => joined + (joined === "" || joined.endsWith("\n") ? "" : newlineOf(text)) + line, "");
+}
+
+/** Makes every haproxy or nginx section that balances over the API servers follow a change of masters. */
+export function editBackends(content: string, port: number, change: RosterChange): string {
+  const addressOf = (line: string): string | undefined => {
+    const backend = backendOf(line);
+    return backend?.port === port ? backend.host : undefined;
+  };
+  const rename = (line: string, name: string): string =>
+    line.replace(SERVER, (whole, lead: string, old: string | undefined, target: string) =>
+      old ? `${lead}${name} ${target}` : whole,
+    );
+  return content
+    .split(SECTION)
+    .map((section) => editList(section, addressOf, change, rename))
+    .join("");
+}
+
+const UNICAST_PEERS = /(?<=unicast_peer\s*\{)[^}]*/g;
+
+export function editVrrpPeers(content: string, change: RosterChange): string {
+  return content.replace(UNICAST_PEERS, (block) => {
+    const onePerLine = block.includes("\n") ? block : `${block.replace(/\s+(?=\S)/g, "\n")}\n`;
+    const addressOf = (line: string): string | undefined => addressesIn(line.replace(/[#!].*/, ""))[0];
+    const edited = editList(onePerLine, addressOf, change, (line) => line);
+    return edited === onePerLine ? block : edited;
+  });
+}
+
+/** keepalived settings for a newcomer, which must not claim the address from a working holder. */
+export function asVrrpBackup(content: string, device: string): string {
+  return content.replace(/(?<=\bstate\s+)MASTER/g, "BACKUP").replace(/(?<=^\s*interface\s+)\S+/gm, () => device);
+}

@@ -1,0 +1,45 @@
+import { createPrivateKey, X509Certificate } from "node:crypto";
+import { parseAddress } from "./address.ts";
+import { readKubeconfig } from "./kubeconfig.ts";
+
+/** A file's first certificate and private key, also when a kubeconfig embeds them. */
+export function pemBlocksIn(content: string): { certificate?: string; key?: string } {
+  const kubeconfig = readKubeconfig(content);
+  const text = kubeconfig ? `${kubeconfig.certificate.pem}\n${kubeconfig.key.pem}` : content;
+  return {
+    certificate: /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/.exec(text)?.[0],
+    key: /-----BEGIN ((?:RSA |EC )?PRIVATE KEY)-----[^-]+-----END \1-----/.exec(text)?.[0],
+  };
+}
+
+export function parseCertificate(pem: string | undefined): X509Certificate | undefined {
+  try {
+    return pem ? new X509Certificate(pem) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function keyFits(certificate: X509Certificate, key: string): boolean {
+  try {
+    return certificate.checkPrivateKey(createPrivateKey(key));
+  } catch {
+    return false;
+  }
+}
+
+export function commonNameOf(certificate: X509Certificate): string {
+  return /^CN=(.*)$/m.exec(certificate.subject)?.[1] ?? "";
+}
+
+/** The host names and addresses that a certificate is valid for. */
+export function namesOf(certificate: X509Certificate): string[] {
+  const entries = (certificate.subjectAltName ?? "").matchAll(/(?:DNS|IP Address):([^,]+)/g);
+  return [...entries].map(([, name = ""]) => parseAddress(name) ?? name);
+}
+
+/** Where the tools in use keep the key of a certificate. */
+export function usualKeyPaths(certificatePath: string): string[] {
+  const stem = certificatePath.replace(/\.(crt|pem|cert)$/, "");
+  return stem === certificatePath ? [] : [`${stem}.key`, `${stem}-key.pem`];
+}

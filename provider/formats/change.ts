@@ -1,0 +1,56 @@
+import { type AddressMap, mapAddresses } from "./address.ts";
+import { asVrrpBackup, editBackends, editVrrpPeers, type RosterChange } from "./balancer.ts";
+import { dropFlag, setFlag } from "./flags.ts";
+import { editHosts, type HostsEntry, moveHosts } from "./hosts-file.ts";
+import { setServer } from "./kubeconfig.ts";
+
+/** Signs the file's certificate again, for the same key unless `newKeyAt` names the file that holds a new one. */
+export interface Signing {
+  readonly kind: "sign";
+  readonly authority: string;
+  readonly names: readonly string[];
+  readonly commonName?: string;
+  readonly newKeyAt?: string;
+}
+
+/** One change to a file, as plain data that holds none of the file's content. */
+export type Change =
+  | { readonly kind: "addresses"; readonly map: AddressMap }
+  | { readonly kind: "server"; readonly url: string }
+  | { readonly kind: "flag"; readonly name: string; readonly value?: string }
+  | { readonly kind: "move-hosts"; readonly map: AddressMap; readonly known: Readonly<Record<string, string>> }
+  | { readonly kind: "list-hosts"; readonly add: readonly HostsEntry[]; readonly drop: readonly HostsEntry[] }
+  | { readonly kind: "backends"; readonly port: number; readonly roster: RosterChange }
+  | { readonly kind: "vrrp-peers"; readonly roster: RosterChange }
+  | { readonly kind: "vrrp-backup"; readonly device: string }
+  | { readonly kind: "set-aside" }
+  | Signing;
+
+function applyChange(content: string, change: Change): string {
+  switch (change.kind) {
+    case "addresses":
+      return mapAddresses(content, change.map);
+    case "server":
+      return setServer(content, change.url);
+    case "flag":
+      return change.value === undefined ? dropFlag(content, change.name) : setFlag(content, change.name, change.value);
+    case "move-hosts":
+      return moveHosts(content, change.map, change.known);
+    case "list-hosts":
+      return editHosts(content, change.add, change.drop);
+    case "backends":
+      return editBackends(content, change.port, change.roster);
+    case "vrrp-peers":
+      return editVrrpPeers(content, change.roster);
+    case "vrrp-backup":
+      return asVrrpBackup(content, change.device);
+    case "set-aside":
+    case "sign":
+      return content;
+  }
+}
+
+/** Applies the changes that need neither a CA key nor a host. */
+export function applyTextChanges(content: string, changes: readonly Change[]): string {
+  return changes.reduce(applyChange, content);
+}

@@ -1,0 +1,59 @@
+import { appendLines, newlineOf } from "./text.ts";
+
+export type Flags = Readonly<Record<string, string>>;
+
+/** Reads `--name=value`, `--name value` and bare `--name`. The last one wins, as in the programs. */
+export function parseFlags(args: readonly string[]): Flags {
+  const flags: Record<string, string> = {};
+  args.forEach((arg, index) => {
+    const [, name, value] = /^--([\w.-]+)(?:=(.*))?$/s.exec(arg) ?? [];
+    const next = args[index + 1];
+    if (name) flags[name] = value ?? (next === undefined || next.startsWith("-") ? "true" : next);
+  });
+  return flags;
+}
+
+export function etcdFlagsFromEnvironment(environment: Flags): Flags {
+  const settings = Object.entries(environment).filter(([name]) => name.startsWith("ETCD_"));
+  return Object.fromEntries(settings.map(([name, value]) => [name.slice(5).toLowerCase().replaceAll("_", "-"), value]));
+}
+
+function etcdVariable(flag: string): string {
+  return `ETCD_${flag.toUpperCase().replaceAll("-", "_")}`;
+}
+
+const OUTSIDE_COMMENT = String.raw`(?<!^[ \t]*#.*)`;
+
+function flagPattern(name: string): RegExp {
+  const lead = String.raw`(?<![\w-])(?:--${name}(?:=|[ \t]+(?![-\\]))|${etcdVariable(name)}=)`;
+  return new RegExp(String.raw`${OUTSIDE_COMMENT}(${lead}(?:["'](?=[^\s"']+["']))?)([^\s"'\\]*)`, "gm");
+}
+
+export function hasFlag(content: string, name: string): boolean {
+  return flagPattern(name).test(content);
+}
+
+/** Sets a flag in a pod manifest, a unit or an environment file, in the style of the flags already there. */
+export function setFlag(content: string, name: string, value: string): string {
+  if (hasFlag(content, name)) return content.replace(flagPattern(name), (_, lead: string) => lead + value);
+  const flag = `--${name}=${value}`;
+  const listItem = /^([ \t]*- +)["']?--/m;
+  if (listItem.test(content)) return content.replace(listItem, (item, dash) => dash + flag + newlineOf(content) + item);
+  if (/^ETCD_\w+=/m.test(content)) return appendLines(content, [`${etcdVariable(name)}=${value}`]);
+  const command = /^ExecStart=\S+/m;
+  if (command.test(content)) return content.replace(command, (program) => `${program} ${flag}`);
+  return content.replace(
+    /^(\w+_ARGS=)(["']?)(.*)\2/m,
+    (_, variable: string, quote: string, args: string) =>
+      `${variable}${quote || '"'}${`${args} ${flag}`.trim()}${quote || '"'}`,
+  );
+}
+
+export function dropFlag(content: string, name: string): string {
+  const wholeLine = new RegExp(
+    String.raw`^[ \t]*(?:- +["']?--${name}(?:=.*|["']?)|${etcdVariable(name)}=.*)\r?\n`,
+    "gm",
+  );
+  const inline = new RegExp(String.raw`${OUTSIDE_COMMENT}[ \t]?--${name}(?:[= ](?!-)[^\s"'\\]*|(?![\w-]))`, "gm");
+  return content.replace(wholeLine, "").replace(inline, "");
+}

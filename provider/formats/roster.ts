@@ -1,0 +1,47 @@
+import { unique } from "../collections.ts";
+import type { Role } from "../spec/spec.ts";
+import { hostOf, withHost } from "./address.ts";
+import type { RosterChange } from "./balancer.ts";
+import type { RoleHolder } from "./ledger.ts";
+
+export interface Turnover {
+  readonly joined: readonly RoleHolder[];
+  readonly left: readonly RoleHolder[];
+  /** Everyone who has a role when the repair is done. */
+  readonly roster: readonly RoleHolder[];
+}
+
+/** How a list of the addresses, or the names, of one role's holders changes. */
+export function rosterChange(role: Role, turnover: Turnover, by: "address" | "name" = "address"): RosterChange {
+  const ofRole = (holders: readonly RoleHolder[]): RoleHolder[] => holders.filter((holder) => holder.role === role);
+  const add = ofRole(turnover.joined).map((holder) => ({ name: holder.name, address: holder[by] }));
+  const wanted = ofRole(turnover.roster).map((holder) => holder[by]);
+  return {
+    add,
+    keep: wanted.filter((entry) => !add.some(({ address }) => address === entry)),
+    drop: ofRole(turnover.left)
+      .map((holder) => holder[by])
+      .filter((entry) => entry && !wanted.includes(entry)),
+  };
+}
+
+function followList(list: readonly string[], { keep, add, drop }: RosterChange, atLeast: number): readonly string[] {
+  if (list.filter((entry) => keep.includes(entry) || drop.includes(entry)).length < atLeast) return list;
+  return unique([...list.filter((entry) => !drop.includes(entry)), ...add.map(({ address }) => address)]);
+}
+
+/** A certificate's names follow only if they list several holders of the role: one is just the host's own. */
+export function followNames(names: readonly string[], role: Role, turnover: Turnover, endpoint?: string): string[] {
+  const others = names.filter((name) => name !== endpoint);
+  const followed = (["address", "name"] as const).reduce<readonly string[]>(
+    (list, by) => followList(list, rosterChange(role, turnover, by), 2),
+    others,
+  );
+  return unique([...names.filter((name) => name === endpoint || followed.includes(name)), ...followed]);
+}
+
+/** A list of etcd client URLs. One that names no member, such as loopback or a balancer, stays. */
+export function followUrls(urls: readonly string[], turnover: Turnover): string[] {
+  const hosts = followList(urls.map(hostOf), rosterChange("etcd", turnover), 1);
+  return hosts.map((host) => urls.find((url) => hostOf(url) === host) ?? withHost(urls[0] ?? "", host));
+}

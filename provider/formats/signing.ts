@@ -1,0 +1,80 @@
+import "reflect-metadata";
+import { createPrivateKey, createPublicKey, generateKeyPair, type KeyObject, X509Certificate } from "node:crypto";
+import { promisify } from "node:util";
+import * as x509 from "@peculiar/x509";
+import { parseAddress } from "./address.ts";
+
+export interface Signer {
+  readonly certificate: string;
+  readonly key: string;
+}
+
+const YEAR = 365 * 24 * 3600 * 1000;
+// Hosts that have just come back often have a clock that is behind.
+const BACKDATE = 3600 * 1000;
+const CURVES: Record<string, string> = { prime256v1: "P-256", secp384r1: "P-384", secp521r1: "P-521" };
+const SUBJECT_KEY_IDENTIFIER = "2.5.29.14";
+const SUBJECT_ALTERNATIVE_NAME = "2.5.29.17";
+
+function algorithmOf(key: KeyObject): { name: string; hash: string; namedCurve?: string } {
+  return key.asymmetricKeyType === "ec"
+    ? { name: "ECDSA", hash: "SHA-256", namedCurve: CURVES[key.asymmetricKeyDetails?.namedCurve ?? ""] }
+    : { name: "RSASSA-PKCS1-v1_5", hash: "SHA-256" };
+}
+
+/** A new private key of the same kind and strength as a certificate's. */
+export async function generateKeyLike(certificate: string): Promise<string> {
+  const { asymmetricKeyType: type, asymmetricKeyDetails: details } = new X509Certificate(certificate).publicKey;
+  const { privateKey } =
+    type === "ec"
+      ? await promisify(generateKeyPair)("ec", { namedCurve: details?.namedCurve ?? "prime256v1" })
+      : await promisify(generateKeyPair)("rsa", { modulusLength: details?.modulusLength ?? 2048 });
+  return String(privateKey.export({ type: type === "ec" ? "sec1" : "pkcs1", format: "pem" })).trim();
+}
+
+/** Signs a certificate again. Whatever is not given stays: subject, key, usages and lifetime (a year at least). */
+export async function reissue(
+  certificate: string,
+  signer: Signer,
+  wanted: { names: readonly string[]; commonName?: string; key?: string },
+): Promise<string> {
+  const old = new x509.X509Certificate(certificate);
+  const authority = new x509.X509Certificate(signer.certificate);
+  const signingKey = createPrivateKey(signer.key);
+  const algorithm = algorithmOf(signingKey);
+  const otherNames = (old.getExtension(x509.SubjectAlternativeNameExtension)?.names.toJSON() ?? []).filter(
+    ({ type }) => type !== "dns" && type !== "ip",
+  );
+  const names = wanted.names.map((value) => ({ type: parseAddress(value) ? "ip" : "dns", value }) as const);
+  const lifetime = Math.max(YEAR, old.notAfter.getTime() - old.notBefore.getTime() - BACKDATE);
+  const { commonName } = wanted;
+
+  const issued = await x509.X509CertificateGenerator.create({
+    subject: commonName
+      ? new x509.Name(old.subjectName.toJSON().map((part) => ("CN" in part ? { CN: [commonName] } : part)))
+      : old.subjectName,
+    issuer: authority.subjectName,
+    notBefore: new Date(Date.now() - BACKDATE),
+    notAfter: new Date(Math.min(Date.now() + lifetime, authority.notAfter.getTime())),
+    publicKey: wanted.key
+      ? new Uint8Array(createPublicKey(wanted.key).export({ type: "spki", format: "der" }))
+      : old.publicKey,
+    signingAlgorithm: algorithm,
+    signingKey: await crypto.subtle.importKey(
+      "pkcs8",
+      new Uint8Array(signingKey.export({ type: "pkcs8", format: "der" })),
+      algorithm,
+      false,
+      ["sign"],
+    ),
+    extensions: [
+      ...old.extensions.filter(
+        ({ type }) => type !== SUBJECT_ALTERNATIVE_NAME && !(wanted.key && type === SUBJECT_KEY_IDENTIFIER),
+      ),
+      ...(names.length + otherNames.length > 0
+        ? [new x509.SubjectAlternativeNameExtension([...names, ...otherNames])]
+        : []),
+    ],
+  });
+  return issued.toString("pem").trim();
+}

@@ -1,0 +1,66 @@
+import type { Ledger, RecordedNode } from "../formats/ledger.ts";
+import { describeSource } from "../survey/snapshot.ts";
+import type { Situation } from "./situation.ts";
+
+function recordedNodes({ spec, facts, recorded, membership }: Situation): Record<string, RecordedNode> {
+  const nodes = spec.nodes
+    .filter((node) => !node.absent)
+    .map((node): [string, RecordedNode] => {
+      const { name, address, roles, taints } = node;
+      const memberId = membership.seats.find((seat) => seat.node === node)?.member.id;
+      const hostKey = name in facts.hosts ? node.login.hostKey : recorded.nodes[name]?.hostKey;
+      return [name, { address, roles, hostKey, memberId, labels: Object.keys(node.labels), taints }];
+    });
+  // A node whose line was deleted is still there, and may be given `state: absent` later.
+  const unlisted = Object.entries(recorded.nodes).filter(([name]) => !spec.nodes.some((node) => node.name === name));
+  return Object.fromEntries([...unlisted, ...nodes]);
+}
+
+/** Written before the first change. Roles, labels and taints stay as they were, so that a resumed run sees what changed. */
+export function openingLedger(situation: Situation): Ledger {
+  const { ledger, spec, facts, course, membership } = situation;
+  const nodes = Object.entries(recordedNodes(situation)).map(
+    ([name, node]) =>
+      [name, { ...node, ...ledger.nodes[name], address: node.address, memberId: node.memberId }] as const,
+  );
+  const hash = facts.snapshot?.hash ?? "";
+  const restore = course.refound?.from === "snapshot" && spec.restore;
+  const replaced =
+    course.refound && membership.clusterId && !ledger.retired.includes(membership.clusterId)
+      ? [membership.clusterId]
+      : [];
+  return {
+    ...ledger,
+    serial: ledger.serial + 1,
+    nodes: { ...ledger.nodes, ...Object.fromEntries(nodes) },
+    retired: [...ledger.retired, ...replaced],
+    restores: restore
+      ? [
+          ...ledger.restores.filter((entry) => entry.hash !== hash),
+          { source: describeSource(restore), hash, finished: false },
+        ]
+      : ledger.restores,
+  };
+}
+
+/** Written once everything is done. Only the hosts in `behind` still have moves to follow. */
+export function closingLedger(situation: Situation, behind: readonly string[]): Ledger {
+  const opening = openingLedger(situation);
+  return {
+    ...opening,
+    serial: opening.serial + 1,
+    nodes: recordedNodes(situation),
+    moves: opening.moves.map((move) => ({
+      ...move,
+      finished: true,
+      waiting: move.waiting.filter((name) => behind.includes(name)),
+    })),
+    restores: opening.restores.map((entry) => ({ ...entry, finished: true })),
+  };
+}
+
+export function sameLedger(left: Ledger, right: Ledger): boolean {
+  const essence = (ledger: Ledger): string =>
+    JSON.stringify({ ...ledger, serial: 0, nodes: Object.entries(ledger.nodes).sort() });
+  return essence(left) === essence(right);
+}

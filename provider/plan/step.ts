@@ -1,0 +1,127 @@
+import type { ObjectChanges } from "../distros/distro.ts";
+import type { AddressMap } from "../formats/address.ts";
+import type { Change } from "../formats/change.ts";
+import type { Ledger } from "../formats/ledger.ts";
+import type { Problem } from "../problem.ts";
+import type { Service } from "../survey/facts.ts";
+
+export interface FileEdit {
+  readonly path: string;
+  readonly changes: readonly Change[];
+}
+
+/** Files to copy from a sibling, changed on the way. */
+export interface Copy {
+  readonly template: string;
+  /** In the order of writing: the file that makes a component count as installed comes last. */
+  readonly files: readonly FileEdit[];
+  readonly folders: readonly string[];
+  readonly emptyFiles: readonly string[];
+  readonly enable: readonly string[];
+  readonly start: readonly Service[];
+}
+
+export interface NodeMarks {
+  readonly labels: Readonly<Record<string, string | null>>;
+  readonly addTaints: readonly string[];
+  readonly dropTaints: readonly string[];
+}
+
+/** What a step does. It holds no key, token or file content. */
+export type Action =
+  | { readonly kind: "clear-leftovers"; readonly node: string }
+  | { readonly kind: "back-up"; readonly node: string; readonly by: "snapshot" | "copy" }
+  | { readonly kind: "record"; readonly ledger: Ledger }
+  | {
+      readonly kind: "edit";
+      readonly node: string;
+      readonly edits: readonly FileEdit[];
+      readonly restart: readonly Service[];
+      readonly disable: readonly string[];
+      /** The host's member is serving, so the others must be able to do without it. */
+      readonly guardQuorum: boolean;
+    }
+  | { readonly kind: "install"; readonly node: string; readonly copy: Copy }
+  | { readonly kind: "retire-member"; readonly node: string }
+  | {
+      readonly kind: "prepare-data";
+      readonly node: string;
+      readonly from: "survivor" | "snapshot";
+      readonly template: string;
+      readonly name: string;
+      readonly peerUrl: string;
+    }
+  | { readonly kind: "adopt-data"; readonly node: string; readonly dataDir: string }
+  | { readonly kind: "reunite"; readonly peerUrls: Readonly<Record<string, string>> }
+  | { readonly kind: "remove-member"; readonly id: string; readonly name: string; readonly liveOn?: string }
+  | {
+      readonly kind: "join-member";
+      readonly node: string;
+      readonly name: string;
+      readonly peerUrl: string;
+      readonly copy: Copy;
+    }
+  | { readonly kind: "await-api"; readonly node: string }
+  | {
+      readonly kind: "rewrite-objects";
+      readonly moves: readonly { readonly id: number; readonly map: AddressMap }[];
+      readonly changes: ObjectChanges;
+    }
+  | {
+      readonly kind: "mark-node";
+      readonly node: string;
+      readonly marks: NodeMarks;
+      /** Applied only to a Node that is not marked as a master yet. */
+      readonly asMaster?: NodeMarks;
+      readonly annotations: Readonly<Record<string, string>>;
+    }
+  | { readonly kind: "drain"; readonly node: string; readonly reachable: boolean; readonly stays: boolean }
+  | { readonly kind: "delete-node"; readonly node: string }
+  | { readonly kind: "prove"; readonly changed: boolean };
+
+export const NODE_RESOURCES = ["NodeAddress", "EtcdMember", "ControlPlaneNode", "WorkerNode"] as const;
+export type NodeResource = (typeof NODE_RESOURCES)[number];
+export type ResourceId = "RepairPlan" | "ClusterHealth" | `${NodeResource}/${string}`;
+
+/** One line of the preview, under its resource. */
+export interface Line {
+  readonly resource: ResourceId;
+  readonly text: string;
+}
+
+export type Step = Action & {
+  /** Announced when the step starts. */
+  readonly title: string;
+  /** One visit to a host may serve several resources. */
+  readonly lines: readonly Line[];
+};
+
+export type StepOf<Kind extends Action["kind"]> = Extract<Step, { kind: Kind }>;
+
+/** The steps of a stage run in parallel. */
+export type Stage = readonly Step[];
+
+export interface Plan {
+  /** What is wrong with the cluster. */
+  readonly findings: readonly string[];
+  readonly warnings: readonly Problem[];
+  /** Input or facts that rule out any repair. */
+  readonly refusals: readonly Problem[];
+  /** Nothing is wrong with the stack, but `up` must wait for hosts that are off. */
+  readonly holds: readonly Problem[];
+  readonly stages: readonly Stage[];
+  /** Resources that are removed and joined again. */
+  readonly replaced: readonly ResourceId[];
+  /** By node, the address that it had before, if it moves. */
+  readonly movedFrom: Readonly<Record<string, string>>;
+  readonly endpoint?: string;
+}
+
+export function step(action: Action, resource: ResourceId, text: string, details: readonly string[] = []): Step {
+  const title = "node" in action ? `${action.node}: ${text}` : text;
+  return {
+    ...action,
+    title,
+    lines: [text, ...details.map((detail) => `  ${detail}`)].map((line) => ({ resource, text: line })),
+  };
+}

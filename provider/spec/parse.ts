@@ -1,0 +1,135 @@
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import { present, unique } from "../collections.ts";
+import type { Problem } from "../problem.ts";
+import { type Fields, readFields } from "./read-fields.ts";
+import { address, clusterFields, nodeFields, restoreFields, sshFields } from "./schema.ts";
+import type { Credentials, NodeSpec, Passwords, RestoreSpec, Spec } from "./spec.ts";
+
+export interface Declaration {
+  readonly spec: Spec;
+  readonly credentials: Credentials;
+  /** Mistakes in the input. The spec holds what was usable, so that the hosts can be checked in the same pass. */
+  readonly problems: readonly Problem[];
+}
+
+const NAME = /^[A-Za-z0-9]([\w.-]{0,251}[A-Za-z0-9])?$/;
+
+/** A path from the stack file as a path on this machine. `project` is the folder of Pulumi.yaml. */
+export function localPath(project: string, path: string): string {
+  return resolve(project, path.replace(/^~(?=\/|$)/, homedir()));
+}
+
+function parseNode(
+  name: string,
+  input: unknown,
+  shared: Fields<typeof sshFields>,
+  problems: Problem[],
+): { node: NodeSpec; passwords: Passwords } {
+  const known = problems.length;
+  const fields = readFields(nodeFields, input, { prefix: "", node: name }, problems);
+  const own = readFields(sshFields, fields.ssh, { prefix: "ssh.", node: name }, problems);
+  const { password, sudoPassword, jump, ...login } = { ...shared, ...own };
+  const { password: jumpPassword, ...jumpLogin } = jump ?? {};
+  const absent = fields.state === "absent";
+  if (!NAME.test(name)) {
+    problems.push({ node: name, found: "this is not a valid name.", remedy: "Use letters, digits, dots and dashes." });
+  }
+  if (!fields.address && !absent && problems.length === known) {
+    problems.push({ node: name, found: "it has no address.", remedy: "Give its address, or `state: absent`." });
+  }
+  return {
+    passwords: { password, sudoPassword, jumpPassword },
+    node: {
+      name,
+      address: fields.address ?? "",
+      previousAddress: fields.previousAddress,
+      roles: absent ? [] : unique(fields.roles ?? []),
+      absent,
+      login: { ...login, hostKey: fields.hostKey, jump: jump && jumpLogin },
+      labels: fields.labels ?? {},
+      taints: fields.taints ?? [],
+      ignoreDisruptionBudgets: fields.ignoreDisruptionBudgets ?? false,
+      caKeyPaths: fields.caKeyPaths ?? [],
+    },
+  };
+}
+
+function duplicateAddresses(nodes: readonly NodeSpec[]): Problem[] {
+  const placed = nodes.filter((node) => !node.absent && node.address);
+  return [...Map.groupBy(placed, (node) => node.address)]
+    .filter(([, holders]) => holders.length > 1)
+    .map(([shared, holders]) => ({
+      node: holders.map((node) => node.name).join(", "),
+      found: `the same address, ${shared}, is declared for each.`,
+      remedy: "Give every node its own.",
+    }));
+}
+
+function parseMoved(moved: Record<string, string>, problems: Problem[]): Record<string, string> {
+  const pairs = Object.entries(moved).map(([old, next]) => {
+    const from = address.safeParse(old).data;
+    if (!from) problems.push({ found: `kubemend:moved: "${old}" is not an IP address.`, remedy: "Write OLD: NEW." });
+    return from && from !== next ? ([from, next] as const) : undefined;
+  });
+  return Object.fromEntries(present(pairs));
+}
+
+function parseRestore(input: unknown, problems: Problem[]): RestoreSpec | undefined {
+  if (input === undefined) return undefined;
+  const fields = typeof input === "string" ? { file: input } : input;
+  const restore = readFields(restoreFields, fields, { prefix: "kubemend:restore." }, problems);
+  if (Boolean(restore.file) !== Boolean(restore.run)) return restore;
+  problems.push({
+    found: "kubemend:restore must name one snapshot.",
+    remedy: "Write {file: PATH}, {host: NODE, file: PATH} or {run: ID}.",
+  });
+  return undefined;
+}
+
+/** Validates the `kubemend:` settings, and splits the credentials from the rest at once. */
+export function parseDeclaration(input: unknown): Declaration {
+  const problems: Problem[] = [];
+  const fields = readFields(clusterFields, input, { prefix: "kubemend:" }, problems);
+  const shared = readFields(sshFields, fields.ssh, { prefix: "kubemend:ssh." }, problems);
+  const parsed = Object.entries(fields.nodes ?? {})
+    .sort(([left], [right]) => left.localeCompare(right, "en", { numeric: true }))
+    .map(([name, node]) => parseNode(name, node, shared, problems));
+  const nodes = parsed.map(({ node }) => node);
+  problems.push(...duplicateAddresses(nodes));
+  if (nodes.length === 0) {
+    problems.push({ found: "kubemend:nodes lists no node.", remedy: "Run `kubemend adopt HOST --stack NAME`." });
+  }
+  return {
+    problems,
+    spec: {
+      nodes,
+      endpoint: fields.endpoint,
+      moved: parseMoved(fields.moved ?? {}, problems),
+      acceptDataLoss: fields.acceptDataLoss,
+      restore: parseRestore(fields.restore, problems),
+      renewCertificates: fields.renewCertificates ?? false,
+    },
+    credentials: {
+      passwords: Object.fromEntries(parsed.map(({ node, passwords }) => [node.name, passwords])),
+      caKeys: fields.caKeys ?? [],
+      backupPassphrase: fields.backupPassphrase,
+    },
+  };
+}
+
+/** The `kubemend:` keys of a stack's configuration. Pulumi hands maps and lists over as JSON text. */
+export function settingsFromConfig(config: Readonly<Record<string, string>>): Record<string, unknown> {
+  const read = (key: string, value: string): unknown => {
+    try {
+      return key !== "backupPassphrase" && /^[[{]/.test(value) ? JSON.parse(value) : value;
+    } catch {
+      return value;
+    }
+  };
+  const ours = Object.entries(config).flatMap(([key, value]) => {
+    const name = /^kubemend:(.*)/.exec(key)?.[1];
+    return name ? [[name, read(name, value)] as const] : [];
+  });
+  return Object.fromEntries(ours);
+}

@@ -1,0 +1,101 @@
+import { z } from "zod";
+import { isHostAddress, joinHostPort, parseAddress, splitHostPort } from "../formats/address.ts";
+import { formatTaint, parseTaint } from "../formats/taint.ts";
+import { ROLES } from "./spec.ts";
+
+function parsed(parse: (text: string) => string | undefined, expected: string): z.ZodType<string> {
+  return z
+    .string({ error: `must be ${expected}` })
+    .trim()
+    .transform((text, context) => {
+      const value = parse(text);
+      if (value === undefined) context.addIssue({ code: "custom", message: `"${text}" is not ${expected}` });
+      return value ?? z.NEVER;
+    });
+}
+
+export const address = parsed(
+  (text) => (isHostAddress(text) ? parseAddress(text) : undefined),
+  "a host's IP address, such as 10.0.2.1, with no prefix or port",
+);
+
+const endpoint = parsed((text) => {
+  const bare = text.replace(/^https:\/\/|\/$/g, "");
+  const parts = /^[\w.:[\]-]+$/.test(bare) ? splitHostPort(bare) : undefined;
+  // URL parsing would quietly read 10.0.2 as 10.0.0.2, and 010 as octal.
+  if (!parts || (/^[\d.]+(:\d+)?$/.test(bare) && !bare.startsWith(parts.host))) return undefined;
+  return joinHostPort(parts.host, /:\d+$/.test(bare) ? parts.port : 6443);
+}, "a host and port, such as 10.0.2.10:6443");
+
+const hostKey = parsed(
+  (text) => /(?:^|\s)((?:ssh|ecdsa|sk)-[\w@.-]+\s+AAAA[\w+/=]+)(?:\s|$)/.exec(text)?.[1]?.replace(/\s+/, " "),
+  "a whole public host key, such as ssh-ed25519 AAAA…, rather than a fingerprint",
+);
+
+const taint = parsed((text) => {
+  const value = parseTaint(text);
+  return value && formatTaint(value);
+}, "a taint, such as dedicated=db:NoSchedule");
+
+const word = (what: string): z.ZodType<string> =>
+  parsed((text) => (/^\w[\w.@:\\$-]*$/.test(text) ? text : undefined), what);
+const secret = z.string({ error: "must be text; set it with `pulumi config set --secret`" }).regex(/^[^\n]*$/);
+const flag = z.union([z.boolean(), z.stringbool()], { error: "must be true or false" });
+
+export const jumpFields = {
+  host: word("a host name or address").optional(),
+  user: word("a user name").optional(),
+  port: z.coerce.number({ error: "must be a port number" }).int().min(1).max(65535).optional(),
+  privateKeyPath: z.string().optional(),
+  password: secret.optional(),
+  hostKey: hostKey.optional(),
+};
+
+const jump = z.preprocess(
+  (value) => {
+    const parts = typeof value === "string" ? /^(?:(.+)@)?\[?(.+?)\]?(?::(\d+))?$/.exec(value) : undefined;
+    return parts ? { user: parts[1], host: parts[2], port: parts[3] } : value;
+  },
+  z.strictObject(jumpFields).required({ host: true }),
+);
+
+export const sshFields = {
+  host: jumpFields.host,
+  user: jumpFields.user,
+  port: jumpFields.port,
+  privateKeyPath: jumpFields.privateKeyPath,
+  password: secret.optional(),
+  sudoPassword: secret.optional(),
+  jump: jump.optional(),
+};
+
+export const nodeFields = {
+  address: address.optional(),
+  previousAddress: address.optional(),
+  roles: z.array(z.enum(ROLES), { error: "must be a list, such as [etcd, control-plane]" }).optional(),
+  state: z.enum(["present", "absent"]).optional(),
+  hostKey: hostKey.optional(),
+  ssh: z.unknown().optional(),
+  labels: z.record(z.string(), z.string({ error: "must be quoted, since Pulumi turns 1.10 into 1.1" })).optional(),
+  taints: z.array(taint).optional(),
+  ignoreDisruptionBudgets: flag.optional(),
+  caKeyPaths: z.array(z.string().startsWith("/")).optional(),
+};
+
+export const restoreFields = {
+  file: z.string().optional(),
+  host: z.string().optional(),
+  run: word("the id of a run").optional(),
+};
+
+export const clusterFields = {
+  ssh: z.unknown().optional(),
+  endpoint: endpoint.optional(),
+  nodes: z.record(z.string(), z.unknown(), { error: "must map node names to their settings" }).optional(),
+  moved: z.record(z.string(), address).optional(),
+  acceptDataLoss: z.coerce.string().optional(),
+  restore: z.unknown().optional(),
+  renewCertificates: flag.optional(),
+  caKeys: z.union([z.string().transform((key) => [key]), z.array(z.string())]).optional(),
+  backupPassphrase: secret.optional(),
+};

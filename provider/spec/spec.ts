@@ -1,0 +1,68 @@
+export const ROLES = ["etcd", "control-plane", "worker"] as const;
+export type Role = (typeof ROLES)[number];
+
+export interface Login {
+  readonly host?: string;
+  readonly user?: string;
+  readonly port?: number;
+  readonly privateKeyPath?: string;
+  readonly hostKey?: string;
+  readonly jump?: Login;
+}
+
+export interface NodeSpec {
+  readonly name: string;
+  /** Empty when an absent node has none, or when the declared one is unusable. */
+  readonly address: string;
+  readonly previousAddress?: string;
+  /** Empty for an absent node. */
+  readonly roles: readonly Role[];
+  readonly absent: boolean;
+  readonly login: Login;
+  readonly labels: Readonly<Record<string, string>>;
+  readonly taints: readonly string[];
+  readonly ignoreDisruptionBudgets: boolean;
+  readonly caKeyPaths: readonly string[];
+}
+
+export interface RestoreSpec {
+  readonly file?: string;
+  readonly host?: string;
+  readonly run?: string;
+}
+
+/** What the user declared. It holds no secret, so it may be stored and printed. */
+export interface Spec {
+  readonly nodes: readonly NodeSpec[];
+  /** As `host:port`. */
+  readonly endpoint?: string;
+  readonly moved: Readonly<Record<string, string>>;
+  readonly acceptDataLoss?: string;
+  readonly restore?: RestoreSpec;
+  readonly renewCertificates: boolean;
+}
+
+export interface Passwords {
+  readonly password?: string;
+  readonly sudoPassword?: string;
+  readonly jumpPassword?: string;
+}
+
+export interface Credentials {
+  readonly passwords: Readonly<Record<string, Passwords>>;
+  readonly caKeys: readonly string[];
+  readonly backupPassphrase?: string;
+}
+
+export function withRole(spec: Spec, role: Role): NodeSpec[] {
+  return spec.nodes.filter((node) => node.roles.includes(role));
+}
+
+export function runsKubelet(node: NodeSpec): boolean {
+  return node.roles.includes("control-plane") || node.roles.includes("worker");
+}
+
+/** Masters and etcd hosts: the ones that hold the lock, the journal and the cluster's keys. */
+export function isCore(node: NodeSpec): boolean {
+  return node.roles.includes("control-plane") || node.roles.includes("etcd");
+}

@@ -1,0 +1,32 @@
+import { buffer } from "node:stream/consumers";
+import { sh } from "../clients/shell.ts";
+import type { Connection } from "../clients/ssh.ts";
+import { type Member, readStoredState } from "../formats/etcd-data.ts";
+import type { MemberFacts } from "./facts.ts";
+import type { Fleet } from "./fleet.ts";
+
+/** What a member has on disk. A member that started without a quorum answers no call, but its file can be read. */
+export function storedState(connection: Connection, dataDir: string): Promise<{ members: Member[]; index: number }> {
+  const database = `${dataDir}/member/snap/db`;
+  return readStoredState((offset, length) =>
+    buffer(connection.read(sh`dd if=${database} iflag=skip_bytes,count_bytes bs=64k skip=${offset} count=${length}`)),
+  );
+}
+
+async function askMember(fleet: Fleet, name: string): Promise<MemberFacts> {
+  return fleet.withEtcd(name, async (etcd) => {
+    const [status, read] = await Promise.all([etcd.status(), etcd.quorumRead().catch(() => undefined)]);
+    const quiet = { status, index: status.index, serving: false, hears: [], alarms: [] };
+    if (read === undefined) return quiet;
+    const [members, hears, alarms] = await Promise.all([etcd.members(), etcd.heardPeers(), etcd.alarms()]);
+    return { ...quiet, serving: true, members, hears, alarms };
+  });
+}
+
+export async function surveyMember(fleet: Fleet, name: string): Promise<MemberFacts> {
+  const { etcdData, startedAt } = fleet.host(name);
+  const answer = startedAt.etcd === undefined ? undefined : await askMember(fleet, name).catch(() => undefined);
+  if (answer?.serving) return answer;
+  const stored = etcdData && (await storedState(fleet.connection(name), etcdData.directory).catch(() => undefined));
+  return { serving: false, hears: [], alarms: [], index: 0, ...stored, ...answer };
+}

@@ -1,0 +1,186 @@
+import type { MemberStatus } from "../clients/etcd.ts";
+import type { ConfigMap } from "../clients/kubernetes.ts";
+import type { Member } from "../formats/etcd-data.ts";
+import type { Flags } from "../formats/flags.ts";
+import type { Ledger, Progress } from "../formats/ledger.ts";
+import type { Mount } from "../formats/static-pod.ts";
+import type { Problem } from "../problem.ts";
+
+export const CONTROLLERS = ["kube-controller-manager", "kube-scheduler"] as const;
+export const CONTROL_PLANE = ["kube-apiserver", ...CONTROLLERS] as const;
+export const COMPONENTS = ["etcd", ...CONTROL_PLANE, "kubelet"] as const;
+export type ComponentName = (typeof COMPONENTS)[number];
+
+export interface HostFile {
+  /** One character per byte. It may hold keys, so it never goes into a plan. */
+  readonly content: string;
+  readonly hash: string;
+  readonly mode: string;
+  readonly owner: string;
+  /** Milliseconds on the host's clock, like every time that a host reports. */
+  readonly modifiedAt: number;
+}
+
+/** Something that can be restarted: a systemd unit or, without `unit`, a static pod. */
+export interface Service {
+  readonly name: string;
+  readonly unit?: string;
+  readonly dataDir?: string;
+  /** It takes new settings without a restart. */
+  readonly reloads?: boolean;
+  /** A command that fails if its settings are invalid. */
+  readonly check?: readonly string[];
+}
+
+/** A part of the cluster as this host is configured to run it. */
+export interface Component extends Service {
+  readonly name: ComponentName;
+  readonly program: string;
+  readonly image?: string;
+  readonly flags: Flags;
+  /** The files that hold its flags: a manifest, or unit and environment files. */
+  readonly definition: readonly string[];
+  /** Every file that it reads, the definition included. */
+  readonly files: readonly string[];
+  readonly mounts: readonly Mount[];
+}
+
+export interface CertificateFacts {
+  readonly path: string;
+  readonly commonName: string;
+  readonly names: readonly string[];
+  readonly notAfter: number;
+  /** Fingerprint of the CA that signed it, if that is on this host. */
+  readonly authority?: string;
+  readonly keyPath?: string;
+}
+
+export interface AuthorityFacts {
+  readonly path: string;
+  readonly fingerprint: string;
+  readonly notAfter: number;
+}
+
+export interface UnitFacts {
+  readonly active: boolean;
+  readonly enabled: boolean;
+  readonly files: readonly string[];
+  readonly environmentFiles: readonly string[];
+}
+
+export interface EtcdData {
+  readonly directory: string;
+  readonly memberId: string;
+  readonly clusterId: string;
+  readonly bytes: number;
+}
+
+/** What the probe script reports. */
+export interface Probe {
+  readonly hostname: string;
+  readonly machineId: string;
+  readonly architecture: string;
+  /** The host's clock minus ours. */
+  readonly clockOffset: number;
+  readonly swap: boolean;
+  readonly forwarding: boolean;
+  readonly freeBytes: number;
+  readonly kubeletVersion?: string;
+  readonly interfaces: readonly { readonly device: string; readonly address: string; readonly prefix: number }[];
+  readonly programs: readonly string[];
+  readonly markers: readonly string[];
+  readonly units: Readonly<Record<string, UnitFacts>>;
+  readonly startedAt: Readonly<Record<string, number>>;
+  readonly files: Readonly<Record<string, HostFile>>;
+  readonly oversized: readonly string[];
+  readonly etcdData?: EtcdData;
+  /** Whether an interrupted run left redirect rules or parked files. */
+  readonly leftovers: boolean;
+  readonly lastRun: string;
+}
+
+export interface HostFacts extends Probe {
+  readonly name: string;
+  /** Missing on a host that is not part of any cluster. */
+  readonly distro?: string;
+  readonly components: Readonly<Partial<Record<ComponentName, Component>>>;
+  /** Files in the manifests folder that define a pod a second time. */
+  readonly strays: readonly { readonly path: string; readonly pod: string }[];
+  readonly certificates: readonly CertificateFacts[];
+  readonly authorities: readonly AuthorityFacts[];
+  /** Fingerprint of the Kubernetes CA that this host trusts. */
+  readonly cluster?: string;
+  readonly nodeName?: string;
+  readonly ledger?: Ledger;
+  readonly progress: Progress;
+}
+
+export interface MemberFacts {
+  /** Missing when the member does not answer. */
+  readonly status?: MemberStatus;
+  /** It answered a linearizable read. */
+  readonly serving: boolean;
+  /** Its own view of the cluster; from its database when it does not serve. */
+  readonly members?: readonly Member[];
+  readonly index: number;
+  readonly hears: readonly string[];
+  readonly alarms: readonly string[];
+}
+
+export interface NodeFacts {
+  readonly name: string;
+  readonly addresses: readonly string[];
+  readonly ready: boolean;
+  readonly master: boolean;
+  readonly labels: Readonly<Record<string, string>>;
+  readonly taints: readonly string[];
+}
+
+export interface LeaderFacts {
+  readonly component: ComponentName;
+  readonly hostname: string;
+  readonly renewedAt: number;
+}
+
+export interface ApiFacts {
+  readonly version: string;
+  readonly nodes: readonly NodeFacts[];
+  readonly leaders: readonly LeaderFacts[];
+  readonly configMaps: readonly ConfigMap[];
+  /** Disruption budgets that allow no eviction now, with the nodes whose pods they cover. */
+  readonly exhaustedBudgets: readonly { readonly name: string; readonly nodes: readonly string[] }[];
+}
+
+export interface SnapshotFacts {
+  /** Why it cannot be used. */
+  readonly fault?: string;
+  readonly hash?: string;
+  readonly bytes: number;
+  /** The masters and etcd hosts that one of our own backups describes. */
+  readonly hosts: readonly HostFacts[];
+}
+
+export interface NoAccess {
+  /** Nothing answered, so the machine may only be off. Otherwise something answered, and wrongly. */
+  readonly silent: boolean;
+  readonly problem: Problem;
+}
+
+/** Everything that a plan is made from. */
+export interface Facts {
+  readonly now: number;
+  readonly hosts: Readonly<Record<string, HostFacts>>;
+  readonly noAccess: Readonly<Record<string, NoAccess>>;
+  readonly members: Readonly<Record<string, MemberFacts>>;
+  /** The masters whose API server is ready. */
+  readonly apiServers: readonly string[];
+  readonly api?: ApiFacts;
+  /** By CA fingerprint, the hosts that hold its key; `STACK` stands for a key given as a secret. */
+  readonly keyHolders: Readonly<Record<string, readonly string[]>>;
+  readonly snapshot?: SnapshotFacts;
+  /** Whether a master can connect to a declared endpoint that is not in use yet. */
+  readonly endpointAnswers?: boolean;
+}
+
+export const STACK = "(the stack)";
+export const BACKUP = "(the backup)";

@@ -1,0 +1,100 @@
+import { EtcdClient } from "../clients/etcd.ts";
+import { KubeClient } from "../clients/kubernetes.ts";
+import type { Target } from "../clients/ssh-options.ts";
+import { Connection, LoginError, type Route } from "../clients/ssh.ts";
+import { unique } from "../collections.ts";
+import { messageOf, RepairError } from "../problem.ts";
+import type { Credentials, NodeSpec, Spec } from "../spec/spec.ts";
+import { apiEndpoint, etcdEndpoint, type LocalEndpoint } from "./endpoints.ts";
+import type { HostFacts, NoAccess } from "./facts.ts";
+import { surveyHost } from "./host.ts";
+import { explainLogin } from "./login-problem.ts";
+import type { Wanted } from "./probe.ts";
+
+/** The open connections to a cluster's hosts, and what was last read from each. */
+export class Fleet {
+  readonly spec: Spec;
+  readonly credentials: Credentials;
+  readonly project: string;
+  readonly hosts: Record<string, HostFacts> = {};
+  readonly noAccess: Record<string, NoAccess> = {};
+  readonly #connections = new Map<string, Connection>();
+  readonly #dialDirectly = new Set<string>();
+
+  constructor(spec: Spec, credentials: Credentials, project: string) {
+    this.spec = spec;
+    this.credentials = credentials;
+    this.project = project;
+  }
+
+  #target(node: NodeSpec): Target {
+    const login = { ...node.login, host: node.login.host ?? node.address };
+    return { login, passwords: this.credentials.passwords[node.name] ?? {}, project: this.project };
+  }
+
+  /** Runs `work` on a node, logging in first if need be. A failure is recorded in `noAccess`, not thrown. */
+  async attempt(node: NodeSpec, work: (connection: Connection) => Promise<unknown>): Promise<void> {
+    const { name } = node;
+    if (name in this.noAccess) return;
+    try {
+      const connection = this.#connections.get(name) ?? (await Connection.open(name, this.#target(node)));
+      this.#connections.set(name, connection);
+      await work(connection);
+    } catch (error) {
+      this.noAccess[name] =
+        error instanceof LoginError
+          ? await explainLogin(name, error.message, this.#target(node), this.spec.nodes)
+          : { silent: false, problem: { node: name, found: messageOf(error).replace(`${name}: `, "") } };
+    }
+  }
+
+  connection(name: string): Connection {
+    const connection = this.#connections.get(name);
+    if (!connection) throw new RepairError(`${name}: there is no SSH connection.`);
+    return connection;
+  }
+
+  host(name: string): HostFacts {
+    const host = this.hosts[name];
+    if (!host) throw new RepairError(`${name}: it could not be read.`);
+    return host;
+  }
+
+  /** Reads a host, or reads it again after a change. The files that are already known come in the first round trip. */
+  async read(name: string, hint: Partial<Wanted> = {}): Promise<HostFacts> {
+    const known = this.hosts[name];
+    const files = unique([...Object.keys(known?.files ?? {}), ...(hint.files ?? [])]);
+    const dataDir = hint.dataDir ?? known?.components.etcd?.dataDir ?? known?.etcdData?.directory;
+    return (this.hosts[name] = await surveyHost(this.connection(name), { files, ...(dataDir && { dataDir }) }));
+  }
+
+  /** For a host whose sshd forbids forwarding. */
+  dialDirectly(name: string): void {
+    this.#dialDirectly.add(name);
+  }
+
+  async #route(name: string, { host, port }: LocalEndpoint): Promise<Route> {
+    const declared = this.spec.nodes.find((node) => node.name === name)?.address;
+    return declared && this.#dialDirectly.has(name)
+      ? { host: declared, port }
+      : this.connection(name).forward(host, port);
+  }
+
+  /** A client lasts for one use: a kept one would sit in its reconnect back-off while the member is back. */
+  async withEtcd<T>(name: string, use: (etcd: EtcdClient) => Promise<T>): Promise<T> {
+    const endpoint = etcdEndpoint(this.host(name));
+    const client = new EtcdClient(await this.#route(name, endpoint), endpoint.tls);
+    return use(client).finally(() => client.close());
+  }
+
+  async withApi<T>(name: string, use: (api: KubeClient) => Promise<T>): Promise<T> {
+    const endpoint = apiEndpoint(this.host(name));
+    const client = new KubeClient(await this.#route(name, endpoint), endpoint.tls);
+    return use(client).finally(() => client.close());
+  }
+
+  close(): void {
+    for (const connection of this.#connections.values()) connection.close();
+    this.#connections.clear();
+  }
+}

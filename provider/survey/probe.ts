@@ -1,0 +1,163 @@
+import { FIND_PROCESSES } from "../clients/services.ts";
+import { type Script, sh } from "../clients/shell.ts";
+import { HOST_SERVICES, USER_KUBECONFIGS } from "../distros/host-services.ts";
+import { DISTROS, UNSUPPORTED } from "../distros/index.ts";
+import { parseAddress } from "../formats/address.ts";
+import { readWalIdentity } from "../formats/etcd-data.ts";
+import { HOSTS_FILE } from "../formats/hosts-file.ts";
+import { LEDGER_FILE, PARKED_FOLDER, PROGRESS_FILE, RUNS_FOLDER } from "../formats/ledger.ts";
+import { BYTES, hashOf } from "../formats/text.ts";
+import { COMPONENTS, type EtcdData, type HostFile, type Probe, type UnitFacts } from "./facts.ts";
+
+export const REDIRECT_TAG = "kubemend-redirect";
+const LARGEST_FILE = 1024 * 1024;
+
+const UNITS = [...COMPONENTS, ...HOST_SERVICES.map(({ name }) => name), "containerd", "docker", "crio"];
+const PROGRAMS = ["etcd", "etcdctl", "etcdutl", "iptables", "flock", ...HOST_SERVICES.map(({ name }) => name)];
+const PATTERNS = [
+  HOSTS_FILE,
+  LEDGER_FILE,
+  PROGRESS_FILE,
+  PARKED_FOLDER,
+  ...USER_KUBECONFIGS,
+  ...HOST_SERVICES.map(({ folder }) => folder),
+  ...DISTROS.flatMap((distro) => [
+    `${distro.manifests}/*`,
+    ...distro.adminKubeconfigs,
+    ...distro.installerFiles,
+    ...distro.kubeletServingPair,
+    ...Object.values(distro.unnamedFiles).flat(),
+  ]),
+];
+
+const DEFINE_FILES = sh`
+files() {
+  [ $# -gt 0 ] || return 0
+  find -L "$@" -maxdepth "\${depth:-6}" -name '.kubemend-*' -o -path '*/haproxy/errors' -prune -o \
+    -type f -printf '%s %m %U:%G %T@ %p\n' 2>/dev/null | sort -u |
+  while read -r size mode owner time path; do
+    if [ "$size" -gt ${LARGEST_FILE} ]; then printf 'oversized %s\n' "$path"; continue; fi
+    printf 'file %s %s %s :' "$mode" "$owner" "$time"; base64 -w0 "$path"; printf ' %s\n' "$path"
+  done
+}`;
+
+/** What to read beyond the fixed places, once the configuration has named it. */
+export interface Wanted {
+  readonly files: readonly string[];
+  readonly folders: readonly string[];
+  readonly dataDir: string;
+}
+
+/** Only reads. Each line of its output is a keyword and its values. */
+export function filesScript({ files, folders, dataDir }: Wanted): Script {
+  return sh`
+    set +e
+    ${DEFINE_FILES}
+    (depth=0; files ${files}); files ${folders}
+    wal=$(ls ${dataDir}/member/wal/*.wal 2>/dev/null | tail -n 1)
+    [ -z "$wal" ] || printf 'wal :%s %s %s\n' "$(head -c 96 "$wal" | base64 -w0)" \
+      "$(du -sk ${dataDir}/member | cut -f1)" ${dataDir}
+    for process in $(pids etcd ${dataDir}); do started etcd "$process"; done
+    true`;
+}
+
+export const PRELUDE = sh`
+  ${FIND_PROCESSES}
+  started() { read -r uptime _ </proc/uptime; echo "process $1 $uptime $(cut -d' ' -f22 "/proc/$2/stat")"; }
+  echo "clock $(date +%s%3N)"`;
+
+export const HOST_SCRIPT = sh`
+  set +e
+  ${DEFINE_FILES}
+  echo "machine $(uname -n) $(uname -m) $(cat /etc/machine-id 2>/dev/null)"
+  echo "kernel $(tail -n +2 /proc/swaps 2>/dev/null | wc -l) $(cat /proc/sys/net/ipv4/ip_forward)"
+  echo "free $(df -Pk ${RUNS_FOLDER} /var/lib 2>/dev/null | sed -n 2p)"
+  echo "run $(ls ${RUNS_FOLDER} 2>/dev/null | tail -n 1)"
+  ip -o addr show scope global | sed 's/^[0-9]*:/address/'
+  for program in ${PROGRAMS}; do command -v "$program" >/dev/null && echo "program $program"; done
+  for path in ${Object.keys(UNSUPPORTED)}; do [ -e "$path" ] && echo "marker $path"; done
+  for program in ${COMPONENTS.filter((name) => name !== "etcd")}; do
+    for process in $(pids "$program"); do started "$program" "$process"; done
+  done
+  kubelet --version 2>/dev/null | sed 's/^Kubernetes/kubelet/'
+  iptables-save 2>/dev/null | grep -qF -e ${REDIRECT_TAG} && echo redirects
+  units=$(systemctl show -p Id,ActiveState,UnitFileState,FragmentPath,DropInPaths,EnvironmentFile,EnvironmentFiles \
+    ${UNITS.map((unit) => `${unit}.service`)} 2>/dev/null)
+  printf '%s\n' "$units" | sed 's/^/unit /'
+  patterns=${PATTERNS.join(" ")}
+  files $patterns $(printf '%s\n' "$units" | grep -v -e containerd -e docker -e crio | grep -o '/[^ ]*')
+  true`;
+
+function readUnits(lines: readonly string[]): Record<string, UnitFacts> {
+  const units = lines
+    .join("\n")
+    .split(/\n{2,}/)
+    .flatMap((block) => {
+      const paths = (key: string): string[] =>
+        [...block.matchAll(new RegExp(`^${key}=(.*)`, "gm"))].flatMap(([, value]) => value?.match(/\/\S*/g) ?? []);
+      const name = /^Id=(.*)\.service$/m.exec(block)?.[1];
+      const [fragment] = paths("FragmentPath");
+      if (!name || !fragment || /^UnitFileState=masked/m.test(block)) return [];
+      const unit: UnitFacts = {
+        active: /^ActiveState=(active|activating|reloading)$/m.test(block),
+        enabled: /^UnitFileState=enabled$/m.test(block),
+        files: [fragment, ...paths("DropInPaths")],
+        environmentFiles: paths("EnvironmentFiles?"),
+      };
+      return [[name, unit] as const];
+    });
+  return Object.fromEntries(units);
+}
+
+function readFile(line: string): [string, HostFile] {
+  const [mode = "", owner = "", time, data = "", ...path] = line.split(" ");
+  const content = Buffer.from(data.slice(1), "base64").toString(BYTES);
+  return [path.join(" "), { content, hash: hashOf(content), mode, owner, modifiedAt: Number(time) * 1000 }];
+}
+
+function readEtcdData(line: string): EtcdData | undefined {
+  const [head = "", kilobytes, ...directory] = line.split(" ");
+  const identity = readWalIdentity(Buffer.from(head.slice(1), "base64"));
+  return identity && { ...identity, bytes: Number(kilobytes) * 1024, directory: directory.join(" ") };
+}
+
+/** `sentAt` is when the last script was sent, on our clock. */
+export function readProbe(output: string, sentAt: number): Probe {
+  const records = Map.groupBy(output.split("\n"), (line) => line.split(" ", 1)[0] ?? "");
+  const all = (keyword: string): string[] => (records.get(keyword) ?? []).map((line) => line.slice(keyword.length + 1));
+  const words = (keyword: string): string[] => all(keyword).at(-1)?.split(/\s+/) ?? [];
+  const clock = Number(words("clock")[0]);
+  const [hostname = "", architecture = "", machineId = ""] = words("machine");
+  const files = Object.fromEntries(all("file").map(readFile));
+  const parked = Object.entries(files).filter(([path]) => path.startsWith(`${PARKED_FOLDER}/`));
+  return {
+    hostname: hostname.toLowerCase(),
+    architecture,
+    machineId,
+    clockOffset: clock - sentAt,
+    swap: words("kernel")[0] !== "0",
+    forwarding: words("kernel")[1] === "1",
+    freeBytes: Number(words("free")[3]) * 1024,
+    kubeletVersion: words("kubelet")[0],
+    interfaces: all("address").flatMap((line) => {
+      const [, device = "", text = "", prefix] = /^\s*(\S+)\s+inet6? ([\da-f.:]+)\/?(\d*)/.exec(line) ?? [];
+      const address = parseAddress(text);
+      return address ? [{ device, address, prefix: Number(prefix || 128) }] : [];
+    }),
+    programs: all("program"),
+    markers: all("marker"),
+    units: readUnits(all("unit")),
+    startedAt: Object.fromEntries(
+      all("process").map((line) => {
+        const [name = "", uptime, ticks] = line.split(" ");
+        return [name, clock - Number(uptime) * 1000 + Number(ticks) * 10];
+      }),
+    ),
+    // A parked file is the real one: the run that finds it puts it back first.
+    files: { ...files, ...Object.fromEntries(parked.map(([path, file]) => [path.slice(PARKED_FOLDER.length), file])) },
+    oversized: all("oversized"),
+    etcdData: all("wal").map(readEtcdData).at(-1),
+    leftovers: records.has("redirects") || parked.length > 0,
+    lastRun: words("run")[0] ?? "",
+  };
+}

@@ -1,0 +1,132 @@
+import { once } from "node:events";
+import { connect } from "node:net";
+import { present, unique } from "../collections.ts";
+import { distroNamed } from "../distros/index.ts";
+import { splitHostPort } from "../formats/address.ts";
+import { usualKeyPaths } from "../formats/certificate.ts";
+import { isCore, type NodeSpec } from "../spec/spec.ts";
+import { surveyApi } from "./api.ts";
+import { findSigner, keysOn, kubeconfigAt } from "./certificates.ts";
+import { adminKubeconfigPath, apiPortOf, etcdEndpoint } from "./endpoints.ts";
+import { surveyMember } from "./etcd.ts";
+import { BACKUP, type Facts, type HostFacts, STACK } from "./facts.ts";
+import type { Fleet } from "./fleet.ts";
+import { newestLedger } from "./ledger.ts";
+import { surveySnapshot } from "./snapshot.ts";
+
+async function readNodes(fleet: Fleet, nodes: readonly NodeSpec[], files: readonly string[] = []): Promise<void> {
+  const reachable = nodes.filter((node) => node.address);
+  await Promise.all(
+    reachable.map((node) =>
+      fleet.attempt(node, () => fleet.read(node.name, { files: [...node.caKeyPaths, ...files] })),
+    ),
+  );
+}
+
+/** `state: absent` may stand alone. Where such a node was, and its key, are then taken from the ledger. */
+function rememberedAbsentNodes(fleet: Fleet): NodeSpec[] {
+  const { nodes } = fleet.spec;
+  const ledger = newestLedger(fleet.spec, fleet.hosts);
+  return nodes.flatMap((node) => {
+    const { address, hostKey } = ledger?.nodes[node.name] ?? {};
+    if (!node.absent || node.address || !address || nodes.some((other) => other.address === address)) return [];
+    return [{ ...node, address, login: { ...node.login, hostKey: node.login.hostKey ?? hostKey } }];
+  });
+}
+
+function keyHolders(fleet: Fleet, saved: readonly HostFacts[]): Facts["keyHolders"] {
+  const hosts = Object.values(fleet.hosts);
+  const sources: [string, readonly string[]][] = [
+    ...hosts.map((host): [string, string[]] => [host.name, keysOn(host)]),
+    [STACK, fleet.credentials.caKeys],
+    [BACKUP, saved.flatMap(keysOn)],
+  ];
+  const all = [...hosts, ...saved];
+  const fingerprints = unique(all.flatMap(({ certificates }) => present(certificates.map((leaf) => leaf.authority))));
+  return Object.fromEntries(
+    fingerprints.map((ca) => [ca, sources.filter(([, keys]) => findSigner(ca, all, keys)).map(([name]) => name)]),
+  );
+}
+
+/** A CA key may lie on any listed host. Hosts that do not use the CA are searched only if it is on none that do. */
+async function findKeys(fleet: Fleet, saved: readonly HostFacts[]): Promise<Facts["keyHolders"]> {
+  const holders = keyHolders(fleet, saved);
+  const cores = Object.values(fleet.hosts).filter(({ components }) => components.etcd ?? components["kube-apiserver"]);
+  const lost = cores.flatMap((host) => host.authorities).filter((ca) => holders[ca.fingerprint]?.length === 0);
+  if (lost.length === 0) return holders;
+  await readNodes(fleet, fleet.spec.nodes, unique(lost.flatMap(({ path }) => usualKeyPaths(path))));
+  return keyHolders(fleet, saved);
+}
+
+async function answers(host: string, port: number): Promise<boolean> {
+  const socket = connect({ host, port, signal: AbortSignal.timeout(3000) });
+  const connected = await once(socket, "connect").catch(() => undefined);
+  socket.destroy();
+  return connected !== undefined;
+}
+
+/** Where sshd forbids forwarding, the ports are dialled directly, and if that fails too the host is refused. */
+async function chooseRoute(fleet: Fleet, node: NodeSpec): Promise<void> {
+  const host = fleet.hosts[node.name];
+  if (!host || !isCore(node) || !(await fleet.connection(node.name).forbidsForwarding())) return;
+  const port = host.components.etcd ? etcdEndpoint(host).port : apiPortOf(host);
+  if (await answers(node.address, port)) return fleet.dialDirectly(node.name);
+  delete fleet.hosts[node.name];
+  const found = `its sshd forbids forwarding, and port ${port} does not answer from here.`;
+  const remedy = "Set `AllowTcpForwarding local` in its sshd_config.";
+  fleet.noAccess[node.name] = { silent: false, problem: { node: node.name, found, remedy } };
+}
+
+async function newEndpointAnswers(fleet: Fleet): Promise<boolean | undefined> {
+  const master = Object.values(fleet.hosts).find(adminKubeconfigPath);
+  const declared = splitHostPort(fleet.spec.endpoint ?? "");
+  if (!master || !declared) return undefined;
+  if (kubeconfigAt(master, adminKubeconfigPath(master))?.server === `https://${fleet.spec.endpoint}`) return undefined;
+  return fleet.connection(master.name).canReach(declared.host, declared.port);
+}
+
+async function surveyControlPlane(fleet: Fleet): Promise<Pick<Facts, "apiServers" | "api">> {
+  const masters = Object.values(fleet.hosts).filter((host) => host.startedAt["kube-apiserver"] !== undefined);
+  const distro = distroNamed(masters[0]?.distro);
+  const views = await Promise.all(
+    masters.map(({ name }) =>
+      fleet
+        .withApi(name, async (api) => {
+          await api.assertReady();
+          return { name, nodes: (await api.list("/api/v1/nodes", { resourceVersion: "0" })).length };
+        })
+        .catch(() => undefined),
+    ),
+  );
+  const ready = present(views);
+  // An API server on an emptied etcd is ready too, and knows almost nothing.
+  const [best] = ready.toSorted((left, right) => right.nodes - left.nodes);
+  const mayDrain = fleet.spec.nodes.some((node) => !node.roles.includes("worker"));
+  const api =
+    best && (await fleet.withApi(best.name, (api) => surveyApi(api, distro, mayDrain)).catch(() => undefined));
+  return { api, apiServers: api ? ready.map(({ name }) => name) : [] };
+}
+
+/** Reads the hosts, etcd and the API. It writes nothing. */
+export async function survey(fleet: Fleet): Promise<Facts> {
+  const { nodes, restore } = fleet.spec;
+  await readNodes(fleet, nodes);
+  await Promise.all([readNodes(fleet, rememberedAbsentNodes(fleet)), ...nodes.map((node) => chooseRoute(fleet, node))]);
+  const holders = Object.values(fleet.hosts).filter((host) => host.etcdData ?? host.components.etcd);
+  const [members, controlPlane, snapshot, endpointAnswers] = await Promise.all([
+    Promise.all(holders.map(async ({ name }) => [name, await surveyMember(fleet, name)] as const)),
+    surveyControlPlane(fleet),
+    restore && surveySnapshot(fleet, restore),
+    newEndpointAnswers(fleet),
+  ]);
+  return {
+    keyHolders: await findKeys(fleet, snapshot?.hosts ?? []),
+    now: Date.now(),
+    hosts: { ...fleet.hosts },
+    noAccess: { ...fleet.noAccess },
+    members: Object.fromEntries(members),
+    ...controlPlane,
+    snapshot,
+    endpointAnswers,
+  };
+}

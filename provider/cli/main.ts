@@ -1,1 +1,57 @@
-export {};
+#!/usr/bin/env node
+import { parseArgs } from "node:util";
+import { messageOf, RepairError } from "../problem.ts";
+
+const USAGE = `kubemend repairs Kubernetes clusters through \`pulumi preview\` and \`pulumi up\`. These commands change no host:
+
+  kubemend adopt [USER@]HOST... --stack NAME [--identity FILE] [--accept-host-keys]
+      Read a cluster, and write or update its stack file. With the API down, give every host.
+  kubemend status [--stack NAME]
+      Show the nodes and what is wrong. The exit code is 0 only for a healthy cluster.
+  kubemend backup [--stack NAME] [--output FILE]
+      Save a verified etcd snapshot and the PKI to this machine, encrypted.`;
+
+const stack = { type: "string", short: "s" } as const;
+
+// Each command is loaded when it is asked for, so that help comes at once.
+const COMMANDS: Record<string, (args: string[]) => Promise<number>> = {
+  async adopt(args) {
+    const options = {
+      stack,
+      identity: { type: "string", short: "i" },
+      "accept-host-keys": { type: "boolean" },
+    } as const;
+    const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
+    if (!values.stack || positionals.length === 0)
+      throw new RepairError("adopt needs at least one host, and --stack NAME.");
+    const { adopt } = await import("./adopt.ts");
+    return adopt(positionals, {
+      stack: values.stack,
+      identity: values.identity,
+      acceptHostKeys: values["accept-host-keys"],
+    });
+  },
+  async status(args) {
+    const { values } = parseArgs({ args, options: { stack } });
+    return (await import("./status.ts")).status(values.stack);
+  },
+  async backup(args) {
+    const { values } = parseArgs({ args, options: { stack, output: { type: "string", short: "o" } } });
+    return (await import("./backup.ts")).backup(values.stack, values.output);
+  },
+};
+
+async function main([name = "", ...args]: string[]): Promise<number> {
+  if ([name, ...args].some((word) => word === "--help" || word === "-h") || name === "help") {
+    console.log(USAGE);
+    return 0;
+  }
+  const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
+  if (!command) throw new RepairError(`${name ? `there is no command "${name}".` : "give a command."}\n\n${USAGE}`);
+  return command(args);
+}
+
+process.exitCode = await main(process.argv.slice(2)).catch((error: unknown) => {
+  console.error(`kubemend: ${messageOf(error)}`);
+  return 2;
+});

@@ -22,11 +22,11 @@ function inImage(runtime: Runtime, image: string, folder: string): Script {
   if (runtime === "containerd") {
     return sh`
       ctr -n k8s.io images ls -q | grep -qxF -e ${image} || ctr -n k8s.io images pull ${image} >/dev/null
-      ctr -n k8s.io run --rm --mount ${`type=bind,src=${folder},dst=${folder},options=rbind:rw`} --cwd ${folder} \
+      ctr -n k8s.io run --rm --mount ${`type=bind,src=${folder},dst=${folder},options=rbind:rw`} --cwd ${folder} --env ETCDCTL_API=3 \
         ${image} "kubemend-$$-$(date +%s%N)" "$@"`;
   }
   const client = runtime === "docker" ? "docker" : "podman";
-  return sh`${client} run --rm --network none --entrypoint "" -v ${`${folder}:${folder}:z`} -w ${folder} ${image} "$@"`;
+  return sh`${client} run --rm --network none --entrypoint "" -e ETCDCTL_API=3 -v ${`${folder}:${folder}:z`} -w ${folder} ${image} "$@"`;
 }
 
 /** Defines `tool PROGRAM ARGUMENT…`, which runs the member's own etcd, etcdutl or etcdctl in `folder`. */

@@ -76,8 +76,9 @@ export class EtcdClient {
     return alarms.map(({ alarm }) => String(alarm).toUpperCase());
   }
 
-  async add(peerUrl: string, learner: boolean): Promise<void> {
-    await this.#client.cluster.memberAdd({ peerURLs: [peerUrl], isLearner: learner }, within(8));
+  async add(peerUrl: string, learner: boolean): Promise<Member[]> {
+    const { members } = await this.#client.cluster.memberAdd({ peerURLs: [peerUrl], isLearner: learner }, within(8));
+    return members.map(toMember);
   }
 
   async promote(id: string): Promise<void> {

@@ -8,6 +8,7 @@ export interface KubeObject {
     name: string;
     namespace?: string;
     uid?: string;
+    deletionTimestamp?: string;
     resourceVersion?: string;
     labels?: Record<string, string>;
     annotations?: Record<string, string>;

@@ -53,7 +53,6 @@ export function restartAround(services: readonly Service[], change: Script): Scr
     ${FIND_PROCESSES}
     ${kubelet ? sh`trap 'systemctl start --no-block kubelet' EXIT; systemctl stop kubelet` : sh``}
     ${change}
-    ${kubelet || units.length > 0 ? sh`[ -z "\${units_changed:-}" ] || systemctl daemon-reload` : sh``}
     ${stopped.map(stopService)}
     ${units.map(restartUnit)}
     ${kubelet ? sh`systemctl reset-failed kubelet 2>/dev/null || true; systemctl start kubelet; trap - EXIT` : sh``}`;

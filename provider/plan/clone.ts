@@ -12,7 +12,7 @@ import { fileWithFlag } from "./evidence.ts";
 import { changesFor, effective, type FileContext, wantedNames } from "./file-changes.ts";
 import { mapOf, movesFor } from "./pending.ts";
 import { type Situation, turnoverOf } from "./situation.ts";
-import type { FileEdit } from "./step.ts";
+import type { FileEdit, Template } from "./step.ts";
 
 /** A new node is a healthy sibling, re-addressed. */
 export interface Cloning {
@@ -60,6 +60,10 @@ export function cloningFor(situation: Situation, node: NodeSpec, name: Component
   const declared = spec.nodes.find((one) => one.name === template.name);
   const address = map[configured] ?? (configured || (declared?.address ?? ""));
   return { situation, node, host, template, sibling: { ...(declared ?? node), name: template.name, address } };
+}
+
+export function templateOf({ situation, template }: Cloning): Template {
+  return { name: template.name, saved: template !== situation.facts.hosts[template.name] };
 }
 
 function withBrackets(urlOrAddress: string): string {

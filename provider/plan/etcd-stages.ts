@@ -3,7 +3,7 @@ import type { NodeSpec } from "../spec/spec.ts";
 import { DEFAULT_DATA_DIR } from "../survey/components.ts";
 import type { HostFacts } from "../survey/facts.ts";
 import { describeSource } from "../survey/snapshot.ts";
-import { cloningFor, memberIdentity } from "./clone.ts";
+import { cloningFor, memberIdentity, templateOf } from "./clone.ts";
 import { retireStep } from "./departures.ts";
 import { fileWithFlag } from "./evidence.ts";
 import { founderStep, kubeletStep } from "./joins.ts";
@@ -77,7 +77,7 @@ export function refoundStages(
     kind: "prepare-data",
     node: node.name,
     from,
-    template: cloning ? template.name : node.name,
+    template: cloning ? templateOf(cloning) : { name: node.name, saved: false },
     ...identity,
   } as const;
   return {

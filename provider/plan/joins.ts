@@ -6,7 +6,7 @@ import { HOSTS_FILE, readHosts } from "../formats/hosts-file.ts";
 import type { NodeSpec } from "../spec/spec.ts";
 import { isInside, podsOf } from "../survey/components.ts";
 import { type Component, type ComponentName, CONTROL_PLANE, type HostFacts } from "../survey/facts.ts";
-import { cloneFile, type Cloning, cloningFor, filesToCopy, memberIdentity, mountPoints } from "./clone.ts";
+import { cloneFile, type Cloning, cloningFor, filesToCopy, memberIdentity, mountPoints, templateOf } from "./clone.ts";
 import { describeEdit, listOf } from "./describe.ts";
 import { changesFor, effective } from "./file-changes.ts";
 import { ownerOf } from "./owner.ts";
@@ -16,7 +16,7 @@ import { type Copy, step, type Step } from "./step.ts";
 
 function copyOf(cloning: Cloning, paths: readonly string[], rest: Partial<Copy> = {}): Copy {
   const files = unique(paths).map((path) => cloneFile(cloning, path));
-  return { template: cloning.template.name, files, folders: [], emptyFiles: [], enable: [], start: [], ...rest };
+  return { template: templateOf(cloning), files, folders: [], emptyFiles: [], enable: [], start: [], ...rest };
 }
 
 function componentsIn({ template }: Cloning, names: readonly ComponentName[]): Component[] {
@@ -88,7 +88,7 @@ export function kubeletStep(situation: Situation, node: NodeSpec, host: HostFact
     // A master's kubelet starts with its first static pod.
     start: node.roles.includes("control-plane") ? [] : [serviceOf(kubelet)],
   });
-  const text = `set up the kubelet like ${copy.template}'s`;
+  const text = `set up the kubelet like ${copy.template.name}'s`;
   return [step({ kind: "install", node: node.name, copy }, ownerOf(node, "kubelet"), text, summary(cloning, copy))];
 }
 
@@ -108,7 +108,7 @@ export function memberStep(situation: Situation, node: NodeSpec): Step[] {
   if (!cloning) return [];
   const copy = memberCopy(cloning);
   const identity = memberIdentity(cloning);
-  const text = `join etcd as ${identity.name} at ${identity.peerUrl}, set up like ${copy.template}`;
+  const text = `join etcd as ${identity.name} at ${identity.peerUrl}, set up like ${copy.template.name}`;
   return [
     step(
       { kind: "join-member", node: node.name, ...identity, copy },
@@ -122,7 +122,7 @@ export function memberStep(situation: Situation, node: NodeSpec): Step[] {
 /** For the first member of a restored cluster, when its host is blank. */
 export function founderStep(cloning: Cloning): Step {
   const copy = memberCopy(cloning);
-  const text = `set up etcd like ${copy.template}'s, and start it on the restored data`;
+  const text = `set up etcd like ${copy.template.name}'s, and start it on the restored data`;
   return step(
     { kind: "install", node: cloning.node.name, copy },
     ownerOf(cloning.node, "etcd"),
@@ -147,7 +147,7 @@ export function controlPlaneStep(situation: Situation, node: NodeSpec, host: Hos
     ...components.flatMap(({ definition }) => definition),
   ];
   const copy = copyOf(cloning, paths, { ...mountPoints(components, paths), start: components.map(serviceOf) });
-  const text = `set up ${listOf(missing)} like ${copy.template}'s`;
+  const text = `set up ${listOf(missing)} like ${copy.template.name}'s`;
   return [
     step({ kind: "install", node: node.name, copy }, ownerOf(node, "control-plane"), text, summary(cloning, copy)),
   ];

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Ledger, RecordedNode } from "../formats/ledger.ts";
 import { describeSource } from "../survey/snapshot.ts";
 import type { Situation } from "./situation.ts";
@@ -60,7 +61,6 @@ export function closingLedger(situation: Situation, behind: readonly string[]): 
 }
 
 export function sameLedger(left: Ledger, right: Ledger): boolean {
-  const essence = (ledger: Ledger): string =>
-    JSON.stringify({ ...ledger, serial: 0, nodes: Object.entries(ledger.nodes).sort() });
-  return essence(left) === essence(right);
+  const asStored = (ledger: Ledger): unknown => JSON.parse(JSON.stringify({ ...ledger, serial: 0 }));
+  return isDeepStrictEqual(asStored(left), asStored(right));
 }

@@ -29,12 +29,12 @@ export const nodesOf = (seats: readonly Seat[]): NodeSpec[] => seats.flatMap(({ 
 export const namesOf = (nodes: readonly NodeSpec[]): string => nodes.map(({ name }) => name).join(", ");
 
 /** A restore happens once. It is due again only if the source holds another snapshot, or all data is gone again. */
-function restoreIsDue(spec: Spec, facts: Facts, ledger: Ledger, clusterId: string | undefined): boolean {
+function restoreIsDue(spec: Spec, facts: Facts, ledger: Ledger, { clusterId, seats }: Membership): boolean {
   if (!spec.restore) return false;
   const source = describeSource(spec.restore);
   const hash = facts.snapshot?.hash;
   const done = ledger.restores.findLast((entry) => (hash ? entry.hash === hash : entry.source === source));
-  return !done || !clusterId || (!done.finished && ledger.retired.includes(clusterId));
+  return !done || !clusterId || (!done.finished && (ledger.retired.includes(clusterId) || !seats.some(isHolder)));
 }
 
 function consent(spec: Spec, value: string, found: string, otherwise: string): Problem[] {
@@ -52,7 +52,7 @@ export function chooseCourse(spec: Spec, facts: Facts, ledger: Ledger, membershi
   const kept = voters.filter((seat) => isHolder(seat) && stays(seat));
   const off = seats.filter((seat) => seat.state === "off" && stays(seat));
   const quorum = seats.some(({ state }) => state === "serving");
-  const restoring = restoreIsDue(spec, facts, ledger, clusterId);
+  const restoring = restoreIsDue(spec, facts, ledger, membership);
   const nothing = { quorum, kept, off, dead: [], leaving: [], joining: [], retiring: [], refusals: [], holds: [] };
 
   if (!restoring && (quorum || (voters.length > 0 && hasQuorum(voters.length, kept.length)))) {

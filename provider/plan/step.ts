@@ -10,9 +10,16 @@ export interface FileEdit {
   readonly changes: readonly Change[];
 }
 
+/** The host whose set-up is copied. */
+export interface Template {
+  readonly name: string;
+  /** It is a host in the backup file, as it was then. */
+  readonly saved: boolean;
+}
+
 /** Files to copy from a sibling, changed on the way. */
 export interface Copy {
-  readonly template: string;
+  readonly template: Template;
   /** In the order of writing: the file that makes a component count as installed comes last. */
   readonly files: readonly FileEdit[];
   readonly folders: readonly string[];
@@ -47,7 +54,7 @@ export type Action =
       readonly kind: "prepare-data";
       readonly node: string;
       readonly from: "survivor" | "snapshot";
-      readonly template: string;
+      readonly template: Template;
       readonly name: string;
       readonly peerUrl: string;
     }

@@ -24,7 +24,7 @@ function isStuck(situation: Situation, host: HostFacts, name: ComponentName): bo
   const started = host.startedAt[name];
   if (started === undefined || host.progress.restart.includes(name)) return true;
   // Whatever watched the old data would not notice that it was replaced.
-  if (course.refound) return true;
+  if (course.refound || situation.recorded.restores.some(({ finished }) => !finished)) return true;
   if (name === "etcd") return !facts.members[host.name]?.serving;
   if (name === "kubelet") return facts.api !== undefined && !nodeObject(situation, host.name)?.ready;
   if (!facts.apiServers.includes(host.name) || course.retiring.some((node) => node.name === host.name)) return true;

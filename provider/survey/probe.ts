@@ -80,7 +80,7 @@ export const HOST_SCRIPT = sh`
     for process in $(pids "$program"); do started "$program" "$process"; done
   done
   kubelet --version 2>/dev/null | sed 's/^Kubernetes/kubelet/'
-  iptables-save 2>/dev/null | grep -qF -e ${REDIRECT_TAG} && echo redirects
+  { iptables-save; ip6tables-save; } 2>/dev/null | grep -qF -e ${REDIRECT_TAG} && echo redirects
   units=$(systemctl show -p Id,ActiveState,UnitFileState,FragmentPath,DropInPaths,EnvironmentFile,EnvironmentFiles \
     ${UNITS.map((unit) => `${unit}.service`)} 2>/dev/null)
   printf '%s\n' "$units" | sed 's/^/unit /'

@@ -1,0 +1,63 @@
+import { createWriteStream, existsSync } from "node:fs";
+import { rename, rm } from "node:fs/promises";
+import { resolve } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { sealBackup } from "../formats/backup-file.ts";
+import { understand } from "../plan/situation.ts";
+import { describeRefusals, RepairError } from "../problem.ts";
+import { parseDeclaration } from "../spec/parse.ts";
+import { findProject } from "../spec/project.ts";
+import { isCore } from "../spec/spec.ts";
+import { inspect } from "../survey/inspect.ts";
+import { type BackupDescription, backupPassphrase, surveySnapshot } from "../survey/snapshot.ts";
+import { readSettings } from "./stack.ts";
+
+export async function backup(stack: string | undefined, output: string | undefined): Promise<number> {
+  const project = findProject();
+  const { spec, credentials, problems } = parseDeclaration(await readSettings(project, stack));
+  if (problems.length > 0) throw new RepairError(describeRefusals(problems));
+  const passphrase = backupPassphrase(credentials);
+  const createdAt = new Date().toISOString();
+  const path = resolve(
+    output ?? `${stack?.split("/").at(-1) ?? "cluster"}-${createdAt.replace(/[-:]|\.\d+/g, "")}.kubemend-backup`,
+  );
+  if (existsSync(path))
+    throw new RepairError(`${path} exists already. Choose another name: a backup is never overwritten.`);
+  const partial = `${path}.partial`;
+
+  await inspect({ spec: { ...spec, restore: undefined }, credentials }, project, async (surveyed, fleet) => {
+    const { facts, membership } = understand(fleet.spec, surveyed);
+    const source = membership.seats.find(({ state }) => state === "serving")?.node?.name;
+    const hosts = Object.values(facts.hosts).filter(
+      ({ name }) =>
+        spec.nodes.some((node) => node.name === name && isCore(node)) ||
+        Object.values(facts.keyHolders).flat().includes(name),
+    );
+    if (!source)
+      throw new RepairError("etcd has no quorum, so there is no snapshot to take. `kubemend status` tells why.");
+    if (!hosts.some(({ components }) => components["kube-apiserver"])) throw new RepairError("no master can be read.");
+    const description: BackupDescription = {
+      createdAt,
+      hosts: Object.fromEntries(hosts.map((host) => [host.name, host])),
+    };
+    try {
+      await fleet.withEtcd(source, (etcd) =>
+        pipeline(
+          sealBackup(passphrase, description, etcd.snapshot()),
+          createWriteStream(partial, { mode: 0o600, flush: true }),
+        ),
+      );
+      // Read back the way a restore would.
+      const { fault, bytes } = await surveySnapshot(fleet, { file: partial });
+      if (fault) throw new RepairError(`the backup failed its check: ${fault}.`);
+      await rename(partial, path);
+      const names = hosts.map(({ name }) => name).join(", ");
+      console.log(
+        `Saved and verified ${path}: a snapshot of ${(bytes / 2 ** 20).toFixed(1)} MiB, with the PKI and settings of ${names}.`,
+      );
+    } finally {
+      await rm(partial, { force: true });
+    }
+  });
+  return 0;
+}

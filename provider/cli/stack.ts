@@ -1,0 +1,42 @@
+import { spawn } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { parse } from "yaml";
+import { outcomeOf } from "../clients/process.ts";
+import { RepairError } from "../problem.ts";
+import { settingsFromConfig } from "../spec/parse.ts";
+
+async function pulumi(project: string, args: string[]): Promise<string> {
+  // Standard input stays the terminal's, where Pulumi may ask for the stack's passphrase.
+  const child = spawn("pulumi", args, { cwd: project, stdio: ["inherit", "pipe", "pipe"] });
+  const { code, stdout, stderr } = await outcomeOf(child).catch(() => {
+    throw new RepairError("the pulumi command was not found. Install Pulumi first.");
+  });
+  if (code !== 0) throw new RepairError(`\`pulumi ${args.slice(0, 2).join(" ")}\` failed: ${stderr.trim()}`);
+  return stdout;
+}
+
+/** Selects the stack, and creates it if need be. Pulumi may have questions, so it gets the terminal. */
+export async function selectStack(project: string, stack: string): Promise<void> {
+  const args = ["stack", "select", "--create", "--stack", stack];
+  if (!process.stdin.isTTY) return void (await pulumi(project, args));
+  const code = await new Promise((resolve) => {
+    spawn("pulumi", args, { cwd: project, stdio: "inherit" }).on("error", resolve).on("close", resolve);
+  });
+  if (code !== 0) throw new RepairError("the stack could not be created. Is Pulumi installed, and are you logged in?");
+}
+
+export function stackFilePath(project: string, stack: string): string {
+  const { stackConfigDir = "" } = parse(readFileSync(join(project, "Pulumi.yaml"), "utf8")) as {
+    stackConfigDir?: string;
+  };
+  const stem = join(project, stackConfigDir, `Pulumi.${stack.split("/").at(-1)}`);
+  return existsSync(`${stem}.yml`) ? `${stem}.yml` : `${stem}.yaml`;
+}
+
+/** The `kubemend:` settings as the program would get them, secrets included. */
+export async function readSettings(project: string, stack: string | undefined): Promise<Record<string, unknown>> {
+  const output = await pulumi(project, ["config", "--json", "--show-secrets", ...(stack ? ["--stack", stack] : [])]);
+  const config = JSON.parse(output) as Record<string, { value?: string }>;
+  return settingsFromConfig(Object.fromEntries(Object.entries(config).map(([key, { value = "" }]) => [key, value])));
+}

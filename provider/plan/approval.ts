@@ -1,0 +1,41 @@
+import { createHash } from "node:crypto";
+import { unique } from "../collections.ts";
+import { describeMap } from "../formats/address.ts";
+import type { Plan, Step } from "./step.ts";
+
+/** What the runner may do beyond the printed steps, since a broken cluster changes from one second to the next. */
+export const STANDING_RULE =
+  "read the cluster again; restart whatever is then found stopped, but stop if more has changed";
+
+function permissionsFor(step: Step): string[] {
+  switch (step.kind) {
+    case "edit":
+      return step.edits.length + step.disable.length > 0 ? [`change files on ${step.node}`] : [];
+    case "record":
+      return step.ledger.moves
+        .filter(({ finished, map, endpoint }) => !finished && (endpoint ?? Object.keys(map).length > 0))
+        .map(({ map, endpoint }) => `move ${describeMap(map)} ${endpoint?.to ?? ""}`.trim());
+    case "remove-member":
+      return [`remove etcd member ${step.id}`];
+    case "install":
+    case "join-member":
+    case "retire-member":
+    case "prepare-data":
+    case "adopt-data":
+      return [`${step.kind} on ${step.node}`];
+    default:
+      return [];
+  }
+}
+
+/** The changes that a plan makes and that the standing rule does not cover. */
+export function permissionsOf(plan: Plan): string[] {
+  return unique(plan.stages.flat().flatMap(permissionsFor)).sort();
+}
+
+/** Names one run of one plan. With the hosts' last runs in it, the same repair made a second time gets another id. */
+export function digestOf(plan: Plan, lastRuns: readonly string[]): string {
+  if (plan.stages.length + plan.holds.length === 0) return "";
+  const essence = JSON.stringify([permissionsOf(plan), lastRuns.toSorted()]);
+  return createHash("sha256").update(essence).digest("hex").slice(0, 10);
+}

@@ -1,0 +1,49 @@
+import { RepairError } from "../problem.ts";
+import { nodesWith } from "../run/cluster.ts";
+import { type Order, Runner } from "../run/runner.ts";
+import { findProject } from "../spec/project.ts";
+import type { Credentials } from "../spec/spec.ts";
+import { exportKubeconfig } from "../survey/kubeconfig.ts";
+import type { CommonInputs, HealthInputs, NodeInputs, RepairPlanInputs, ResourceKind } from "./inputs.ts";
+
+/** All handlers of one `pulumi up` share a process, and so a runner for each cluster. */
+const runners = new Map<string, Runner>();
+
+/** A provider outlives a killed Pulumi. Ours must not go on repairing, or hold the lock, with nobody watching. */
+function exitWithParent(): void {
+  const parent = process.ppid;
+  setInterval(() => process.ppid !== parent && process.exit(1), 200).unref();
+  process.stdout.on("error", () => process.exit(1));
+  process.on("exit", () => runners.forEach(({ run }) => run.fleet.close()));
+}
+
+async function start({ cluster, order, credentials }: RepairPlanInputs): Promise<void> {
+  if (runners.size === 0) exitWithParent();
+  const runner = await Runner.start({
+    ...(JSON.parse(order) as Pick<Order, "spec" | "permissions">),
+    credentials: JSON.parse(credentials) as Credentials,
+    project: findProject(),
+    say: (text) => console.log(text),
+  });
+  runners.set(cluster, runner);
+}
+
+/** Runs the cluster's plan until this resource's last step is done, and returns the resource's own outputs. */
+export async function advance(kind: ResourceKind, inputs: CommonInputs): Promise<Record<string, string>> {
+  if (kind === "RepairPlan") await start(inputs as RepairPlanInputs);
+  const runner = runners.get(inputs.cluster);
+  if (!runner) {
+    throw new RepairError("A repair cannot run in part. Nothing was changed. Run `pulumi up` without --target.");
+  }
+  await runner.advance(
+    kind === "RepairPlan" || kind === "ClusterHealth" ? kind : `${kind}/${(inputs as NodeInputs).node}`,
+  );
+  if (kind !== "ClusterHealth") return {};
+  const { spec, trusted, fleet } = runner.run;
+  const pending = spec.nodes.filter(({ name, absent }) => !absent && !trusted.includes(name)).map(({ name }) => name);
+  const masters = nodesWith(runner.run, "control-plane").map((name) => fleet.hosts[name]);
+  return {
+    health: pending.length > 0 ? `pending: ${pending.join(", ")}` : "healthy",
+    kubeconfig: exportKubeconfig(masters, (inputs as HealthInputs).endpoint),
+  };
+}

@@ -1,0 +1,57 @@
+import { pemBlocksIn } from "../formats/certificate.ts";
+import { applyTextChanges, type Signing } from "../formats/change.ts";
+import { replacePem } from "../formats/kubeconfig.ts";
+import { generateKeyLike, reissue } from "../formats/signing.ts";
+import type { Copy, FileEdit, Template } from "../plan/step.ts";
+import { RepairError } from "../problem.ts";
+import { findSigner, keysOn } from "../survey/certificates.ts";
+import type { HostFacts } from "../survey/facts.ts";
+import type { Run } from "./context.ts";
+import type { Write } from "./write.ts";
+
+async function sign(run: Run, certificate: string, signing: Signing): Promise<{ certificate: string; key?: string }> {
+  const hosts = [...Object.values(run.facts.hosts), ...(run.facts.snapshot?.hosts ?? [])];
+  const signer = findSigner(signing.authority, hosts, [...run.fleet.credentials.caKeys, ...hosts.flatMap(keysOn)]);
+  if (!signer) throw new RepairError("the key of a CA that has to sign is on no host");
+  const key = signing.newKeyAt ? await generateKeyLike(certificate) : undefined;
+  return { key, certificate: await reissue(certificate, signer, { ...signing, key }) };
+}
+
+/** The new contents of a host's files. Keys and certificates are made here, in memory. */
+export async function render(run: Run, source: HostFacts, edits: readonly FileEdit[]): Promise<Write[]> {
+  const original = (path: string): string => {
+    const file = source.files[path];
+    if (!file) throw new RepairError(`${source.name}: ${path} is gone`);
+    return file.content;
+  };
+  const contents = new Map(edits.map(({ path, changes }) => [path, applyTextChanges(original(path), changes)]));
+  const replace = (path: string, block: "certificate" | "key", next: string): void => {
+    const content = contents.get(path) ?? original(path);
+    contents.set(path, replacePem(content, pemBlocksIn(content)[block] ?? next, next));
+  };
+  await Promise.all(
+    edits.map(async ({ path, changes }) => {
+      const signing = changes.findLast((change) => change.kind === "sign");
+      if (!signing) return;
+      const { certificate, key } = await sign(run, pemBlocksIn(original(path)).certificate ?? "", signing);
+      replace(path, "certificate", certificate);
+      if (key && signing.newKeyAt) replace(signing.newKeyAt, "key", key);
+    }),
+  );
+  const setAside = edits
+    .filter(({ changes }) => changes.some(({ kind }) => kind === "set-aside"))
+    .map(({ path }) => path);
+  return [...contents].map(([path, content]) => (setAside.includes(path) ? { path } : { path, content }));
+}
+
+export function templateFacts({ facts }: Run, { name, saved }: Template): HostFacts {
+  const host = saved ? facts.snapshot?.hosts.find((one) => one.name === name) : facts.hosts[name];
+  if (!host) throw new RepairError(`${name} cannot be read`);
+  return host;
+}
+
+export async function renderCopy(run: Run, copy: Copy): Promise<Write[]> {
+  const template = templateFacts(run, copy.template);
+  const writes = await render(run, template, copy.files);
+  return writes.map((write) => ({ ...write, like: template.files[write.path] }));
+}

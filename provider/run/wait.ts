@@ -1,0 +1,69 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { recentLog } from "../clients/services.ts";
+import { messageOf, RepairError } from "../problem.ts";
+import type { ComponentName } from "../survey/facts.ts";
+import type { Run } from "./context.ts";
+
+const POLL = 250;
+const ANNOUNCE_AFTER = 1000;
+const REPEAT_EVERY = 20_000;
+
+/** Ends a wait at once: trying again cannot help. */
+export class Hopeless extends RepairError {}
+
+/** A condition that does not hold yet. */
+export class Unmet extends RepairError {}
+
+export interface Wait {
+  /** Completes "waiting for …". */
+  readonly for: string;
+  readonly seconds: number;
+  /** Whose log explains a timeout. */
+  readonly logOf?: readonly [node: string, component: ComponentName];
+}
+
+async function logTail({ fleet }: Run, [node, name]: NonNullable<Wait["logOf"]>): Promise<string> {
+  const service = fleet.hosts[node]?.components[name] ?? { name };
+  const log = await fleet
+    .connection(node)
+    .run(recentLog(service))
+    .catch(() => "");
+  const lines = log.trim().split("\n");
+  return (
+    log.trim() &&
+    `\nThe last lines of ${name}'s log on ${node}:\n${lines.map((l) => `  ${l.slice(0, 400)}`).join("\n")}`
+  );
+}
+
+export function ensure(condition: unknown, otherwise: string): asserts condition {
+  if (!condition) throw new Unmet(otherwise);
+}
+
+/** Repeats `attempt` until it no longer throws. What it last threw is the reason given for a timeout. */
+export async function waitFor<T>(run: Run, wait: Wait, attempt: () => Promise<T>): Promise<T> {
+  const started = Date.now();
+  let reason = "";
+  let reminder: NodeJS.Timeout | undefined;
+  const announcement = setTimeout(() => {
+    run.say(`  waiting for ${wait.for}`);
+    reminder = setInterval(() => run.say(`  still waiting for ${wait.for}: ${reason}`), REPEAT_EVERY);
+  }, ANNOUNCE_AFTER);
+  try {
+    for (;;) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (error instanceof Hopeless) throw error;
+        reason = messageOf(error instanceof AggregateError ? error.errors[0] : error).replace(/\.$/, "");
+      }
+      if (Date.now() - started > wait.seconds * 1000) {
+        const log = wait.logOf ? await logTail(run, wait.logOf) : "";
+        throw new RepairError(`Gave up after ${wait.seconds} s of waiting for ${wait.for}: ${reason}.${log}`);
+      }
+      await sleep(POLL);
+    }
+  } finally {
+    clearTimeout(announcement);
+    clearInterval(reminder);
+  }
+}

@@ -1,0 +1,40 @@
+import { sh } from "../clients/shell.ts";
+import { SnapshotCheck } from "../formats/snapshot.ts";
+import type { StepOf } from "../plan/step.ts";
+import type { Run } from "../run/context.ts";
+import { ensure } from "../run/wait.ts";
+import { runSnapshotPath } from "../survey/snapshot.ts";
+
+/** Streams a snapshot to a host, and checks it both on the way and on that host's disk. */
+export async function sendSnapshot(
+  run: Run,
+  node: string,
+  path: string,
+  chunks: AsyncIterable<Buffer>,
+): Promise<string> {
+  const check = new SnapshotCheck();
+  const connection = run.fleet.connection(node);
+  const partial = `${path}.partial`;
+  const script = sh`umask 077; path=${partial}; mkdir -p "\${path%/*}"; cat >"$path"; sync "$path"; head -c -32 "$path" | sha256sum`;
+  const stored = await connection.run(script, { input: check.watch(chunks) });
+  const hash = check.verifiedHash();
+  ensure(hash && stored.startsWith(hash), `The snapshot arrived damaged on ${node}.`);
+  await connection.run(sh`mv ${partial} ${path}`);
+  return hash;
+}
+
+export async function backUp(run: Run, { node, by }: StepOf<"back-up">): Promise<void> {
+  if (by === "snapshot") {
+    await run.fleet.withEtcd(node, (etcd) => sendSnapshot(run, node, runSnapshotPath(run.id), etcd.snapshot()));
+    return;
+  }
+  // Without a quorum nothing is committed, so the files hold still. A .tmp file is only preallocated space.
+  const data = `${run.fleet.host(node).etcdData?.directory}/member`;
+  const copy = `${run.folder}/etcd-copy/member`;
+  const script = sh`
+    umask 077; mkdir -p ${`${copy}/wal`}
+    cp -a --reflink=auto --sparse=always ${`${data}/snap`} ${copy}
+    cp -a --reflink=auto --sparse=always ${`${data}/wal`}/*.wal ${`${copy}/wal`}
+    find ${copy} -type f -exec sync {} +`;
+  await run.fleet.connection(node).run(script, { slow: true });
+}

@@ -1,0 +1,43 @@
+import type { Step, StepOf } from "../plan/step.ts";
+import type { Run } from "../run/context.ts";
+import { adoptData } from "./adopt-data.ts";
+import { awaitApi } from "./await-api.ts";
+import { backUp } from "./back-up.ts";
+import { clearLeftovers } from "./clear-leftovers.ts";
+import { deleteNode } from "./delete-node.ts";
+import { drain } from "./drain.ts";
+import { edit } from "./edit.ts";
+import { install } from "./install.ts";
+import { joinMember } from "./join-member.ts";
+import { markNode } from "./mark-node.ts";
+import { prepareData } from "./prepare-data.ts";
+import { prove } from "./prove.ts";
+import { record } from "./record.ts";
+import { removeMember } from "./remove-member.ts";
+import { retireMember } from "./retire-member.ts";
+import { reunite } from "./reunite.ts";
+import { rewriteObjects } from "./rewrite-objects.ts";
+
+const PERFORMERS: { [Kind in Step["kind"]]: (run: Run, step: StepOf<Kind>) => Promise<void> } = {
+  "adopt-data": adoptData,
+  "await-api": awaitApi,
+  "back-up": backUp,
+  "clear-leftovers": clearLeftovers,
+  "delete-node": deleteNode,
+  drain,
+  edit,
+  install,
+  "join-member": joinMember,
+  "mark-node": markNode,
+  "prepare-data": prepareData,
+  prove,
+  record,
+  "remove-member": removeMember,
+  "retire-member": retireMember,
+  reunite,
+  "rewrite-objects": rewriteObjects,
+};
+
+export function perform(run: Run, step: Step): Promise<void> {
+  return (PERFORMERS[step.kind] as (run: Run, step: Step) => Promise<void>)(run, step);
+}

@@ -1,0 +1,139 @@
+import { nodePath } from "../clients/kubernetes.ts";
+import { unique } from "../collections.ts";
+import { distroNamed } from "../distros/index.ts";
+import { addressesIn } from "../formats/address.ts";
+import { mapOf } from "../plan/pending.ts";
+import { placesOf } from "../plan/places.ts";
+import type { StepOf } from "../plan/step.ts";
+import { assertServing, nodesWith, withApi } from "../run/cluster.ts";
+import type { Run } from "../run/context.ts";
+import { ensure, Hopeless, waitFor } from "../run/wait.ts";
+import { type NodeSpec, runsKubelet, withRole } from "../spec/spec.ts";
+import { type Lease, leasesIn, type NodeObject, readLeaders, toNodeFacts } from "../survey/api.ts";
+import { CONTROLLERS } from "../survey/facts.ts";
+import { newestLedger } from "../survey/ledger.ts";
+import { awaitApi } from "./await-api.ts";
+
+// After this long without a heartbeat, Kubernetes itself gives a node up.
+const NODE_GRACE = 40_000;
+
+async function proveEtcd(run: Run): Promise<void> {
+  const { fleet } = run;
+  const names = nodesWith(run, "etcd");
+  await Promise.all(
+    names.map((name) =>
+      waitFor(run, { for: `etcd on ${name} to serve`, seconds: 120, logOf: [name, "etcd"] }, () =>
+        assertServing(run, name),
+      ),
+    ),
+  );
+  await waitFor(run, { for: "etcd's members to agree", seconds: 60 }, async () => {
+    const [revision, members] = await fleet.withEtcd(names[0] ?? "", (etcd) =>
+      Promise.all([etcd.quorumRead(), etcd.members()]),
+    );
+    const views = await Promise.all(
+      names.map((name) =>
+        fleet.withEtcd(name, async (etcd) => ({ name, ...(await etcd.status()), ...(await etcd.hash(revision)) })),
+      ),
+    );
+    const differing = (key: "clusterId" | "compacted" | "hash"): string | undefined =>
+      unique(views.map((view) => view[key])).length > 1
+        ? views.map((view) => `${view.name} ${view[key]}`).join(", ")
+        : undefined;
+    const declared = withRole(run.spec, "etcd").length;
+    if (differing("clusterId"))
+      throw new Hopeless(`The members have different cluster ids: ${differing("clusterId")}.`);
+    if (members.length !== declared || members.some(({ learner }) => learner)) {
+      throw new Hopeless(
+        `etcd's members are ${members.map(({ name, id }) => name || id).join(", ")}, but ${declared} are declared.`,
+      );
+    }
+    ensure(!differing("compacted"), "a compaction is under way");
+    if (differing("hash"))
+      throw new Hopeless(`The members' data differs at revision ${revision}: ${differing("hash")}.`);
+  });
+}
+
+/** Every `/readyz` can pass while nothing is scheduled. Only a lease that is being renewed shows a controller at work. */
+async function proveControllers(run: Run): Promise<void> {
+  await Promise.all(
+    CONTROLLERS.map((component) => {
+      let first: number | undefined;
+      const wait = {
+        for: `${component} to renew its lease`,
+        seconds: 120,
+        logOf: [nodesWith(run, "control-plane")[0] ?? "", component],
+      } as const;
+      return withApi(run, wait, async (api) => {
+        const leader = (await readLeaders(api)).find((one) => one.component === component);
+        first ??= leader?.renewedAt ?? 0;
+        ensure(
+          leader && leader.renewedAt !== first,
+          leader ? `${leader.hostname} has not renewed it` : "nobody holds it",
+        );
+      });
+    }),
+  );
+}
+
+function proveKubelet(run: Run, { name, address }: NodeSpec, changed: boolean): Promise<void> {
+  const { clockOffset, startedAt } = run.fleet.host(name);
+  const since = Math.max(startedAt.kubelet ?? 0, run.startedAt + clockOffset - (changed ? 0 : NODE_GRACE));
+  return withApi(
+    run,
+    { for: `the kubelet on ${name} to report`, seconds: 180, logOf: [name, "kubelet"] },
+    async (api) => {
+      const [object, lease] = await Promise.all([
+        api.get<NodeObject>(nodePath(name)),
+        api.get<Lease>(`${leasesIn("kube-node-lease")}/${name}`),
+      ]);
+      ensure(object, "it has no Node");
+      // Before Leases the heartbeat was in the Node's status, in whole seconds.
+      const heartbeat =
+        lease?.spec?.renewTime ?? object.status?.conditions?.find(({ type }) => type === "Ready")?.lastHeartbeatTime;
+      ensure(Date.parse(heartbeat ?? "") + 1000 >= since, "it has sent no heartbeat since the repair");
+      const { ready, addresses } = toNodeFacts(object);
+      ensure(ready, "its Node is not Ready");
+      ensure(addresses.includes(address), `its Node has the address ${addresses.join(", ")}, not ${address}`);
+      await api.call("GET", `${nodePath(name)}/proxy/healthz`, { seconds: 3 });
+    },
+  );
+}
+
+function proveNoOldAddress(run: Run): void {
+  const { ledger, spec, fleet } = run;
+  const before = newestLedger(spec, run.facts.hosts);
+  for (const { name } of spec.nodes.filter((node) => !node.absent && run.trusted.includes(node.name))) {
+    const wasDue = ({ id }: { id: number }): boolean =>
+      before?.moves.find((move) => move.id === id)?.waiting.includes(name) ?? true;
+    const map = mapOf((ledger?.moves ?? []).filter((move) => wasDue(move) && !move.waiting.includes(name)));
+    const inUse = [...Object.values(map), ...spec.nodes.flatMap((node) => (node.absent ? [] : node.address))];
+    const host = fleet.host(name);
+    for (const { path } of placesOf(host, distroNamed(host.distro), ledger?.cluster ?? "")) {
+      const content = host.files[path]?.content ?? "";
+      const old = content.includes("\0")
+        ? []
+        : addressesIn(content).filter((address) => address in map && !inUse.includes(address));
+      ensure(old.length === 0, `${name}: ${path} still holds ${unique(old).join(", ")}.`);
+    }
+  }
+}
+
+/** Ready is not healthy: a repair is done when the cluster is seen to work. */
+export async function prove(run: Run, { changed }: StepOf<"prove">): Promise<void> {
+  const kubelets = run.spec.nodes.filter(runsKubelet);
+  await Promise.all([proveEtcd(run), ...nodesWith(run, "control-plane").map((node) => awaitApi(run, { node }))]);
+  await Promise.all([
+    proveControllers(run),
+    ...kubelets.filter(({ name }) => run.trusted.includes(name)).map((node) => proveKubelet(run, node, changed)),
+  ]);
+  proveNoOldAddress(run);
+  const pending = run.spec.nodes
+    .filter(({ name, absent }) => !absent && !run.trusted.includes(name))
+    .map(({ name }) => name);
+  run.say(
+    pending.length > 0
+      ? `The cluster works. Still pending, for a later \`up\`: ${pending.join(", ")}.`
+      : "The cluster works.",
+  );
+}

@@ -1,0 +1,23 @@
+import { sh } from "../clients/shell.ts";
+import { type Ledger, LEDGER_FILE } from "../formats/ledger.ts";
+import type { StepOf } from "../plan/step.ts";
+import type { Run } from "../run/context.ts";
+import { CHANGE_LOCK } from "../run/lock.ts";
+import { saveJson } from "../run/write.ts";
+
+/** Members that joined in this run got their ids after the plan was made. */
+function withNewMembers({ fleet, facts }: Run, ledger: Ledger): Ledger {
+  const nodes = Object.entries(ledger.nodes).map(([name, node]) => {
+    const id = fleet.hosts[name]?.etcdData?.memberId;
+    const isNew = id && id !== facts.hosts[name]?.etcdData?.memberId && node.roles.includes("etcd");
+    return [name, isNew ? { ...node, memberId: id } : node] as const;
+  });
+  return { ...ledger, nodes: Object.fromEntries(nodes) };
+}
+
+export async function record(run: Run, step: StepOf<"record">): Promise<void> {
+  const ledger = withNewMembers(run, step.ledger);
+  const script = sh`${[CHANGE_LOCK, saveJson(LEDGER_FILE, ledger)]}`;
+  await Promise.all(run.trusted.map((name) => run.fleet.connection(name).run(script)));
+  run.ledger = ledger;
+}

@@ -1,0 +1,136 @@
+import { type Script, sh } from "../clients/shell.ts";
+import { unique } from "../collections.ts";
+import { hostOf, joinHostPort, parseAddress, splitHostPort } from "../formats/address.ts";
+import type { Member } from "../formats/etcd-data.ts";
+import type { StepOf } from "../plan/step.ts";
+import { assertServing, withQuorum } from "../run/cluster.ts";
+import type { Run } from "../run/context.ts";
+import { CHANGE_LOCK } from "../run/lock.ts";
+import { dropRedirects, parkFile, redirect } from "../run/redirects.ts";
+import { render } from "../run/render.ts";
+import { waitFor } from "../run/wait.ts";
+import { storedState } from "../survey/etcd.ts";
+import { clearLeftovers } from "./clear-leftovers.ts";
+
+interface Whereabouts {
+  readonly node: string;
+  readonly id: string;
+  readonly url: string;
+}
+
+const SPARE_PORT_OFFSET = 10_000;
+
+function spareUrl(url: string): string {
+  const { host = "", port = 0 } = splitHostPort(url) ?? {};
+  return `https://${joinHostPort(host, port + SPARE_PORT_OFFSET)}`;
+}
+
+function storedUrls(members: readonly Member[], id: string): readonly string[] {
+  return members.find((member) => member.id === id)?.peerUrls ?? [];
+}
+
+async function onEach(
+  run: Run,
+  all: readonly Whereabouts[],
+  scripts: (own: Whereabouts) => Script[] | Promise<Script[]>,
+): Promise<void> {
+  await Promise.all(
+    all.map(async (own) => run.fleet.connection(own.node).run(sh`${[CHANGE_LOCK, ...(await scripts(own))]}`)),
+  );
+}
+
+/** Whoever dials an old address expects to find it in the certificate, so for a moment that holds both. */
+async function certifyOldAddresses(run: Run, node: string, urls: readonly string[]): Promise<Script[]> {
+  const host = run.fleet.host(node);
+  const peer = host.certificates.find(({ path }) => path === host.components.etcd?.flags["peer-cert-file"]);
+  const names = unique([...(peer?.names ?? []), ...urls.map(hostOf)]);
+  if (!peer || names.length === peer.names.length) return [];
+  const signing = { kind: "sign", authority: peer.authority ?? "", names } as const;
+  const writes = await render(run, host, [{ path: peer.path, changes: [signing] }]);
+  return writes.map(({ path, content = "" }) => parkFile(path, content));
+}
+
+/**
+ * Members dial the peer URLs in their data, and only a quorum can change those. When too many have moved,
+ * the old addresses are made to work for a moment. That loses nothing, unlike forcing a new cluster.
+ */
+async function bridgeOldAddresses(run: Run, all: readonly Whereabouts[]): Promise<boolean> {
+  const lists = await Promise.all(
+    all.map(({ node }) => storedState(run.fleet.connection(node), run.fleet.host(node).etcdData?.directory ?? "")),
+  );
+  const oldUrls = ({ id, url }: Whereabouts, among = lists): string[] =>
+    unique(among.flatMap(({ members }) => storedUrls(members, id))).filter(
+      (old) => old !== url && parseAddress(hostOf(old)),
+    );
+  const possible = all.every(({ node }) => run.fleet.host(node).programs.includes("iptables"));
+  if (all.length < 2 || !possible || !all.some((one) => oldUrls(one).length > 0)) return false;
+  run.say("  redirecting the members' old addresses to their new ones, until they agree on the change");
+  await onEach(run, all, async (own) => [
+    ...(await certifyOldAddresses(run, own.node, oldUrls(own))),
+    ...all
+      .filter((other) => other !== own)
+      .flatMap((other) => oldUrls(other).map((old) => redirect(old, other.url, "old"))),
+  ]);
+  return true;
+}
+
+function setPeerUrl(run: Run, name: string, id: string, url: string): Promise<void> {
+  return waitFor(run, { for: `etcd to take ${url} for ${name}`, seconds: 90 }, () =>
+    withQuorum(run, (etcd) => etcd.update(id, url)),
+  );
+}
+
+async function updatePeerUrls(
+  run: Run,
+  all: readonly Whereabouts[],
+  members: readonly Member[],
+  bridged: boolean,
+): Promise<void> {
+  const stale = all.filter(({ id, url }) => !storedUrls(members, id).includes(url));
+  // etcd refuses a URL that another member still has, so after a swap everyone steps aside first.
+  const inTheWay = members.filter(({ id, peerUrls }) =>
+    stale.some((one) => one.id !== id && peerUrls.includes(one.url)),
+  );
+  if (inTheWay.length > 0 && bridged) {
+    await onEach(run, all, () => stale.map(({ url }) => redirect(spareUrl(url), url, "spare")));
+    for (const { node, id, url } of stale) await setPeerUrl(run, node, id, spareUrl(url));
+  }
+  for (const member of inTheWay.filter(({ id }) => !bridged || !stale.some((one) => one.id === id))) {
+    // Updating a learner would make it a voter on older versions.
+    if (member.learner) await withQuorum(run, (etcd) => etcd.remove(member.id));
+    else await setPeerUrl(run, member.name, member.id, spareUrl(spareUrl(member.peerUrls[0] ?? "")));
+  }
+  if (inTheWay.length > 0 && bridged) await onEach(run, all, () => [dropRedirects("old")]);
+  for (const { node, id, url } of stale) await setPeerUrl(run, node, id, url);
+}
+
+function awaitServing(run: Run, all: readonly Whereabouts[]): Promise<unknown> {
+  return Promise.all(
+    all.map(({ node }) =>
+      waitFor(run, { for: `etcd on ${node} to serve`, seconds: 180, logOf: [node, "etcd"] }, () =>
+        assertServing(run, node, 1),
+      ),
+    ),
+  );
+}
+
+export async function reunite(run: Run, { peerUrls }: StepOf<"reunite">): Promise<void> {
+  const all = Object.entries(peerUrls).map(([node, url]) => ({
+    node,
+    url,
+    id: run.fleet.host(node).etcdData?.memberId ?? "",
+  }));
+  const hadQuorum = Object.values(run.facts.members).some(
+    ({ serving, members }) => serving && members?.some(({ id }) => id === all[0]?.id) && members.length > 1,
+  );
+  let bridged = true;
+  try {
+    bridged = !hadQuorum && (await bridgeOldAddresses(run, all));
+    const wait = { for: "etcd's quorum", seconds: 180, logOf: [all[0]?.node ?? "", "etcd"] } as const;
+    const members = await waitFor(run, wait, () => withQuorum(run, (etcd) => etcd.members()));
+    await updatePeerUrls(run, all, members, bridged);
+    await awaitServing(run, all);
+  } finally {
+    if (bridged) await Promise.all(all.map((one) => clearLeftovers(run, one)));
+  }
+}

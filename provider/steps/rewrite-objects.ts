@@ -1,0 +1,44 @@
+import { type ConfigMap, configMapPath, type KubeClient } from "../clients/kubernetes.ts";
+import type { StoredConfiguration } from "../distros/distro.ts";
+import { distroNamed } from "../distros/index.ts";
+import { followObject } from "../formats/stored-object.ts";
+import type { StepOf } from "../plan/step.ts";
+import { backUpObject } from "../run/object-backup.ts";
+import { nodesWith, withApi } from "../run/cluster.ts";
+import type { Run } from "../run/context.ts";
+import type { Pod } from "../survey/api.ts";
+
+async function rewrite(
+  run: Run,
+  api: KubeClient,
+  stored: StoredConfiguration,
+  step: StepOf<"rewrite-objects">,
+): Promise<void> {
+  const path = configMapPath(stored);
+  const object = await api.get<ConfigMap>(path);
+  if (!object) return;
+  const { updated, touched } = followObject(object, stored, step.moves, step.changes);
+  if (updated) {
+    await backUpObject(run, "configmap", object);
+    await api.call("PUT", path, { body: updated });
+  }
+  if (!touched || !stored.readers) return;
+  const pods = `/api/v1/namespaces/${stored.namespace}/pods`;
+  const readers = await api.list<Pod>(pods, { labelSelector: stored.readers });
+  await Promise.all(readers.map(({ metadata }) => api.delete(`${pods}/${metadata.name}`)));
+}
+
+export async function rewriteObjects(run: Run, step: StepOf<"rewrite-objects">): Promise<void> {
+  const distro = distroNamed(
+    nodesWith(run, "control-plane")
+      .map((name) => run.fleet.host(name).distro)
+      .find(Boolean),
+  );
+  await Promise.all(
+    distro.storedConfiguration.map((stored) =>
+      withApi(run, { for: `the API to take the change to ${stored.name}`, seconds: 180 }, (api) =>
+        rewrite(run, api, stored, step),
+      ),
+    ),
+  );
+}

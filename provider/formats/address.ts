@@ -43,7 +43,9 @@ export function withHost(url: string, host: string): string {
 // The boundaries keep out longer addresses, versions (v1.2.3.4, 1.2.3.4.5) and names (10.0.0.1.nip.io).
 const IPV4 = String.raw`(?<![A-Za-z0-9]|[A-Za-z0-9]\.)\d{1,3}(?:\.\d{1,3}){3}(?![A-Za-z0-9]|\.[A-Za-z0-9])`;
 const IPV6 = String.raw`(?<![\w:])[0-9A-Fa-f]{0,4}(?::[0-9A-Fa-f]{0,4}){2,7}(?![\w:]|\.\d)`;
-const ADDRESS = new RegExp(`${IPV4}|${IPV6}`, "g");
+// haproxy puts the port after the last colon, with no brackets.
+const IPV6_BEFORE_PORT = String.raw`(?<=\b(?:server[ \t]+\S+|bind)[ \t]+)[0-9A-Fa-f:]+[0-9A-Fa-f](?=:\d+(?![\w:.]))`;
+const ADDRESS = new RegExp(`${IPV4}|${IPV6_BEFORE_PORT}|${IPV6}`, "g");
 
 export function addressesIn(text: string): string[] {
   return [...text.matchAll(ADDRESS)].flatMap(([match]) => parseAddress(match) ?? []);

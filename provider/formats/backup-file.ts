@@ -48,7 +48,8 @@ export async function isBackupFile(path: string): Promise<boolean> {
 
 /** Yields the description as JSON, then the snapshot in pieces. Each piece is authenticated before it is handed out. */
 export async function* openBackup(path: string, passphrase: string): AsyncGenerator<Buffer, void> {
-  const line = (await headerLine(path)) ?? "{}";
+  const line = (await headerLine(path)) ?? "";
+  if (!line.endsWith("}")) throw new RepairError("it is cut short or damaged");
   const header = JSON.parse(line) as { version?: number; salt: string };
   if (header.version !== VERSION) throw new RepairError("it was written by a newer kubemend");
   const key = scryptSync(passphrase, header.salt, 32, SCRYPT);

@@ -19,7 +19,7 @@ const SECTION = /^(?=[ \t]*(?:backend|listen|upstream)\s)/m;
 
 function backendOf(line: string): { host: string; port: number } | undefined {
   const target = SERVER.exec(line)?.[3];
-  return target ? splitHostPort(target) : undefined;
+  return target ? splitHostPort(target.replace(/^([^[]*:.*)(?=:\d+$)/, "[$1]")) : undefined;
 }
 
 export function readBackends(content: string): { host: string; port: number }[] {
@@ -69,10 +69,12 @@ const UNICAST_PEERS = /(?<=unicast_peer\s*\{)[^}]*/g;
 
 export function editVrrpPeers(content: string, change: RosterChange): string {
   return content.replace(UNICAST_PEERS, (block) => {
-    const onePerLine = block.includes("\n") ? block : `${block.replace(/\s+(?=\S)/g, "\n")}\n`;
     const addressOf = (line: string): string | undefined => addressesIn(line.replace(/[#!].*/, ""))[0];
-    const edited = editList(onePerLine, addressOf, change, (line) => line);
-    return edited === onePerLine ? block : edited;
+    const edit = (lines: string): string => editList(lines, addressOf, change, (line) => line);
+    if (block.includes("\n")) return edit(block);
+    const onePerLine = `${block.trim().replace(/\s+/g, "\n")}\n`;
+    const edited = edit(onePerLine);
+    return edited === onePerLine ? block : ` ${edited.replaceAll("\n", " ")}`;
   });
 }
 

@@ -1,4 +1,4 @@
-import { appendLines, newlineOf } from "./text.ts";
+import { appendLines, editText, newlineOf, withoutMark } from "./text.ts";
 
 export type Flags = Readonly<Record<string, string>>;
 
@@ -26,15 +26,14 @@ const OUTSIDE_COMMENT = String.raw`(?<!^[ \t]*#.*)`;
 
 function flagPattern(name: string): RegExp {
   const lead = String.raw`(?<![\w-])(?:--${name}(?:=|[ \t]+(?![-\\]))|${etcdVariable(name)}=)`;
-  return new RegExp(String.raw`${OUTSIDE_COMMENT}(${lead}(?:["'](?=[^\s"']+["']))?)([^\s"'\\]*)`, "gm");
+  return new RegExp(String.raw`${OUTSIDE_COMMENT}(${lead}(?:["'](?=[^\s"']*["']))?)([^\s"'\\]*)`, "gm");
 }
 
 export function hasFlag(content: string, name: string): boolean {
-  return flagPattern(name).test(content);
+  return flagPattern(name).test(withoutMark(content));
 }
 
-/** Sets a flag in a pod manifest, a unit or an environment file, in the style of the flags already there. */
-export function setFlag(content: string, name: string, value: string): string {
+function withFlag(content: string, name: string, value: string): string {
   if (hasFlag(content, name)) return content.replace(flagPattern(name), (_, lead: string) => lead + value);
   const flag = `--${name}=${value}`;
   const listItem = /^([ \t]*- +)["']?--/m;
@@ -49,11 +48,15 @@ export function setFlag(content: string, name: string, value: string): string {
   );
 }
 
+/** Sets a flag in a pod manifest, a unit or an environment file, in the style of the flags already there. */
+export function setFlag(content: string, name: string, value: string): string {
+  return editText(content, (text) => withFlag(text, name, value));
+}
+
 export function dropFlag(content: string, name: string): string {
-  const wholeLine = new RegExp(
-    String.raw`^[ \t]*(?:- +["']?--${name}(?:=.*|["']?)|${etcdVariable(name)}=.*)\r?\n`,
-    "gm",
-  );
-  const inline = new RegExp(String.raw`${OUTSIDE_COMMENT}[ \t]?--${name}(?:[= ](?!-)[^\s"'\\]*|(?![\w-]))`, "gm");
-  return content.replace(wholeLine, "").replace(inline, "");
+  const line = String.raw`[ \t]*(?:- +["']?--${name}(?:=.*|["']?)|${etcdVariable(name)}=.*)`;
+  const wholeLine = new RegExp(String.raw`^${line}\r?\n|(?:^|\r?\n)${line}(?![^])`, "gm");
+  const value = String.raw`(?:"[^\s"]*"|'[^\s']*'|[^\s"'\\]*)`;
+  const inline = new RegExp(String.raw`${OUTSIDE_COMMENT}[ \t]?--${name}(?:[= ](?!-)${value}|(?![\w-]))`, "gm");
+  return editText(content, (text) => text.replace(wholeLine, "").replace(inline, ""));
 }

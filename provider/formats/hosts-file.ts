@@ -1,5 +1,5 @@
 import { type AddressMap, mapAddresses, parseAddress } from "./address.ts";
-import { appendLines, linesOf } from "./text.ts";
+import { appendLines, editText, linesOf, withoutMark } from "./text.ts";
 
 export interface HostsEntry {
   readonly address: string;
@@ -9,8 +9,7 @@ export interface HostsEntry {
 export const HOSTS_FILE = "/etc/hosts";
 
 function entryOf(line: string): HostsEntry | undefined {
-  const withoutMark = line.replace(/^\xEF\xBB\xBF/, "");
-  const [first = "", ...names] = withoutMark.replace(/#.*/s, "").trim().split(/\s+/);
+  const [first = "", ...names] = withoutMark(line).replace(/#.*/s, "").trim().split(/\s+/);
   const address = parseAddress(first);
   return address ? { address, names: names.map((name) => name.toLowerCase()) } : undefined;
 }
@@ -37,16 +36,15 @@ export function moveHosts(content: string, map: AddressMap, addressOfName: Reado
 
 /** Drops the lines of machines that left, and adds entries for names that the file does not have. */
 export function editHosts(content: string, add: readonly HostsEntry[], drop: readonly HostsEntry[]): string {
-  const kept = linesOf(content)
-    .filter((line) => {
-      const entry = entryOf(line);
-      // A line that also carries another name, such as a registry's, is still needed.
-      return !drop.some(
-        ({ address, names }) =>
-          entry?.address === address && entry.names.every((name) => names.some((n) => `${name}.`.startsWith(`${n}.`))),
-      );
-    })
-    .join("");
+  const isNeeded = (line: string): boolean => {
+    const entry = entryOf(line);
+    // A line that also carries another name, such as a registry's, is still needed.
+    return !drop.some(
+      ({ address, names }) =>
+        entry?.address === address && entry.names.every((name) => names.some((n) => `${name}.`.startsWith(`${n}.`))),
+    );
+  };
+  const kept = editText(content, (text) => linesOf(text).filter(isNeeded).join(""));
   const known = readHosts(kept).flatMap(({ names }) => names);
   const missing = add.map(({ address, names }) => [address, ...names.filter((name) => !known.includes(name))]);
   return appendLines(

@@ -1,4 +1,4 @@
-import { type Document, isSeq, parse, parseDocument } from "yaml";
+import { type Document, isMap, isSeq, parse, parseDocument } from "yaml";
 import { addressesIn } from "./address.ts";
 
 // These edits keep the document's apiVersion. v1alpha3 has top-level keys where later versions have sections,
@@ -51,6 +51,8 @@ export function editClusterStatus(
   left: readonly string[],
 ): string {
   return edited(text, (document) => {
+    const isEmpty = !isMap(document.get("apiEndpoints"));
+    if (isEmpty && masters.length > 0) document.set("apiEndpoints", document.createNode({}));
     for (const name of left) if (document.hasIn(["apiEndpoints", name])) document.deleteIn(["apiEndpoints", name]);
     for (const { name, address, port } of masters) {
       document.setIn(["apiEndpoints", name], document.createNode({ advertiseAddress: address, bindPort: port }));

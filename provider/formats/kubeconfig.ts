@@ -25,13 +25,17 @@ function source(section: Record<string, string | undefined> | undefined, key: st
   return { pem: data && Buffer.from(data, "base64").toString(), path: section?.[key] };
 }
 
-/** The current context of a kubeconfig, or nothing if the text is not one. */
-export function readKubeconfig(content: string): Kubeconfig | undefined {
-  const file = /\bclusters"?:/.test(content) ? readYaml<KubeconfigFile>(content) : undefined;
-  if (!Array.isArray(file?.clusters)) return undefined;
-  const context = file.contexts?.find(({ name }) => name === file["current-context"])?.context;
-  const cluster = (file.clusters.find(({ name }) => name === context?.cluster) ?? file.clusters[0])?.cluster;
-  const user = (file.users?.find(({ name }) => name === context?.user) ?? file.users?.[0])?.user;
+/** Users' own kubeconfigs are read too, and a broken one must not stop a repair. */
+function entries<T>(list: T[] | undefined): T[] {
+  return Array.isArray(list) ? list.filter(Boolean) : [];
+}
+
+function parseKubeconfig(content: string): Kubeconfig | undefined {
+  const file = readYaml<KubeconfigFile>(content);
+  const [clusters, users] = [entries(file?.clusters), entries(file?.users)];
+  const context = entries(file?.contexts).find(({ name }) => name === file?.["current-context"])?.context;
+  const cluster = (clusters.find(({ name }) => name === context?.cluster) ?? clusters[0])?.cluster;
+  const user = (users.find(({ name }) => name === context?.user) ?? users[0])?.user;
   if (!cluster?.server) return undefined;
   return {
     server: cluster.server,
@@ -39,6 +43,16 @@ export function readKubeconfig(content: string): Kubeconfig | undefined {
     certificate: source(user, "client-certificate"),
     key: source(user, "client-key"),
   };
+}
+
+// A plan looks at every master's kubeconfigs once per node, and parsing them would be half of its time.
+const parsed = new Map<string, Kubeconfig | undefined>();
+
+/** The current context of a kubeconfig, or nothing if the text is not one. */
+export function readKubeconfig(content: string): Kubeconfig | undefined {
+  if (!/\bclusters"?:/.test(content)) return undefined;
+  if (!parsed.has(content)) parsed.set(content, parseKubeconfig(content));
+  return parsed.get(content);
 }
 
 export function setServer(content: string, url: string): string {

@@ -73,12 +73,14 @@ export function emptyLedger(cluster: string): Ledger {
 }
 
 export function readState<T extends { version: number }>(path: string, content: string): T {
-  let state: T;
+  let state: T | undefined;
   try {
     state = JSON.parse(content) as T;
   } catch {
-    throw new RepairError(`${path} is damaged. Move it aside; the other hosts have what is needed.`);
+    state = undefined;
   }
+  if (typeof state?.version !== "number")
+    throw new RepairError(`${path} is damaged. Move it aside; the other hosts have what is needed.`);
   if (state.version > STATE_VERSION)
     throw new RepairError(`${path} was written by a newer kubemend. Upgrade kubemend.`);
   return state;

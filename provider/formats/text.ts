@@ -1,11 +1,21 @@
 import { createHash } from "node:crypto";
-import { parseDocument } from "yaml";
+import { parseAllDocuments } from "yaml";
 
 /** Host files are held one character per byte, so that an edit keeps every byte it does not mean to change. */
 export const BYTES = "latin1";
 
 export function hashOf(content: string): string {
   return createHash("sha256").update(content, BYTES).digest("hex");
+}
+
+export function withoutMark(content: string): string {
+  return content.replace(/^\xEF\xBB\xBF/, "");
+}
+
+/** Edits what follows a byte-order mark, which is no part of the first line. */
+export function editText(content: string, edit: (text: string) => string): string {
+  const text = withoutMark(content);
+  return content.slice(0, content.length - text.length) + edit(text);
 }
 
 /** Lines with their endings. */
@@ -23,8 +33,13 @@ export function appendLines(content: string, lines: readonly string[]): string {
   return content + (content === "" || content.endsWith("\n") ? "" : newline) + lines.join(newline) + newline;
 }
 
-/** A host's YAML or JSON file as data, or nothing if it does not parse. */
+/** The first document of a host's YAML or JSON file as data, or nothing if it does not parse. */
 export function readYaml<T>(content: string): T | undefined {
-  const document = parseDocument(new TextDecoder().decode(Buffer.from(content, BYTES)), { uniqueKeys: false });
-  return document.errors.length === 0 ? ((document.toJS() as T | null) ?? undefined) : undefined;
+  const [document] = parseAllDocuments(new TextDecoder().decode(Buffer.from(content, BYTES)), { uniqueKeys: false });
+  try {
+    return document?.errors.length === 0 ? ((document.toJS() as T | null) ?? undefined) : undefined;
+  } catch {
+    // An alias without an anchor shows only now.
+    return undefined;
+  }
 }

@@ -1,11 +1,14 @@
 import type { Flags } from "./flags.ts";
+import { withoutMark } from "./text.ts";
 
 function words(line: string): string[] {
   return (line.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
 }
 
 function assignments(content: string): [string, string][] {
-  const joined = content.replace(/^[ \t]*[#;].*\r?\n/gm, "").replace(/\\\r?\n/g, " ");
+  const joined = withoutMark(content)
+    .replace(/^[ \t]*[#;].*\r?\n/gm, "")
+    .replace(/\\\r?\n/g, " ");
   return [...joined.matchAll(/^[ \t]*(\w+)[ \t]*=[ \t]*(.*?)\s*$/gm)].map(([, key = "", value = ""]) => [key, value]);
 }
 

@@ -3,13 +3,16 @@ import { isHostAddress, joinHostPort, parseAddress, splitHostPort } from "../for
 import { formatTaint, parseTaint } from "../formats/taint.ts";
 import { ROLES } from "./spec.ts";
 
+const PRIVATE_KEY = "PRIVATE KEY-----";
+
 function parsed(parse: (text: string) => string | undefined, expected: string): z.ZodType<string> {
   return z
     .string({ error: `must be ${expected}` })
     .trim()
     .transform((text, context) => {
       const value = parse(text);
-      if (value === undefined) context.addIssue({ code: "custom", message: `"${text}" is not ${expected}` });
+      const shown = text.includes(PRIVATE_KEY) ? "a private key" : `"${text}"`;
+      if (value === undefined) context.addIssue({ code: "custom", message: `${shown} is not ${expected}` });
       return value ?? z.NEVER;
     });
 }
@@ -46,7 +49,10 @@ export const jumpFields = {
   host: word("a host name or address").optional(),
   user: word("a user name").optional(),
   port: z.coerce.number({ error: "must be a port number" }).int().min(1).max(65535).optional(),
-  privateKeyPath: z.string().optional(),
+  privateKeyPath: parsed(
+    (text) => (text.includes(PRIVATE_KEY) ? undefined : text),
+    "the path of a key file",
+  ).optional(),
   password: secret.optional(),
   hostKey: hostKey.optional(),
 };

@@ -1,0 +1,101 @@
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { Cluster, peerUrl } from "../support/cluster.ts";
+import { EtcdModel } from "../support/etcd-model.ts";
+import { consentOffered, stepsOf } from "../support/plans.ts";
+
+const RUNS = Number(process.env.KUBEMEND_PROPERTY_RUNS ?? 150);
+
+const weighted = (weights) =>
+  fc.oneof(...Object.entries(weights).map(([value, weight]) => ({ arbitrary: fc.constant(value), weight })));
+
+const member = fc.record({
+  fate: weighted({ intact: 9, wiped: 2, off: 2 }),
+  // Those that `rotate` take each other's addresses; one that `gains` an address keeps the old one too.
+  address: weighted({ stays: 8, changes: 2, rotates: 3, gains: 1 }),
+  state: weighted({ present: 5, absent: 1 }),
+  lag: fc.nat(3),
+});
+
+const incidents = fc.record({
+  members: fc.array(member, { minLength: 1, maxLength: 7, size: "max" }),
+  added: fc.nat(2),
+  // A newcomer may be given the address of a machine that is gone for good.
+  reusesAddress: fc.boolean(),
+  adopted: fc.boolean(),
+});
+
+const healthyLedgers = new Map();
+
+function clusterAfter({ members, added, reusesAddress, adopted }) {
+  const cluster = new Cluster({ masters: members.length, workers: 0 });
+  if (adopted) {
+    if (!healthyLedgers.has(members.length)) healthyLedgers.set(members.length, stepsOf(cluster.plan(), "record")[0]);
+    cluster.perform(healthyLedgers.get(members.length));
+  }
+  const masters = members.map((one, index) => ({ ...one, name: `master${index + 1}`, n: index + 1 }));
+  const isGone = ({ fate, state }) => fate === "off" && state === "absent";
+  const rotating = masters.filter((one) => one.address === "rotates" && !isGone(one));
+  rotating.forEach(({ name }, index) => cluster.move({ [name]: `10.0.1.${rotating.at(index - 1).n}` }));
+  for (const { name, n, fate, address, state, lag } of masters) {
+    cluster.declare(name, { state }).machines[name].data.index -= lag;
+    if (["changes", "gains"].includes(address))
+      cluster.move({ [name]: `10.0.2.${n}` }, { keepOld: address === "gains" });
+    if (fate === "wiped") cluster.wipe(name);
+    if (fate === "off") cluster.powerOff(name);
+  }
+  const vacated = reusesAddress ? masters.filter(isGone) : [];
+  for (let n = 0; n < added; n++) cluster.add(`new${n}`, `10.0.1.${vacated[n]?.n ?? 50 + n}`);
+  return cluster;
+}
+
+function expectDeclaredCluster(cluster, plan) {
+  const etcd = new EtcdModel(cluster);
+  for (const stage of plan.stages) etcd.replay(stage);
+  const declared = Object.entries(cluster.nodes).filter(([, { roles, state }]) => roles.length && state !== "absent");
+  const isPending = (name) => plan.warnings.some(({ node, found }) => node === name && found.includes("pending"));
+  expect(etcd.hasQuorum()).toBe(true);
+  expect(etcd.voters.map(({ node }) => node).sort()).toEqual(declared.map(([name]) => name).sort());
+  for (const [node, { address }] of declared.filter(([name]) => !isPending(name)))
+    expect(etcd.working()).toContainEqual(expect.objectContaining({ node, url: peerUrl(address) }));
+}
+
+function expectBackupFirst(plan) {
+  const kinds = plan.stages.flat().map(({ kind }) => kind);
+  const firstRisk = kinds.findIndex((kind) => /-member$|-data$|^reunite$/.test(kind));
+  if (firstRisk >= 0) expect(kinds.slice(0, firstRisk)).toContain("back-up");
+}
+
+function expectLastResort(cluster, plan) {
+  const staying = Object.values(cluster.machines).filter(
+    ({ name, data }) => data && cluster.nodes[name].state !== "absent",
+  );
+  const [{ node }] = stepsOf(plan, "prepare-data");
+  expect(new EtcdModel(cluster).hasQuorum()).toBe(false);
+  expect(staying.length * 2).toBeLessThanOrEqual(cluster.members.length);
+  expect(cluster.machines[node].data.index).toBe(Math.max(...staying.map(({ data }) => data.index)));
+}
+
+test("any incident is refused, or repaired without costing a quorum and up to the declared cluster", async () => {
+  const outcomes = { repaired: 0, rebuilt: 0, stopped: 0 };
+  const check = (incident) => {
+    const cluster = clusterAfter(incident);
+    const unasked = cluster.plan();
+    expect(stepsOf(unasked, "prepare-data")).toEqual([]);
+    const acceptDataLoss = consentOffered(unasked);
+    const plan = acceptDataLoss ? cluster.plan({ acceptDataLoss }) : unasked;
+    if (plan.refusals.length + plan.holds.length > 0) {
+      expect(plan.stages).toEqual([]);
+      outcomes.stopped++;
+      return;
+    }
+    expectDeclaredCluster(cluster, plan);
+    expectBackupFirst(plan);
+    if (acceptDataLoss) expectLastResort(cluster, plan);
+    outcomes[acceptDataLoss ? "rebuilt" : "repaired"]++;
+  };
+
+  await fc.assert(fc.property(incidents, check), { seed: 20240607, numRuns: RUNS });
+  expect(outcomes.repaired).toBeGreaterThan(RUNS * 0.35);
+  expect(outcomes.rebuilt).toBeGreaterThan(RUNS * 0.04);
+}, 600_000);

@@ -1,0 +1,44 @@
+import { describe, expect, test } from "vitest";
+import { dropFlag, parseFlags, setFlag } from "../../../provider/formats/flags.ts";
+import { FILE_STYLES } from "../support/file-styles.ts";
+
+test("flags are read in all three spellings, and the last one wins", () => {
+  expect(parseFlags(["etcd", "--a=1", "--b", "x=y", "--c", "--a=2"])).toEqual({ a: "2", b: "x=y", c: "true" });
+});
+
+describe.each(FILE_STYLES)("in a file with %s", (_, styled) => {
+  test.each([
+    ["- --name=old\n- --name-suffix=old\n", "- --name=new\n- --name-suffix=old\n"],
+    ['# - --name=old\n- "--name=old"\n', '# - --name=old\n- "--name=new"\n'],
+    ["command:\n  - etcd\n  - --a=1\n", "command:\n  - etcd\n  - --name=new\n  - --a=1\n"],
+    [
+      "[Service]\nExecStart=/bin/etcd \\\n  --name old \\\n  --a\n",
+      "[Service]\nExecStart=/bin/etcd \\\n  --name new \\\n  --a\n",
+    ],
+    ["[Service]\nExecStart=\nExecStart=/bin/etcd --a\n", "[Service]\nExecStart=\nExecStart=/bin/etcd --name=new --a\n"],
+    ['ETCD_NAME="old"\n', 'ETCD_NAME="new"\n'],
+    ['ETCD_NAME=""\n', 'ETCD_NAME="new"\n'],
+    ['KUBELET_ARGS="--a=1"\n', 'KUBELET_ARGS="--a=1 --name=new"\n'],
+    ['KUBELET_ARGS="--a=1 --name=" \n', 'KUBELET_ARGS="--a=1 --name=new" \n'],
+    ["KUBELET_ARGS=\n", 'KUBELET_ARGS="--name=new"\n'],
+  ])("a flag is set in %j", (before, after) => {
+    expect(setFlag(styled(before), "name", "new")).toBe(styled(after));
+  });
+
+  test.each([
+    ["- etcd\n- --name=old\n- --name-suffix=old\n", "- etcd\n- --name-suffix=old\n"],
+    ["- etcd\n- --name\n", "- etcd\n"],
+    ["ETCD_A=1\nETCD_NAME=old\n", "ETCD_A=1\n"],
+    ['ARGS="--a --name=k=v,l=w --b"\n', 'ARGS="--a --b"\n'],
+    ['ARGS="--a --name=old"\n', 'ARGS="--a"\n'],
+    ['ExecStart=/bin/kubelet --name="k=v" --b\n', "ExecStart=/bin/kubelet --b\n"],
+  ])("a flag is dropped from %j", (before, after) => {
+    expect(dropFlag(styled(before), "name")).toBe(styled(after));
+  });
+});
+
+test("a flag that etcd's environment file lacks is added as a variable", () => {
+  expect(setFlag("ETCD_NAME=a\r\n", "initial-cluster-state", "existing")).toBe(
+    "ETCD_NAME=a\r\nETCD_INITIAL_CLUSTER_STATE=existing\r\n",
+  );
+});

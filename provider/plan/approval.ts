@@ -5,7 +5,7 @@ import type { Plan, Step } from "./step.ts";
 
 /** What the runner may do beyond the printed steps, since a broken cluster changes from one second to the next. */
 export const STANDING_RULE =
-  "read the cluster again; restart whatever is then found stopped, but stop if more has changed";
+  "lock the cluster and read it again: restart what has stopped since, and halt at any other change";
 
 function permissionsFor(step: Step): string[] {
   switch (step.kind) {

@@ -1,5 +1,4 @@
 import * as pulumi from "@pulumi/pulumi";
-import { STANDING_RULE } from "../plan/approval.ts";
 import { resourcesOf } from "../plan/owner.ts";
 import { describeSteps } from "../plan/print.ts";
 import type { NodeResource, ResourceId } from "../plan/step.ts";
@@ -42,9 +41,6 @@ export class Cluster extends pulumi.ComponentResource {
       { cluster: name, steps: preview.digest, order: preview.order, credentials },
       { parent: this },
     );
-    this.#print(plan, "RepairPlan", ({ plan }) =>
-      plan.stages.length > 0 ? [`0. lock the cluster, and ${STANDING_RULE}`] : [],
-    );
 
     const parts = Object.entries(args.nodes ?? {}).flatMap(([node, declared]) =>
       kindsOf(declared).map((kind) => this.#declarePart(kind, node, plan)),
@@ -53,7 +49,6 @@ export class Cluster extends pulumi.ComponentResource {
     this.endpoint = preview.apply((found) => found.plan.endpoint ?? "");
     const inputs = { cluster: name, steps: preview.digest, endpoint: this.endpoint };
     const proof = new ClusterHealth(name, inputs, { parent: this, dependsOn: [plan, ...parts] });
-    this.#print(proof, "ClusterHealth");
 
     this.health = preview.apply(({ digest }) => (digest ? proof.health.apply(String) : pulumi.output("healthy")));
     this.kubeconfig = pulumi.secret(
@@ -74,20 +69,6 @@ export class Cluster extends pulumi.ComponentResource {
       steps: preview.apply(({ plan, digest }) => (describeSteps(plan, id).length > 0 ? digest : "")),
       rejoin: preview.apply(({ plan, digest }) => (plan.replaced.includes(id) ? digest : "")),
     };
-    const part = new NodePart(kind, `${this.#name}-${node}`, inputs, { parent: this, dependsOn: [plan] });
-    this.#print(part, id, ({ plan, spec }) => {
-      const old = kind === "NodeAddress" && plan.movedFrom[node];
-      return old ? [`address: ${old} => ${spec.nodes.find(({ name }) => name === node)?.address}`] : [];
-    });
-    return part;
-  }
-
-  /** Steps are printed rather than kept as inputs, which would go stale. `up` announces them as they run. */
-  #print(resource: pulumi.Resource, id: ResourceId, heading: (preview: Preview) => string[] = () => []): void {
-    if (!pulumi.runtime.isDryRun()) return;
-    this.#preview.apply((preview) => {
-      const lines = [...heading(preview), ...describeSteps(preview.plan, id)];
-      if (lines.length > 0) void pulumi.log.info(lines.join("\n"), resource);
-    });
+    return new NodePart(kind, `${this.#name}-${node}`, inputs, { parent: this, dependsOn: [plan] });
   }
 }

@@ -1,12 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
 import { digestOf, permissionsOf } from "../plan/approval.ts";
 import { makePlan } from "../plan/plan.ts";
-import { describeFindings } from "../plan/print.ts";
+import { describeFindings, describePlan } from "../plan/print.ts";
 import type { Plan } from "../plan/step.ts";
 import { describeProblem, describeRefusals } from "../problem.ts";
 import { type Declaration, parseDeclaration } from "../spec/parse.ts";
 import { findProject } from "../spec/project.ts";
-import { withRole } from "../spec/spec.ts";
+import { type Spec, withRole } from "../spec/spec.ts";
 import { inspect } from "../survey/inspect.ts";
 import { exportKubeconfig } from "../survey/kubeconfig.ts";
 
@@ -17,17 +17,30 @@ export interface Preview extends Declaration {
   readonly kubeconfig: string;
 }
 
-/** Says what is wrong, and stops the program if nothing may be done about it. */
-async function report(plan: Plan, cluster: pulumi.Resource): Promise<void> {
-  const findings = describeFindings(plan);
-  if (findings) await pulumi.log.info(findings, cluster);
+/**
+ * Fails the program with one message, and declares nothing further.
+ * A rejected Output would be reported again, wrapped, by every input that depends on it.
+ */
+function fail(message: string, cluster: pulumi.Resource): Promise<never> {
+  void Promise.reject(new pulumi.ResourceError(message, cluster, true));
+  return new Promise(() => undefined);
+}
+
+/**
+ * Steps are printed rather than kept as inputs, which would go stale.
+ * They share one message with the findings, because Pulumi lists different resources' messages in no fixed order.
+ */
+async function report(plan: Plan, spec: Spec, cluster: pulumi.Resource): Promise<void> {
+  const previewing = pulumi.runtime.isDryRun();
+  const text = [describeFindings(plan), previewing && describePlan(plan, spec)].filter(Boolean).join("\n\n");
+  if (text) await pulumi.log.info(text, cluster);
   // Hosts that are only off are no reason to fail a preview, but `up` has to wait for them.
-  const waits = pulumi.runtime.isDryRun() && plan.refusals.length === 0;
+  const waits = previewing && plan.refusals.length === 0;
   for (const warning of [...plan.warnings, ...(waits ? plan.holds : [])]) {
     await pulumi.log.warn(describeProblem(warning), cluster);
   }
   const objections = [...plan.refusals, ...(waits ? [] : plan.holds)];
-  if (objections.length > 0) throw new pulumi.ResourceError(describeRefusals(objections), cluster, true);
+  if (objections.length > 0) await fail(describeRefusals(objections), cluster);
 }
 
 export async function previewCluster(settings: unknown, cluster: pulumi.Resource): Promise<Preview> {
@@ -35,7 +48,7 @@ export async function previewCluster(settings: unknown, cluster: pulumi.Resource
   const { spec, problems } = declaration;
   const facts = await inspect(declaration, findProject(), (found) => found);
   const plan = makePlan(spec, facts, problems);
-  await report(plan, cluster);
+  await report(plan, spec, cluster);
   const masters = withRole(spec, "control-plane").map(({ name }) => facts.hosts[name]);
   return {
     ...declaration,

@@ -30,7 +30,9 @@ function entries<T>(list: T[] | undefined): T[] {
   return Array.isArray(list) ? list.filter(Boolean) : [];
 }
 
-function parseKubeconfig(content: string): Kubeconfig | undefined {
+/** The current context of a kubeconfig, or nothing if the text is not one. */
+export function readKubeconfig(content: string): Kubeconfig | undefined {
+  if (!/\bclusters"?:/.test(content)) return undefined;
   const file = readYaml<KubeconfigFile>(content);
   const [clusters, users] = [entries(file?.clusters), entries(file?.users)];
   const context = entries(file?.contexts).find(({ name }) => name === file?.["current-context"])?.context;
@@ -43,16 +45,6 @@ function parseKubeconfig(content: string): Kubeconfig | undefined {
     certificate: source(user, "client-certificate"),
     key: source(user, "client-key"),
   };
-}
-
-// A plan looks at every master's kubeconfigs once per node, and parsing them would be half of its time.
-const parsed = new Map<string, Kubeconfig | undefined>();
-
-/** The current context of a kubeconfig, or nothing if the text is not one. */
-export function readKubeconfig(content: string): Kubeconfig | undefined {
-  if (!/\bclusters"?:/.test(content)) return undefined;
-  if (!parsed.has(content)) parsed.set(content, parseKubeconfig(content));
-  return parsed.get(content);
 }
 
 export function setServer(content: string, url: string): string {

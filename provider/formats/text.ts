@@ -33,13 +33,21 @@ export function appendLines(content: string, lines: readonly string[]): string {
   return content + (content === "" || content.endsWith("\n") ? "" : newline) + lines.join(newline) + newline;
 }
 
-/** The first document of a host's YAML or JSON file as data, or nothing if it does not parse. */
-export function readYaml<T>(content: string): T | undefined {
+function parseYaml(content: string): unknown {
   const [document] = parseAllDocuments(new TextDecoder().decode(Buffer.from(content, BYTES)), { uniqueKeys: false });
   try {
-    return document?.errors.length === 0 ? ((document.toJS() as T | null) ?? undefined) : undefined;
+    return document?.errors.length === 0 ? (document.toJS() ?? undefined) : undefined;
   } catch {
     // An alias without an anchor shows only now.
     return undefined;
   }
+}
+
+// A plan looks at the same manifests and kubeconfigs many times, and parsing them would be most of its time.
+const parsed = new Map<string, unknown>();
+
+/** The first document of a host's YAML or JSON file as data, or nothing if it does not parse. Do not change it. */
+export function readYaml<T>(content: string): T | undefined {
+  if (!parsed.has(content)) parsed.set(content, parseYaml(content));
+  return parsed.get(content) as T | undefined;
 }

@@ -1,3 +1,8 @@
+import { hasStaleUrl } from "./etcd-stages.ts";
+import { isConfiguredIn } from "./endpoint.ts";
+import { readStaticPod } from "../formats/static-pod.ts";
+import { readKubeconfig } from "../formats/kubeconfig.ts";
+import { COMPONENTS } from "../survey/facts.ts";
 import { unique } from "../collections.ts";
 import { hostOf, isHostAddress } from "../formats/address.ts";
 import type { Problem } from "../problem.ts";
@@ -8,9 +13,9 @@ import { listOf } from "./describe.ts";
 import { daysLeft, EXPIRY_WARNING_DAYS } from "./file-changes.ts";
 import { lastKeyRefusals, signingRefusals } from "./keys.ts";
 import { isUndecidable } from "./pending.ts";
-import { placesOf } from "./places.ts";
+import { componentsOf, placesOf } from "./places.ts";
 import { pausesOnRestart, toleratedFailures } from "./quorum.ts";
-import { namesOf } from "./recovery.ts";
+import { namesOf, nodesOf } from "./recovery.ts";
 import { gains, loses, nodeObject, reachable, type Situation } from "./situation.ts";
 import type { Step } from "./step.ts";
 
@@ -186,6 +191,63 @@ function undecidableFiles(situation: Situation): Problem[] {
   );
 }
 
+/** A file that a hand edit broke would otherwise pass for a missing one, and its component for lost. */
+function unreadableFiles(situation: Situation): Problem[] {
+  return reachable(situation).flatMap(({ node, host }) => {
+    const isBroken = (path: string, read: (content: string) => unknown): boolean =>
+      Boolean(host.files[path]?.content.trim()) && !read(host.files[path]?.content ?? "");
+    const manifests = COMPONENTS.map((name) => `${situation.distro.manifests}/${name}.yaml`);
+    const kubeconfigs = [
+      ...componentsOf(host).flatMap(({ flags }) => flags.kubeconfig ?? []),
+      ...situation.distro.adminKubeconfigs,
+    ];
+    return [
+      ...manifests
+        .filter((path) => isBroken(path, readStaticPod))
+        .map((path) => `${path} cannot be read as a pod manifest.`),
+      ...kubeconfigs
+        .filter((path) => isBroken(path, readKubeconfig))
+        .map((path) => `${path} cannot be read as a kubeconfig.`),
+    ].map((found) => ({
+      node: node.name,
+      found,
+      remedy: "Correct its YAML; a tab in the indentation is the usual cause.",
+    }));
+  });
+}
+
+/** Without a quorum, only redirects let members find each other when every one of them has moved. */
+function redirectRefusals(situation: Situation): Problem[] {
+  const { course, facts } = situation;
+  if (course.quorum || course.kept.length < 2 || !course.kept.every((seat) => hasStaleUrl(situation, seat))) return [];
+  return nodesOf(course.kept)
+    .filter(({ name }) => !facts.hosts[name]?.programs.includes("iptables"))
+    .map(({ name }) => ({
+      node: name,
+      found: "every etcd member has moved, and bringing them together takes iptables.",
+      remedy: "Install it.",
+    }));
+}
+
+function unplacedBalancers(situation: Situation): Problem[] {
+  const { facts, endpoint = "", distro, ledger, believed } = situation;
+  const address = hostOf(endpoint);
+  const isHeld = Object.values(facts.hosts).some(({ interfaces }) => interfaces.some((own) => own.address === address));
+  if (facts.api || !isHostAddress(address) || isHeld || isConfiguredIn(facts, address, "vip")) return [];
+  return reachable(situation)
+    .filter(
+      ({ node, host }) =>
+        node.roles.length === 0 &&
+        !believed[node.name]?.length &&
+        placesOf(host, distro, ledger.cluster).some(({ readers }) => readers.length > 0),
+    )
+    .map(({ node }) => ({
+      node: node.name,
+      found: `it runs a balancer, but clients dial ${endpoint}, which no listed host has.`,
+      remedy: `If that was its address, set previousAddress: ${address}`,
+    }));
+}
+
 function unreachableLeavers({ spec, facts }: Situation): Problem[] {
   return spec.nodes
     .filter((node) => node.absent && nodeObject({ facts }, node.name)?.ready && !(node.name in facts.hosts))
@@ -245,6 +307,8 @@ export function refusalsFor(situation: Situation, steps: readonly Step[]): Probl
     ...diskRefusals(situation, steps),
     ...alarmRefusals(situation),
     ...undecidableFiles(situation),
+    ...unreadableFiles(situation),
+    ...redirectRefusals(situation),
   ];
 }
 
@@ -255,6 +319,7 @@ export function warningsFor(situation: Situation, steps: readonly Step[], deferr
   return [
     ...unlistedNodes(situation, false),
     ...unreachableLeavers(situation),
+    ...unplacedBalancers(situation),
     ...(members > 0 && members % 2 === 0
       ? [{ found: even, remedy: "An even number gains nothing: use an odd one." }]
       : []),

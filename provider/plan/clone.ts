@@ -11,7 +11,7 @@ import { type Component, type ComponentName, type HostFacts } from "../survey/fa
 import { fileWithFlag } from "./evidence.ts";
 import { changesFor, effective, type FileContext, wantedNames } from "./file-changes.ts";
 import { mapOf, movesFor } from "./pending.ts";
-import { type Situation, turnoverOf } from "./situation.ts";
+import { type Situation, openTurnover } from "./situation.ts";
 import type { FileEdit, Template } from "./step.ts";
 
 /** A new node is a healthy sibling, re-addressed. */
@@ -95,10 +95,7 @@ function freshCertificate(cloning: Cloning, path: string): Change[] {
   ]);
   const old = wantedNames(siblingContext(cloning, path), certificate);
   const endpoint = hostOf(situation.endpoint ?? "");
-  const turnover = turnoverOf(
-    situation,
-    situation.ledger.moves.filter(({ finished }) => !finished),
-  );
+  const turnover = openTurnover(situation);
   // A certificate that lists several machines gains the newcomer; one that is the sibling's own changes hands.
   const others = [...turnover.roster, ...turnover.left].filter(
     ({ address }) => address !== sibling.address && address !== endpoint,
@@ -135,10 +132,7 @@ function personalChanges(cloning: Cloning, path: string, content: string): Chang
       ? [{ kind: "server", url }]
       : [];
   }
-  const turnover = turnoverOf(
-    situation,
-    situation.ledger.moves.filter(({ finished }) => !finished),
-  );
+  const turnover = openTurnover(situation);
   if (hostServiceOf(path)?.kind === "balancer") return [];
   const swap = { [sibling.address]: node.address };
   if (hostServiceOf(path)?.kind === "vip") {
@@ -173,10 +167,7 @@ function personalChanges(cloning: Cloning, path: string, content: string): Chang
 }
 
 function etcdServersFor({ situation, node, sibling }: Cloning, urls: readonly string[]): string {
-  const turnover = turnoverOf(
-    situation,
-    situation.ledger.moves.filter(({ finished }) => !finished),
-  );
+  const turnover = openTurnover(situation);
   const onlyItsOwn = urls.length === 1 && hostOf(urls[0] ?? "") === sibling.address && node.roles.includes("etcd");
   return onlyItsOwn
     ? mapAddresses(urls.join(), { [sibling.address]: node.address })

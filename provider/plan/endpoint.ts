@@ -56,7 +56,7 @@ export function observedEndpoint(facts: Facts, ledger: Ledger, declared?: string
   return (declared && seen.find(isAbandoned)) || commonest(seen)[0];
 }
 
-function isConfiguredIn(facts: Facts, address: string, kind?: "vip"): boolean {
+export function isConfiguredIn(facts: Facts, address: string, kind?: "vip"): boolean {
   return Object.values(facts.hosts).some(({ files }) =>
     Object.entries(files).some(([path, { content }]) => {
       const service = hostServiceOf(path)?.kind ?? (path.includes("kube-vip") ? "vip" : undefined);

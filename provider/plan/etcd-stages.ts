@@ -52,7 +52,7 @@ export function reuniteStep(situation: Situation, seats: readonly Seat[]): Step[
   }));
   const peerUrls = Object.fromEntries(members.map(({ node, url }) => [node.name, url]));
   const title = `bring etcd on ${members.map(({ node }) => node.name).join(", ")} together at ${members.map(({ url }) => hostOf(url)).join(", ")}`;
-  return [{ kind: "reunite", peerUrls, title, lines }];
+  return [{ kind: "reunite", peerUrls, bridge: !situation.course.quorum && members.length > 1, title, lines }];
 }
 
 /** The new data is made and checked on the side first, so that a failure there has cost nothing. */
@@ -96,7 +96,7 @@ export function refoundStages(
     after: [
       [
         step(
-          { kind: "reunite", peerUrls: { [node.name]: identity.peerUrl } },
+          { kind: "reunite", peerUrls: { [node.name]: identity.peerUrl }, bridge: false },
           owner,
           `wait until etcd on ${node.name} serves`,
         ),

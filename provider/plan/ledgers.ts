@@ -13,8 +13,17 @@ function recordedNodes({ spec, facts, recorded, membership }: Situation): Record
       return [name, { address, roles, hostKey, memberId, labels: Object.keys(node.labels), taints }];
     });
   // A node whose line was deleted is still there, and may be given `state: absent` later.
-  const unlisted = Object.entries(recorded.nodes).filter(([name]) => !spec.nodes.some((node) => node.name === name));
-  return Object.fromEntries([...unlisted, ...nodes]);
+  const unlisted = Object.entries(recorded.nodes).filter(
+    ([name, { roles }]) => roles.length > 0 && !spec.nodes.some((node) => node.name === name),
+  );
+  // A node that was given up unseen may come back with its old data, so where to look for it is kept.
+  const unseen = Object.entries(recorded.nodes)
+    .filter(([name]) => !(name in facts.hosts) && spec.nodes.some((node) => node.name === name && node.absent))
+    .map(([name, { address, hostKey }]): [string, RecordedNode] => [
+      name,
+      { address, hostKey, roles: [], labels: [], taints: [] },
+    ]);
+  return Object.fromEntries([...unlisted, ...unseen, ...nodes]);
 }
 
 /** Written before the first change. Roles, labels and taints stay as they were, so that a resumed run sees what changed. */

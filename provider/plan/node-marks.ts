@@ -1,7 +1,7 @@
 import { runtimeOf, SOCKETS } from "../clients/etcd-tools.ts";
 import { type NodeSpec, runsKubelet } from "../spec/spec.ts";
 import { ownerOf } from "./owner.ts";
-import { loses, nodeObject, type Situation, turnoverOf } from "./situation.ts";
+import { loses, nodeObject, type Situation, openTurnover } from "./situation.ts";
 import { type NodeMarks, step, type Step } from "./step.ts";
 
 function describeMarks({ labels, addTaints, dropTaints }: NodeMarks): string[] {
@@ -14,7 +14,7 @@ function describeMarks({ labels, addTaints, dropTaints }: NodeMarks): string[] {
 
 /** Brings a Node's labels and taints in line with its roles and with the stack. Whatever else it has stays. */
 export function markStep(situation: Situation, node: NodeSpec): Step[] {
-  const { facts, distro, recorded, ledger } = situation;
+  const { facts, distro, recorded } = situation;
   const host = facts.hosts[node.name];
   const object = nodeObject(situation, node.name);
   if (!runsKubelet(node) || !(host ?? object)) return [];
@@ -44,10 +44,7 @@ export function markStep(situation: Situation, node: NodeSpec): Step[] {
         dropTaints: wanted.dropTaints.filter((taint) => object.taints.includes(taint)),
       }
     : wanted;
-  const { joined } = turnoverOf(
-    situation,
-    ledger.moves.filter(({ finished }) => !finished),
-  );
+  const { joined } = openTurnover(situation);
   const isNew = joined.some(({ name }) => name === node.name) || situation.course.refound?.from === "snapshot";
   const unmarked = isMaster && !object?.master && (isNew || (facts.api !== undefined && !object));
   const asMaster = unmarked

@@ -1,4 +1,4 @@
-import { dirname, matchesGlob } from "node:path";
+import { dirname } from "node:path";
 import { unique } from "../collections.ts";
 import type { Distro } from "../distros/distro.ts";
 import { hostServiceOf, USER_KUBECONFIGS } from "../distros/host-services.ts";
@@ -40,7 +40,7 @@ export function runningHostService(host: HostFacts, distro: Distro, path: string
 export function placesOf(host: HostFacts, distro: Distro, cluster: string): Place[] {
   const components = componentsOf(host);
   const matches = (path: string, patterns: readonly string[]): boolean =>
-    patterns.some((one) => matchesGlob(path, one));
+    patterns.some((one) => new RegExp(`^${one.replaceAll(".", "\\.").replaceAll("*", "[^/]*")}$`).test(path));
   return unique(Object.keys(host.files)).flatMap((path): Place[] => {
     const readers = components.filter(({ files }) => files.includes(path));
     if (readers[0]) {

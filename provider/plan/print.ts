@@ -28,7 +28,12 @@ export function describePlan(plan: Plan, spec: Spec): string {
   if (plan.stages.length === 0) return "";
   const moved = Object.keys(plan.movedFrom).map((name): ResourceId => `NodeAddress/${name}`);
   const acting = plan.stages.flat().flatMap(({ lines }) => lines.map(({ resource }) => resource));
-  const resources = unique<ResourceId>(["RepairPlan", ...moved, ...acting.filter((one) => one !== "ClusterHealth"), "ClusterHealth"]);
+  const resources = unique<ResourceId>([
+    "RepairPlan",
+    ...moved,
+    ...acting.filter((one) => one !== "ClusterHealth"),
+    "ClusterHealth",
+  ]);
   const sections = resources.flatMap((resource) => [
     `${resource.replace("/", " ")}${plan.replaced.includes(resource) ? " (removed and rejoined)" : ""}`,
     ...[...introduction(plan, spec, resource), ...describeSteps(plan, resource)].map((line) => `  ${line}`),

@@ -121,10 +121,14 @@ export function chooseCourse(spec: Spec, facts: Facts, ledger: Ledger, membershi
         : [];
     return { ...refounded, refound: { node: seed, from: "snapshot" }, refusals };
   }
+  const spare = namesOf(nodesOf(voters.filter((seat) => isHolder(seat) && !stays(seat))));
+  const otherwise = spare
+    ? `The data on ${spare} is intact: to lose nothing, repair with every member first, and remove them in a second \`up\`.`
+    : "If another member can be brought back, do that instead.";
   const found = `etcd has lost its quorum for good: ${kept.length} of ${voters.length} members remain. It can be rebuilt from ${seed.name}, but writes that only the others held are lost.`;
   return {
     ...refounded,
     refound: { node: seed, from: "survivor" },
-    refusals: consent(spec, `rebuild-${clusterId}`, found, "If another member can be brought back, do that instead."),
+    refusals: consent(spec, `rebuild-${clusterId}`, found, otherwise),
   };
 }

@@ -8,7 +8,7 @@ import { markStep } from "./node-marks.ts";
 import { objectsStep } from "./objects.ts";
 import { ownerOf, type Part } from "./owner.ts";
 import { hasQuorum, mayRestartOne } from "./quorum.ts";
-import { gains, reachable, type Situation, turnoverOf } from "./situation.ts";
+import { gains, reachable, type Situation, openTurnover } from "./situation.ts";
 import { type Stage, step, type Step } from "./step.ts";
 import { Visits } from "./visit.ts";
 
@@ -139,14 +139,11 @@ class Schedule {
 
   #joinCores(): Stage[] {
     const situation = this.#situation;
-    const { course, facts, ledger } = situation;
+    const { course, facts } = situation;
     const isFounder = ({ node }: Site): boolean =>
       course.refound?.node === node && !facts.hosts[node.name]?.components.etcd;
     const later = this.#masters.filter((site) => this.#comesLater(site));
-    const { joined } = turnoverOf(
-      situation,
-      ledger.moves.filter(({ finished }) => !finished),
-    );
+    const { joined } = openTurnover(situation);
     const newcomers = this.#masters.filter(({ node }) =>
       joined.some(({ name, role }) => name === node.name && role === "control-plane"),
     );

@@ -100,6 +100,14 @@ export function turnoverOf(basis: Basis, moves: readonly Move[]): Turnover {
   };
 }
 
+/** Who comes and goes in this run, or in one that it resumes. */
+export function openTurnover(situation: Situation): Turnover {
+  return turnoverOf(
+    situation,
+    situation.ledger.moves.filter(({ finished }) => !finished),
+  );
+}
+
 /** The ledger with a new move, unless the unfinished ones cover everything. */
 function withMove(basis: Basis, change: Pick<Move, "map" | "endpoint">): Ledger {
   const { recorded, spec, facts } = basis;
@@ -112,7 +120,8 @@ function withMove(basis: Basis, change: Pick<Move, "map" | "endpoint">): Ledger 
   const left = holders(basis, loses).filter(isNew(open.flatMap((move) => move.left)));
   if (Object.keys(change.map).length + joined.length + left.length === 0 && !change.endpoint) return recorded;
   const waiting = spec.nodes.filter(({ absent, name }) => !absent || name in facts.hosts).map(({ name }) => name);
-  const id = (recorded.moves.at(-1)?.id ?? 0) + 1;
+  // Numbered by the clock, so that marks left on files and objects cannot outrank a new move even if the ledger was lost.
+  const id = Math.max((recorded.moves.at(-1)?.id ?? 0) + 1, Math.floor(facts.now / 1000));
   return { ...recorded, moves: [...recorded.moves, { id, ...change, joined, left, waiting, finished: false }] };
 }
 

@@ -59,7 +59,12 @@ export type Action =
       readonly peerUrl: string;
     }
   | { readonly kind: "adopt-data"; readonly node: string; readonly dataDir: string }
-  | { readonly kind: "reunite"; readonly peerUrls: Readonly<Record<string, string>> }
+  | {
+      readonly kind: "reunite";
+      readonly peerUrls: Readonly<Record<string, string>>;
+      /** There is no quorum, so the members may need their old addresses to find each other. */
+      readonly bridge: boolean;
+    }
   | { readonly kind: "remove-member"; readonly id: string; readonly name: string; readonly liveOn?: string }
   | {
       readonly kind: "join-member";

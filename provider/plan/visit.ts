@@ -6,7 +6,7 @@ import { describeEdit, listOf } from "./describe.ts";
 import { changesFor, daysLeft } from "./file-changes.ts";
 import { isLeaderless } from "./health.ts";
 import { ownerOf, type Part } from "./owner.ts";
-import { componentsOf, partOf, placesOf, serviceOf } from "./places.ts";
+import { componentsOf, partOf, type Place, placesOf, serviceOf } from "./places.ts";
 import { nodeObject, type Situation } from "./situation.ts";
 import type { FileEdit, Line, Step } from "./step.ts";
 
@@ -35,6 +35,7 @@ function isStuck(situation: Situation, host: HostFacts, name: ComponentName): bo
 export class Visits {
   readonly #situation: Situation;
   readonly #done = new Map<string, readonly Change[]>();
+  readonly #places = new Map<HostFacts, readonly Place[]>();
   readonly #visited = new Set<string>();
 
   constructor(situation: Situation) {
@@ -44,7 +45,9 @@ export class Visits {
   #work(node: NodeSpec, host: HostFacts, part: Part, rosters: boolean): Work {
     const situation = this.#situation;
     const first = !this.#visited.has(`${node.name} ${part}`);
-    const changed = placesOf(host, situation.distro, situation.ledger.cluster)
+    const places = this.#places.get(host) ?? placesOf(host, situation.distro, situation.ledger.cluster);
+    this.#places.set(host, places);
+    const changed = places
       .filter((place) => place.part === part)
       .map((place) => {
         const done = this.#done.get(`${node.name} ${place.path}`) ?? [];
@@ -67,7 +70,7 @@ export class Visits {
         partOf(name) === part &&
         (strays.some(({ pod }) => pod === name) || spent.length > 0 || (first && isStuck(situation, host, name))),
     );
-    const interrupted = placesOf(host, situation.distro, situation.ledger.cluster)
+    const interrupted = places
       .flatMap((place) => (first && place.part === part ? place.readers : []))
       .filter(({ name }) => host.progress.restart.includes(name));
     const services = [...read.flatMap(({ readers }) => readers), ...stuck.map(serviceOf), ...interrupted];

@@ -8,7 +8,7 @@ import type { Run } from "../run/context.ts";
 import { CHANGE_LOCK } from "../run/lock.ts";
 import { dropRedirects, parkFile, redirect } from "../run/redirects.ts";
 import { render } from "../run/render.ts";
-import { waitFor } from "../run/wait.ts";
+import { ensure, waitFor } from "../run/wait.ts";
 import { storedState } from "../survey/etcd.ts";
 import { clearLeftovers } from "./clear-leftovers.ts";
 
@@ -50,6 +50,17 @@ async function certifyOldAddresses(run: Run, node: string, urls: readonly string
   return writes.map(({ path, content = "" }) => parkFile(path, content));
 }
 
+/** The metrics port opens when a member has started, with or without a quorum. */
+async function awaitStarted(run: Run, node: string): Promise<void> {
+  const metrics = splitHostPort(
+    run.fleet.host(node).components.etcd?.flags["listen-metrics-urls"]?.split(",")[0] ?? "",
+  );
+  if (!metrics || !run.fleet.tunnelsTo(node)) return;
+  await waitFor(run, { for: `etcd on ${node} to start`, seconds: 180, logOf: [node, "etcd"] }, async () =>
+    ensure(await run.fleet.connection(node).canReach(metrics.host, metrics.port), "its metrics port is closed"),
+  );
+}
+
 /**
  * Members dial the peer URLs in their data, and only a quorum can change those. When too many have moved,
  * the old addresses are made to work for a moment. That loses nothing, unlike forcing a new cluster.
@@ -58,19 +69,25 @@ async function bridgeOldAddresses(run: Run, all: readonly Whereabouts[]): Promis
   const lists = await Promise.all(
     all.map(({ node }) => storedState(run.fleet.connection(node), run.fleet.host(node).etcdData?.directory ?? "")),
   );
-  const oldUrls = ({ id, url }: Whereabouts, among = lists): string[] =>
-    unique(among.flatMap(({ members }) => storedUrls(members, id))).filter(
+  const oldUrls = ({ id, url }: Whereabouts): string[] =>
+    unique(lists.flatMap(({ members }) => storedUrls(members, id))).filter(
       (old) => old !== url && parseAddress(hostOf(old)),
     );
   const possible = all.every(({ node }) => run.fleet.host(node).programs.includes("iptables"));
-  if (all.length < 2 || !possible || !all.some((one) => oldUrls(one).length > 0)) return false;
+  if (!possible || !all.some((one) => oldUrls(one).length > 0)) return false;
   run.say("  redirecting the members' old addresses to their new ones, until they agree on the change");
-  await onEach(run, all, async (own) => [
-    ...(await certifyOldAddresses(run, own.node, oldUrls(own))),
-    ...all
+  const redirects = (own: Whereabouts, group: string, target: (other: Whereabouts) => string): Script[] =>
+    all
       .filter((other) => other !== own)
-      .flatMap((other) => oldUrls(other).map((old) => redirect(old, other.url, "old"))),
+      .flatMap((other) => oldUrls(other).map((old) => redirect(old, target(other), group)));
+  // A starting member asks its peers for their hashes, and peers that are starting too leave it waiting for 15 s.
+  // So at first the old addresses lead to a closed port. The proof compares the hashes instead.
+  await onEach(run, all, async (own) => [
+    ...redirects(own, "closed", () => spareUrl(own.url)),
+    ...(await certifyOldAddresses(run, own.node, oldUrls(own))),
   ]);
+  await Promise.all(all.map(({ node }) => awaitStarted(run, node)));
+  await onEach(run, all, (own) => [...redirects(own, "old", ({ url }) => url), dropRedirects("closed")]);
   return true;
 }
 
@@ -114,18 +131,15 @@ function awaitServing(run: Run, all: readonly Whereabouts[]): Promise<unknown> {
   );
 }
 
-export async function reunite(run: Run, { peerUrls }: StepOf<"reunite">): Promise<void> {
+export async function reunite(run: Run, { peerUrls, bridge }: StepOf<"reunite">): Promise<void> {
   const all = Object.entries(peerUrls).map(([node, url]) => ({
     node,
     url,
     id: run.fleet.host(node).etcdData?.memberId ?? "",
   }));
-  const hadQuorum = Object.values(run.facts.members).some(
-    ({ serving, members }) => serving && members?.some(({ id }) => id === all[0]?.id) && members.length > 1,
-  );
-  let bridged = true;
+  let bridged = bridge;
   try {
-    bridged = !hadQuorum && (await bridgeOldAddresses(run, all));
+    bridged = bridge && (await bridgeOldAddresses(run, all));
     const wait = { for: "etcd's quorum", seconds: 180, logOf: [all[0]?.node ?? "", "etcd"] } as const;
     const members = await waitFor(run, wait, () => withQuorum(run, (etcd) => etcd.members()));
     await updatePeerUrls(run, all, members, bridged);

@@ -17,8 +17,6 @@ export interface HostFile {
   readonly hash: string;
   readonly mode: string;
   readonly owner: string;
-  /** Milliseconds on the host's clock, like every time that a host reports. */
-  readonly modifiedAt: number;
 }
 
 /** Something that can be restarted: a systemd unit or, without `unit`, a static pod. */
@@ -90,6 +88,7 @@ export interface Probe {
   readonly programs: readonly string[];
   readonly markers: readonly string[];
   readonly units: Readonly<Record<string, UnitFacts>>;
+  /** When each running component started, on the host's clock. */
   readonly startedAt: Readonly<Record<string, number>>;
   readonly files: Readonly<Record<string, HostFile>>;
   readonly oversized: readonly string[];

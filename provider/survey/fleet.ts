@@ -65,12 +65,16 @@ export class Fleet {
     const known = this.hosts[name];
     const files = unique([...Object.keys(known?.files ?? {}), ...(hint.files ?? [])]);
     const dataDir = hint.dataDir ?? known?.components.etcd?.dataDir ?? known?.etcdData?.directory;
-    return (this.hosts[name] = await surveyHost(this.connection(name), { files, ...(dataDir && { dataDir }) }));
+    return (this.hosts[name] = await surveyHost(this.connection(name), { files, ...(dataDir && { dataDir }) }, known));
   }
 
   /** For a host whose sshd forbids forwarding. */
   dialDirectly(name: string): void {
     this.#dialDirectly.add(name);
+  }
+
+  tunnelsTo(name: string): boolean {
+    return !this.#dialDirectly.has(name);
   }
 
   async #route(name: string, { host, port }: LocalEndpoint): Promise<Route> {

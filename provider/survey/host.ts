@@ -1,4 +1,4 @@
-import { sh } from "../clients/shell.ts";
+import { type Script, sh } from "../clients/shell.ts";
 import type { Connection } from "../clients/ssh.ts";
 import { unique } from "../collections.ts";
 import { distroNamed, DISTROS } from "../distros/index.ts";
@@ -7,7 +7,15 @@ import { type Ledger, LEDGER_FILE, NO_PROGRESS, type Progress, PROGRESS_FILE, re
 import { clusterOf, kubeconfigAt, pemOf, readCertificates } from "./certificates.ts";
 import { DEFAULT_DATA_DIR, readComponents, straysOf, wantedBy } from "./components.ts";
 import type { HostFacts, Probe } from "./facts.ts";
-import { filesScript, HOST_SCRIPT, PRELUDE, readProbe, type Wanted } from "./probe.ts";
+import {
+  ChangedWhileRead,
+  filesScript,
+  HOST_SCRIPT,
+  PRELUDE,
+  readProbe,
+  VERSION_SCRIPT,
+  type Wanted,
+} from "./probe.ts";
 
 const ROUND_TRIPS = 3;
 
@@ -39,13 +47,13 @@ export function interpretHost(name: string, host: Probe): HostFacts {
 }
 
 /** Reads a host: first the fixed places and `hint`, then the files that those name, then the files that those name. */
-export async function surveyHost(connection: Connection, hint: Partial<Wanted> = {}): Promise<HostFacts> {
+async function probeHost(connection: Connection, hint: Partial<Wanted>, first: readonly Script[]): Promise<Probe> {
   let asked: Wanted = { files: [], folders: [], dataDir: DEFAULT_DATA_DIR, ...hint };
   let next = asked;
   let output = "";
   for (let trip = 1; ; trip++) {
     const sentAt = Date.now();
-    output += await connection.run(sh`${[PRELUDE, ...(trip === 1 ? [HOST_SCRIPT] : []), filesScript(next)]}`);
+    output += await connection.run(sh`${[PRELUDE, ...(trip === 1 ? first : []), filesScript(next)]}`);
     const probe = readProbe(output, sentAt);
     const wanted = wantedBy(probe, distroNamed(DISTROS.find(({ detect }) => detect(probe))?.name));
     next = {
@@ -54,7 +62,16 @@ export async function surveyHost(connection: Connection, hint: Partial<Wanted> =
       dataDir: wanted.dataDir === DEFAULT_DATA_DIR ? asked.dataDir : wanted.dataDir,
     };
     const complete = next.files.length + next.folders.length === 0 && next.dataDir === asked.dataDir;
-    if (complete || trip === ROUND_TRIPS) return interpretHost(connection.name, probe);
+    if (complete || trip === ROUND_TRIPS) return probe;
     asked = { ...next, files: unique([...asked.files, ...next.files]), folders: [...asked.folders, ...next.folders] };
   }
+}
+
+/** The kubelet is slow to tell its version, so it is asked only the first time. */
+export async function surveyHost(connection: Connection, hint: Partial<Wanted>, known?: HostFacts): Promise<HostFacts> {
+  const read = (): Promise<Probe> => probeHost(connection, hint, known ? [HOST_SCRIPT] : [HOST_SCRIPT, VERSION_SCRIPT]);
+  const probe = await read().catch((error: unknown) =>
+    error instanceof ChangedWhileRead ? read() : Promise.reject(error as Error),
+  );
+  return interpretHost(connection.name, { ...probe, kubeletVersion: probe.kubeletVersion ?? known?.kubeletVersion });
 }

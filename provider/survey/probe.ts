@@ -1,3 +1,5 @@
+import { unique } from "../collections.ts";
+import { RepairError } from "../problem.ts";
 import { FIND_PROCESSES } from "../clients/services.ts";
 import { type Script, sh } from "../clients/shell.ts";
 import { HOST_SERVICES, USER_KUBECONFIGS } from "../distros/host-services.ts";
@@ -30,15 +32,15 @@ const PATTERNS = [
   ]),
 ];
 
+// A list of sizes and then all contents in one piece: a process per file would be most of a survey's time.
 const DEFINE_FILES = sh`
 files() {
   [ $# -gt 0 ] || return 0
-  find -L "$@" -maxdepth "\${depth:-6}" -name '.kubemend-*' -o -path '*/haproxy/errors' -prune -o \
-    -type f -printf '%s %m %U:%G %T@ %p\n' 2>/dev/null | sort -u |
-  while read -r size mode owner time path; do
-    if [ "$size" -gt ${LARGEST_FILE} ]; then printf 'oversized %s\n' "$path"; continue; fi
-    printf 'file %s %s %s :' "$mode" "$owner" "$time"; base64 -w0 "$path"; printf ' %s\n' "$path"
-  done
+  list=$(find -L "$@" -maxdepth "\${depth:-6}" -name '.kubemend-*' -o -path '*/haproxy/errors' -prune -o \
+    -type f \( -size +${LARGEST_FILE}c -printf 'oversized %p\n' -o -printf 'file %s %m %U:%G %p\n' \) 2>/dev/null)
+  [ -n "$list" ] || return 0
+  printf '%s\ncontents :' "$list"
+  printf '%s\n' "$list" | sed -n 's,^file [^/]*,,p' | xargs -rd '\n' cat 2>/dev/null | base64 -w0; echo
 }`;
 
 /** What to read beyond the fixed places, once the configuration has named it. */
@@ -66,6 +68,8 @@ export const PRELUDE = sh`
   started() { read -r uptime _ </proc/uptime; echo "process $1 $uptime $(cut -d' ' -f22 "/proc/$2/stat")"; }
   echo "clock $(date +%s%3N)"`;
 
+export const VERSION_SCRIPT = sh`kubelet --version 2>/dev/null | sed 's/^Kubernetes/kubelet/'`;
+
 export const HOST_SCRIPT = sh`
   set +e
   ${DEFINE_FILES}
@@ -79,7 +83,6 @@ export const HOST_SCRIPT = sh`
   for program in ${COMPONENTS.filter((name) => name !== "etcd")}; do
     for process in $(pids "$program"); do started "$program" "$process"; done
   done
-  kubelet --version 2>/dev/null | sed 's/^Kubernetes/kubelet/'
   { iptables-save; ip6tables-save; } 2>/dev/null | grep -qF -e ${REDIRECT_TAG} && echo redirects
   units=$(systemctl show -p Id,ActiveState,UnitFileState,FragmentPath,DropInPaths,EnvironmentFile,EnvironmentFiles \
     ${UNITS.map((unit) => `${unit}.service`)} 2>/dev/null)
@@ -109,10 +112,20 @@ function readUnits(lines: readonly string[]): Record<string, UnitFacts> {
   return Object.fromEntries(units);
 }
 
-function readFile(line: string): [string, HostFile] {
-  const [mode = "", owner = "", time, data = "", ...path] = line.split(" ");
-  const content = Buffer.from(data.slice(1), "base64").toString(BYTES);
-  return [path.join(" "), { content, hash: hashOf(content), mode, owner, modifiedAt: Number(time) * 1000 }];
+export class ChangedWhileRead extends RepairError {}
+
+function readFiles(output: string): Record<string, HostFile> {
+  const files: Record<string, HostFile> = {};
+  for (const [, list = "", data = ""] of output.matchAll(/((?:^(?:file|oversized) .*\n)+)contents :(.*)/gm)) {
+    const contents = Buffer.from(data, "base64");
+    let offset = 0;
+    for (const [, size, mode = "", owner = "", path = ""] of list.matchAll(/^file (\d+) (\d+) (\S+) (.*)/gm)) {
+      const content = contents.toString(BYTES, offset, (offset += Number(size)));
+      files[path] = { content, hash: hashOf(content), mode, owner };
+    }
+    if (offset !== contents.length) throw new ChangedWhileRead("its files keep changing while they are read.");
+  }
+  return files;
 }
 
 function readEtcdData(line: string): EtcdData | undefined {
@@ -128,7 +141,7 @@ export function readProbe(output: string, sentAt: number): Probe {
   const words = (keyword: string): string[] => all(keyword).at(-1)?.split(/\s+/) ?? [];
   const clock = Number(words("clock")[0]);
   const [hostname = "", architecture = "", machineId = ""] = words("machine");
-  const files = Object.fromEntries(all("file").map(readFile));
+  const files = readFiles(output);
   const parked = Object.entries(files).filter(([path]) => path.startsWith(`${PARKED_FOLDER}/`));
   return {
     hostname: hostname.toLowerCase(),
@@ -155,7 +168,7 @@ export function readProbe(output: string, sentAt: number): Probe {
     ),
     // A parked file is the real one: the run that finds it puts it back first.
     files: { ...files, ...Object.fromEntries(parked.map(([path, file]) => [path.slice(PARKED_FOLDER.length), file])) },
-    oversized: all("oversized"),
+    oversized: unique(all("oversized")),
     etcdData: all("wal").map(readEtcdData).at(-1),
     leftovers: records.has("redirects") || parked.length > 0,
     lastRun: words("run")[0] ?? "",

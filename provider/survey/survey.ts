@@ -99,8 +99,11 @@ async function surveyControlPlane(fleet: Fleet): Promise<Pick<Facts, "apiServers
     ),
   );
   const ready = present(views);
-  // An API server on an emptied etcd is ready too, and knows almost nothing.
-  const [best] = ready.toSorted((left, right) => right.nodes - left.nodes);
+  // An API server is ready on a replaced etcd too, and on an emptied one, which knows almost nothing.
+  const retired = newestLedger(fleet.spec, fleet.hosts)?.retired ?? [];
+  const isOutdated = ({ name }: { name: string }): number =>
+    Number(retired.includes(fleet.host(name).etcdData?.clusterId ?? ""));
+  const [best] = ready.toSorted((left, right) => isOutdated(left) - isOutdated(right) || right.nodes - left.nodes);
   const mayDrain = fleet.spec.nodes.some((node) => !node.roles.includes("worker"));
   const api =
     best && (await fleet.withApi(best.name, (api) => surveyApi(api, distro, mayDrain)).catch(() => undefined));

@@ -50,7 +50,7 @@ const readHost = memoised(({ name, addresses, files, data, traits, version }, st
     files: Object.fromEntries(
       Object.entries(files).map(([path, content]) => [
         path,
-        { content, hash: hashOf(content), mode: "600", owner: "root:root", modifiedAt: 1000 },
+        { content, hash: hashOf(content), mode: "600", owner: "root:root" },
       ]),
     ),
     oversized: [],

@@ -3,7 +3,7 @@ import { rename, rm } from "node:fs/promises";
 import { resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { sealBackup } from "../formats/backup-file.ts";
-import { understand } from "../plan/situation.ts";
+import { understand } from "../plan/situation/situation.ts";
 import { describeRefusals, RepairError } from "../problem.ts";
 import { parseDeclaration } from "../spec/parse.ts";
 import { findProject } from "../spec/project.ts";

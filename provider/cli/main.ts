@@ -24,7 +24,7 @@ const COMMANDS: Record<string, (args: string[]) => Promise<number>> = {
     const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
     if (!values.stack || positionals.length === 0)
       throw new RepairError("adopt needs at least one host, and --stack NAME.");
-    const { adopt } = await import("./adopt.ts");
+    const { adopt } = await import("./adopt/adopt.ts");
     return adopt(positionals, {
       stack: values.stack,
       identity: values.identity,

@@ -1,8 +1,8 @@
+import { hostOf } from "../formats/address.ts";
 import { editClusterConfiguration, editClusterStatus, perHostArguments } from "../formats/kubeadm-config.ts";
 import { setServer } from "../formats/kubeconfig.ts";
 import { followNames, followUrls } from "../formats/roster.ts";
 import { atLeast } from "../formats/version.ts";
-import { hostOf } from "../formats/address.ts";
 import type { Distro, ObjectChanges } from "./distro.ts";
 
 const ROLE = "node-role.kubernetes.io";

@@ -1,14 +1,15 @@
 import { describeProblem, type Problem } from "../problem.ts";
 import type { Spec } from "../spec/spec.ts";
 import type { Facts } from "../survey/facts.ts";
-import { accessProblems, refusalsFor, warningsFor } from "./checks.ts";
-import { backupSteps } from "./etcd-stages.ts";
-import { findingsOf, movedFrom } from "./health.ts";
+import { accessProblems } from "./checks/access.ts";
+import { refusalsFor, warningsFor } from "./checks/index.ts";
+import { findingsOf, movedFrom } from "./findings.ts";
 import { closingLedger, openingLedger, sameLedger } from "./ledgers.ts";
 import { ownerOf } from "./owner.ts";
-import { nodesOf } from "./recovery.ts";
-import { scheduleChanges } from "./schedule.ts";
-import { missingComponents, nodeObject, reachable, type Situation, understand } from "./situation.ts";
+import { nodesOf } from "./situation/recovery.ts";
+import { missingComponents, nodeObject, reachable, type Situation, understand } from "./situation/situation.ts";
+import { backupSteps } from "./stages/etcd.ts";
+import { scheduleChanges } from "./stages/schedule.ts";
 import { type Plan, type ResourceId, type Stage, step, type Step } from "./step.ts";
 
 function distinct(problems: readonly Problem[]): Problem[] {

@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { RUNS_FOLDER } from "../formats/ledger.ts";
 import { permissionsOf } from "../plan/approval.ts";
-import { checkIdentities } from "../plan/identity.ts";
 import { makePlan } from "../plan/plan.ts";
+import { checkIdentities } from "../plan/situation/identity.ts";
 import type { ResourceId, Stage, Step } from "../plan/step.ts";
 import { describeProblem, describeRefusals, messageOf, RepairError } from "../problem.ts";
 import { type Credentials, isCore, type Spec } from "../spec/spec.ts";

@@ -3,9 +3,9 @@ import type { StoredConfiguration } from "../distros/distro.ts";
 import { distroNamed } from "../distros/index.ts";
 import { followObject } from "../formats/stored-object.ts";
 import type { StepOf } from "../plan/step.ts";
-import { backUpObject } from "../run/object-backup.ts";
 import { nodesWith, withApi } from "../run/cluster.ts";
 import type { Run } from "../run/context.ts";
+import { backUpObject } from "../run/object-backup.ts";
 import type { Pod } from "../survey/api.ts";
 
 async function rewrite(

@@ -1,7 +1,6 @@
-import { unique } from "../collections.ts";
-import { RepairError } from "../problem.ts";
 import { FIND_PROCESSES } from "../clients/services.ts";
 import { type Script, sh } from "../clients/shell.ts";
+import { unique } from "../collections.ts";
 import { HOST_SERVICES, USER_KUBECONFIGS } from "../distros/host-services.ts";
 import { DISTROS, UNSUPPORTED } from "../distros/index.ts";
 import { parseAddress } from "../formats/address.ts";
@@ -9,6 +8,7 @@ import { readWalIdentity } from "../formats/etcd-data.ts";
 import { HOSTS_FILE } from "../formats/hosts-file.ts";
 import { LEDGER_FILE, PARKED_FOLDER, PROGRESS_FILE, RUNS_FOLDER } from "../formats/ledger.ts";
 import { BYTES, hashOf } from "../formats/text.ts";
+import { RepairError } from "../problem.ts";
 import { COMPONENTS, type EtcdData, type HostFile, type Probe, type UnitFacts } from "./facts.ts";
 
 export const REDIRECT_TAG = "kubemend-redirect";

@@ -92,5 +92,5 @@ test("a worker that is off does not block a move, and alone catches up later", (
   const second = cluster.plan();
   expect(stepsOf(second, "edit")).toMatchObject([{ node: "worker1", restart: [{ name: "kubelet" }] }]);
   expect(planned(cluster, second, "worker1", KUBELET_CONF)).toContain("server: https://10.0.2.100:6443");
-  expect(stepsOf(second, "record").at(-1).ledger.moves).toMatchObject([{ id: 1, waiting: [] }]);
+  expect(stepsOf(second, "record").at(-1).ledger.moves).toMatchObject([{ finished: true, waiting: [] }]);
 });

@@ -1,0 +1,38 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { type Document, isCollection, isMap, parseDocument } from "yaml";
+import { RepairError } from "../../problem.ts";
+
+/** A stack file that is edited in place, so that its comments and everything we do not know about stay. */
+export class StackFile {
+  readonly #path: string;
+  readonly #document: Document;
+  readonly #crlf: boolean;
+
+  constructor(path: string) {
+    const text = existsSync(path) ? readFileSync(path, "utf8") : "";
+    this.#path = path;
+    this.#crlf = text.includes("\r\n");
+    this.#document = parseDocument(text.replaceAll("\r\n", "\n"));
+    const [error] = this.#document.errors;
+    if (error) throw new RepairError(`${path} is not valid YAML: ${error.message}`);
+  }
+
+  /** Sets a value under `config`. New maps and lists go on one line. */
+  set(path: readonly string[], value: unknown): void {
+    const full = ["config", ...path];
+    full.forEach((_, depth) => {
+      const parent = full.slice(0, depth);
+      if (isMap(this.#document.getIn(parent, true))) return;
+      const map = this.#document.createNode({}, { flow: depth > 2 });
+      if (depth === 0) this.#document.contents = map;
+      else this.#document.setIn(parent, map);
+    });
+    const node = this.#document.createNode(value, { flow: true });
+    this.#document.setIn(full, isCollection(node) ? node : value);
+  }
+
+  save(): void {
+    const text = this.#document.toString({ lineWidth: 0, flowCollectionPadding: false });
+    writeFileSync(this.#path, this.#crlf ? text.replaceAll("\n", "\r\n") : text);
+  }
+}

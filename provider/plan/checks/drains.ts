@@ -1,0 +1,26 @@
+import type { Problem } from "../../problem.ts";
+import { nodeObject, type Situation } from "../situation/situation.ts";
+import { needsDrain } from "../stages/departures.ts";
+
+export function budgetRefusals(situation: Situation): Problem[] {
+  const draining = situation.spec.nodes.filter((node) => needsDrain(situation, node) && !node.ignoreDisruptionBudgets);
+  return (situation.facts.api?.exhaustedBudgets ?? []).flatMap((budget) =>
+    draining
+      .filter(({ name }) => budget.nodes.includes(name))
+      .map(({ name }) => ({
+        node: name,
+        found: `the PodDisruptionBudget ${budget.name} allows no eviction of its pods.`,
+        remedy: "Make room in the budget, or set `ignoreDisruptionBudgets: true` on the node.",
+      })),
+  );
+}
+
+export function unreachableLeavers({ spec, facts }: Situation): Problem[] {
+  return spec.nodes
+    .filter((node) => node.absent && nodeObject({ facts }, node.name)?.ready && !(node.name in facts.hosts))
+    .map(({ name }) => ({
+      node: name,
+      found: "its Node is Ready, but the host cannot be reached, so its kubelet cannot be stopped.",
+      remedy: "If the machine is on, turn it off, or it will register again when its kubelet restarts.",
+    }));
+}

@@ -1,0 +1,55 @@
+import type { Problem } from "../../problem.ts";
+import { withRole } from "../../spec/spec.ts";
+import { pausesOnRestart, toleratedFailures } from "../quorum.ts";
+import { reachable, type Situation } from "../situation/situation.ts";
+import type { Step } from "../step.ts";
+import { joinRefusals } from "./blank-host.ts";
+import { budgetRefusals, unreachableLeavers } from "./drains.ts";
+import { endpointRefusals, unplacedBalancers } from "./endpoint.ts";
+import { alarmRefusals, diskRefusals, redirectRefusals } from "./etcd.ts";
+import { expiryWarnings } from "./expiry.ts";
+import { inheritedAddresses, undecidableFiles, unreadableFiles } from "./host-files.ts";
+import { lastKeyRefusals, signingRefusals } from "./keys.ts";
+import { addsMasters, roleRefusals, unlistedNodes } from "./roles.ts";
+
+export function refusalsFor(situation: Situation, steps: readonly Step[]): Problem[] {
+  const unlisted = unlistedNodes(situation, true).filter(
+    ({ node }) => !situation.membership.seats.some((seat) => !seat.node && seat.member.name === node),
+  );
+  return [
+    ...roleRefusals(situation),
+    ...unlisted,
+    ...endpointRefusals(situation),
+    ...reachable(situation).flatMap(({ node, host }) => joinRefusals(situation, node, host)),
+    ...signingRefusals(situation, steps),
+    ...lastKeyRefusals(situation),
+    ...(addsMasters(situation) ? inheritedAddresses(situation) : []),
+    ...budgetRefusals(situation),
+    ...diskRefusals(situation, steps),
+    ...alarmRefusals(situation),
+    ...undecidableFiles(situation),
+    ...unreadableFiles(situation),
+    ...redirectRefusals(situation),
+  ];
+}
+
+export function warningsFor(situation: Situation, steps: readonly Step[], deferred: readonly string[]): Problem[] {
+  const members = withRole(situation.spec, "etcd").length;
+  const pauses = pausesOnRestart(members) && steps.some((step) => step.kind === "edit" && step.guardQuorum);
+  const even = `etcd has ${members} members, which survive no more failures (${toleratedFailures(members)}) than ${members - 1} would.`;
+  return [
+    ...unlistedNodes(situation, false),
+    ...unreachableLeavers(situation),
+    ...unplacedBalancers(situation),
+    ...(members > 0 && members % 2 === 0
+      ? [{ found: even, remedy: "An even number gains nothing: use an odd one." }]
+      : []),
+    ...(pauses ? [{ found: "With fewer than three members, the API pauses while etcd restarts." }] : []),
+    ...deferred.map((node) => ({
+      node,
+      found: "its etcd settings stay pending: a restart now would cost the quorum.",
+    })),
+    ...(addsMasters(situation) ? [] : inheritedAddresses(situation)),
+    ...expiryWarnings(situation),
+  ];
+}

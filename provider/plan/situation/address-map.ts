@@ -1,0 +1,70 @@
+import { unique } from "../../collections.ts";
+import type { AddressMap } from "../../formats/address.ts";
+import type { Ledger } from "../../formats/ledger.ts";
+import type { Problem } from "../../problem.ts";
+import type { NodeSpec, Spec } from "../../spec/spec.ts";
+import type { Facts } from "../../survey/facts.ts";
+import { type Clue, outsideClues, ownClues } from "./evidence.ts";
+import type { Seat } from "./seats.ts";
+
+export interface Addresses {
+  /** What has moved since the last recorded move. */
+  readonly map: AddressMap;
+  /** By node, where the cluster believes it to be. */
+  readonly believed: Readonly<Record<string, readonly string[]>>;
+  readonly refusals: readonly Problem[];
+}
+
+interface Claim extends Clue {
+  readonly node: NodeSpec;
+}
+
+function conflict(address: string, claims: readonly Claim[]): Problem {
+  const byNode = [...Map.groupBy(claims, ({ node }) => node.name)];
+  const places = byNode.map(([name, own]) => `\n    ${name}: ${unique(own.map(({ place }) => place)).join(", ")}`);
+  return {
+    node: byNode.map(([name]) => name).join(", "),
+    found: `${address} stands for more than one node, as after a swap that was half done by hand, so what other files mean by it cannot be decided:${places.join("")}\n   `,
+    remedy: "Undo the edits, so that each node's own files hold only the address that it had before.",
+  };
+}
+
+/** Finds the one simultaneous mapping from where the cluster believes its nodes are to where they are declared. */
+export function deriveAddresses(spec: Spec, facts: Facts, ledger: Ledger, seats: readonly Seat[]): Addresses {
+  const nodes = spec.nodes.filter((node) => !node.absent && node.address);
+  const seatOf = (node: NodeSpec): Seat | undefined => seats.find((seat) => seat.node === node);
+  const own = nodes.flatMap((node) =>
+    ownClues(node, facts.hosts[node.name], seatOf(node), ledger).map((clue) => ({ ...clue, node })),
+  );
+  const outside = nodes.flatMap((node) => {
+    const clues = outsideClues(node, seatOf(node), spec, facts, ledger)
+      .filter(({ address }) => !own.some((claim) => claim.address === address && claim.node !== node))
+      .map((clue) => ({ ...clue, node }));
+    // Taking over another node's present address is a swap, which only the best evidence may establish.
+    const best = own.some((claim) => claim.node === node) ? undefined : clues[0];
+    const isFree = ({ address }: Clue): boolean => !nodes.some((other) => other.address === address);
+    return clues.filter((clue) => clue === best || isFree(clue));
+  });
+  const moved = Object.entries(spec.moved).filter(([old, next]) => !ledger.moves.some(({ map }) => map[old] === next));
+  const claims = [...own, ...outside];
+  const stale = claims.filter(({ address, node }) => address !== node.address);
+
+  const refusals = unique(stale.map(({ address }) => address)).flatMap((address) => {
+    const rivals = claims.filter((claim) => claim.address === address);
+    return unique(rivals.map(({ node }) => node)).length > 1 ? [conflict(address, rivals)] : [];
+  });
+  for (const [old, next] of moved) {
+    const owner = claims.find(({ address, node }) => address === old && node.address !== next)?.node;
+    const found = `kubemend:moved maps ${old} to ${next}, but ${old} is this node's, which is declared at ${owner?.address}.`;
+    if (owner)
+      refusals.push({ node: owner.name, found, remedy: "List under `moved` only machines that are not nodes." });
+  }
+  const believed = nodes.map(
+    (node) => [node.name, unique(claims.flatMap((c) => (c.node === node ? c.address : [])))] as const,
+  );
+  return {
+    refusals,
+    believed: Object.fromEntries(believed),
+    map: Object.fromEntries([...moved, ...stale.map(({ address, node }) => [address, node.address] as const)]),
+  };
+}

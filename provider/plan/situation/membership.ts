@@ -1,0 +1,92 @@
+import { commonest, present } from "../../collections.ts";
+import type { Ledger } from "../../formats/ledger.ts";
+import type { Problem } from "../../problem.ts";
+import type { NodeSpec, Spec } from "../../spec/spec.ts";
+import type { Facts } from "../../survey/facts.ts";
+import { isHolder, matchSeats, type Seat, seatRefusals } from "./seats.ts";
+
+export interface Membership {
+  readonly clusterId?: string;
+  readonly seats: readonly Seat[];
+  /** Hosts with an etcd, or its data, that is no voter of the real cluster. It must be stopped and set aside. */
+  readonly outcasts: readonly NodeSpec[];
+  /** Those of the outcasts that run, or hold, a cluster of their own. */
+  readonly splinters: readonly NodeSpec[];
+  readonly refusals: readonly Problem[];
+}
+
+/**
+ * A first master whose data was emptied founds a cluster again, and since ids are hashed from the peer URL it
+ * gets the very same ids. It gives itself away by knowing nobody, while a larger cluster counts it as a member.
+ */
+function isAloneAgain(node: NodeSpec, holders: readonly NodeSpec[], facts: Facts): boolean {
+  const [only, another] = facts.members[node.name]?.members ?? [];
+  const idOf = ({ name }: NodeSpec): string | undefined => facts.hosts[name]?.etcdData?.memberId;
+  const countsIt = (other: NodeSpec): boolean =>
+    idOf(other) !== only?.id && (facts.members[other.name]?.members ?? []).some(({ id }) => id === only?.id);
+  return only !== undefined && !another && holders.some((other) => countsIt(other) && !wasRemoved(other, node, facts));
+}
+
+/** A member that was taken out keeps its old list. The one that took it out has a longer log. */
+function wasRemoved(other: NodeSpec, node: NodeSpec, facts: Facts): boolean {
+  const [theirs, ours] = [facts.members[other.name], facts.members[node.name]];
+  return !other.roles.includes("etcd") && !theirs?.serving && (theirs?.index ?? 0) <= (ours?.index ?? 0);
+}
+
+/** Works out which etcd cluster is the real one, and who is who in it. */
+export function assessMembership(spec: Spec, facts: Facts, ledger: Ledger): Membership {
+  const idOf = ({ name }: NodeSpec): string | undefined => facts.hosts[name]?.etcdData?.clusterId;
+  const indexOf = ({ name }: NodeSpec): number => facts.members[name]?.index ?? 0;
+  const withData = spec.nodes.filter(idOf);
+  // Another host may run an etcd that has nothing to do with Kubernetes.
+  const concerned = withData.filter(
+    ({ name, roles, absent }) => absent || roles.includes("etcd") || facts.hosts[name]?.components["kube-apiserver"],
+  );
+  const pool = concerned.length > 0 ? concerned : withData;
+  const sound = pool.filter((node) => !isAloneAgain(node, pool, facts));
+  const current = sound.filter((node) => !ledger.retired.includes(idOf(node) ?? ""));
+  const [clusterId, rival] = commonest(present((current.length > 0 ? current : sound).map(idOf)));
+  const holders = withData.filter((node) => idOf(node) === clusterId && (sound.includes(node) || !pool.includes(node)));
+  const isServing = ({ name }: NodeSpec): number => Number(facts.members[name]?.serving ?? false);
+  const members = holders
+    .toSorted((left, right) => isServing(right) - isServing(left) || indexOf(right) - indexOf(left))
+    .map(({ name }) => facts.members[name]?.members)
+    .find((list) => list?.length);
+  const seats = matchSeats(members ?? [], holders, spec, facts, ledger);
+  const splinters = pool.filter((node) => !holders.includes(node));
+  const outcasts = spec.nodes.filter((node) => {
+    const configured = facts.hosts[node.name]?.components.etcd && node.roles.includes("etcd");
+    const kept = seats.some((seat) => seat.node === node && isHolder(seat));
+    return !kept && (configured || holders.includes(node) || splinters.includes(node));
+  });
+
+  const refusals = seats.flatMap((seat) => seatRefusals(seat, facts));
+  const names = (nodes: readonly NodeSpec[]): string => nodes.map(({ name }) => name).join(", ");
+  const choose = "Stop etcd on the hosts whose data you do not want, and move its `member` folder aside.";
+  if (rival) {
+    const sides = [clusterId, rival].map((id) => `${id} on ${names(pool.filter((node) => idOf(node) === id))}`);
+    return {
+      seats: [],
+      outcasts,
+      splinters,
+      refusals: [{ found: `There are two etcd clusters: ${sides.join(", and ")}.`, remedy: choose }],
+    };
+  }
+  if (clusterId && !members) {
+    refusals.push({
+      node: names(holders),
+      found: "etcd does not answer, and its database cannot be read.",
+      remedy: choose,
+    });
+  }
+  const longest = Math.max(...holders.map(indexOf));
+  for (const node of splinters.filter((splinter) => !ledger.retired.includes(idOf(splinter) ?? ""))) {
+    const found = !seats.some((seat) => seat.node === node)
+      ? `it holds the data of another etcd cluster (${idOf(node)}).`
+      : indexOf(node) > longest
+        ? `it runs an etcd cluster of its own, with a longer history than ${names(holders)} have.`
+        : undefined;
+    if (found && !node.absent) refusals.push({ node: node.name, found, remedy: choose });
+  }
+  return { clusterId, seats, outcasts, splinters, refusals };
+}

@@ -1,0 +1,135 @@
+import type { Ledger } from "../../formats/ledger.ts";
+import type { Problem } from "../../problem.ts";
+import { type NodeSpec, type Spec, withRole } from "../../spec/spec.ts";
+import type { Facts } from "../../survey/facts.ts";
+import { describeSource } from "../../survey/snapshot.ts";
+import { hasQuorum } from "../quorum.ts";
+import { type Membership } from "./membership.ts";
+import { isHolder, type Seat } from "./seats.ts";
+
+/** What becomes of etcd's members. */
+export interface Course {
+  /** Set when a new cluster of one is made, from that node's own data or from a snapshot. */
+  readonly refound?: { readonly node: NodeSpec; readonly from: "survivor" | "snapshot" };
+  readonly quorum: boolean;
+  /** Voters that keep their data and their id. */
+  readonly kept: readonly Seat[];
+  /** Staying voters whose hosts cannot be reached. */
+  readonly off: readonly Seat[];
+  readonly dead: readonly Seat[];
+  readonly leaving: readonly Seat[];
+  readonly joining: readonly NodeSpec[];
+  /** Hosts whose etcd is stopped, and its data set aside, before anything else. */
+  readonly retiring: readonly NodeSpec[];
+  readonly refusals: readonly Problem[];
+  readonly holds: readonly Problem[];
+}
+
+const stays = ({ node }: Seat): boolean => node?.roles.includes("etcd") ?? false;
+export const nodesOf = (seats: readonly Seat[]): NodeSpec[] => seats.flatMap(({ node }) => node ?? []);
+export const namesOf = (nodes: readonly NodeSpec[]): string => nodes.map(({ name }) => name).join(", ");
+
+/** A restore happens once. It is due again only if the source holds another snapshot, or all data is gone again. */
+function restoreIsDue(spec: Spec, facts: Facts, ledger: Ledger, { clusterId, seats }: Membership): boolean {
+  if (!spec.restore) return false;
+  const source = describeSource(spec.restore);
+  const hash = facts.snapshot?.hash;
+  const done = ledger.restores.findLast((entry) => (hash ? entry.hash === hash : entry.source === source));
+  return !done || !clusterId || (!done.finished && (ledger.retired.includes(clusterId) || !seats.some(isHolder)));
+}
+
+function consent(spec: Spec, value: string, found: string, otherwise: string): Problem[] {
+  if (spec.acceptDataLoss === value) return [];
+  return [
+    { found, remedy: `${otherwise} To go on, add this line to the stack file:\n    kubemend:acceptDataLoss: ${value}` },
+  ];
+}
+
+/** Decides between carrying on with the members that are left, rebuilding from a survivor, and restoring. */
+export function chooseCourse(spec: Spec, facts: Facts, ledger: Ledger, membership: Membership): Course {
+  const { clusterId, seats, outcasts } = membership;
+  const declared = withRole(spec, "etcd");
+  const voters = seats.filter(({ member }) => !member.learner);
+  const kept = voters.filter((seat) => isHolder(seat) && stays(seat));
+  const off = seats.filter((seat) => seat.state === "off" && stays(seat));
+  const quorum = seats.some(({ state }) => state === "serving");
+  const restoring = restoreIsDue(spec, facts, ledger, membership);
+  const nothing = { quorum, kept, off, dead: [], leaving: [], joining: [], retiring: [], refusals: [], holds: [] };
+
+  if (!restoring && (quorum || (voters.length > 0 && hasQuorum(voters.length, kept.length)))) {
+    // A member that its peers hear is voting, even if it does not answer us.
+    const leaving = voters.filter((seat) => !stays(seat) && isHolder(seat) && (seat.state === "serving" || seat.heard));
+    const dead = seats.filter((seat) => ![...kept, ...off, ...leaving].includes(seat));
+    const joining = declared.filter((node) => !nodesOf([...kept, ...off]).includes(node));
+    const found = `etcd's membership cannot change while ${namesOf(nodesOf(off))} does not answer.`;
+    const blocked = off.length > 0 && joining.length + leaving.length > 0;
+    return {
+      ...nothing,
+      dead,
+      leaving,
+      joining,
+      retiring: [...outcasts, ...nodesOf(dead.filter(isHolder))],
+      holds: blocked ? [{ found, remedy: "Bring it back, or set `state: absent` on it." }] : [],
+    };
+  }
+
+  const unseen = declared.filter(({ name }) => !(name in facts.hosts));
+  if (unseen.length > 0) {
+    const found = `${quorum ? "A restore needs every etcd host" : "etcd has no quorum"}, and ${namesOf(unseen)} cannot be reached. Nothing is forced: they may only be off.`;
+    return {
+      ...nothing,
+      holds: [{ found, remedy: "Power them on. If they are gone for good, set `state: absent` on each." }],
+    };
+  }
+
+  const indexOf = ({ name }: NodeSpec): number => facts.members[name]?.index ?? 0;
+  const survivors = nodesOf(kept).sort((left, right) => indexOf(right) - indexOf(left));
+  const seed =
+    survivors[0] ?? (restoring ? (outcasts.find((node) => declared.includes(node)) ?? declared[0]) : undefined);
+  const unconfigured = outcasts.filter(({ name }) => {
+    const host = facts.hosts[name];
+    return !host?.components.etcd && seats.some(({ member }) => member.id === host?.etcdData?.memberId);
+  });
+  if (unconfigured.length > 0 && !restoring) {
+    const found = "etcd's data is there, but not its manifest or unit, and without it there is no quorum.";
+    return { ...nothing, refusals: [{ node: namesOf(unconfigured), found, remedy: "Put the file back." }] };
+  }
+  if (!seed) {
+    const found = "No etcd node that stays has the cluster's data.";
+    const remedy = "Keep a node that has it until the others have joined, or name a snapshot under kubemend:restore.";
+    return { ...nothing, refusals: [{ found, remedy }] };
+  }
+
+  const refounded = {
+    ...nothing,
+    kept: [],
+    joining: declared.filter((node) => node !== seed),
+    retiring: [...outcasts, ...nodesOf(seats.filter(isHolder))].filter((node) => node !== seed),
+  };
+  if (spec.restore && restoring) {
+    const source = describeSource(spec.restore);
+    const { fault, hash = "" } = facts.snapshot ?? {};
+    const found = `Restoring ${source} discards everything that was written to etcd since.`;
+    const refusals = fault
+      ? [{ found: `The snapshot ${source} cannot be restored: ${fault}.`, remedy: "Correct kubemend:restore." }]
+      : clusterId
+        ? consent(
+            spec,
+            `restore-${clusterId}-${hash.slice(0, 8)}`,
+            found,
+            "The present data is set aside, not deleted.",
+          )
+        : [];
+    return { ...refounded, refound: { node: seed, from: "snapshot" }, refusals };
+  }
+  const spare = namesOf(nodesOf(voters.filter((seat) => isHolder(seat) && !stays(seat))));
+  const otherwise = spare
+    ? `The data on ${spare} is intact: to lose nothing, repair with every member first, and remove them in a second \`up\`.`
+    : "If another member can be brought back, do that instead.";
+  const found = `etcd has lost its quorum for good: ${kept.length} of ${voters.length} members remain. It can be rebuilt from ${seed.name}, but writes that only the others held are lost.`;
+  return {
+    ...refounded,
+    refound: { node: seed, from: "survivor" },
+    refusals: consent(spec, `rebuild-${clusterId}`, found, otherwise),
+  };
+}

@@ -1,0 +1,106 @@
+import { hostOf, mapAddresses } from "../../formats/address.ts";
+import type { NodeSpec } from "../../spec/spec.ts";
+import { DEFAULT_DATA_DIR } from "../../survey/components.ts";
+import type { HostFacts } from "../../survey/facts.ts";
+import { describeSource } from "../../survey/snapshot.ts";
+import { cloningFor, memberIdentity, templateOf } from "../files/template.ts";
+import { ownerOf } from "../owner.ts";
+import { fileWithFlag } from "../situation/evidence.ts";
+import { mapOf, movesFor } from "../situation/pending.ts";
+import { isHolder, type Seat } from "../situation/seats.ts";
+import type { Situation } from "../situation/situation.ts";
+import { type Stage, step, type Step } from "../step.ts";
+import { retireStep } from "./departures.ts";
+import { founderStep, kubeletStep } from "./joins.ts";
+
+const PEER_URL = "initial-advertise-peer-urls";
+
+/** The peer URL that a member's configuration has once it has followed every move. */
+export function peerUrlOf({ ledger }: Situation, host: HostFacts): string {
+  const map = mapOf(movesFor(ledger, host, fileWithFlag(host, "etcd", PEER_URL) ?? ""));
+  return mapAddresses(host.components.etcd?.flags[PEER_URL]?.split(",")[0] ?? "", map);
+}
+
+export function hasStaleUrl(situation: Situation, { member, node }: Seat): boolean {
+  const host = situation.facts.hosts[node?.name ?? ""];
+  return host !== undefined && !member.peerUrls.includes(peerUrlOf(situation, host));
+}
+
+/** A snapshot if there is a quorum, and otherwise a copy of every member's data. */
+export function backupSteps({ membership }: Situation): Step[] {
+  const holders = membership.seats.filter(isHolder).toSorted((a, b) => Number(a.node?.absent) - Number(b.node?.absent));
+  const serving = holders.find(({ state }) => state === "serving");
+  return (serving ? [serving] : holders).flatMap(({ node }) => {
+    const action = { kind: "back-up", node: node?.name ?? "", by: serving ? "snapshot" : "copy" } as const;
+    const text = serving ? `save a verified etcd snapshot on ${action.node}` : `copy etcd's data on ${action.node}`;
+    return [{ ...step(action, "RepairPlan", text), title: text }];
+  });
+}
+
+/** Waits for these members, and tells the cluster where they are. Moved members keep their data and their ids. */
+export function reuniteStep(situation: Situation, seats: readonly Seat[]): Step[] {
+  const members = seats.flatMap((seat) => {
+    const host = situation.facts.hosts[seat.node?.name ?? ""];
+    return seat.node && host ? [{ seat, node: seat.node, url: peerUrlOf(situation, host) }] : [];
+  });
+  if (members.length === 0) return [];
+  const lines = members.map(({ seat, node, url }) => ({
+    resource: ownerOf(node, "etcd"),
+    text: hasStaleUrl(situation, seat)
+      ? `update its peer URL, keeping its data: ${seat.member.peerUrls.join(", ")} => ${url}`
+      : "wait until it serves",
+  }));
+  const peerUrls = Object.fromEntries(members.map(({ node, url }) => [node.name, url]));
+  const title = `bring etcd on ${members.map(({ node }) => node.name).join(", ")} together at ${members.map(({ url }) => hostOf(url)).join(", ")}`;
+  return [{ kind: "reunite", peerUrls, bridge: !situation.course.quorum && members.length > 1, title, lines }];
+}
+
+/** The new data is made and checked on the side first, so that a failure there has cost nothing. */
+export function refoundStages(
+  situation: Situation,
+  node: NodeSpec,
+  from: "survivor" | "snapshot",
+): { before: Stage[]; after: Stage[] } {
+  const { spec, facts, course } = situation;
+  const host = facts.hosts[node.name];
+  const own = host?.components.etcd;
+  const cloning = own ? undefined : cloningFor(situation, node, "etcd");
+  const template = cloning?.template ?? host;
+  if (!host || !template) return { before: [], after: [] };
+  const identity = cloning
+    ? memberIdentity(cloning)
+    : { name: own?.flags.name ?? node.name, peerUrl: peerUrlOf(situation, host) };
+  const dataDir = template.components.etcd?.dataDir ?? DEFAULT_DATA_DIR;
+  const source = from === "snapshot" && spec.restore ? describeSource(spec.restore) : "a copy of its own data";
+  const owner = ownerOf(node, "etcd");
+  const prepare = {
+    kind: "prepare-data",
+    node: node.name,
+    from,
+    template: cloning ? templateOf(cloning) : { name: node.name, saved: false },
+    ...identity,
+  } as const;
+  return {
+    before: [
+      [step(prepare, owner, `build a new etcd cluster of one from ${source}, with a bumped revision`)],
+      course.retiring.map(retireStep),
+      [
+        step(
+          { kind: "adopt-data", node: node.name, dataDir },
+          owner,
+          "set its etcd data aside and put the new data in its place",
+        ),
+      ],
+      ...(cloning ? [kubeletStep(situation, node, host), [founderStep(cloning)]] : []),
+    ],
+    after: [
+      [
+        step(
+          { kind: "reunite", peerUrls: { [node.name]: identity.peerUrl }, bridge: false },
+          owner,
+          `wait until etcd on ${node.name} serves`,
+        ),
+      ],
+    ],
+  };
+}

@@ -1,0 +1,71 @@
+import { runtimeOf, SOCKETS } from "../../clients/etcd-tools.ts";
+import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
+import { ownerOf } from "../owner.ts";
+import { loses, nodeObject, openTurnover, type Situation } from "../situation/situation.ts";
+import { type NodeMarks, step, type Step } from "../step.ts";
+
+function describeMarks({ labels, addTaints, dropTaints }: NodeMarks): string[] {
+  return [
+    ...Object.entries(labels).map(([key, value]) => (value === null ? `drop label ${key}` : `label ${key}=${value}`)),
+    ...addTaints.map((taint) => `taint ${taint}`),
+    ...dropTaints.map((taint) => `drop taint ${taint}`),
+  ];
+}
+
+/** Brings a Node's labels and taints in line with its roles and with the stack. Whatever else it has stays. */
+export function markStep(situation: Situation, node: NodeSpec): Step[] {
+  const { facts, distro, recorded } = situation;
+  const host = facts.hosts[node.name];
+  const object = nodeObject(situation, node.name);
+  if (!runsKubelet(node) || !(host ?? object)) return [];
+  const { masterLabels, masterTaints, socketAnnotation } = distro.marks(
+    facts.api?.version ?? host?.kubeletVersion ?? "",
+  );
+  const isMaster = node.roles.includes("control-plane");
+  const isWorker = node.roles.includes("worker");
+  const demoted = loses(situation, node, "control-plane");
+  const before = recorded.nodes[node.name];
+  const wanted: NodeMarks = {
+    labels: {
+      ...Object.fromEntries([...(before?.labels ?? []), ...(demoted ? masterLabels : [])].map((key) => [key, null])),
+      ...node.labels,
+    },
+    addTaints: [...node.taints, ...(loses(situation, node, "worker") ? masterTaints : [])],
+    dropTaints: [...(before?.taints ?? []), ...(isWorker && (isMaster || demoted) ? masterTaints : [])].filter(
+      (taint) => !node.taints.includes(taint),
+    ),
+  };
+  const marks: NodeMarks = object
+    ? {
+        labels: Object.fromEntries(
+          Object.entries(wanted.labels).filter(([key, value]) => (object.labels[key] ?? null) !== value),
+        ),
+        addTaints: wanted.addTaints.filter((taint) => !object.taints.includes(taint)),
+        dropTaints: wanted.dropTaints.filter((taint) => object.taints.includes(taint)),
+      }
+    : wanted;
+  const { joined } = openTurnover(situation);
+  const isNew = joined.some(({ name }) => name === node.name) || situation.course.refound?.from === "snapshot";
+  const unmarked = isMaster && !object?.master && (isNew || (facts.api !== undefined && !object));
+  const asMaster = unmarked
+    ? {
+        labels: Object.fromEntries(masterLabels.map((key) => [key, ""])),
+        addTaints: isWorker ? [] : masterTaints,
+        dropTaints: [],
+      }
+    : undefined;
+  // kubeadm reads the runtime's socket from here when it upgrades a node.
+  const sibling = Object.values(facts.hosts).find(
+    ({ components }) => components.kubelet && components["kube-apiserver"],
+  );
+  const flags = sibling?.components.kubelet?.flags ?? {};
+  const socket = sibling && (flags["container-runtime-endpoint"] ?? SOCKETS[runtimeOf(flags, sibling)]);
+  const annotations = isNew && !object && socketAnnotation && socket ? { [socketAnnotation]: socket } : {};
+  const details = [
+    ...(asMaster ? [`mark it as a master${facts.api ? "" : ", unless it is"}`] : []),
+    ...describeMarks(marks),
+    ...Object.keys(annotations).map((key) => `annotate ${key}`),
+  ];
+  const action = { kind: "mark-node", node: node.name, marks, asMaster, annotations } as const;
+  return details.length > 0 ? [step(action, ownerOf(node, "kubelet"), "update its Node", details)] : [];
+}

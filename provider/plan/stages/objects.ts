@@ -1,0 +1,35 @@
+import { describeMap } from "../../formats/address.ts";
+import { followObject } from "../../formats/stored-object.ts";
+import { listOf } from "../files/describe.ts";
+import { apiPort } from "../files/file-changes.ts";
+import { mapOf } from "../situation/pending.ts";
+import { type Situation, turnoverOf } from "../situation/situation.ts";
+import { step, type Step } from "../step.ts";
+
+/** Makes the configuration that is stored in the API follow. With the API down, this is a rule, not a list. */
+export function objectsStep(situation: Situation, options: { addresses: boolean; rosters: boolean }): Step[] {
+  const { ledger, facts, distro, course } = situation;
+  // A snapshot may be older than any number of moves.
+  const restoring = course.refound?.from === "snapshot" || ledger.restores.some(({ finished }) => !finished);
+  const open = ledger.moves.filter(({ finished }) => restoring || !finished);
+  const moves = options.addresses ? open.map(({ id, map }) => ({ id, map })) : [];
+  const endpoint = options.addresses && open.some((move) => move.endpoint) ? situation.endpoint : undefined;
+  const changes = { ...turnoverOf(situation, options.rosters ? open : []), endpoint, apiPort: apiPort(situation) };
+  const people = (holders: typeof changes.joined): string =>
+    listOf([...new Set(holders.filter(({ role }) => role !== "worker").map(({ name }) => name))]);
+  const details = [
+    describeMap(mapOf(moves)),
+    endpoint && `endpoint ${endpoint}`,
+    people(changes.joined) && `lists of masters or members gain ${people(changes.joined)}`,
+    people(changes.left) && `lists of masters or members lose ${people(changes.left)}`,
+  ].flatMap((detail) => detail || []);
+  const affected = distro.storedConfiguration.filter((stored) => {
+    if (!facts.api || course.refound) return true;
+    const found = facts.api.configMaps.find(({ metadata }) => metadata.name === stored.name);
+    return found && followObject(found, stored, moves, changes).touched;
+  });
+  if (details.length === 0 || affected.length === 0) return [];
+  const names = listOf(affected.map(({ name, readers }) => (readers ? `${name} (restarting its pods)` : name)));
+  const text = `${facts.api ? "" : "once the API answers, "}rewrite the stored configuration: ${names}`;
+  return [step({ kind: "rewrite-objects", moves, changes }, "ClusterHealth", text, details)];
+}

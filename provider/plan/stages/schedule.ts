@@ -1,0 +1,207 @@
+import type { NodeSpec } from "../../spec/spec.ts";
+import type { HostFacts } from "../../survey/facts.ts";
+import { ownerOf, type Part } from "../owner.ts";
+import { hasQuorum, mayRestartOne } from "../quorum.ts";
+import type { Seat } from "../situation/seats.ts";
+import { gains, openTurnover, reachable, type Situation } from "../situation/situation.ts";
+import { type Stage, step, type Step } from "../step.ts";
+import { departureStages, removalStep, retireStep } from "./departures.ts";
+import { hasStaleUrl, refoundStages, reuniteStep } from "./etcd.ts";
+import { controlPlaneStep, endpointServicesStep, hostsStep, kubeletStep, memberStep } from "./joins.ts";
+import { markStep } from "./node-marks.ts";
+import { objectsStep } from "./objects.ts";
+import { Visits } from "./visit.ts";
+
+interface Site {
+  readonly node: NodeSpec;
+  readonly host: HostFacts;
+}
+
+const MASTER: readonly Part[] = ["control-plane", "kubelet"];
+
+/** Puts the changes in order. What is down is mended all at once; what works changes one host at a time. */
+class Schedule {
+  /** Members that cannot restart now without costing the quorum. */
+  readonly deferred = new Set<string>();
+  readonly #situation: Situation;
+  readonly #visits: Visits;
+  readonly #sites: readonly Site[];
+  readonly #masters: readonly Site[];
+  readonly #expectsJoins: boolean;
+
+  constructor(situation: Situation) {
+    this.#situation = situation;
+    this.#visits = new Visits(situation);
+    this.#sites = reachable(situation);
+    this.#masters = this.#sites.filter(({ node }) => node.roles.includes("control-plane"));
+    this.#expectsJoins = situation.course.joining.length > 0 || this.#masters.some((site) => this.#joinsAsMaster(site));
+  }
+
+  #joinsAsMaster({ node }: Site): boolean {
+    return gains(this.#situation, node, "control-plane");
+  }
+
+  #seatOf({ node }: Site): Seat | undefined {
+    return this.#situation.course.kept.find((seat) => seat.node === node);
+  }
+
+  /** If fewer members answer us than a quorum takes, some that do not answer are voting all the same. */
+  #isVoting(seat: Seat): boolean {
+    const { course, membership } = this.#situation;
+    const voters = membership.seats.filter(({ member }) => !member.learner);
+    const answering = voters.filter(({ state }) => state === "serving").length;
+    return seat.state === "serving" || (course.quorum && seat.heard && !hasQuorum(voters.length, answering));
+  }
+
+  /** A master whose API server can only work after a join. */
+  #comesLater(site: Site): boolean {
+    const stacked = !site.host.components.etcd?.unit && this.#situation.course.joining.includes(site.node);
+    return stacked || this.#joinsAsMaster(site);
+  }
+
+  #isUp({ node }: Site): boolean {
+    const { facts, course } = this.#situation;
+    return facts.apiServers.includes(node.name) && !course.refound;
+  }
+
+  #awaitApi({ node }: Site): Step {
+    return step(
+      { kind: "await-api", node: node.name },
+      ownerOf(node, "control-plane"),
+      "wait until its API server is ready",
+    );
+  }
+
+  #mendWhatIsDown(): Stage[] {
+    const situation = this.#situation;
+    const { course } = situation;
+    const refound = course.refound && refoundStages(situation, course.refound.node, course.refound.from);
+    const down = course.kept.filter((seat) => !this.#isVoting(seat));
+    const visits = this.#sites.flatMap((site) => {
+      const { node, host } = site;
+      const etcd = course.refound?.node === node || down.some((seat) => seat.node === node);
+      const master =
+        this.#masters.includes(site) &&
+        !this.#comesLater(site) &&
+        (!this.#isUp(site) || (etcd && !host.components.etcd?.unit));
+      const parts: Part[] = ["host", ...(etcd ? (["etcd"] as const) : []), ...(master ? MASTER : [])];
+      return this.#visits.visit(node, host, parts, { rosters: !this.#expectsJoins });
+    });
+    const misplaced = course.kept.filter(
+      (seat) => down.includes(seat) || (hasStaleUrl(situation, seat) && !this.#movesLive(seat)),
+    );
+    return [
+      ...(refound?.before ?? [course.retiring.map(retireStep)]),
+      visits,
+      ...(refound?.after ?? [reuniteStep(situation, misplaced)]),
+      ...course.dead.map((seat) => [removalStep(seat, false)]),
+    ];
+  }
+
+  #movesLive(seat: Seat): boolean {
+    const host = this.#situation.facts.hosts[seat.node?.name ?? ""];
+    return (
+      seat.node !== undefined &&
+      host !== undefined &&
+      this.#isVoting(seat) &&
+      this.#visits.restartsEtcd(seat.node, host)
+    );
+  }
+
+  /** Visits working members and masters one at a time, and waits for each before the next. */
+  #roll(last: boolean): Stage[] {
+    const situation = this.#situation;
+    const { course, facts } = situation;
+    const working = course.kept.length + course.leaving.length + (last ? course.joining.length : 0);
+    const isLeader = ({ node }: Site): number => Number(facts.members[node.name]?.status?.leader ?? false);
+    const sites = this.#sites.toSorted((left, right) => isLeader(left) - isLeader(right));
+    return sites.flatMap((site): Stage[] => {
+      const seat = this.#seatOf(site);
+      // A restart that can wait does so until the joins have made the cluster stronger.
+      const due = seat ? last || hasStaleUrl(situation, seat) : last && course.refound?.node === site.node;
+      const safe =
+        !seat ||
+        mayRestartOne(working + course.off.length, working) ||
+        !this.#visits.restartsEtcd(site.node, site.host);
+      if (due && !safe) this.deferred.add(site.node.name);
+      const master = this.#masters.includes(site) && (last || !this.#comesLater(site));
+      const parts: Part[] = [...(due && safe ? (["etcd"] as const) : []), ...(master ? MASTER : [])];
+      const [visit] = this.#visits.visit(site.node, site.host, parts, { rosters: last, serving: true });
+      const restarts = (name: string): boolean =>
+        visit?.kind === "edit" && visit.restart.some((one) => one.name === name);
+      return [
+        visit ? [visit] : [],
+        seat && restarts("etcd") ? reuniteStep(situation, [seat]) : [],
+        restarts("kube-apiserver") && this.#masters.includes(site) ? [this.#awaitApi(site)] : [],
+      ];
+    });
+  }
+
+  #joinCores(): Stage[] {
+    const situation = this.#situation;
+    const { course, facts } = situation;
+    const isFounder = ({ node }: Site): boolean =>
+      course.refound?.node === node && !facts.hosts[node.name]?.components.etcd;
+    const later = this.#masters.filter((site) => this.#comesLater(site));
+    const { joined } = openTurnover(situation);
+    const newcomers = this.#masters.filter(({ node }) =>
+      joined.some(({ name, role }) => name === node.name && role === "control-plane"),
+    );
+    return [
+      this.#masters.flatMap((site) => (isFounder(site) ? [] : kubeletStep(situation, site.node, site.host))),
+      ...course.joining.map((node) => memberStep(situation, node)),
+      later.flatMap(({ node, host }) => this.#visits.visit(node, host, MASTER, { rosters: true })),
+      later.flatMap(({ node, host }) => controlPlaneStep(situation, node, host)),
+      later.map((site) => this.#awaitApi(site)),
+      newcomers.flatMap(({ node, host }) => endpointServicesStep(situation, node, host)),
+    ];
+  }
+
+  #workers(): Stage[] {
+    const workers = this.#sites.filter((site) => site.node.roles.includes("worker") && !this.#masters.includes(site));
+    return [
+      workers.flatMap(({ node, host }) =>
+        host.components.kubelet
+          ? this.#visits.visit(node, host, ["kubelet"], { rosters: true })
+          : kubeletStep(this.#situation, node, host),
+      ),
+    ];
+  }
+
+  stages(): Stage[] {
+    const situation = this.#situation;
+    const joins = this.#expectsJoins;
+    const mending = this.#mendWhatIsDown();
+    const restarted = (site: Site): boolean =>
+      mending
+        .flat()
+        .some(
+          (one) =>
+            one.kind === "edit" &&
+            one.node === site.node.name &&
+            one.restart.some(({ name }) => name === "kube-apiserver"),
+        );
+    const survivors = this.#masters.filter((site) => !this.#comesLater(site));
+    const early = joins && survivors.length > 0;
+    const stages = [
+      ...mending,
+      survivors.filter(restarted).map((site) => this.#awaitApi(site)),
+      ...(joins ? this.#roll(false) : []),
+      early ? objectsStep(situation, { addresses: true, rosters: false }) : [],
+      this.#sites.flatMap(({ node, host }) => hostsStep(situation, node, host)),
+      ...this.#joinCores(),
+      this.#sites.flatMap(({ node, host }) => this.#visits.visit(node, host, ["host"], { rosters: true })),
+      ...this.#roll(true),
+      objectsStep(situation, { addresses: !early, rosters: true }),
+      ...this.#workers(),
+      situation.spec.nodes.flatMap((node) => markStep(situation, node)),
+      ...departureStages(situation),
+    ];
+    return stages.filter((stage) => stage.length > 0);
+  }
+}
+
+export function scheduleChanges(situation: Situation): { stages: Stage[]; deferred: string[] } {
+  const schedule = new Schedule(situation);
+  return { stages: schedule.stages(), deferred: [...schedule.deferred] };
+}

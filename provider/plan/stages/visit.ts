@@ -1,0 +1,148 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Change } from "../../formats/change.ts";
+import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
+import { type ComponentName, COMPONENTS, CONTROLLERS, type HostFacts, type Service } from "../../survey/facts.ts";
+import { describeEdit, listOf } from "../files/describe.ts";
+import { changesFor, daysLeft } from "../files/file-changes.ts";
+import { componentsOf, partOf, type Place, placesOf, serviceOf } from "../files/places.ts";
+import { isLeaderless } from "../findings.ts";
+import { ownerOf, type Part } from "../owner.ts";
+import { nodeObject, type Situation } from "../situation/situation.ts";
+import type { FileEdit, Line, Step } from "../step.ts";
+
+interface Work {
+  readonly part: Part;
+  readonly edits: readonly FileEdit[];
+  readonly restart: readonly Service[];
+}
+
+const SET_ASIDE: readonly Change[] = [{ kind: "set-aside" }];
+
+/** Whether a component has to start again even though none of its files changes. */
+function isStuck(situation: Situation, host: HostFacts, name: ComponentName): boolean {
+  const { facts, course } = situation;
+  const started = host.startedAt[name];
+  if (started === undefined || host.progress.restart.includes(name)) return true;
+  // Whatever watched the old data would not notice that it was replaced.
+  if (course.refound || situation.recorded.restores.some(({ finished }) => !finished)) return true;
+  if (name === "etcd") return !facts.members[host.name]?.serving;
+  if (name === "kubelet") return facts.api !== undefined && !nodeObject(situation, host.name)?.ready;
+  if (!facts.apiServers.includes(host.name) || course.retiring.some((node) => node.name === host.name)) return true;
+  return CONTROLLERS.some((controller) => controller === name && isLeaderless(facts, controller));
+}
+
+/** Plans the visits to the hosts. A host may be visited twice, and the second visit does only what is left. */
+export class Visits {
+  readonly #situation: Situation;
+  readonly #done = new Map<string, readonly Change[]>();
+  readonly #places = new Map<HostFacts, readonly Place[]>();
+  readonly #visited = new Set<string>();
+
+  constructor(situation: Situation) {
+    this.#situation = situation;
+  }
+
+  #work(node: NodeSpec, host: HostFacts, part: Part, rosters: boolean): Work {
+    const situation = this.#situation;
+    const first = !this.#visited.has(`${node.name} ${part}`);
+    const places = this.#places.get(host) ?? placesOf(host, situation.distro, situation.ledger.cluster);
+    this.#places.set(host, places);
+    const changed = places
+      .filter((place) => place.part === part)
+      .map((place) => {
+        const done = this.#done.get(`${node.name} ${place.path}`) ?? [];
+        const all = changesFor({ situation, node, host, path: place.path, rosters });
+        return { ...place, changes: all.filter((change) => !done.some((one) => isDeepStrictEqual(one, change))) };
+      })
+      .filter(({ changes }) => changes.length > 0);
+    const strays = host.strays.filter(({ pod }) => {
+      const component = COMPONENTS.find((name) => name === pod);
+      return first && (component ? partOf(component) : "host") === part;
+    });
+    const expired = (path: string): boolean =>
+      host.certificates.some((one) => one.path === path && daysLeft(one, situation.facts.now) < 0);
+    const pair = situation.distro.kubeletServingPair.filter((path) => path in host.files);
+    const spent = first && part === "kubelet" && pair.some(expired) ? pair : [];
+    // etcd reads its certificates at every handshake, so new ones alone cost no restart.
+    const read = changed.filter(({ changes }) => part !== "etcd" || changes.some(({ kind }) => kind !== "sign"));
+    const stuck = componentsOf(host).filter(
+      ({ name }) =>
+        partOf(name) === part &&
+        (strays.some(({ pod }) => pod === name) || spent.length > 0 || (first && isStuck(situation, host, name))),
+    );
+    const interrupted = places
+      .flatMap((place) => (first && place.part === part ? place.readers : []))
+      .filter(({ name }) => host.progress.restart.includes(name));
+    const services = [...read.flatMap(({ readers }) => readers), ...stuck.map(serviceOf), ...interrupted];
+    return {
+      part,
+      edits: [
+        ...changed.map(({ path, changes }) => ({ path, changes })),
+        ...[...strays.map(({ path }) => path), ...spent].map((path) => ({ path, changes: SET_ASIDE })),
+      ],
+      restart: services.filter((service, index) => services.findIndex(({ name }) => name === service.name) === index),
+    };
+  }
+
+  restartsEtcd(node: NodeSpec, host: HostFacts): boolean {
+    return this.#work(node, host, "etcd", true).restart.length > 0;
+  }
+
+  /** One step that brings these parts of a host up to date, or none if they are. */
+  visit(
+    node: NodeSpec,
+    host: HostFacts,
+    parts: readonly Part[],
+    options: { rosters: boolean; serving?: boolean },
+  ): Step[] {
+    const wanted = parts.filter(
+      (part) => part === "host" || (part === "kubelet" ? runsKubelet(node) : node.roles.includes(part)),
+    );
+    const work = wanted.map((part) => this.#work(node, host, part, options.rosters));
+    for (const part of wanted) this.#visited.add(`${node.name} ${part}`);
+    for (const { path, changes } of work.flatMap(({ edits }) => edits)) {
+      this.#done.set(`${node.name} ${path}`, [...(this.#done.get(`${node.name} ${path}`) ?? []), ...changes]);
+    }
+    return editStep(node, host, work, { guardQuorum: options.serving ?? false });
+  }
+}
+
+function linesOf(node: NodeSpec, host: HostFacts, { part, edits, restart }: Work): Line[] {
+  const names = listOf(restart.map(({ name }) => name));
+  const verb = restart.every(({ reloads }) => reloads) ? "reload" : "restart";
+  const files = edits.length === 1 ? "1 file" : `${edits.length} files`;
+  const heading = [edits.length > 0 && `change ${files}`, names && `${verb} ${names}`].filter(Boolean).join(", then ");
+  const texts = heading ? [heading, ...edits.map((edit) => `  ${describeEdit(host, edit)}`)] : [];
+  return texts.map((text) => ({ resource: ownerOf(node, part), text }));
+}
+
+function editStep(
+  node: NodeSpec,
+  host: HostFacts,
+  work: readonly Work[],
+  { guardQuorum }: { guardQuorum: boolean },
+): Step[] {
+  const edits = work.flatMap((one) => one.edits);
+  const restart = work.flatMap((one) => one.restart);
+  if (edits.length + restart.length === 0) return [];
+  const restarts = (name: string): boolean => restart.some((service) => service.name === name);
+  const { etcd, "kube-apiserver": apiServer } = host.components;
+  // The kubelet reports a new pod to its own API server first, which hangs for 35 s without that etcd.
+  const also =
+    restarts("etcd") && !etcd?.unit && apiServer && !restarts("kube-apiserver") ? [serviceOf(apiServer)] : [];
+  const all = { part: "host" as const, edits, restart: [...restart, ...also] };
+  return [
+    {
+      kind: "edit",
+      node: node.name,
+      edits,
+      restart: all.restart,
+      disable: [],
+      guardQuorum: guardQuorum && restarts("etcd"),
+      title: `${node.name}: ${linesOf(node, host, all)[0]?.text}`,
+      lines: work.flatMap((one) =>
+        linesOf(node, host, one.part === "etcd" ? { ...one, restart: [...one.restart, ...also] } : one),
+      ),
+    },
+  ];
+}

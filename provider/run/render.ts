@@ -18,7 +18,9 @@ async function sign(run: Run, certificate: string, signing: Signing): Promise<{ 
 }
 
 /** The new contents of a host's files. Keys and certificates are made here, in memory. */
-export async function render(run: Run, source: HostFacts, edits: readonly FileEdit[]): Promise<Write[]> {
+export async function render(run: Run, source: HostFacts, all: readonly FileEdit[]): Promise<Write[]> {
+  const isRemoval = ({ changes }: FileEdit): boolean => changes.some(({ kind }) => kind === "set-aside");
+  const edits = all.filter((edit) => !isRemoval(edit));
   const original = (path: string): string => {
     const file = source.files[path];
     if (!file) throw new RepairError(`${source.name}: ${path} is gone`);
@@ -38,10 +40,8 @@ export async function render(run: Run, source: HostFacts, edits: readonly FileEd
       if (key && signing.newKeyAt) replace(signing.newKeyAt, "key", key);
     }),
   );
-  const setAside = edits
-    .filter(({ changes }) => changes.some(({ kind }) => kind === "set-aside"))
-    .map(({ path }) => path);
-  return [...contents].map(([path, content]) => (setAside.includes(path) ? { path } : { path, content }));
+  const removals = all.filter((edit) => isRemoval(edit) && edit.path in source.files).map(({ path }) => ({ path }));
+  return [...[...contents].map(([path, content]) => ({ path, content })), ...removals];
 }
 
 export function templateFacts({ facts }: Run, { name, saved }: Template): HostFacts {

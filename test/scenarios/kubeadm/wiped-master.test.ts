@@ -113,14 +113,16 @@ scenario(
     await m1.powerOn();
     await m1.isolate();
     await waitFor("m1 to found a cluster", () => lab.etcdctl(["put", "founded", "alone"], { on: m1 }));
-    await m1.rejoin();
     expectSaid(await operator.preview(), "m1 holds a second etcd cluster", replacementOf("EtcdMember", "m1"));
 
     expectFailure(await operator.try.up("--target", "**EtcdMember**"), "--target");
     await whileLocked(m2, async () => expectFailure(await operator.try.up(), "holds the lock"));
 
-    await expectRepair(lab, operator, data);
+    // The second cluster has the very same ids, so the real leader might overwrite it by itself if it could reach it.
+    await Promise.all([
+      expectRepair(lab, operator, data),
+      waitFor("m1's data to be set aside", async () => expect(await savedByRuns([m1], "**/*.wal")).not.toEqual([])).then(() => m1.rejoin()),
+    ]);
     expect(await lab.etcdctl(["get", "founded"], { on: m1 })).toBe("");
-    expect(await savedByRuns([m1], "**/*.wal")).not.toEqual([]);
   },
 );

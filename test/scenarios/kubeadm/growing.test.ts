@@ -141,7 +141,21 @@ scenario(
     markAbsent(operator, "w1");
     await expectRefusal(operator, about("w1", "PodDisruptionBudget \\S*guard"));
     operator.declare("w1", { ignoreDisruptionBudgets: true });
-    await expectRepair(lab, operator, data, { nodes: ["m1", "w2", "w3"] });
+    const image = await lab.kubectl(["get", "pod", pod, "-o=jsonpath={.spec.containers[0].image}"]);
+    const overrides = JSON.stringify({ spec: { nodeName: "w3", terminationGracePeriodSeconds: 1 } });
+    await lab.kubectl([
+      "run",
+      "unguarded",
+      `--image=${image}`,
+      "--image-pull-policy=Never",
+      `--overrides=${overrides}`,
+    ]);
+    operator.edit((config) => (config["kubemend:nodes"].w3 = { state: "absent" }));
+    await expectRepair(lab, operator, data, { nodes: ["m1", "w2"] });
+    expect(await lab.kubectl(["get", "--raw=/metrics"])).toMatch(
+      /^apiserver_request_total\{code="201".*"eviction".* 1$/m,
+    );
+    expect(await w3.run("systemctl is-enabled kubelet || true")).toBe("disabled\n");
     await waitFor("the guarded pod to be gone", async () => !(await lab.kubectl(["get", "pods"])).includes(pod), {
       seconds: 10,
     });

@@ -121,7 +121,9 @@ scenario(
     // The second cluster has the very same ids, so the real leader might overwrite it by itself if it could reach it.
     await Promise.all([
       expectRepair(lab, operator, data),
-      waitFor("m1's data to be set aside", async () => expect(await savedByRuns([m1], "**/*.wal")).not.toEqual([])).then(() => m1.rejoin()),
+      waitFor("m1's data to be set aside", async () =>
+        expect(await savedByRuns([m1], "**/*.wal")).not.toEqual([]),
+      ).then(() => m1.rejoin()),
     ]);
     expect(await lab.etcdctl(["get", "founded"], { on: m1 })).toBe("");
   },

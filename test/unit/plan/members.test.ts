@@ -153,3 +153,12 @@ describe("certificates that last a year", () => {
     );
   });
 });
+
+test("a master that becomes a worker is no longer recorded as a member", () => {
+  const plan = new Cluster()
+    .adopt()
+    .declare("master3", { roles: ["worker"] })
+    .plan();
+  const { master2, master3 } = stepsOf(plan, "record").at(-1).ledger.nodes;
+  expect([master2.memberId, master3.memberId]).toEqual(["a2", undefined]);
+});

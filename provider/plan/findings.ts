@@ -1,6 +1,9 @@
+import { componentsOf } from "./files/places.ts";
+import { nodesOf } from "./situation/recovery.ts";
+import { isHolder } from "./situation/seats.ts";
 import { unique } from "../collections.ts";
 import { isHostAddress } from "../formats/address.ts";
-import { runsKubelet, withRole } from "../spec/spec.ts";
+import { type NodeSpec, ROLES, runsKubelet } from "../spec/spec.ts";
 import { type ComponentName, CONTROLLERS, type Facts } from "../survey/facts.ts";
 import { listOf } from "./files/describe.ts";
 import { daysLeft } from "./files/file-changes.ts";
@@ -49,99 +52,108 @@ function etcdFindings({ membership, course, facts }: Situation): string[] {
   ].flatMap((finding) => finding || []);
 }
 
-/** What is wrong with the cluster, in a few lines: causes first, then symptoms. */
-export function findingsOf(situation: Situation): string[] {
+function about(subjects: readonly { name: string }[], one: string, many: string): string[] {
+  return subjects.length === 0
+    ? []
+    : [`${listOf(subjects.map(({ name }) => name))} ${subjects.length === 1 ? one : many}`];
+}
+
+function joinersOf(situation: Situation): NodeSpec[] {
+  return situation.spec.nodes.filter((node) => node.roles.some((role) => gains(situation, node, role)));
+}
+
+function nodeFindings(situation: Situation): string[] {
   const { spec, facts, membership } = situation;
-  const hosts = reachable(situation);
-  const about = (names: readonly string[], one: string, many = one): string[] =>
-    names.length === 0 ? [] : [`${listOf(names)} ${names.length === 1 ? one : many}`];
-  const moves = Object.entries(movedFrom(situation)).map(
-    ([name, old]) => `${name} ${old} => ${spec.nodes.find((n) => n.name === name)?.address}`,
-  );
-  const joiners = hosts
-    .filter(({ node }) => node.roles.some((role) => gains(situation, node, role)))
-    .map(({ node }) => node);
-  const wasKnown = ({ name }: { name: string }): boolean =>
-    nodeObject(situation, name) !== undefined || membership.seats.some((seat) => seat.node?.name === name);
+  const { seats, splinters } = membership;
+  const joiners = joinersOf(situation);
   const blank = joiners.filter(
-    (node) => wasKnown(node) && Object.keys(facts.hosts[node.name]?.components ?? {}).length === 0,
+    (node) =>
+      Object.keys(facts.hosts[node.name]?.components ?? {}).length === 0 &&
+      (nodeObject(situation, node.name) ?? nodesOf(seats).includes(node)),
   );
-  const emptied = membership.seats.flatMap(({ state, node, member }) =>
-    state === "lost" &&
-    node?.roles.includes("etcd") &&
-    !member.learner &&
-    !blank.includes(node) &&
-    !membership.splinters.includes(node)
-      ? [node]
-      : [],
+  const emptied = nodesOf(seats.filter(({ state, member }) => state === "lost" && !member.learner)).filter(
+    (node) => node.roles.includes("etcd") && ![...blank, ...splinters].includes(node),
   );
-  const leavers = spec.nodes.filter((node) =>
-    (["etcd", "control-plane", "worker"] as const).some((role) => loses(situation, node, role)),
-  );
-  const expired = hosts.filter(({ host }) =>
-    host.certificates.some(
-      (certificate) =>
-        daysLeft(certificate, facts.now) < 0 &&
-        certificate.authority &&
-        Object.values(host.components).some(({ files }) => files.includes(certificate.path)),
-    ),
-  );
-  const masters = withRole(spec, "control-plane").filter((node) => !joiners.includes(node) && node.name in facts.hosts);
-  const kubelets = hosts
-    .filter(({ node }) => facts.api && runsKubelet(node) && !joiners.includes(node))
-    .map(({ node }) => node);
-  const named = (nodes: readonly { name: string }[]): string[] => nodes.map(({ name }) => name);
-  const newEndpoint = situation.ledger.moves.findLast((move) => move.endpoint && !move.finished)?.endpoint;
+  const explained = [...blank, ...emptied, ...splinters, ...nodesOf(seats.filter(isHolder))];
+  const leavers = spec.nodes.filter((node) => ROLES.some((role) => loses(situation, node, role)));
+  const silent = spec.nodes.filter(({ name, absent }) => !absent && facts.noAccess[name]?.silent);
   return [
+    ...about(silent, "does not answer.", "do not answer."),
+    ...about(blank, "is blank, and has to rejoin.", "are blank, and have to rejoin."),
+    ...about(emptied, "has lost its etcd data.", "have lost their etcd data."),
     ...about(
-      named(spec.nodes.filter(({ name, absent }) => !absent && facts.noAccess[name]?.silent)),
-      "does not answer.",
-      "do not answer.",
-    ),
-    ...about(named(blank), "is blank, and has to rejoin.", "are blank, and have to rejoin."),
-    ...about(named(emptied), "has lost its etcd data.", "have lost their etcd data."),
-    ...(moves.length > 0 ? [`Moved: ${moves.join(", ")}.`] : []),
-    ...(newEndpoint ? [`The endpoint changes: ${newEndpoint.from} => ${newEndpoint.to}.`] : []),
-    ...about(
-      named(
-        joiners.filter(
-          (node) => !blank.includes(node) && !emptied.includes(node) && !membership.splinters.includes(node),
-        ),
-      ),
+      joiners.filter((node) => !explained.includes(node)),
       "has yet to join.",
       "have yet to join.",
     ),
-    ...about(named(leavers.filter((node) => node.absent)), "is to leave.", "are to leave."),
-    ...about(named(leavers.filter((node) => !node.absent)), "is to give up a role.", "are to give up a role."),
-    ...about(named(expired.map(({ node }) => node)), "has expired certificates.", "have expired certificates."),
-    ...hosts.flatMap(({ node, host }) =>
-      host.strays.map(
-        ({ path, pod }) => `${node.name}: ${path} defines ${pod} a second time, and may win over the real manifest.`,
+    ...about(
+      leavers.filter((node) => node.absent),
+      "is to leave.",
+      "are to leave.",
+    ),
+    ...about(
+      leavers.filter((node) => !node.absent),
+      "is to give up a role.",
+      "are to give up a role.",
+    ),
+  ];
+}
+
+function addressFindings(situation: Situation): string[] {
+  const from = movedFrom(situation);
+  const moves = situation.spec.nodes.flatMap(({ name, address }) =>
+    name in from ? `${name} ${from[name]} => ${address}` : [],
+  );
+  const endpoint = situation.ledger.moves.findLast((move) => move.endpoint && !move.finished)?.endpoint;
+  const misreported = reachable(situation).flatMap(({ node: { name, address } }) => {
+    const reported = nodeObject(situation, name)?.addresses ?? [address];
+    return reported.includes(address) || name in from
+      ? []
+      : `${name} reports the address ${reported.join(", ")}, not ${address}.`;
+  });
+  return [
+    ...(moves.length > 0 ? [`Moved: ${moves.join(", ")}.`] : []),
+    ...(endpoint ? [`The endpoint changes: ${endpoint.from} => ${endpoint.to}.`] : []),
+    ...misreported,
+  ];
+}
+
+function fileFindings(situation: Situation): string[] {
+  const hosts = reachable(situation).map(({ host }) => host);
+  const expired = hosts.filter((host) => {
+    const inUse = componentsOf(host).flatMap(({ files }) => files);
+    return host.certificates.some(
+      (one) => one.authority && inUse.includes(one.path) && daysLeft(one, situation.facts.now) < 0,
+    );
+  });
+  return [
+    ...about(expired, "has expired certificates.", "have expired certificates."),
+    ...hosts.flatMap(({ name, strays }) =>
+      strays.map(
+        ({ path, pod }) => `${name}: ${path} defines ${pod} a second time, and may win over the real manifest.`,
       ),
     ),
-    ...etcdFindings(situation),
-    ...(facts.api
-      ? about(
-          named(masters.filter(({ name }) => !facts.apiServers.includes(name))),
-          "has no ready API server.",
-          "have no ready API server.",
-        )
-      : ["The Kubernetes API is down."]),
-    ...about(
-      CONTROLLERS.filter((name) => isLeaderless(facts, name)),
-      "has no leader.",
-      "have no leader.",
-    ),
-    ...about(
-      named(kubelets.filter(({ name }) => !nodeObject(situation, name)?.ready)),
-      "is not Ready.",
-      "are not Ready.",
-    ),
-    ...kubelets.flatMap(({ name, address }) => {
-      const reported = nodeObject(situation, name)?.addresses ?? [address];
-      return reported.includes(address) || name in movedFrom(situation)
-        ? []
-        : [`${name} reports the address ${reported.join(", ")}, not ${address}.`];
-    }),
   ];
+}
+
+function kubernetesFindings(situation: Situation): string[] {
+  const { facts } = situation;
+  if (!facts.api) return ["The Kubernetes API is down."];
+  const joiners = joinersOf(situation);
+  const nodes = reachable(situation).flatMap(({ node }) => (joiners.includes(node) ? [] : node));
+  const down = nodes.filter(({ name, roles }) => roles.includes("control-plane") && !facts.apiServers.includes(name));
+  const leaderless = CONTROLLERS.filter((name) => isLeaderless(facts, name)).map((name) => ({ name }));
+  const unready = nodes.filter((node) => runsKubelet(node) && !nodeObject(situation, node.name)?.ready);
+  return [
+    ...about(down, "has no ready API server.", "have no ready API server."),
+    ...about(leaderless, "has no leader.", "have no leader."),
+    ...about(unready, "is not Ready.", "are not Ready."),
+  ];
+}
+
+/** What is wrong with the cluster, in a few lines: causes first, then symptoms. */
+export function findingsOf(situation: Situation): string[] {
+  return [nodeFindings, addressFindings, fileFindings, etcdFindings, kubernetesFindings].flatMap((find) =>
+    find(situation),
+  );
 }

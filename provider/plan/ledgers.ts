@@ -8,7 +8,9 @@ function recordedNodes({ spec, facts, recorded, membership }: Situation): Record
     .filter((node) => !node.absent)
     .map((node): [string, RecordedNode] => {
       const { name, address, roles, taints } = node;
-      const memberId = roles.includes("etcd") ? membership.seats.find((seat) => seat.node === node)?.member.id : undefined;
+      const memberId = roles.includes("etcd")
+        ? membership.seats.find((seat) => seat.node === node)?.member.id
+        : undefined;
       const hostKey = name in facts.hosts ? node.login.hostKey : recorded.nodes[name]?.hostKey;
       return [name, { address, roles, hostKey, memberId, labels: Object.keys(node.labels), taints }];
     });

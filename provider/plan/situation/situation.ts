@@ -57,6 +57,11 @@ export function gains(basis: Basis, node: NodeSpec, role: Role): boolean {
   const host = basis.facts.hosts[node.name];
   if (!host || !node.roles.includes(role)) return false;
   if (role === "etcd") return basis.course.joining.includes(node);
+  // A master that was given up comes back with all its files, but no balancer lists it any more.
+  const returns =
+    basis.recorded.nodes[node.name]?.roles.includes(role) === false ||
+    (basis.membership.splinters.includes(node) && !nodesOf(basis.membership.seats).includes(node));
+  if (role === "control-plane" && returns) return true;
   return missingComponents(node, host).some((name) => (name === "kubelet") === (role === "worker"));
 }
 

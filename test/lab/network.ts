@@ -43,6 +43,8 @@ export class Network {
     const settings = ["net.ipv4.ip_forward=1", "net.ipv4.conf.all.promote_secondaries=1"];
     await run(inNamespace(namespace, ["sysctl", "-w", ...settings]));
     for (const [index, addresses] of interfaces.entries()) await this.plug(host, index, addresses);
+    // Old kubelets look for a cloud's metadata service at every start. Refused at once, that costs no 20 s.
+    await ip(namespace, "route add unreachable 169.254.0.0/16");
     const firstInUse = interfaces.findIndex((addresses) => addresses.length > 0);
     await this.routeThrough(host, firstInUse);
   }

@@ -1,5 +1,6 @@
 // What scenarios expect of the operator's commands, and of the hosts afterwards.
 import { expect } from "vitest";
+import { waitFor } from "../lab/wait.ts";
 import type { Host } from "../lab/host.ts";
 import type { Lab } from "../lab/lab.ts";
 import { type Expected, expectWorking, fingerprint } from "./checks.ts";
@@ -91,6 +92,11 @@ export async function expectBackends(lab: Lab, masters: string[]) {
 
 /** No stored configuration in the API names any of these addresses. */
 export async function expectForgotten(lab: Lab, addresses: string[]) {
-  const stored = await lab.kubectl(["get", "configmaps,endpoints", "--all-namespaces", "-o=json"]);
-  expect(stored.match(/198\.18\.\d+\.\d+/g)!.filter((address) => addresses.includes(address))).toEqual([]);
+  const expectNoneIn = async (kind: string) => {
+    const stored = await lab.kubectl(["get", kind, "--all-namespaces", "-o=json"]);
+    expect(stored.match(/198\.18\.\d+\.\d+/g)!.filter((address) => addresses.includes(address))).toEqual([]);
+  };
+  await expectNoneIn("configmaps");
+  // An API server's entry there outlives it by its 15 s lease and a round of reconciling.
+  await waitFor("the Endpoints to lose the old addresses", () => expectNoneIn("endpoints"), { seconds: 40 });
 }

@@ -1,4 +1,5 @@
-import { hostOf, mapAddresses } from "../../formats/address.ts";
+import { listOf } from "../files/describe.ts";
+import { mapAddresses } from "../../formats/address.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
 import { DEFAULT_DATA_DIR } from "../../survey/components.ts";
 import type { HostFacts } from "../../survey/facts.ts";
@@ -51,7 +52,9 @@ export function reuniteStep(situation: Situation, seats: readonly Seat[]): Step[
       : "wait until it serves",
   }));
   const peerUrls = Object.fromEntries(members.map(({ node, url }) => [node.name, url]));
-  const title = `bring etcd on ${members.map(({ node }) => node.name).join(", ")} together at ${members.map(({ url }) => hostOf(url)).join(", ")}`;
+  const names = listOf(members.map(({ node }) => node.name));
+  const moved = members.some(({ seat }) => hasStaleUrl(situation, seat));
+  const title = moved ? `update the etcd peer URLs of ${names}` : `wait until etcd serves on ${names}`;
   return [{ kind: "reunite", peerUrls, bridge: !situation.course.quorum && members.length > 1, title, lines }];
 }
 

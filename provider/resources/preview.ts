@@ -22,7 +22,8 @@ export interface Preview extends Declaration {
  * A rejected Output would be reported again, wrapped, by every input that depends on it.
  */
 function fail(message: string, cluster: pulumi.Resource): Promise<never> {
-  void Promise.reject(new pulumi.ResourceError(message, cluster, true));
+  // Given an error with a stack, Pulumi inspects it and every resource that it leads to, which takes half a minute.
+  void Promise.reject(Object.assign(new pulumi.ResourceError(message, cluster, true), { stack: "" }));
   return new Promise(() => undefined);
 }
 

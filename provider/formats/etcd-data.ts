@@ -33,12 +33,20 @@ export function readWalIdentity(head: Buffer): { memberId: string; clusterId: st
   }
 }
 
-/** The member list and the last applied raft index in a member's database. */
-export async function readStoredState(read: ReadRange): Promise<{ members: Member[]; index: number }> {
+export interface StoredState {
+  readonly members: Member[];
+  /** The last applied raft index. */
+  readonly index: number;
+  /** The revision of the last compaction, which Kubernetes keeps within minutes of the newest. */
+  readonly compacted: number;
+}
+
+export async function readStoredState(read: ReadRange): Promise<StoredState> {
   const bucket = await openBolt(read);
   const [members, meta] = await Promise.all([bucket("members"), bucket("meta")]);
   return {
     index: Number(meta.get("consistent_index")?.readBigUInt64BE(0) ?? 0),
+    compacted: Number(meta.get("scheduledCompactRev")?.readBigUInt64BE(0) ?? 0),
     // The id comes from the key: the one in the JSON is too large for a JavaScript number.
     members: [...members].map(([id, json]) => {
       const stored = JSON.parse(json.toString()) as { name?: string; peerURLs: string[]; isLearner?: boolean };

@@ -7,8 +7,15 @@ import { ensure } from "../run/wait.ts";
 import { openSnapshot } from "../survey/snapshot.ts";
 import { sendSnapshot } from "./back-up.ts";
 
-// Far more than a cluster writes between two backups, so that no client has seen a later revision.
+// How far the new revision lies beyond the last that a client can have seen.
 const REVISION_BUMP = 1_000_000_000;
+
+/** An earlier restore may have taken the cluster far beyond the snapshot. Without any data, only their number tells. */
+function revisionSeen({ facts, ledger }: Run): number {
+  const known = Object.values(facts.members).map(({ status, compacted }) => status?.revision ?? compacted ?? 0);
+  const earlier = (ledger?.retired.length ?? 0) + (ledger?.restores.filter(({ finished }) => finished).length ?? 0);
+  return Math.max(0, ...known) || earlier * REVISION_BUMP;
+}
 
 export function workFolder(run: Run): string {
   return `${run.folder}/work`;
@@ -61,7 +68,9 @@ export async function prepareData(run: Run, step: StepOf<"prepare-data">): Promi
       ${step.from === "survivor" ? applyLog(work, etcd.dataDir, `kubemend-${run.id}`) : sh``}
       program=etcdutl; tool etcdutl version >/dev/null 2>&1 </dev/null || program=etcdctl
       bump=; if tool $program snapshot restore --help 2>&1 </dev/null | grep -q bump-revision; then
-        bump="--mark-compacted --bump-revision "${REVISION_BUMP}; echo bumped
+        own=$(tool $program snapshot status ${`${work}/snapshot.db`} -w json </dev/null | sed -n 's/.*"revision":\([0-9]*\).*/\1/p')
+        seen=${revisionSeen(run)}; margin=${REVISION_BUMP}
+        bump="--mark-compacted --bump-revision $((seen > \${own:-0} ? seen - \${own:-0} + margin : margin))"; echo bumped
       fi
       tool $program snapshot restore ${`${work}/snapshot.db`} --data-dir ${`${work}/restored`} $bump \
         ${step.from === "survivor" ? ["--skip-hash-check"] : []} --name ${name} --initial-cluster ${`${name}=${peerUrl}`} \

@@ -122,6 +122,8 @@ export interface MemberFacts {
   /** Its own view of the cluster; from its database when it does not serve. */
   readonly members?: readonly Member[];
   readonly index: number;
+  /** Known only when it does not serve. */
+  readonly compacted?: number;
   readonly hears: readonly string[];
   readonly alarms: readonly string[];
 }

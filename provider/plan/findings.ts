@@ -33,10 +33,8 @@ export function movedFrom({ spec, ledger, recorded }: Situation): Record<string,
 
 function etcdFindings({ membership, course, facts }: Situation): string[] {
   const voters = membership.seats.filter(({ member }) => !member.learner);
-  const names = (state: string): string[] =>
-    voters.filter((seat) => seat.state === state).map((s) => s.node?.name ?? s.member.name);
   const alarms = unique(Object.values(facts.members).flatMap((member) => member.alarms));
-  const serving = names("serving").length;
+  const serving = voters.filter(({ state, heard }) => state === "serving" || (state === "off" && heard)).length;
   return [
     !membership.clusterId
       ? "No etcd data was found."

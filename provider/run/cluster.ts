@@ -1,3 +1,4 @@
+import { atLeast } from "../formats/version.ts";
 import type { EtcdClient } from "../clients/etcd.ts";
 import type { KubeClient } from "../clients/kubernetes.ts";
 import type { Member } from "../formats/etcd-data.ts";
@@ -53,14 +54,14 @@ export async function countVoters(run: Run): Promise<{ voters: Member[]; working
   };
 }
 
-/** A handover costs far less than the election that follows a leader's sudden end. */
+/** A handover costs far less than the election that follows a leader's sudden end. etcd can do it from 3.3. */
 export async function handOverLeadership(run: Run, name: string, working: readonly Member[]): Promise<void> {
   await run.fleet.withEtcd(name, async (etcd) => {
-    const { leader, memberId } = await etcd.status();
+    const { leader, memberId, version } = await etcd.status();
     const staying = nodesWith(run, "etcd").map((node) => run.fleet.hosts[node]?.etcdData?.memberId);
     const others = working.filter(({ id }) => id !== memberId);
     const heir = others.find(({ id }) => staying.includes(id)) ?? others[0];
-    if (!leader || !heir) return;
+    if (!leader || !heir || !atLeast(version, 3, 3)) return;
     run.say(`  moving etcd's leadership from ${name} to ${heir.name}`);
     await etcd.moveLeader(heir.id);
   });

@@ -1,5 +1,6 @@
+import { atLeast } from "../formats/version.ts";
 import { nodePath } from "../clients/kubernetes.ts";
-import { unique } from "../collections.ts";
+import { present, unique } from "../collections.ts";
 import { distroNamed } from "../distros/index.ts";
 import { addressesIn } from "../formats/address.ts";
 import { placesOf } from "../plan/files/places.ts";
@@ -33,11 +34,17 @@ async function proveEtcd(run: Run): Promise<void> {
     );
     const views = await Promise.all(
       names.map((name) =>
-        fleet.withEtcd(name, async (etcd) => ({ name, ...(await etcd.status()), ...(await etcd.hash(revision)) })),
+        fleet.withEtcd(name, async (etcd) => {
+          const status = await etcd.status();
+          const hashed = atLeast(status.version, 3, 3) ? await etcd.hash(revision) : undefined;
+          if (!hashed)
+            run.say(`  warning: etcd ${status.version} on ${name} cannot hash its data, so that is not compared`);
+          return { name, ...status, hash: hashed?.hash, compacted: hashed?.compacted };
+        }),
       ),
     );
     const differing = (key: "clusterId" | "compacted" | "hash"): string | undefined =>
-      unique(views.map((view) => view[key])).length > 1
+      unique(present(views.map((view) => view[key]))).length > 1
         ? views.map((view) => `${view.name} ${view[key]}`).join(", ")
         : undefined;
     const declared = withRole(run.spec, "etcd").length;

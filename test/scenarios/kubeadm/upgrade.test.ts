@@ -16,7 +16,10 @@ scenario(
     await operator.adopt(lab.hosts);
     await expectRepair(lab, operator, BUILT_IN_DATA);
 
-    for (const master of lab.masters) expect(await master.run("kubeadm certs renew all")).not.toContain("MISSING");
+    for (const master of lab.masters) {
+      // Only the master that ran `init` ever has a super-admin.conf.
+      expect(await master.run("kubeadm certs renew all")).not.toMatch(/MISSING(?!.*super-admin)/);
+    }
     // Each master takes three minutes, so only the one that kubemend set up is upgraded.
     await kubeadmUpgrade(m1, "apply");
     await kubeadmUpgrade(lab.host("w1"), "node");

@@ -1,3 +1,3 @@
-import { Cluster,clusterArgsFromStack } from "kubemend";
+import { Cluster, clusterArgsFromStack } from "kubemend";
 
 export const { endpoint, health, kubeconfig } = new Cluster("cluster", clusterArgsFromStack());

@@ -1,5 +1,5 @@
 import { RepairError } from "../problem.ts";
-import { nodesWith } from "../run/cluster.ts";
+import { nodesWith, pendingNodes } from "../run/cluster.ts";
 import { type Order, Runner } from "../run/runner.ts";
 import { findProject } from "../spec/project.ts";
 import type { Credentials } from "../spec/spec.ts";
@@ -39,9 +39,8 @@ export async function advance(kind: ResourceKind, inputs: CommonInputs): Promise
     kind === "RepairPlan" || kind === "ClusterHealth" ? kind : `${kind}/${(inputs as NodeInputs).node}`,
   );
   if (kind !== "ClusterHealth") return {};
-  const { spec, trusted, fleet } = runner.run;
-  const pending = spec.nodes.filter(({ name, absent }) => !absent && !trusted.includes(name)).map(({ name }) => name);
-  const masters = nodesWith(runner.run, "control-plane").map((name) => fleet.hosts[name]);
+  const pending = pendingNodes(runner.run);
+  const masters = nodesWith(runner.run, "control-plane").map((name) => runner.run.fleet.hosts[name]);
   return {
     health: pending.length > 0 ? `pending: ${pending.join(", ")}` : "healthy",
     kubeconfig: exportKubeconfig(masters, (inputs as HealthInputs).endpoint),

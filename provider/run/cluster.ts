@@ -14,6 +14,11 @@ export function nodesWith(run: Run, role: Role): string[] {
     .map(({ name }) => name);
 }
 
+/** The listed hosts that did not answer, and catch up in a later run. */
+export function pendingNodes({ spec, trusted }: Run): string[] {
+  return spec.nodes.filter(({ name, absent }) => !absent && !trusted.includes(name)).map(({ name }) => name);
+}
+
 function hostsRunning(run: Run, component: ComponentName): string[] {
   return run.trusted.filter((name) => run.fleet.hosts[name]?.components[component]);
 }

@@ -6,7 +6,7 @@ import { addressesIn } from "../formats/address.ts";
 import { placesOf } from "../plan/files/places.ts";
 import { mapOf } from "../plan/situation/pending.ts";
 import type { StepOf } from "../plan/step.ts";
-import { assertServing, nodesWith, withApi } from "../run/cluster.ts";
+import { assertServing, nodesWith, pendingNodes, withApi } from "../run/cluster.ts";
 import type { Run } from "../run/context.ts";
 import { ensure, Hopeless, waitFor } from "../run/wait.ts";
 import { type NodeSpec, runsKubelet, withRole } from "../spec/spec.ts";
@@ -135,9 +135,7 @@ export async function prove(run: Run, { changed }: StepOf<"prove">): Promise<voi
     ...kubelets.filter(({ name }) => run.trusted.includes(name)).map((node) => proveKubelet(run, node, changed)),
   ]);
   proveNoOldAddress(run);
-  const pending = run.spec.nodes
-    .filter(({ name, absent }) => !absent && !run.trusted.includes(name))
-    .map(({ name }) => name);
+  const pending = pendingNodes(run);
   run.say(
     pending.length > 0
       ? `The cluster works. Still pending, for a later \`up\`: ${pending.join(", ")}.`

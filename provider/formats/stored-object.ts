@@ -5,7 +5,7 @@ import { composeMaps, mapAddresses } from "./address.ts";
 import type { Move } from "./ledger.ts";
 
 /** Holds the id of the last move that an object has followed. It is set in the same write as the change. */
-export const MOVE_ANNOTATION = "kubemend.io/move";
+const MOVE_ANNOTATION = "kubemend.io/move";
 
 /**
  * An object as it should be, if it has to change.

@@ -1,4 +1,4 @@
-export function quorumOf(voters: number): number {
+function quorumOf(voters: number): number {
   return Math.floor(voters / 2) + 1;
 }
 

@@ -91,8 +91,7 @@ export type Action =
   | { readonly kind: "delete-node"; readonly node: string }
   | { readonly kind: "prove"; readonly changed: boolean };
 
-export const NODE_RESOURCES = ["NodeAddress", "EtcdMember", "ControlPlaneNode", "WorkerNode"] as const;
-export type NodeResource = (typeof NODE_RESOURCES)[number];
+export type NodeResource = "NodeAddress" | "EtcdMember" | "ControlPlaneNode" | "WorkerNode";
 export type ResourceId = "RepairPlan" | "ClusterHealth" | `${NodeResource}/${string}`;
 
 /** One line of the preview, under its resource. */

@@ -24,7 +24,7 @@ function hostsRunning(run: Run, component: ComponentName): string[] {
 }
 
 /** The hosts with a member of the cluster, leavers included. */
-export function memberHosts(run: Run): string[] {
+function memberHosts(run: Run): string[] {
   const isOurs = (name: string): boolean =>
     run.spec.nodes.some((node) => node.name === name && (node.absent || node.roles.length > 0));
   return hostsRunning(run, "etcd").filter(isOurs);

@@ -45,7 +45,7 @@ const word = (what: string): z.ZodType<string> =>
 const secret = z.string({ error: "must be text; set it with `pulumi config set --secret`" }).regex(/^[^\n]*$/);
 const flag = z.union([z.boolean(), z.stringbool()], { error: "must be true or false" });
 
-export const jumpFields = {
+const jumpFields = {
   host: word("a host name or address").optional(),
   user: word("a user name").optional(),
   port: z.coerce.number({ error: "must be a port number" }).int().min(1).max(65535).optional(),

@@ -17,7 +17,7 @@ import { founderStep, kubeletStep } from "./joins.ts";
 const PEER_URL = "initial-advertise-peer-urls";
 
 /** The peer URL that a member's configuration has once it has followed every move. */
-export function peerUrlOf({ ledger }: Situation, host: HostFacts): string {
+function peerUrlOf({ ledger }: Situation, host: HostFacts): string {
   const map = mapOf(movesFor(ledger, host, fileWithFlag(host, "etcd", PEER_URL) ?? ""));
   return mapAddresses(host.components.etcd?.flags[PEER_URL]?.split(",")[0] ?? "", map);
 }

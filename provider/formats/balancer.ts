@@ -11,6 +11,8 @@ export interface RosterChange {
   readonly keep: readonly string[];
   readonly add: readonly Machine[];
   readonly drop: readonly string[];
+  /** The names of those who left. A newcomer at the same address takes over such a line. */
+  readonly former?: readonly string[];
 }
 
 // haproxy: `server NAME ADDRESS:PORT …`; nginx: `server ADDRESS:PORT …;`
@@ -59,7 +61,13 @@ export function editBackends(content: string, port: number, change: RosterChange
     line.replace(SERVER, (whole, lead: string, old: string | undefined, target: string) =>
       old ? `${lead}${name} ${target}` : whole,
     );
-  return content
+  const handOver = (line: string): string => {
+    const heir = change.add.find(({ address }) => address === addressOf(line));
+    return heir && change.former?.includes(SERVER.exec(line)?.[2] ?? "") ? rename(line, heir.name) : line;
+  };
+  return linesOf(content)
+    .map(handOver)
+    .join("")
     .split(SECTION)
     .map((section) => editList(section, addressOf, change, rename))
     .join("");

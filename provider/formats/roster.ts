@@ -18,6 +18,7 @@ export function rosterChange(role: Role, turnover: Turnover, by: "address" | "na
   const wanted = ofRole(turnover.roster).map((holder) => holder[by]);
   return {
     add,
+    former: ofRole(turnover.left).map(({ name }) => name),
     keep: wanted.filter((entry) => !add.some(({ address }) => address === entry)),
     drop: ofRole(turnover.left)
       .map((holder) => holder[by])

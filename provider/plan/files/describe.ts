@@ -28,7 +28,7 @@ function describeChange(host: HostFacts, path: string, before: string, change: C
     }
     case "backends":
     case "vrrp-peers":
-      return difference(addressesIn(before), addressesIn(after));
+      return difference(addressesIn(before), addressesIn(after)) || "rename a server";
     case "vrrp-backup":
       return "start as BACKUP";
     case "set-aside":

@@ -56,3 +56,8 @@ test("IPv6 backends are read with and without brackets", () => {
     { host: "fd00::2", port: 6443 },
   ]);
 });
+
+test("a master that takes a leaver's address takes over its line", () => {
+  const change = { keep: ["10.0.1.1"], drop: [], former: ["m2"], add: [{ name: "m5", address: "10.0.1.2" }] };
+  expect(editBackends(haproxy("m2 10.0.1.2"), 6443, change)).toBe(haproxy("m5 10.0.1.2"));
+});

@@ -4,8 +4,9 @@ import { messageOf, RepairError } from "../problem.ts";
 
 const USAGE = `kubemend repairs Kubernetes clusters through \`pulumi preview\` and \`pulumi up\`. These commands change no host:
 
-  kubemend adopt [USER@]HOST... --stack NAME [--identity FILE] [--accept-host-keys]
+  kubemend adopt [USER@]HOST... --stack NAME [--identity FILE] [--accept-host-keys] [--from FILE]
       Read a cluster, and write or update its stack file. With the API down, give every host.
+      --from takes the hosts and logins from KubeKey's config-sample.yaml or an Ansible inventory.
   kubemend status [--stack NAME]
       Show the nodes and what is wrong. The exit code is 0 only for a healthy cluster.
   kubemend backup [--stack NAME] [--output FILE]
@@ -19,15 +20,17 @@ const COMMANDS: Record<string, (args: string[]) => Promise<number>> = {
     const options = {
       stack,
       identity: { type: "string", short: "i" },
+      from: { type: "string" },
       "accept-host-keys": { type: "boolean" },
     } as const;
     const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
-    if (!values.stack || positionals.length === 0)
-      throw new RepairError("adopt needs at least one host, and --stack NAME.");
+    if (!values.stack || (positionals.length === 0 && !values.from))
+      throw new RepairError("adopt needs at least one host or --from FILE, and --stack NAME.");
     const { adopt } = await import("./adopt/adopt.ts");
     return adopt(positionals, {
       stack: values.stack,
       identity: values.identity,
+      from: values.from,
       acceptHostKeys: values["accept-host-keys"],
     });
   },

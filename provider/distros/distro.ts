@@ -1,15 +1,11 @@
 import type { ConfigMap } from "../clients/kubernetes.ts";
-import type { RoleHolder } from "../formats/ledger.ts";
+import type { Turnover } from "../formats/roster.ts";
 import type { ComponentName, Probe } from "../survey/facts.ts";
 
 /** What the objects in the API have to follow. */
-export interface ObjectChanges {
+export interface ObjectChanges extends Turnover {
   readonly endpoint?: string;
   readonly apiPort: number;
-  readonly joined: readonly RoleHolder[];
-  readonly left: readonly RoleHolder[];
-  /** Everyone who has a role when the repair is done. */
-  readonly roster: readonly RoleHolder[];
 }
 
 /** A ConfigMap that names addresses. */

@@ -1,9 +1,8 @@
-import type { ObjectChanges } from "../distros/distro.ts";
-import type { AddressMap } from "../formats/address.ts";
 import type { Change } from "../formats/change.ts";
 import type { Ledger } from "../formats/ledger.ts";
 import type { Problem } from "../problem.ts";
 import type { Service } from "../survey/facts.ts";
+import type { ObjectAction } from "./object-actions.ts";
 
 export interface FileEdit {
   readonly path: string;
@@ -74,11 +73,7 @@ export type Action =
       readonly copy: Copy;
     }
   | { readonly kind: "await-api"; readonly node: string }
-  | {
-      readonly kind: "rewrite-objects";
-      readonly moves: readonly { readonly id: number; readonly map: AddressMap }[];
-      readonly changes: ObjectChanges;
-    }
+  | ObjectAction
   | {
       readonly kind: "mark-node";
       readonly node: string;

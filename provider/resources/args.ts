@@ -69,4 +69,10 @@ export interface ClusterArgs {
   caKeys?: Input<string>[];
   /** Encrypts and opens the files of `kubemend backup`. */
   backupPassphrase?: Input<string>;
+  /** Further places with an old address that may be rewritten, as the preview lists them. */
+  rewrite?: Input<string>[];
+  /** Restarts the pods that still mount a volume from an old address. */
+  restartPods?: boolean;
+  /** The installer's list of hosts, which is kept true: a local file, or a file on a host. */
+  inventory?: Input<string> | { file: Input<string>; host?: string };
 }

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { present, unique } from "../collections.ts";
 import type { Problem } from "../problem.ts";
 import { type Fields, readFields } from "./read-fields.ts";
-import { address, clusterFields, nodeFields, restoreFields, sshFields } from "./schema.ts";
+import { address, clusterFields, inventoryFields, nodeFields, restoreFields, sshFields } from "./schema.ts";
 import type { Credentials, NodeSpec, Passwords, RestoreSpec, Spec } from "./spec.ts";
 
 export interface Declaration {
@@ -87,6 +87,19 @@ function parseRestore(input: unknown, problems: Problem[]): RestoreSpec | undefi
   return undefined;
 }
 
+function parseInventory(input: unknown, nodes: readonly NodeSpec[], problems: Problem[]): Spec["inventory"] {
+  if (input === undefined) return undefined;
+  const fields = typeof input === "string" ? { file: input } : input;
+  const { file, host } = readFields(inventoryFields, fields, { prefix: "kubemend:inventory." }, problems);
+  const isListed = nodes.some(({ name, absent }) => name === host && !absent);
+  if (file && (!host || (isListed && file.startsWith("/")))) return { file, host };
+  problems.push({
+    found: "kubemend:inventory must name a file on this machine, or a listed host and a full path on it.",
+    remedy: "Write PATH, or {host: NODE, file: /PATH}.",
+  });
+  return undefined;
+}
+
 /** Validates the `kubemend:` settings, and splits the credentials from the rest at once. */
 export function parseDeclaration(input: unknown): Declaration {
   const problems: Problem[] = [];
@@ -109,6 +122,9 @@ export function parseDeclaration(input: unknown): Declaration {
       acceptDataLoss: fields.acceptDataLoss,
       restore: parseRestore(fields.restore, problems),
       renewCertificates: fields.renewCertificates ?? false,
+      rewrite: fields.rewrite ?? [],
+      restartPods: fields.restartPods ?? false,
+      inventory: parseInventory(fields.inventory, nodes, problems),
     },
     credentials: {
       passwords: Object.fromEntries(parsed.map(({ node, passwords }) => [node.name, passwords])),

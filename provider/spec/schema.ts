@@ -94,6 +94,8 @@ export const restoreFields = {
   run: word("the id of a run").optional(),
 };
 
+export const inventoryFields = { file: z.string().optional(), host: z.string().optional() };
+
 export const clusterFields = {
   ssh: z.unknown().optional(),
   endpoint: endpoint.optional(),
@@ -104,4 +106,9 @@ export const clusterFields = {
   renewCertificates: flag.optional(),
   caKeys: z.union([z.string().transform((key) => [key]), z.array(z.string())]).optional(),
   backupPassphrase: secret.optional(),
+  rewrite: z
+    .union([z.string().transform((place) => [place]), z.array(z.string())], { error: "must be a list of places" })
+    .optional(),
+  restartPods: flag.optional(),
+  inventory: z.unknown().optional(),
 };

@@ -40,6 +40,11 @@ export interface Spec {
   readonly acceptDataLoss?: string;
   readonly restore?: RestoreSpec;
   readonly renewCertificates: boolean;
+  /** Places that the sweep listed, and that may be rewritten. */
+  readonly rewrite: readonly string[];
+  readonly restartPods: boolean;
+  /** The installer's list of hosts: a file on one of the nodes or, without `host`, on this machine. */
+  readonly inventory?: { readonly file: string; readonly host?: string };
 }
 
 export interface Passwords {

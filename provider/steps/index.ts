@@ -1,3 +1,4 @@
+import { OBJECT_PERFORMERS } from "./objects/index.ts";
 import type { Step, StepOf } from "../plan/step.ts";
 import type { Run } from "../run/context.ts";
 import { adoptData } from "./adopt-data.ts";
@@ -16,7 +17,6 @@ import { record } from "./record.ts";
 import { removeMember } from "./remove-member.ts";
 import { retireMember } from "./retire-member.ts";
 import { reunite } from "./reunite.ts";
-import { rewriteObjects } from "./rewrite-objects.ts";
 
 const PERFORMERS: { [Kind in Step["kind"]]: (run: Run, step: StepOf<Kind>) => Promise<void> } = {
   "adopt-data": adoptData,
@@ -35,7 +35,7 @@ const PERFORMERS: { [Kind in Step["kind"]]: (run: Run, step: StepOf<Kind>) => Pr
   "remove-member": removeMember,
   "retire-member": retireMember,
   reunite,
-  "rewrite-objects": rewriteObjects,
+  ...OBJECT_PERFORMERS,
 };
 
 export function perform(run: Run, step: Step): Promise<void> {

@@ -5,6 +5,7 @@ import type { Flags } from "../formats/flags.ts";
 import type { Ledger, Progress } from "../formats/ledger.ts";
 import type { Mount } from "../formats/static-pod.ts";
 import type { Problem } from "../problem.ts";
+import type { SweepFacts } from "./sweep/facts.ts";
 
 export const CONTROLLERS = ["kube-controller-manager", "kube-scheduler"] as const;
 export const CONTROL_PLANE = ["kube-apiserver", ...CONTROLLERS] as const;
@@ -181,6 +182,8 @@ export interface Facts {
   readonly snapshot?: SnapshotFacts;
   /** Whether a master can connect to a declared endpoint that is not in use yet. */
   readonly endpointAnswers?: boolean;
+  /** Missing when nothing has moved. */
+  readonly sweep?: SweepFacts;
 }
 
 export const STACK = "(the stack)";

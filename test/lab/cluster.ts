@@ -33,9 +33,16 @@ export class Cluster extends Site {
     return this.#runningWith(this.kind.layout.kubelet);
   }
 
+  nodeName({ name }: Host) {
+    return this.kind.hosts.find((plan) => plan.name === name)?.node ?? name;
+  }
+
   async kubectl(args: string[], { on, input }: ClientOptions = {}): Promise<string> {
     const host = this.#resolve(on ?? (await this.liveMaster()));
-    const server = ["--server=https://127.0.0.1:6443", "--tls-server-name=kubernetes"];
+    const server = [
+      `--server=${this.kind.layout.apiUrl?.(host) ?? "https://127.0.0.1:6443"}`,
+      "--tls-server-name=kubernetes",
+    ];
     return run(host.inNetwork([...this.#kubectlAsAdminOf(host), ...server, ...args]), { input });
   }
 
@@ -47,7 +54,8 @@ export class Cluster extends Site {
   async etcdctl(args: string[], { on, input }: ClientOptions = {}): Promise<string> {
     const host = this.#resolve(on ?? (await this.liveMember()));
     const files = Object.entries(this.kind.layout.etcdClient).map(([flag, path]) => `--${flag}=${host.root}${path}`);
-    return run(host.inNetwork(["etcdctl", "--endpoints=https://127.0.0.1:2379", ...files, ...args]), { input });
+    const url = this.kind.layout.etcdUrl?.(host) ?? "https://127.0.0.1:2379";
+    return run(host.inNetwork(["etcdctl", `--endpoints=${url}`, ...files, ...args]), { input });
   }
 
   expectApiServerReady(on: Host) {
@@ -70,7 +78,7 @@ export class Cluster extends Site {
     }
     const [on] = this.masters;
     const list = async (kind: string) => JSON.parse(await this.kubectl(["get", kind, "-A", "-o=json"], { on })).items;
-    const holders = ["kube-scheduler", "kube-controller-manager", ...this.nodes.map((node) => node.name)];
+    const holders = ["kube-scheduler", "kube-controller-manager", ...this.nodes.map((node) => this.nodeName(node))];
     await waitFor("the Leases and the Nodes", async () => {
       const renewed = (await list("leases")).filter(({ spec }) => new Date(spec.renewTime) > since);
       const silent = holders.filter((name) => !renewed.some(({ metadata }) => metadata.name === name));
@@ -83,7 +91,8 @@ export class Cluster extends Site {
   }
 
   #kubectlAsAdminOf(host: Host) {
-    const kubeconfig = join(host.root, this.kind.layout.adminKubeconfig);
+    const { adminHost, adminKubeconfig } = this.kind.layout;
+    const kubeconfig = join(this.#resolve(adminHost ?? host).root, adminKubeconfig);
     return ["kubectl", `--kubeconfig=${kubeconfig}`, `--cache-dir=${join(this.folder, "kubectl")}`];
   }
 

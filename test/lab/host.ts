@@ -13,6 +13,8 @@ export interface Software {
   layers: string[];
   /** A disk that holds only the images. */
   disk?: string;
+  /** What the host has after a wipe, if that is less. */
+  reinstalled?: Software;
 }
 
 export interface HostState {
@@ -121,6 +123,7 @@ export class Host {
   async wipe(address?: string) {
     await this.powerOff();
     this.#state.foreign = false;
+    this.#state.software = this.#state.software.reinstalled ?? this.#state.software;
     this.#setInterfaces([[address ?? this.address]]);
     await destroyDisks(this.disk);
     await this.insertDisk();

@@ -38,7 +38,9 @@ export class Lab extends Cluster {
       await this.install([{ ...original, name, address, foreign: true }]);
     } else {
       const software = await softwareOf(this.kind);
-      await this.install([{ name, address, software: plain ? software.plain : software.node }]);
+      await this.install([
+        { name, address, software: plain ? software.plain : (software.node.reinstalled ?? software.node) },
+      ]);
     }
     await this.host(name).powerOn();
     return this.host(name);

@@ -34,11 +34,11 @@ export async function softwareOf(kind: Kind): Promise<{ node: Software; plain: S
   const wanted = await release(kind.versions);
   const extra = kind.layer ? [await kind.layer()] : [];
   const disk = await diskWithImages(wanted, [wanted.layer, root]);
-  return {
-    node: { layers: [...extra, wanted.layer, root], disk },
-    plain: { layers: [...extra, root] },
-    release: wanted,
-  };
+  const plain = { layers: [...extra, root] };
+  const node = kind.programs
+    ? { layers: [await kind.programs(wanted), ...plain.layers], disk, reinstalled: plain }
+    : { layers: [...extra, wanted.layer, root], disk };
+  return { node, plain, release: wanted };
 }
 
 /** Upgrades a host's packages and images to the Kubernetes on PATH, restarting nothing. Returns that version. */

@@ -1,6 +1,7 @@
 // Judges a cluster with kubectl and etcdctl alone, never with the product's own proof.
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
+import { isIPv6 } from "node:net";
 import { nameOfData } from "../lab/data.ts";
 import type { Host } from "../lab/host.ts";
 import type { Lab } from "../lab/lab.ts";
@@ -41,7 +42,9 @@ function expectedHosts(lab: Lab, expected: Expected) {
 
 /** Just these hosts are members, all of them voters at their present address, and they hold the same data. */
 export async function expectMembers(lab: Lab, hosts: Host[]) {
-  const wanted = hosts.map((host) => `https://${host.address}:2380`).sort();
+  const wanted = hosts
+    .map((host) => `https://${isIPv6(host.address) ? `[${host.address}]` : host.address}:2380`)
+    .sort();
   const headers = [];
   for (const host of hosts) {
     headers.push((await etcd(lab, host, "get", "health")).header);
@@ -62,7 +65,7 @@ async function expectNodes(lab: Lab, on: Host, hosts: Host[]) {
     status.addresses.find(({ type }) => type === "InternalIP").address,
     status.conditions.find(({ type }) => type === "Ready").status,
   ]);
-  assert.deepEqual(found.sort(), hosts.map((host) => [host.name, host.address, "True"]).sort());
+  assert.deepEqual(found.sort(), hosts.map((host) => [lab.nodeName(host), host.address, "True"]).sort());
 }
 
 /** Reads back through one API server what `writeData` stored. Nodes that joined later have no label. */
@@ -72,7 +75,8 @@ export async function expectData(lab: Lab, token: string, on: Host, recreated: s
   assert.equal(configMap.data.token, token);
   assert.equal(atob(secret.data.token), token);
   for (const { metadata } of (await get(lab, on, "nodes")).items) {
-    if (recreated.includes(metadata.name) || !lab.kind.hosts.some((plan) => plan.name === metadata.name)) continue;
+    if (recreated.includes(metadata.name) || !lab.kind.hosts.some((plan) => (plan.node ?? plan.name) === metadata.name))
+      continue;
     assert.equal(metadata.labels[name], token, `Node ${metadata.name} has lost its label`);
   }
 }

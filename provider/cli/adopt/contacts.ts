@@ -11,6 +11,7 @@ import { table } from "../table.ts";
 export interface AdoptOptions {
   readonly stack: string;
   readonly identity?: string;
+  readonly from?: string;
   readonly acceptHostKeys?: boolean;
 }
 

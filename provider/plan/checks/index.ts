@@ -2,6 +2,7 @@ import type { Problem } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
 import { pausesOnRestart, toleratedFailures } from "../quorum.ts";
 import { reachable, type Situation } from "../situation/situation.ts";
+import { sweepRefusals, sweepWarnings } from "../stages/sweep.ts";
 import type { Step } from "../step.ts";
 import { joinRefusals } from "./blank-host.ts";
 import { budgetRefusals, unreachableLeavers } from "./drains.ts";
@@ -30,6 +31,7 @@ export function refusalsFor(situation: Situation, steps: readonly Step[]): Probl
     ...undecidableFiles(situation),
     ...unreadableFiles(situation),
     ...redirectRefusals(situation),
+    ...sweepRefusals(situation),
   ];
 }
 
@@ -51,5 +53,6 @@ export function warningsFor(situation: Situation, steps: readonly Step[], deferr
     })),
     ...(addsMasters(situation) ? [] : inheritedAddresses(situation)),
     ...expiryWarnings(situation),
+    ...sweepWarnings(situation),
   ];
 }

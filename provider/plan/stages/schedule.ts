@@ -10,6 +10,7 @@ import { hasStaleUrl, refoundStages, reuniteStep } from "./etcd.ts";
 import { controlPlaneStep, endpointServicesStep, hostsStep, kubeletStep, memberStep } from "./joins.ts";
 import { markStep } from "./node-marks.ts";
 import { objectsStep } from "./objects.ts";
+import { sweepStages } from "./sweep.ts";
 import { Visits } from "./visit.ts";
 
 interface Site {
@@ -196,6 +197,7 @@ class Schedule {
       ...this.#workers(),
       situation.spec.nodes.flatMap((node) => markStep(situation, node)),
       ...departureStages(situation),
+      ...sweepStages(situation),
     ];
     return stages.filter((stage) => stage.length > 0);
   }

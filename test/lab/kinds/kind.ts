@@ -1,3 +1,4 @@
+import type { Host } from "../host.ts";
 import type { Cluster } from "../cluster.ts";
 import type { Release, Versions } from "../release.ts";
 
@@ -11,6 +12,8 @@ export interface HostPlan {
   plain?: boolean;
   /** Its kubelet is given --node-ip. */
   nodeIp?: boolean;
+  /** Its Node's name, if that is not the host's. */
+  node?: string;
 }
 
 /** Where a distribution keeps things on a host. */
@@ -21,6 +24,11 @@ export interface Layout {
   kubelet: string;
   adminKubeconfig: string;
   etcdClient: { cacert: string; cert: string; key: string };
+  /** The host whose disk has the administrator's kubeconfig, if masters have none. */
+  adminHost?: string;
+  /** Where a host reaches its own servers, if not at the usual ports on loopback. */
+  apiUrl?: (host: Host) => string;
+  etcdUrl?: (host: Host) => string;
 }
 
 export interface Kind {
@@ -30,6 +38,8 @@ export interface Kind {
   versions?: Versions;
   /** Builds a further layer of programs that all hosts have, blank ones too. */
   layer?: () => Promise<string>;
+  /** Builds a layer that the original nodes have in place of the packages. A host that is wiped or added has a bare OS. */
+  programs?: (release: Release) => Promise<string>;
   /** Turns the running blank hosts into a cluster. */
   install: (cluster: Cluster, release: Release) => Promise<void>;
   /** The modules behind `install`: editing one of them rebuilds the cluster. */

@@ -1,0 +1,9 @@
+import type { ObjectChanges } from "../distros/distro.ts";
+import type { AddressMap } from "../formats/address.ts";
+
+/** The steps that make objects in the API follow a change. */
+export type ObjectAction = {
+  readonly kind: "rewrite-objects";
+  readonly moves: readonly { readonly id: number; readonly map: AddressMap }[];
+  readonly changes: ObjectChanges;
+};

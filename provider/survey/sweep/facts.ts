@@ -1,0 +1,4 @@
+/** Where old addresses were found. */
+export interface SweepFacts {
+  readonly addresses: readonly string[];
+}

@@ -35,6 +35,7 @@ export async function status(stack: string | undefined): Promise<number> {
   const plan = makePlan(spec, facts, problems);
   const report = [
     table([["NAME", "ADDRESS", "ROLES", "SSH", "ETCD", "API", "NODE"], ...spec.nodes.map((node) => row(node, facts))]),
+    plan.caveat,
     describeFindings(plan),
     [
       ...plan.warnings.map((warning) => `warning: ${describeProblem(warning)}`),

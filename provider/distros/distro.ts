@@ -1,6 +1,10 @@
 import type { ConfigMap } from "../clients/kubernetes.ts";
+import type { Script } from "../clients/shell.ts";
+import type { Change } from "../formats/change.ts";
 import type { Turnover } from "../formats/roster.ts";
-import type { ComponentName, Probe } from "../survey/facts.ts";
+import type { FileContext } from "../plan/files/file-changes.ts";
+import type { ComponentName, HostFacts, Probe } from "../survey/facts.ts";
+import type { Wanted } from "../survey/probe.ts";
 
 /** What the objects in the API have to follow. */
 export interface ObjectChanges extends Turnover {
@@ -25,6 +29,22 @@ export interface StoredConfiguration {
 export interface Distro {
   readonly name: string;
   readonly detect: (host: Probe) => boolean;
+  /** Printed with every plan. */
+  readonly caveat?: string;
+  /** What else to read on every host: shell patterns, units, and a script whose lines start with `note KEY`. */
+  readonly probed?: {
+    readonly patterns?: readonly string[];
+    readonly units?: readonly string[];
+    readonly script?: Script;
+  };
+  /** Further files and folders to read, given what was read so far. */
+  readonly wanted?: (host: Probe) => Partial<Wanted>;
+  /** The components, where they are not simply static pods or units. `usual` is what was found as such. */
+  readonly components?: (host: Probe, usual: HostFacts["components"]) => HostFacts["components"];
+  /** Corrects the rest of what was made of a host. */
+  readonly read?: (usual: HostFacts) => Partial<HostFacts>;
+  /** What one of its files has to follow besides the addresses. `content` has followed those. */
+  readonly follow?: (context: FileContext, content: string) => Change[];
   /** Holds the static pods. A component that is not found here is looked for as a systemd unit. */
   readonly manifests: string;
   /** Administrators' kubeconfigs on a master. The first is the one to use, and a new master gets its own. */

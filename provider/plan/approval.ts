@@ -17,6 +17,8 @@ function permissionsFor(step: Step): string[] {
         .map(({ map, endpoint }) => `move ${describeMap(map)} ${endpoint?.to ?? ""}`.trim());
     case "remove-member":
       return [`remove etcd member ${step.id}`];
+    case "distro":
+      return step.harmless ? [] : [`${step.task.name} on ${step.node}`];
     case "install":
     case "join-member":
     case "retire-member":

@@ -1,3 +1,4 @@
+import { lifecycleOf } from "../distros/lifecycles.ts";
 import { describeProblem, type Problem } from "../problem.ts";
 import type { Spec } from "../spec/spec.ts";
 import type { Facts } from "../survey/facts.ts";
@@ -83,7 +84,7 @@ export function makePlan(spec: Spec, facts: Facts, mistakes: readonly Problem[] 
   const access = accessProblems(situation);
   const { stages: changes, deferred } = scheduleChanges(situation);
   const blind = Object.keys(situation.facts.hosts).length === 0;
-  const findings = blind ? [] : findingsOf(situation);
+  const findings = blind ? [] : [...lifecycleOf(situation).findings(situation), ...findingsOf(situation)];
   const behind = spec.nodes
     .filter(({ name, absent }) => !absent && !(name in situation.facts.hosts))
     .map(({ name }) => name);
@@ -104,5 +105,6 @@ export function makePlan(spec: Spec, facts: Facts, mistakes: readonly Problem[] 
     replaced: stopped ? [] : replacedResources(situation),
     movedFrom: movedFrom(situation),
     endpoint: situation.endpoint,
+    caveat: situation.distro.caveat,
   };
 }

@@ -75,6 +75,15 @@ export type Action =
   | { readonly kind: "await-api"; readonly node: string }
   | ObjectAction
   | {
+      readonly kind: "distro";
+      readonly distro: string;
+      readonly node: string;
+      /** Only its adapter knows the rest of a task. */
+      readonly task: { readonly name: string };
+      /** It may run under the standing rule, though the printed plan did not have it. */
+      readonly harmless?: boolean;
+    }
+  | {
       readonly kind: "mark-node";
       readonly node: string;
       readonly marks: NodeMarks;
@@ -121,6 +130,7 @@ export interface Plan {
   /** By node, the address that it had before, if it moves. */
   readonly movedFrom: Readonly<Record<string, string>>;
   readonly endpoint?: string;
+  readonly caveat?: string;
 }
 
 export function step(action: Action, resource: ResourceId, text: string, details: readonly string[] = []): Step {

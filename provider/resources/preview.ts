@@ -33,7 +33,9 @@ function fail(message: string, cluster: pulumi.Resource): Promise<never> {
  */
 async function report(plan: Plan, spec: Spec, cluster: pulumi.Resource): Promise<void> {
   const previewing = pulumi.runtime.isDryRun();
-  const text = [describeFindings(plan), previewing && describePlan(plan, spec)].filter(Boolean).join("\n\n");
+  const text = [plan.caveat, describeFindings(plan), previewing && describePlan(plan, spec)]
+    .filter(Boolean)
+    .join("\n\n");
   if (text) await pulumi.log.info(text, cluster);
   // Hosts that are only off are no reason to fail a preview, but `up` has to wait for them.
   const waits = previewing && plan.refusals.length === 0;

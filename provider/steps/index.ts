@@ -1,4 +1,4 @@
-import { OBJECT_PERFORMERS } from "./objects/index.ts";
+import { performOwnStep } from "../distros/performers.ts";
 import type { Step, StepOf } from "../plan/step.ts";
 import type { Run } from "../run/context.ts";
 import { adoptData } from "./adopt-data.ts";
@@ -11,6 +11,7 @@ import { edit } from "./edit.ts";
 import { install } from "./install.ts";
 import { joinMember } from "./join-member.ts";
 import { markNode } from "./mark-node.ts";
+import { OBJECT_PERFORMERS } from "./objects/index.ts";
 import { prepareData } from "./prepare-data.ts";
 import { prove } from "./prove.ts";
 import { record } from "./record.ts";
@@ -24,6 +25,7 @@ const PERFORMERS: { [Kind in Step["kind"]]: (run: Run, step: StepOf<Kind>) => Pr
   "back-up": backUp,
   "clear-leftovers": clearLeftovers,
   "delete-node": deleteNode,
+  distro: performOwnStep,
   drain,
   edit,
   install,

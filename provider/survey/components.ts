@@ -84,10 +84,11 @@ function definitions(host: Probe, distro: Distro): Definition[] {
 
 export function wantedBy(host: Probe, distro: Distro): Wanted {
   const all = definitions(host, distro);
+  const { files = [], folders = [], dataDir } = distro.wanted?.(host) ?? {};
   return {
-    files: unique(all.flatMap((definition) => namedPaths(definition, host))),
-    folders: unique(all.flatMap(mountedFolders)),
-    dataDir: all.find(({ dataDir }) => dataDir)?.dataDir ?? DEFAULT_DATA_DIR,
+    files: unique([...files, ...all.flatMap((definition) => namedPaths(definition, host))]),
+    folders: unique([...folders, ...all.flatMap(mountedFolders)]),
+    dataDir: dataDir ?? all.find(({ dataDir }) => dataDir)?.dataDir ?? DEFAULT_DATA_DIR,
   };
 }
 

@@ -88,6 +88,8 @@ export interface Probe {
   readonly interfaces: readonly { readonly device: string; readonly address: string; readonly prefix: number }[];
   readonly programs: readonly string[];
   readonly markers: readonly string[];
+  /** What the adapters' own scripts report. */
+  readonly notes?: Readonly<Record<string, string>>;
   readonly units: Readonly<Record<string, UnitFacts>>;
   /** When each running component started, on the host's clock. */
   readonly startedAt: Readonly<Record<string, number>>;

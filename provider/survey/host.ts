@@ -28,11 +28,12 @@ function stateAt<T extends { version: number }>(host: Probe, path: string): T | 
 export function interpretHost(name: string, host: Probe): HostFacts {
   const distro = DISTROS.find(({ detect }) => detect(host));
   const layout = distroNamed(distro?.name);
-  const components = readComponents(host, layout);
+  const usual = readComponents(host, layout);
+  const components = layout.components?.(host, usual) ?? usual;
   const kubelet = kubeconfigAt(host, components.kubelet?.flags.kubeconfig);
   const client = kubelet && parseCertificate(pemOf(host, kubelet.certificate));
   const certified = client && /^system:node:(.+)/.exec(commonNameOf(client))?.[1];
-  return {
+  const facts: HostFacts = {
     ...host,
     ...readCertificates(host),
     name,
@@ -44,6 +45,7 @@ export function interpretHost(name: string, host: Probe): HostFacts {
     ledger: stateAt<Ledger>(host, LEDGER_FILE),
     progress: stateAt<Progress>(host, PROGRESS_FILE) ?? NO_PROGRESS,
   };
+  return { ...facts, ...layout.read?.(facts) };
 }
 
 /** Reads a host: first the fixed places and `hint`, then the files that those name, then the files that those name. */

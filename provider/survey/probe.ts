@@ -14,7 +14,14 @@ import { COMPONENTS, type EtcdData, type HostFile, type Probe, type UnitFacts } 
 export const REDIRECT_TAG = "kubemend-redirect";
 const LARGEST_FILE = 1024 * 1024;
 
-const UNITS = [...COMPONENTS, ...HOST_SERVICES.map(({ name }) => name), "containerd", "docker", "crio"];
+const UNITS = [
+  ...COMPONENTS,
+  ...HOST_SERVICES.map(({ name }) => name),
+  "containerd",
+  "docker",
+  "crio",
+  ...DISTROS.flatMap(({ probed }) => probed?.units ?? []),
+];
 const PROGRAMS = ["etcd", "etcdctl", "etcdutl", "iptables", "flock", ...HOST_SERVICES.map(({ name }) => name)];
 const PATTERNS = [
   HOSTS_FILE,
@@ -25,6 +32,7 @@ const PATTERNS = [
   ...HOST_SERVICES.map(({ folder }) => folder),
   ...DISTROS.flatMap((distro) => [
     `${distro.manifests}/*`,
+    ...(distro.probed?.patterns ?? []),
     ...distro.adminKubeconfigs,
     ...distro.installerFiles,
     ...distro.kubeletServingPair,
@@ -87,6 +95,7 @@ export const HOST_SCRIPT = sh`
   units=$(systemctl show -p Id,ActiveState,UnitFileState,FragmentPath,DropInPaths,EnvironmentFile,EnvironmentFiles \
     ${UNITS.map((unit) => `${unit}.service`)} 2>/dev/null)
   printf '%s\n' "$units" | sed 's/^/unit /'
+  ${DISTROS.flatMap(({ probed }) => probed?.script ?? [])}
   patterns=${PATTERNS.join(" ")}
   files $patterns $(printf '%s\n' "$units" | grep -v -e containerd -e docker -e crio | grep -o '/[^ ]*')
   true`;
@@ -159,6 +168,7 @@ export function readProbe(output: string, sentAt: number): Probe {
     }),
     programs: all("program"),
     markers: all("marker"),
+    notes: Object.fromEntries(all("note").map((line) => [line.split(" ", 1)[0] ?? "", line.replace(/^\S* ?/, "")])),
     units: readUnits(all("unit")),
     startedAt: Object.fromEntries(
       all("process").map((line) => {

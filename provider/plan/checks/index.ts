@@ -1,10 +1,10 @@
+import { lifecycleOf } from "../../distros/lifecycles.ts";
 import type { Problem } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
 import { pausesOnRestart, toleratedFailures } from "../quorum.ts";
 import { reachable, type Situation } from "../situation/situation.ts";
 import { sweepRefusals, sweepWarnings } from "../stages/sweep.ts";
 import type { Step } from "../step.ts";
-import { joinRefusals } from "./blank-host.ts";
 import { budgetRefusals, unreachableLeavers } from "./drains.ts";
 import { endpointRefusals, unplacedBalancers } from "./endpoint.ts";
 import { alarmRefusals, diskRefusals, redirectRefusals } from "./etcd.ts";
@@ -17,11 +17,13 @@ export function refusalsFor(situation: Situation, steps: readonly Step[]): Probl
   const unlisted = unlistedNodes(situation, true).filter(
     ({ node }) => !situation.membership.seats.some((seat) => !seat.node && seat.member.name === node),
   );
+  const lifecycle = lifecycleOf(situation);
   return [
+    ...lifecycle.refusals(situation),
     ...roleRefusals(situation),
     ...unlisted,
     ...endpointRefusals(situation),
-    ...reachable(situation).flatMap(({ node, host }) => joinRefusals(situation, node, host)),
+    ...reachable(situation).flatMap(({ node, host }) => lifecycle.joinRefusals(situation, node, host)),
     ...signingRefusals(situation, steps),
     ...lastKeyRefusals(situation),
     ...(addsMasters(situation) ? inheritedAddresses(situation) : []),
@@ -40,6 +42,7 @@ export function warningsFor(situation: Situation, steps: readonly Step[], deferr
   const pauses = pausesOnRestart(members) && steps.some((step) => step.kind === "edit" && step.guardQuorum);
   const even = `etcd has ${members} members, which survive no more failures (${toleratedFailures(members)}) than ${members - 1} would.`;
   return [
+    ...lifecycleOf(situation).warnings(situation),
     ...unlistedNodes(situation, false),
     ...unreachableLeavers(situation),
     ...unplacedBalancers(situation),

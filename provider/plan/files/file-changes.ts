@@ -146,11 +146,13 @@ export function changesFor(context: FileContext): Change[] {
   if (original.includes("\0")) return [];
   const map = mapWithin(original, mapOf(movesFor(situation.ledger, host, path)));
   const moving: Change[] = path === HOSTS_FILE ? hostsFileChanges(context) : [{ kind: "addresses", map }];
+  const moved = applyTextChanges(original, moving);
   const candidates = [
     ...moving,
     ...serverChanges(context),
     ...nodeIpChanges(context),
-    ...rosterChanges(context, applyTextChanges(original, moving)),
+    ...rosterChanges(context, moved),
+    ...(situation.distro.follow?.(context, moved) ?? []),
   ];
   return [...effective(original, candidates), ...certificateChanges(context)];
 }

@@ -1,6 +1,6 @@
 import { present } from "../../collections.ts";
 import type { Distro } from "../../distros/distro.ts";
-import { distroNamed } from "../../distros/index.ts";
+import { distroOf } from "../../distros/index.ts";
 import { hostOf } from "../../formats/address.ts";
 import { emptyLedger, type Ledger, type Move, type RoleHolder } from "../../formats/ledger.ts";
 import type { Turnover } from "../../formats/roster.ts";
@@ -36,8 +36,13 @@ export function nodeObject({ facts }: Pick<Basis, "facts">, name: string): NodeF
   return facts.api?.nodes.find((node) => node.name === name);
 }
 
+export interface Site {
+  readonly node: NodeSpec;
+  readonly host: HostFacts;
+}
+
 /** The declared nodes that can be worked on, with their facts. */
-export function reachable({ spec, facts }: Pick<Basis, "spec" | "facts">): { node: NodeSpec; host: HostFacts }[] {
+export function reachable({ spec, facts }: Pick<Basis, "spec" | "facts">): Site[] {
   return spec.nodes.flatMap((node) => {
     const host = facts.hosts[node.name];
     return host && !node.absent ? [{ node, host }] : [];
@@ -148,7 +153,7 @@ export function understand(spec: Spec, surveyed: Facts): Situation {
   return {
     ...basis,
     endpoint,
-    distro: distroNamed(known.find((host) => host.distro)?.distro),
+    distro: distroOf(known),
     ledger: withMove(basis, { map, ...(change && { endpoint: change }) }),
     believed: addresses.believed,
     refusals: [...refusals, ...decided, ...addresses.refusals, ...endpointRefusals],

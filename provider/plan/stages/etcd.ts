@@ -1,9 +1,9 @@
-import { listOf } from "../files/describe.ts";
 import { mapAddresses } from "../../formats/address.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
 import { DEFAULT_DATA_DIR } from "../../survey/components.ts";
 import type { HostFacts } from "../../survey/facts.ts";
 import { describeSource } from "../../survey/snapshot.ts";
+import { listOf } from "../files/describe.ts";
 import { cloningFor, memberIdentity, templateOf } from "../files/template.ts";
 import { ownerOf } from "../owner.ts";
 import { fileWithFlag } from "../situation/evidence.ts";
@@ -11,8 +11,8 @@ import { mapOf, movesFor } from "../situation/pending.ts";
 import { isHolder, type Seat } from "../situation/seats.ts";
 import type { Situation } from "../situation/situation.ts";
 import { type Stage, step, type Step } from "../step.ts";
-import { retireStep } from "./departures.ts";
 import { founderStep, kubeletStep } from "./joins.ts";
+import { retireStep } from "./uninstall.ts";
 
 const PEER_URL = "initial-advertise-peer-urls";
 

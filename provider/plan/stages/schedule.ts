@@ -1,22 +1,16 @@
-import type { NodeSpec } from "../../spec/spec.ts";
-import type { HostFacts } from "../../survey/facts.ts";
+import { lifecycleOf } from "../../distros/lifecycles.ts";
+import type { Lifecycle } from "../lifecycle.ts";
 import { ownerOf, type Part } from "../owner.ts";
 import { hasQuorum, mayRestartOne } from "../quorum.ts";
 import type { Seat } from "../situation/seats.ts";
-import { gains, openTurnover, reachable, type Situation } from "../situation/situation.ts";
+import { gains, openTurnover, reachable, type Site, type Situation } from "../situation/situation.ts";
 import { type Stage, step, type Step } from "../step.ts";
-import { departureStages, removalStep, retireStep } from "./departures.ts";
-import { hasStaleUrl, refoundStages, reuniteStep } from "./etcd.ts";
-import { controlPlaneStep, endpointServicesStep, hostsStep, kubeletStep, memberStep } from "./joins.ts";
+import { departureStages, removalStep } from "./departures.ts";
+import { hasStaleUrl, reuniteStep } from "./etcd.ts";
 import { markStep } from "./node-marks.ts";
 import { objectsStep } from "./objects.ts";
 import { sweepStages } from "./sweep.ts";
 import { Visits } from "./visit.ts";
-
-interface Site {
-  readonly node: NodeSpec;
-  readonly host: HostFacts;
-}
 
 const MASTER: readonly Part[] = ["control-plane", "kubelet"];
 
@@ -25,6 +19,7 @@ class Schedule {
   /** Members that cannot restart now without costing the quorum. */
   readonly deferred = new Set<string>();
   readonly #situation: Situation;
+  readonly #lifecycle: Lifecycle;
   readonly #visits: Visits;
   readonly #sites: readonly Site[];
   readonly #masters: readonly Site[];
@@ -32,6 +27,7 @@ class Schedule {
 
   constructor(situation: Situation) {
     this.#situation = situation;
+    this.#lifecycle = lifecycleOf(situation);
     this.#visits = new Visits(situation);
     this.#sites = reachable(situation);
     this.#masters = this.#sites.filter(({ node }) => node.roles.includes("control-plane"));
@@ -76,7 +72,7 @@ class Schedule {
   #mendWhatIsDown(): Stage[] {
     const situation = this.#situation;
     const { course } = situation;
-    const refound = course.refound && refoundStages(situation, course.refound.node, course.refound.from);
+    const refound = course.refound && this.#lifecycle.refound(situation, course.refound.node, course.refound.from);
     const down = course.kept.filter((seat) => !this.#isVoting(seat));
     const visits = this.#sites.flatMap((site) => {
       const { node, host } = site;
@@ -92,7 +88,7 @@ class Schedule {
       (seat) => down.includes(seat) || (hasStaleUrl(situation, seat) && !this.#movesLive(seat)),
     );
     return [
-      ...(refound?.before ?? [course.retiring.map(retireStep)]),
+      ...(refound?.before ?? [course.retiring.flatMap((node) => this.#lifecycle.retire(situation, node))]),
       visits,
       ...(refound?.after ?? [reuniteStep(situation, misplaced)]),
       ...course.dead.map((seat) => [removalStep(seat, false)]),
@@ -140,32 +136,27 @@ class Schedule {
 
   #joinCores(): Stage[] {
     const situation = this.#situation;
-    const { course, facts } = situation;
-    const isFounder = ({ node }: Site): boolean =>
-      course.refound?.node === node && !facts.hosts[node.name]?.components.etcd;
+
     const later = this.#masters.filter((site) => this.#comesLater(site));
     const { joined } = openTurnover(situation);
     const newcomers = this.#masters.filter(({ node }) =>
       joined.some(({ name, role }) => name === node.name && role === "control-plane"),
     );
     return [
-      this.#masters.flatMap((site) => (isFounder(site) ? [] : kubeletStep(situation, site.node, site.host))),
-      ...course.joining.map((node) => memberStep(situation, node)),
+      ...this.#lifecycle.joinMembers(situation),
       later.flatMap(({ node, host }) => this.#visits.visit(node, host, MASTER, { rosters: true })),
-      later.flatMap(({ node, host }) => controlPlaneStep(situation, node, host)),
+      ...this.#lifecycle.joinMasters(situation, later),
       later.map((site) => this.#awaitApi(site)),
-      newcomers.flatMap(({ node, host }) => endpointServicesStep(situation, node, host)),
+      ...this.#lifecycle.welcomeMasters(situation, newcomers),
     ];
   }
 
   #workers(): Stage[] {
     const workers = this.#sites.filter((site) => site.node.roles.includes("worker") && !this.#masters.includes(site));
+    const joined = workers.filter(({ host }) => host.components.kubelet);
     return [
-      workers.flatMap(({ node, host }) =>
-        host.components.kubelet
-          ? this.#visits.visit(node, host, ["kubelet"], { rosters: true })
-          : kubeletStep(this.#situation, node, host),
-      ),
+      joined.flatMap(({ node, host }) => this.#visits.visit(node, host, ["kubelet"], { rosters: true })),
+      ...this.#lifecycle.joinWorkers(this.#situation, workers),
     ];
   }
 
@@ -189,7 +180,7 @@ class Schedule {
       survivors.filter(restarted).map((site) => this.#awaitApi(site)),
       ...(joins ? this.#roll(false) : []),
       early ? objectsStep(situation, { addresses: true, rosters: false }) : [],
-      this.#sites.flatMap(({ node, host }) => hostsStep(situation, node, host)),
+      ...this.#lifecycle.prepare(situation),
       ...this.#joinCores(),
       this.#sites.flatMap(({ node, host }) => this.#visits.visit(node, host, ["host"], { rosters: true })),
       ...this.#roll(true),
@@ -197,9 +188,12 @@ class Schedule {
       ...this.#workers(),
       situation.spec.nodes.flatMap((node) => markStep(situation, node)),
       ...departureStages(situation),
+      ...this.#lifecycle.finish(situation),
       ...sweepStages(situation),
     ];
-    return stages.filter((stage) => stage.length > 0);
+    return stages
+      .filter((stage) => stage.length > 0)
+      .map((stage) => stage.map((one) => (one.kind === "edit" ? this.#lifecycle.edit(situation, one) : one)));
   }
 }
 

@@ -1,0 +1,12 @@
+import type { StepOf } from "../plan/step.ts";
+import { RepairError } from "../problem.ts";
+import type { Run } from "../run/context.ts";
+
+/** Apart from the adapters, so that a preview need not load them. */
+const PERFORMERS: Readonly<Record<string, (run: Run, step: StepOf<"distro">) => Promise<void>>> = {};
+
+export function performOwnStep(run: Run, step: StepOf<"distro">): Promise<void> {
+  const performer = PERFORMERS[step.distro];
+  if (!performer) throw new RepairError(`${step.distro} has no steps of its own`);
+  return performer(run, step);
+}

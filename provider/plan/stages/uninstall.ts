@@ -1,0 +1,65 @@
+import { present, unique } from "../../collections.ts";
+import { HOST_SERVICES } from "../../distros/host-services.ts";
+import { hostOf } from "../../formats/address.ts";
+import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
+import { kubeconfigAt } from "../../survey/certificates.ts";
+import { type ComponentName, type HostFacts } from "../../survey/facts.ts";
+import { filesToCopy } from "../files/clone.ts";
+import { listOf } from "../files/describe.ts";
+import { componentsOf, serviceOf } from "../files/places.ts";
+import { ownerOf } from "../owner.ts";
+import { type Situation } from "../situation/situation.ts";
+import { type FileEdit, step, type Step } from "../step.ts";
+
+export function retireStep(node: NodeSpec): Step {
+  return step({ kind: "retire-member", node: node.name }, ownerOf(node, "etcd"), "stop etcd and set its data aside");
+}
+
+/** Takes components off a host. Their files, keys included, are set aside, but for those that others still use. */
+export function uninstallStep(
+  situation: Situation,
+  node: NodeSpec,
+  host: HostFacts,
+  names: readonly ComponentName[],
+): Step[] {
+  const going = componentsOf(host).filter(({ name }) => names.includes(name));
+  if (going.length === 0) return [];
+  const isMaster = names.includes("kube-apiserver");
+  const stays = (name: ComponentName): boolean =>
+    !names.includes(name) &&
+    (isMaster ||
+      (name === "etcd"
+        ? node.roles.includes("etcd")
+        : name === "kubelet"
+          ? runsKubelet(node)
+          : node.roles.includes("control-plane")));
+  const needed = componentsOf(host).flatMap(({ name, files }) => (stays(name) ? files : []));
+  const paths = unique([
+    ...going.flatMap((component) =>
+      filesToCopy(component).filter((path) => component.name !== "kubelet" || !component.definition.includes(path)),
+    ),
+    ...(isMaster ? situation.distro.adminKubeconfigs.filter((path) => path in host.files) : []),
+  ]).filter((path) => !needed.includes(path));
+  const kubeconfig = host.components.kubelet?.flags.kubeconfig;
+  const dialsItself =
+    isMaster &&
+    runsKubelet(node) &&
+    hostOf(kubeconfigAt(host, kubeconfig)?.server ?? "") !== hostOf(situation.endpoint ?? "");
+  const edits: FileEdit[] = [
+    ...(kubeconfig && dialsItself
+      ? [{ path: kubeconfig, changes: [{ kind: "server", url: `https://${situation.endpoint}` } as const] }]
+      : []),
+    ...paths.map((path) => ({ path, changes: [{ kind: "set-aside" } as const] })),
+  ];
+  const vips = HOST_SERVICES.filter(({ kind, name }) => isMaster && kind === "vip" && host.units[name]?.enabled);
+  const disable = present([...vips, ...going].map(({ unit }) => unit));
+  const restart = going.filter(({ unit }) => !unit).map(serviceOf);
+  const text = `stop ${listOf([...vips, ...going].map(({ name }) => name))} for good, and set ${paths.length} files aside`;
+  return [
+    step(
+      { kind: "edit", node: node.name, edits, restart, disable, guardQuorum: false },
+      ownerOf(node, "kubelet"),
+      text,
+    ),
+  ];
+}

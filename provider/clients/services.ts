@@ -23,7 +23,10 @@ pids() {
  */
 export function stopService(service: Service): Script {
   if (service.unit) return sh`systemctl stop ${service.unit}`;
-  const running = sh`pids ${service.name} ${service.dataDir ?? ""}`;
+  const { name, process, dataDir = "" } = service;
+  const running = process
+    ? sh`for id in $(pids ${process.program}); do ! grep -qzxF -e ${process.argument} /proc/$id/cmdline || echo $id; done`
+    : sh`pids ${name} ${dataDir}`;
   return sh`
     tries=0
     while found=$(${running}); [ -n "$found" ]; do
@@ -31,6 +34,10 @@ export function stopService(service: Service): Script {
       tries=$((tries + 1)); [ $tries -lt 300 ] || { echo ${`${service.name} does not end`} >&2; exit 1; }
       sleep 0.05
     done`;
+}
+
+export function kubeletUnitOf({ name, unit, kubeletUnit }: Service): string {
+  return (name === "kubelet" ? unit : kubeletUnit) ?? "kubelet";
 }
 
 /** `--no-block`, because the start of an etcd unit does not return until there is a quorum. */
@@ -46,21 +53,21 @@ function restartUnit({ unit = "", reloads }: Service): Script {
 export function restartAround(services: readonly Service[], change: Script): Script {
   const pods = services.filter((service) => !service.unit);
   const units = services.filter(({ unit, name }) => unit && name !== "kubelet");
-  const kubelet = pods.length > 0 || services.some(({ name }) => name === "kubelet");
+  const [kubelet] = [...services.filter(({ name }) => name === "kubelet"), ...pods].map(kubeletUnitOf);
   // The old process is gone before this returns, so that a later wait cannot mistake it for the new one.
   const stopped = [...pods, ...units.filter(({ reloads }) => !reloads)];
   return sh`
     ${FIND_PROCESSES}
-    ${kubelet ? sh`trap 'systemctl start --no-block kubelet' EXIT; systemctl stop kubelet` : sh``}
+    ${kubelet ? sh`kubelet=${kubelet}; trap 'systemctl start --no-block "$kubelet"' EXIT; systemctl stop "$kubelet"` : sh``}
     ${change}
     ${stopped.map(stopService)}
     ${units.map(restartUnit)}
-    ${kubelet ? sh`systemctl reset-failed kubelet 2>/dev/null || true; systemctl start kubelet; trap - EXIT` : sh``}`;
+    ${kubelet ? sh`systemctl reset-failed "$kubelet" 2>/dev/null || true; systemctl start "$kubelet"; trap - EXIT` : sh``}`;
 }
 
 export function recentLog(service: Service): Script {
   if (service.unit) return sh`journalctl -q --no-pager -o cat -n 8 -u ${service.unit}`;
   return sh`
     log=$(ls -t /var/log/containers/${service.name}-*_kube-system_*.log 2>/dev/null | head -n 1)
-    if [ -n "$log" ]; then tail -n 8 "$log"; else journalctl -q --no-pager -o cat -n 8 -u kubelet; fi`;
+    if [ -n "$log" ]; then tail -n 8 "$log"; else journalctl -q --no-pager -o cat -n 8 -u ${kubeletUnitOf(service)}; fi`;
 }

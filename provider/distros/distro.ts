@@ -31,6 +31,12 @@ export interface Distro {
   readonly detect: (host: Probe) => boolean;
   /** Printed with every plan. */
   readonly caveat?: string;
+  /** The settings that not every distribution takes. */
+  readonly keys?: readonly string[];
+  /** Ports beside the API's for which balancers list the masters. */
+  readonly balancedPorts?: readonly number[];
+  /** The node that a member's name stands for, if the two differ. */
+  readonly nodeOfMember?: (name: string) => string;
   /** What else to read on every host: shell patterns, units, and a script whose lines start with `note KEY`. */
   readonly probed?: {
     readonly patterns?: readonly string[];

@@ -1,3 +1,4 @@
+import type { Problem } from "../problem.ts";
 import type { HostFacts } from "../survey/facts.ts";
 import type { Distro } from "./distro.ts";
 import { kubeadm } from "./kubeadm.ts";
@@ -17,13 +18,22 @@ export function distroOf(hosts: readonly HostFacts[]): Distro {
   return DISTROS.find(({ name }) => names.includes(name)) ?? kubeadm;
 }
 
+const NO_ADAPTER = "The README lists the distributions that it repairs.";
+
 /** Installers without an adapter, by a path that gives them away. They are refused rather than taken for kubeadm. */
-export const UNSUPPORTED: Readonly<Record<string, string>> = {
-  "/usr/local/bin/kube-scripts/initOS.sh": "KubeKey",
-  "/etc/kubekey": "KubeKey",
-  "/etc/kubernetes/kubelet.kubeconfig": "kubeasz",
-  "/var/lib/rancher/rke2/agent": "RKE2",
-  "/var/lib/rancher/k3s/agent": "k3s",
-  "/etc/origin/node": "OKD 3",
-  "/etc/machine-config-daemon": "OKD 4",
+export const UNSUPPORTED: Readonly<Record<string, { readonly installer: string; readonly remedy: string }>> = {
+  "/usr/local/bin/kube-scripts/initOS.sh": { installer: "KubeKey", remedy: NO_ADAPTER },
+  "/etc/kubernetes/kubelet.kubeconfig": { installer: "kubeasz", remedy: NO_ADAPTER },
+  "/var/lib/rancher/rke2/agent": { installer: "RKE2", remedy: NO_ADAPTER },
+  "/var/lib/rancher/k3s/agent": { installer: "k3s", remedy: NO_ADAPTER },
+  "/etc/origin/node": { installer: "OKD 3", remedy: NO_ADAPTER },
+  "/etc/machine-config-daemon": {
+    installer: "OKD 4",
+    remedy: `Its own operators replace members and machines: see "Replacing an unhealthy etcd member" in OKD's manual.`,
+  },
 };
+
+export function unsupportedInstaller({ markers }: HostFacts): Problem | undefined {
+  const known = markers.map((marker) => UNSUPPORTED[marker]).find(Boolean);
+  return known && { found: `it was set up by ${known.installer}, which kubemend cannot repair.`, remedy: known.remedy };
+}

@@ -48,6 +48,12 @@ export interface NodeArgs {
   ignoreDisruptionBudgets?: boolean;
   /** Files on this host that hold CA keys, if not beside their certificates. */
   caKeyPaths?: Input<string>[];
+  /** OKD: the node group that it joins. */
+  nodeGroup?: Input<string>;
+  /** OKD: what the kubelet keeps back for the OS, such as `{cpu: "200m", memory: "1Gi"}`. */
+  systemReserved?: Record<string, Input<string>>;
+  /** OKD: what the kubelet keeps back for itself and the runtime. */
+  kubeReserved?: Record<string, Input<string>>;
 }
 
 /** The same keys as under `kubemend:` in a stack file. */
@@ -75,4 +81,6 @@ export interface ClusterArgs {
   restartPods?: boolean;
   /** The installer's list of hosts, which is kept true: a local file, or a file on a host. */
   inventory?: Input<string> | { file: Input<string>; host?: string };
+  /** OKD: the folder of openshift-ansible, on the machine that has the inventory. */
+  playbooks?: Input<string>;
 }

@@ -51,6 +51,9 @@ function parseNode(
       taints: fields.taints ?? [],
       ignoreDisruptionBudgets: fields.ignoreDisruptionBudgets ?? false,
       caKeyPaths: fields.caKeyPaths ?? [],
+      nodeGroup: fields.nodeGroup,
+      systemReserved: fields.systemReserved,
+      kubeReserved: fields.kubeReserved,
     },
   };
 }
@@ -125,6 +128,7 @@ export function parseDeclaration(input: unknown): Declaration {
       rewrite: fields.rewrite ?? [],
       restartPods: fields.restartPods ?? false,
       inventory: parseInventory(fields.inventory, nodes, problems),
+      playbooks: fields.playbooks,
     },
     credentials: {
       passwords: Object.fromEntries(parsed.map(({ node, passwords }) => [node.name, passwords])),

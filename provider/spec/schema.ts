@@ -45,6 +45,12 @@ const word = (what: string): z.ZodType<string> =>
 const secret = z.string({ error: "must be text; set it with `pulumi config set --secret`" }).regex(/^[^\n]*$/);
 const flag = z.union([z.boolean(), z.stringbool()], { error: "must be true or false" });
 
+const reservation = z.partialRecord(
+  z.enum(["cpu", "memory", "ephemeral-storage", "pid"]),
+  z.coerce.string().regex(/^\d+(\.\d+)?([mkMGT]|[KMGT]i)?$/, "must be a quantity, such as 200m or 1Gi"),
+  { error: "must be a map of cpu, memory, ephemeral-storage and pid, such as {cpu: 200m, memory: 1Gi}" },
+);
+
 const jumpFields = {
   host: word("a host name or address").optional(),
   user: word("a user name").optional(),
@@ -86,6 +92,9 @@ export const nodeFields = {
   taints: z.array(taint).optional(),
   ignoreDisruptionBudgets: flag.optional(),
   caKeyPaths: z.array(z.string().startsWith("/")).optional(),
+  nodeGroup: parsed((text) => /^[a-z0-9][a-z0-9.-]*$/.exec(text)?.[0], "a lower-case name").optional(),
+  systemReserved: reservation.optional(),
+  kubeReserved: reservation.optional(),
 };
 
 export const restoreFields = {
@@ -111,4 +120,5 @@ export const clusterFields = {
     .optional(),
   restartPods: flag.optional(),
   inventory: z.unknown().optional(),
+  playbooks: z.string().optional(),
 };

@@ -23,6 +23,9 @@ export interface NodeSpec {
   readonly taints: readonly string[];
   readonly ignoreDisruptionBudgets: boolean;
   readonly caKeyPaths: readonly string[];
+  readonly nodeGroup?: string;
+  readonly systemReserved?: Readonly<Record<string, string>>;
+  readonly kubeReserved?: Readonly<Record<string, string>>;
 }
 
 export interface RestoreSpec {
@@ -45,6 +48,8 @@ export interface Spec {
   readonly restartPods: boolean;
   /** The installer's list of hosts: a file on one of the nodes or, without `host`, on this machine. */
   readonly inventory?: { readonly file: string; readonly host?: string };
+  /** The folder of the installer's playbooks, on the machine that has the inventory. */
+  readonly playbooks?: string;
 }
 
 export interface Passwords {

@@ -1,4 +1,4 @@
-import { FIND_PROCESSES, stopService } from "../clients/services.ts";
+import { FIND_PROCESSES, kubeletUnitOf, stopService } from "../clients/services.ts";
 import { sh } from "../clients/shell.ts";
 import { present } from "../collections.ts";
 import type { StepOf } from "../plan/step.ts";
@@ -18,7 +18,7 @@ export async function adoptData(run: Run, { node, dataDir }: StepOf<"adopt-data"
     mkdir -p ${dataDir}; rm -rf ${incoming}
     mv ${`${workFolder(run)}/restored/member`} ${incoming}; chown -R --reference=${dataDir} ${incoming}
     find ${incoming} -exec sync {} +
-    ${etcd && !etcd.unit ? sh`systemctl stop kubelet` : sh``}
+    ${etcd && !etcd.unit ? sh`systemctl stop ${kubeletUnitOf(etcd)}` : sh``}
     ${present([etcd, etcd?.unit ? undefined : apiServer]).map(stopService)}
     ${setDataAside(run, dataDir)}
     mv ${incoming} ${`${dataDir}/member`}

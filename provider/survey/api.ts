@@ -7,7 +7,7 @@ import { atLeast } from "../formats/version.ts";
 import { type ApiFacts, CONTROLLERS, type LeaderFacts, type NodeFacts } from "./facts.ts";
 
 export interface NodeObject extends KubeObject {
-  spec?: { taints?: Taint[] };
+  spec?: { taints?: Taint[]; unschedulable?: boolean };
   status?: {
     addresses?: { type: string; address: string }[];
     conditions?: { type: string; status: string; lastHeartbeatTime?: string }[];
@@ -56,17 +56,23 @@ export function toNodeFacts({ metadata, spec, status }: NodeObject): NodeFacts {
     labels,
     addresses: present(internal.map(({ address }) => parseAddress(address))),
     ready: status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false,
-    master: ["control-plane", "master"].some((role) => `node-role.kubernetes.io/${role}` in labels),
+    unschedulable: spec?.unschedulable,
+    master:
+      labels["kubernetes.io/role"] === "master" ||
+      ["control-plane", "master"].some((role) => `node-role.kubernetes.io/${role}` in labels),
     taints: (spec?.taints ?? []).map(formatTaint),
   };
 }
 
-/** Before Leases, the leader wrote the same record into an annotation of an Endpoints object. */
+/** Before Leases, the leader wrote the same record into an annotation of an Endpoints object or a ConfigMap. */
 export async function readLeaders(api: KubeClient): Promise<LeaderFacts[]> {
   const leaders = CONTROLLERS.map(async (component) => {
     const lease = await api.get<Lease>(`${leasesIn("kube-system")}/${component}`);
-    const old = lease ? undefined : await api.get<KubeObject>(`/api/v1/namespaces/kube-system/endpoints/${component}`);
-    const annotation = old?.metadata.annotations?.["control-plane.alpha.kubernetes.io/leader"];
+    const annotationOn = async (kind: string): Promise<string | undefined> =>
+      (await api.get<KubeObject>(`/api/v1/namespaces/kube-system/${kind}/${component}`))?.metadata.annotations?.[
+        "control-plane.alpha.kubernetes.io/leader"
+      ];
+    const annotation = lease ? undefined : ((await annotationOn("endpoints")) ?? (await annotationOn("configmaps")));
     const record = annotation ? (JSON.parse(annotation) as Lease["spec"]) : lease?.spec;
     const hostname = record?.holderIdentity?.replace(/_[^_]*$/, "").toLowerCase();
     return hostname ? { component, hostname, renewedAt: Date.parse(record?.renewTime ?? "") } : undefined;

@@ -1,6 +1,7 @@
 import { buffer } from "node:stream/consumers";
 import { sh } from "../clients/shell.ts";
 import type { Connection } from "../clients/ssh.ts";
+import { distroNamed } from "../distros/index.ts";
 import { readStoredState, type StoredState } from "../formats/etcd-data.ts";
 import type { MemberFacts } from "./facts.ts";
 import type { Fleet } from "./fleet.ts";
@@ -23,10 +24,17 @@ async function askMember(fleet: Fleet, name: string): Promise<MemberFacts> {
   });
 }
 
-export async function surveyMember(fleet: Fleet, name: string): Promise<MemberFacts> {
+async function readMember(fleet: Fleet, name: string): Promise<MemberFacts> {
   const { etcdData, startedAt } = fleet.host(name);
   const answer = startedAt.etcd === undefined ? undefined : await askMember(fleet, name).catch(() => undefined);
   if (answer?.serving) return answer;
   const stored = etcdData && (await storedState(fleet.connection(name), etcdData.directory).catch(() => undefined));
   return { serving: false, hears: [], alarms: [], index: 0, ...stored, ...answer };
+}
+
+export async function surveyMember(fleet: Fleet, name: string): Promise<MemberFacts> {
+  const found = await readMember(fleet, name);
+  const { nodeOfMember } = distroNamed(fleet.host(name).distro);
+  if (!nodeOfMember) return found;
+  return { ...found, members: found.members?.map((member) => ({ ...member, name: nodeOfMember(member.name) })) };
 }

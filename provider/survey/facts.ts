@@ -25,6 +25,10 @@ export interface Service {
   readonly name: string;
   readonly unit?: string;
   readonly dataDir?: string;
+  /** For a static pod: the kubelet's unit, if that is not `kubelet`. */
+  readonly kubeletUnit?: string;
+  /** For a static pod whose process does not go by its name: the program, and one of its arguments. */
+  readonly process?: { readonly program: string; readonly argument: string };
   /** It takes new settings without a restart. */
   readonly reloads?: boolean;
   /** A command that fails if its settings are invalid. */
@@ -136,6 +140,7 @@ export interface NodeFacts {
   readonly addresses: readonly string[];
   readonly ready: boolean;
   readonly master: boolean;
+  readonly unschedulable?: boolean;
   readonly labels: Readonly<Record<string, string>>;
   readonly taints: readonly string[];
 }
@@ -184,6 +189,8 @@ export interface Facts {
   readonly snapshot?: SnapshotFacts;
   /** Whether a master can connect to a declared endpoint that is not in use yet. */
   readonly endpointAnswers?: boolean;
+  /** Only the distribution's adapter knows its shape. */
+  readonly installer?: unknown;
   /** Missing when nothing has moved. */
   readonly sweep?: SweepFacts;
 }

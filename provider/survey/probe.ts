@@ -12,7 +12,7 @@ import { RepairError } from "../problem.ts";
 import { COMPONENTS, type EtcdData, type HostFile, type Probe, type UnitFacts } from "./facts.ts";
 
 export const REDIRECT_TAG = "kubemend-redirect";
-const LARGEST_FILE = 1024 * 1024;
+export const LARGEST_FILE = 1024 * 1024;
 
 const UNITS = [
   ...COMPONENTS,
@@ -41,7 +41,7 @@ const PATTERNS = [
 ];
 
 // A list of sizes and then all contents in one piece: a process per file would be most of a survey's time.
-const DEFINE_FILES = sh`
+export const DEFINE_FILES = sh`
 files() {
   [ $# -gt 0 ] || return 0
   list=$(find -L "$@" -maxdepth "\${depth:-6}" -name '.kubemend-*' -o -path '*/haproxy/errors' -prune -o \
@@ -123,7 +123,7 @@ function readUnits(lines: readonly string[]): Record<string, UnitFacts> {
 
 export class ChangedWhileRead extends RepairError {}
 
-function readFiles(output: string): Record<string, HostFile> {
+export function readFiles(output: string): Record<string, HostFile> {
   const files: Record<string, HostFile> = {};
   for (const [, list = "", data = ""] of output.matchAll(/((?:^(?:file|oversized) .*\n)+)contents :(.*)/gm)) {
     const contents = Buffer.from(data, "base64");

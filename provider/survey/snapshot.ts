@@ -53,7 +53,8 @@ export async function openSnapshot(
   return { chunks, hosts: Object.entries(hosts).map(([name, probe]) => interpretHost(name, probe)) };
 }
 
-const KUBERNETES_KEYS = "/registry/";
+// OKD has a prefix of its own.
+const KUBERNETES_KEYS = ["/registry/", "/kubernetes.io/"];
 // Missing where ConfigMaps are encrypted at rest; the origin of such a snapshot cannot be told.
 const PUBLISHED_CA = "client-ca-file";
 
@@ -69,11 +70,11 @@ export async function surveySnapshot(fleet: Fleet, restore: RestoreSpec): Promis
   try {
     const { chunks, hosts } = await openSnapshot(fleet, restore);
     const [mark] = markOfCluster([...Object.values(fleet.hosts), ...hosts]);
-    const check = new SnapshotCheck([KUBERNETES_KEYS, PUBLISHED_CA, ...(mark ? [mark] : [])]);
+    const check = new SnapshotCheck([...KUBERNETES_KEYS, PUBLISHED_CA, ...(mark ? [mark] : [])]);
     for await (const chunk of chunks) check.add(chunk);
     const hash = check.verifiedHash();
     if (!hash) throw new RepairError("it is corrupt or cut short: its SHA-256 trailer does not match");
-    if (!check.holds(KUBERNETES_KEYS)) throw new RepairError("it holds no Kubernetes data");
+    if (!KUBERNETES_KEYS.some((prefix) => check.holds(prefix))) throw new RepairError("it holds no Kubernetes data");
     if (mark && !check.holds(mark) && check.holds(PUBLISHED_CA)) {
       throw new RepairError("it is from another cluster: the CA in it is not this cluster's");
     }

@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 import { present, unique } from "../collections.ts";
-import { distroNamed } from "../distros/index.ts";
+import { distroOf } from "../distros/index.ts";
+import { surveyInstaller } from "../distros/surveys.ts";
 import { splitHostPort } from "../formats/address.ts";
 import { usualKeyPaths } from "../formats/certificate.ts";
 import { isCore, type NodeSpec } from "../spec/spec.ts";
@@ -87,7 +88,7 @@ async function newEndpointAnswers(fleet: Fleet): Promise<boolean | undefined> {
 
 async function surveyControlPlane(fleet: Fleet): Promise<Pick<Facts, "apiServers" | "api">> {
   const masters = Object.values(fleet.hosts).filter((host) => host.startedAt["kube-apiserver"] !== undefined);
-  const distro = distroNamed(masters[0]?.distro);
+  const distro = distroOf(masters);
   const views = await Promise.all(
     masters.map(({ name }) =>
       fleet
@@ -122,7 +123,7 @@ export async function survey(fleet: Fleet): Promise<Facts> {
     restore && surveySnapshot(fleet, restore),
     newEndpointAnswers(fleet),
   ]);
-  return {
+  const facts = {
     keyHolders: await findKeys(fleet, snapshot?.hosts ?? []),
     now: Date.now(),
     hosts: { ...fleet.hosts },
@@ -132,4 +133,5 @@ export async function survey(fleet: Fleet): Promise<Facts> {
     snapshot,
     endpointAnswers,
   };
+  return { ...facts, installer: await surveyInstaller(fleet, facts) };
 }

@@ -48,7 +48,10 @@ export class Cluster extends Site {
 
   /** Asks from the operator's place, at the endpoint that a master's kubeconfig names. */
   kubectlThroughEndpoint(args: string[], master: Host) {
-    return run(this.command([...this.#kubectlAsAdminOf(master), ...args]));
+    const { endpointIsInternal, endpointUrl, adminKubeconfig } = this.kind.layout;
+    if (endpointIsInternal) return run(master.command(["kubectl", `--kubeconfig=${adminKubeconfig}`, ...args]));
+    const server = endpointUrl ? [`--server=${endpointUrl(master)}`] : [];
+    return run(this.command([...this.#kubectlAsAdminOf(master), ...server, ...args]));
   }
 
   async etcdctl(args: string[], { on, input }: ClientOptions = {}): Promise<string> {

@@ -83,7 +83,8 @@ export class Operator {
   declare(hostOrName: Host | string, fields: object = {}) {
     const host = this.#host(hostOrName);
     this.edit(({ "kubemend:nodes": nodes }) => {
-      nodes[host.name] = { ...nodes[host.name], address: host.address, hostKey: host.hostKey(), ...fields };
+      const name = this.#lab.nodeName(host);
+      nodes[name] = { ...nodes[name], address: host.address, hostKey: host.hostKey(), ...fields };
     });
   }
 

@@ -8,6 +8,7 @@ import { gains, loses, nodeObject, reachable, type Situation } from "../situatio
 
 export function endpointRefusals(situation: Situation): Problem[] {
   const { spec, endpoint = "", recorded } = situation;
+  if (!endpoint) return [];
   const address = hostOf(endpoint);
   const owner = spec.nodes.find((node) => !node.absent && node.address === address);
   const former = spec.nodes.find(

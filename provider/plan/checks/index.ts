@@ -12,6 +12,7 @@ import { expiryWarnings } from "./expiry.ts";
 import { inheritedAddresses, undecidableFiles, unreadableFiles } from "./host-files.ts";
 import { lastKeyRefusals, signingRefusals } from "./keys.ts";
 import { addsMasters, roleRefusals, unlistedNodes } from "./roles.ts";
+import { unusedSettings } from "./settings.ts";
 
 export function refusalsFor(situation: Situation, steps: readonly Step[]): Problem[] {
   const unlisted = unlistedNodes(situation, true).filter(
@@ -20,6 +21,7 @@ export function refusalsFor(situation: Situation, steps: readonly Step[]): Probl
   const lifecycle = lifecycleOf(situation);
   return [
     ...lifecycle.refusals(situation),
+    ...unusedSettings(situation),
     ...roleRefusals(situation),
     ...unlisted,
     ...endpointRefusals(situation),

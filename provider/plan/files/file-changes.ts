@@ -129,7 +129,8 @@ function rosterChanges(context: FileContext, content: string): Change[] {
   const turnover = turnoverAt(context);
   const masters = rosterChange("control-plane", turnover);
   const kind = hostServiceOf(path)?.kind;
-  if (kind === "balancer") return [{ kind: "backends", port: apiPort(situation), roster: masters }];
+  const ports = [apiPort(situation), ...(situation.distro.balancedPorts ?? [])];
+  if (kind === "balancer") return ports.map((port) => ({ kind: "backends", port, roster: masters }));
   if (kind === "vip") {
     const add = masters.add.filter(({ name }) => name !== context.node.name);
     return [{ kind: "vrrp-peers", roster: { ...masters, add } }];

@@ -23,8 +23,8 @@ export function componentsOf(host: HostFacts): Component[] {
   return COMPONENTS.flatMap((name) => host.components[name] ?? []);
 }
 
-export function serviceOf({ name, unit, dataDir, reloads, check }: Service): Service {
-  return { name, unit, dataDir, reloads, check };
+export function serviceOf({ name, unit, dataDir, kubeletUnit, process, reloads, check }: Service): Service {
+  return { name, unit, dataDir, kubeletUnit, process, reloads, check };
 }
 
 /** A balancer or VIP daemon as this host runs it, if it does. */

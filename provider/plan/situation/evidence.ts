@@ -34,9 +34,16 @@ export function fileWithFlag(host: HostFacts, name: ComponentName, flag: string)
 
 function componentClues(ledger: Ledger, host: HostFacts, name: ComponentName): Clue[] {
   const component = host.components[name];
-  if (!component) return [];
+  // Settings that are made afresh at every boot do not tell where the node was.
+  if (!component?.definition.length) return [];
   const flags = (OWN_ADDRESS_FLAGS[name] ?? []).flatMap((flag) =>
-    cluesIn(ledger, host, fileWithFlag(host, name, flag) ?? "", addressesIn(component.flags[flag] ?? ""), `--${flag}`),
+    cluesIn(
+      ledger,
+      host,
+      fileWithFlag(host, name, flag) ?? component.definition.at(-1) ?? "",
+      addressesIn(component.flags[flag] ?? ""),
+      `--${flag}`,
+    ),
   );
   const [manifest = ""] = component.unit ? [] : component.definition;
   const probes = host.files[manifest]?.content.match(/^\s*(host|kubeadm\.kubernetes\.io\/\S*advertise\S*): .*/gm) ?? [];

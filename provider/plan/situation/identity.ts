@@ -1,5 +1,5 @@
 import { commonest, present, unique } from "../../collections.ts";
-import { UNSUPPORTED } from "../../distros/index.ts";
+import { unsupportedInstaller } from "../../distros/index.ts";
 import type { Problem } from "../../problem.ts";
 import type { NodeSpec, Spec } from "../../spec/spec.ts";
 import type { Facts, HostFacts } from "../../survey/facts.ts";
@@ -16,13 +16,8 @@ function outsiders(hosts: readonly HostFacts[], authority: (host: HostFacts) => 
 }
 
 function whoItIs(node: NodeSpec, host: HostFacts): Problem | undefined {
-  const installer = host.markers.map((marker) => UNSUPPORTED[marker]).find(Boolean);
-  if (installer && node.roles.length > 0) {
-    return {
-      found: `it was set up by ${installer}, which kubemend cannot repair yet.`,
-      remedy: "Only kubeadm is supported.",
-    };
-  }
+  const unsupported = unsupportedInstaller(host);
+  if (unsupported && node.roles.length > 0) return unsupported;
   if (host.nodeName && host.nodeName !== node.name) {
     return {
       found: `the host at ${node.address} is the Node ${host.nodeName}.`,

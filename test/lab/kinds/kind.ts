@@ -29,6 +29,10 @@ export interface Layout {
   /** Where a host reaches its own servers, if not at the usual ports on loopback. */
   apiUrl?: (host: Host) => string;
   etcdUrl?: (host: Host) => string;
+  /** Only the hosts can resolve or reach the endpoint, so it is asked with a master's own kubectl. */
+  endpointIsInternal?: boolean;
+  /** What clients dial, if the administrator's kubeconfig names only loopback. */
+  endpointUrl?: (master: Host) => string;
 }
 
 export interface Kind {
@@ -42,6 +46,8 @@ export interface Kind {
   programs?: (release: Release) => Promise<string>;
   /** Turns the running blank hosts into a cluster. */
   install: (cluster: Cluster, release: Release) => Promise<void>;
+  /** Starts what its owner starts by hand after a boot. */
+  startByHand?: (cluster: Cluster) => Promise<unknown>;
   /** The modules behind `install`: editing one of them rebuilds the cluster. */
   sources: string[];
 }

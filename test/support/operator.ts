@@ -41,6 +41,11 @@ export class Operator {
     return this.kubemend("adopt", ...logins, "--stack", STACK, ...access, ...flags);
   }
 
+  /** Adopts with nothing but an installer's file, and the logins in it. */
+  adoptFrom(file: string, ...flags: string[]) {
+    return this.kubemend("adopt", "--from", file, "--stack", STACK, "--accept-host-keys", ...flags);
+  }
+
   kubemend(...args: string[]) {
     return this.run(["kubemend", ...args]);
   }

@@ -6,9 +6,13 @@ import { outcomeOf } from "../clients/process.ts";
 import { RepairError } from "../problem.ts";
 import { settingsFromConfig } from "../spec/parse.ts";
 
-async function pulumi(project: string, args: string[]): Promise<string> {
-  // Standard input stays the terminal's, where Pulumi may ask for the stack's passphrase.
-  const child = spawn("pulumi", args, { cwd: project, stdio: ["inherit", "pipe", "pipe"] });
+async function pulumi(project: string, args: string[], input?: string): Promise<string> {
+  // Without input, standard input stays the terminal's, where Pulumi may ask for the stack's passphrase.
+  const child =
+    input === undefined
+      ? spawn("pulumi", args, { cwd: project, stdio: ["inherit", "pipe", "pipe"] })
+      : spawn("pulumi", args, { cwd: project });
+  child.stdin?.on("error", () => undefined).end(input);
   const { code, stdout, stderr } = await outcomeOf(child).catch(() => {
     throw new RepairError("the pulumi command was not found. Install Pulumi first.");
   });
@@ -24,6 +28,13 @@ export async function selectStack(project: string, stack: string): Promise<void>
     spawn("pulumi", args, { cwd: project, stdio: "inherit" }).on("error", resolve).on("close", resolve);
   });
   if (code !== 0) throw new RepairError("the stack could not be created. Is Pulumi installed, and are you logged in?");
+}
+
+/** The value goes through standard input, so that it shows in no process list. */
+export async function setSecret(project: string, stack: string, path: readonly string[], value: string): Promise<void> {
+  // Brackets keep the dots in a node's name from being read as steps of the path.
+  const key = path.map((part, index) => (index === 0 ? part : `[${JSON.stringify(part)}]`)).join("");
+  await pulumi(project, ["config", "set", "--secret", "--path", key, "--stack", stack], value);
 }
 
 export function stackFilePath(project: string, stack: string): string {

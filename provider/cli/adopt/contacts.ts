@@ -1,12 +1,15 @@
 import { createInterface } from "node:readline/promises";
 import { hostKeyFingerprint, scanHostKey } from "../../clients/host-key.ts";
-import { commonest, present } from "../../collections.ts";
-import { describeRefusals, RepairError } from "../../problem.ts";
+import { commonest, present, sameItems } from "../../collections.ts";
+import { joinHostPort } from "../../formats/address.ts";
+import { describeRefusals, type Problem, RepairError } from "../../problem.ts";
 import { type Declaration, parseDeclaration } from "../../spec/parse.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
 import type { Facts, HostFacts } from "../../survey/facts.ts";
 import { inspect } from "../../survey/inspect.ts";
 import { table } from "../table.ts";
+import { type Access, beyond } from "./access.ts";
+import type { Listed } from "./listing.ts";
 
 export interface AdoptOptions {
   readonly stack: string;
@@ -18,9 +21,33 @@ export interface AdoptOptions {
 /** A place to log in at. It goes by that place until it is known which node it is. */
 export interface Contact {
   readonly host: string;
-  readonly user?: string;
+  /** What the command line or the installer's file says of its login. */
+  readonly access: Access;
   readonly hostKey?: string;
+  /** It is on the command line, so it has to answer. */
   readonly given: boolean;
+  readonly listed?: Listed;
+}
+
+/** Several hosts may be behind one address, each at its own port. */
+export function placeOf({ host, access: { port = 22 } }: Contact): string {
+  return port === 22 ? host : joinHostPort(host, port);
+}
+
+function isTwin(host: HostFacts, other: HostFacts): boolean {
+  const addressesOf = ({ interfaces }: HostFacts): string[] => interfaces.map(({ address }) => address);
+  const sameAddresses = addressesOf(other).includes(host.name) || sameItems(addressesOf(host), addressesOf(other));
+  return other.machineId === host.machineId && sameAddresses;
+}
+
+/** Adds a later reading of other hosts. An API server on an emptied etcd knows almost nothing, so the fuller view wins. */
+function merge(known: Facts, found: Facts): Facts {
+  return {
+    ...((found.api?.nodes.length ?? -1) > (known.api?.nodes.length ?? -1) ? found : known),
+    hosts: { ...known.hosts, ...found.hosts },
+    members: { ...known.members, ...found.members },
+    noAccess: { ...known.noAccess, ...found.noAccess },
+  };
 }
 
 /** The places that adoption has tried to log in at. */
@@ -30,6 +57,9 @@ export class Contacts {
   readonly #options: AdoptOptions;
   readonly #shared: object;
   readonly #existing: Declaration;
+  #readSoFar = 0;
+  #cluster?: string;
+  #facts?: Facts;
 
   constructor(project: string, options: AdoptOptions, shared: object, existing: Declaration) {
     this.#project = project;
@@ -41,14 +71,20 @@ export class Contacts {
   /** A contact logs in as the stack says for the node with its key or address, and otherwise like the rest. */
   #declare(contacts: readonly Contact[]): Pick<Declaration, "spec" | "credentials"> {
     const base = parseDeclaration({ ssh: this.#shared, nodes: { any: { state: "absent" } } });
-    const entries = contacts.map(({ host, user, hostKey }) => {
+    const entries = contacts.map((contact) => {
+      const { host, hostKey } = contact;
+      const { password, sudoPassword, ...own } = contact.access;
       const known = this.#existing.spec.nodes.find(
-        ({ login, address }) => (hostKey && login.hostKey === hostKey) || (login.host ?? address) === host,
+        ({ login, address }) =>
+          (hostKey && login.hostKey === hostKey) ||
+          ((login.host ?? address) === host && (own.port === undefined || own.port === (login.port ?? 22))),
       );
       const [from, like] = known ? [this.#existing, known] : [base, base.spec.nodes[0] as NodeSpec];
-      const login = { ...like.login, host, hostKey, user: user ?? like.login.user };
-      const node: NodeSpec = { ...like, name: host, address: host, absent: false, roles: ["control-plane"], login };
-      return { node, passwords: from.credentials.passwords[like.name] ?? {} };
+      const login = { ...like.login, ...own, host, hostKey };
+      const name = placeOf(contact);
+      const node: NodeSpec = { ...like, name, address: host, absent: false, roles: ["control-plane"], login };
+      const passwords = { ...from.credentials.passwords[like.name], ...beyond({ password, sudoPassword }) };
+      return { node, passwords };
     });
     return {
       spec: { ...base.spec, nodes: entries.map(({ node }) => node) },
@@ -64,9 +100,13 @@ export class Contacts {
       ({ hostKey }) => hostKey && !this.#existing.spec.nodes.some(({ login }) => login.hostKey === hostKey),
     );
     if (fresh.length === 0) return;
-    console.log(
-      `New host keys:\n${table(fresh.map(({ host, hostKey = "" }) => [" ", host, hostKey.split(" ")[0] ?? "", hostKeyFingerprint(hostKey)]))}`,
-    );
+    const rows = fresh.map(({ hostKey = "", ...contact }) => [
+      " ",
+      placeOf(contact),
+      hostKey.split(" ")[0] ?? "",
+      hostKeyFingerprint(hostKey),
+    ]);
+    console.log(`New host keys:\n${table(rows)}`);
     if (this.#options.acceptHostKeys) return;
     if (!process.stdin.isTTY)
       throw new RepairError("there is no terminal to ask on. Check the keys, then add --accept-host-keys.");
@@ -79,13 +119,16 @@ export class Contacts {
   /** Gets the host keys of places that were not tried yet, and has them accepted. Returns whether any answered. */
   async meet(wanted: readonly Contact[]): Promise<boolean> {
     const untried = wanted.filter(
-      ({ host }, index) => ![...this.all, ...wanted.slice(0, index)].some((one) => one.host === host),
+      (contact, index) =>
+        ![...this.all, ...wanted.slice(0, index)].some(
+          (one) => placeOf(one) === placeOf(contact) || (!contact.listed && one.host === contact.host),
+        ),
     );
     const { spec, credentials } = this.#declare(untried);
     const keys = await Promise.all(
-      spec.nodes.map(({ name, login }) =>
+      spec.nodes.map(({ name, address, login }) =>
         scanHostKey({
-          login: { ...login, host: name },
+          login: { ...login, host: address },
           passwords: credentials.passwords[name] ?? {},
           project: this.#project,
         }),
@@ -97,35 +140,39 @@ export class Contacts {
     return met.some(({ hostKey }) => hostKey);
   }
 
-  /** Reads every contact. One that was only named is dropped if it is another cluster's, or a machine we have already. */
+  #inspect(contacts: readonly Contact[]): Promise<Facts> {
+    return inspect(this.#declare(contacts), this.#project, (found) => found);
+  }
+
+  /**
+   * Reads the contacts that were met since the last call, and returns all that is known.
+   * One that was not given is dropped if it is another cluster's, or a machine that we have already.
+   */
   async read(): Promise<Facts> {
-    const reachable = this.all.filter(({ given, hostKey }) => given || hostKey);
-    const facts = await inspect(this.#declare(reachable), this.#project, (found) => found);
-    const given = reachable.filter((contact) => contact.given).map(({ host }) => host);
-    const [cluster] = commonest(present(given.map((name) => facts.hosts[name]?.cluster)));
-    const failures = given.flatMap((name) => {
-      const foreign = facts.hosts[name]?.cluster && facts.hosts[name].cluster !== cluster;
-      return (
-        facts.noAccess[name]?.problem ??
-        (foreign
-          ? { node: name, found: "it belongs to another cluster than the other hosts.", remedy: "Leave it out." }
-          : [])
-      );
-    });
-    if (failures.length > 0) throw new RepairError(describeRefusals(failures));
-    const hosts = present(reachable.map(({ host }) => facts.hosts[host]));
-    const isTwin = (host: HostFacts, index: number): boolean =>
-      hosts
-        .slice(0, index)
-        .some(
-          (other) =>
-            other.interfaces.some(({ address }) => address === host.name) && other.machineId === host.machineId,
-        );
-    const ours = hosts
-      .filter((host, index) => (!host.cluster || host.cluster === cluster) && !isTwin(host, index))
-      .map(({ name }) => name);
+    const fresh = this.all.slice(this.#readSoFar).filter(({ given, hostKey }) => given || hostKey);
+    this.#readSoFar = this.all.length;
+    const read = await this.#inspect(fresh);
+    const clusterOf = (contact: Contact): string | undefined => read.hosts[placeOf(contact)]?.cluster;
+    const given = fresh.filter((contact) => contact.given);
+    this.#cluster ??= commonest(present(given.map(clusterOf)))[0] ?? commonest(present(fresh.map(clusterOf)))[0];
+    const foreign = fresh.filter((contact) => (clusterOf(contact) ?? this.#cluster) !== this.#cluster);
+    const strangers = foreign.map((contact): Problem => ({
+      node: placeOf(contact),
+      found: "it belongs to another cluster than the other hosts.",
+      remedy: "Leave it out.",
+    }));
+    const failures = given
+      .map(placeOf)
+      .map((place) => read.noAccess[place]?.problem ?? strangers.find(({ node }) => node === place));
+    if (failures.some(Boolean)) throw new RepairError(describeRefusals(present(failures)));
+    // The API that answered may have been the other cluster's.
+    const misled = foreign.some((contact) => read.apiServers.includes(placeOf(contact)));
+    const found = misled ? await this.#inspect(fresh.filter((contact) => !foreign.includes(contact))) : read;
+    const facts = this.#facts ? merge(this.#facts, found) : found;
+    const hosts = present(this.all.filter((one) => !foreign.includes(one)).map((one) => facts.hosts[placeOf(one)]));
+    const ours = hosts.filter((host, index) => !hosts.slice(0, index).some((other) => isTwin(host, other)));
     const only = <T>(byName: Readonly<Record<string, T>>): Record<string, T> =>
-      Object.fromEntries(Object.entries(byName).filter(([name]) => ours.includes(name)));
-    return { ...facts, hosts: only(facts.hosts), members: only(facts.members) };
+      Object.fromEntries(Object.entries(byName).filter(([place]) => ours.some(({ name }) => name === place)));
+    return (this.#facts = { ...facts, hosts: only(facts.hosts), members: only(facts.members) });
   }
 }

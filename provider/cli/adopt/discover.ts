@@ -1,165 +1,246 @@
 import { present, unique } from "../../collections.ts";
 import { hostServiceOf } from "../../distros/host-services.ts";
 import { distroNamed } from "../../distros/index.ts";
-import { hostOf, isHostAddress } from "../../formats/address.ts";
+import { hostOf, isHostAddress, parseAddress } from "../../formats/address.ts";
 import { readBackends } from "../../formats/balancer.ts";
-import type { Member } from "../../formats/etcd-data.ts";
 import { HOSTS_FILE, readHosts } from "../../formats/hosts-file.ts";
+import { inventoryKind } from "../../formats/inventory/index.ts";
 import { emptyLedger, type Ledger } from "../../formats/ledger.ts";
 import { runningHostService } from "../../plan/files/places.ts";
-import { observedEndpoint } from "../../plan/situation/endpoint.ts";
+import { isConfiguredIn, observedEndpoint } from "../../plan/situation/endpoint.ts";
 import { type Role, ROLES } from "../../spec/spec.ts";
 import type { Facts, HostFacts } from "../../survey/facts.ts";
+import { type Contact, placeOf } from "./contacts.ts";
+import type { Listed } from "./listing.ts";
+import {
+  balancedMasters,
+  type MemberRecord,
+  memberRecords,
+  type NodeRecord,
+  nodeRecords,
+  ownBalancerFiles,
+} from "./records.ts";
 
-/** What the hosts that were read so far know of the cluster. Pure. */
+/** A node that none of the hosts is. */
+export interface Missing {
+  readonly name: string;
+  /** Empty when the installer's file gives only a name. */
+  readonly address: string;
+  readonly roles: readonly Role[];
+  readonly listed?: Listed;
+}
+
+function isAt(host: HostFacts, address: string | undefined): boolean {
+  return host.interfaces.some((own) => own.address === address);
+}
+
+function rolesWhere(has: Partial<Record<Role, unknown>>): Role[] {
+  return ROLES.filter((role) => has[role]);
+}
+
+/** What the hosts that were read so far, and the installer's file, know of the cluster. Pure. */
 export class Knowledge {
   readonly #facts: Facts;
   readonly #hosts: readonly HostFacts[];
-  readonly #members: readonly Member[];
+  readonly #contacts: readonly Contact[];
+  readonly #listing: readonly Listed[];
+  readonly #members: readonly MemberRecord[];
+  readonly #nodes: readonly NodeRecord[];
   readonly #ledger: Ledger;
+  readonly #ownBalancerFiles: readonly string[];
+  /** etcd runs in static pods, so every master is a member, and every member a master. */
+  readonly #stacked: boolean;
 
-  constructor(facts: Facts) {
+  constructor(facts: Facts, contacts: readonly Contact[] = []) {
     this.#facts = facts;
     this.#hosts = Object.values(facts.hosts);
-    const views = Object.values(facts.members).filter(({ members }) => members);
-    // A first master that started over knows only itself.
-    const [best] = views.toSorted(
-      (a, b) => Number(b.members?.length !== 1) - Number(a.members?.length !== 1) || b.index - a.index,
-    );
-    this.#members = best?.members ?? [];
+    this.#contacts = contacts;
+    this.#listing = present(contacts.map(({ listed }) => listed));
     const ledgers = present(this.#hosts.map(({ ledger }) => ledger));
     this.#ledger = ledgers.toSorted((a, b) => b.serial - a.serial)[0] ?? emptyLedger("");
+    this.#members = memberRecords(facts);
+    this.#nodes = nodeRecords(facts, this.#ledger);
+    this.#ownBalancerFiles = ownBalancerFiles(this.#hosts);
+    this.#stacked = this.#hosts.some(({ components }) => components.etcd?.image);
   }
 
   get endpoint(): string | undefined {
     return observedEndpoint(this.#facts, this.#ledger);
   }
 
-  #isBlank(host: HostFacts): boolean {
-    return Object.keys(host.components).length === 0;
-  }
-
-  /** Members whose data is on none of the hosts. */
-  get #unplaced(): Member[] {
-    return this.#members.filter(
-      ({ id, name }) =>
-        name !== "" && !this.#hosts.some((host) => host.etcdData?.memberId === id || host.nodeName === name),
-    );
-  }
-
-  #isAt(host: HostFacts, address: string | undefined): boolean {
-    return host.interfaces.some((own) => own.address === address);
-  }
-
   isBalancer(host: HostFacts): boolean {
     return Object.entries(host.files).some(
       ([path, { content }]) =>
         hostServiceOf(path)?.kind === "balancer" &&
+        !this.#ownBalancerFiles.includes(path) &&
         runningHostService(host, distroNamed(host.distro), path) &&
         readBackends(content).length > 0,
     );
   }
 
-  /** The member that a blank host used to be: by name, by address, or as the only one left over. */
-  #formerMember(host: HostFacts): Member | undefined {
-    const candidates = this.#hosts.filter(
-      (one) => this.#isBlank(one) && !this.isBalancer(one) && !this.#formerNode(one, false),
-    );
-    const named = this.#unplaced.find(({ name }) => name === host.hostname);
-    const unnamed = this.#unplaced.filter(({ name }) => !this.#hosts.some(({ hostname }) => hostname === name));
-    if (named || !candidates.includes(host)) return named;
-    const placed = unnamed.find(({ peerUrls }) => peerUrls.some((url) => this.#isAt(host, hostOf(url))));
+  #isBlank(host: HostFacts): boolean {
+    return Object.keys(host.components).length === 0 && !this.isBalancer(host);
+  }
+
+  /** The addresses that a host's own settings, or its Node, give it. It may have left them since. */
+  configuredAddresses(host: HostFacts): string[] {
+    const { "kube-apiserver": apiServer, etcd, kubelet } = host.components;
+    const texts = [
+      apiServer?.flags["advertise-address"],
+      hostOf(etcd?.flags["initial-advertise-peer-urls"] ?? ""),
+      kubelet?.flags["node-ip"]?.split(",")[0],
+      this.#facts.api?.nodes.find(({ name }) => name === host.nodeName)?.addresses[0],
+      // A Node may be named after its address.
+      /(?:^|-)(\d+(?:[.-]\d+){3})$/.exec(host.nodeName ?? "")?.[1]?.replaceAll("-", "."),
+    ];
+    return present(texts.map((text) => parseAddress(text ?? "")));
+  }
+
+  /** The file's entry for a host. Addresses may have changed hands since it was written, so where we logged in comes last. */
+  listedAs(host: HostFacts): Listed | undefined {
+    const byEvidence = (one: HostFacts): Listed | undefined =>
+      this.#listing.find(({ name }) => name === (one.nodeName ?? one.hostname)) ??
+      this.#listing.find(({ address = "" }) => this.configuredAddresses(one).includes(address));
+    const placed =
+      this.#contacts.find((contact) => placeOf(contact) === host.name)?.listed ??
+      this.#listing.find(({ address }) => isAt(host, address));
+    return byEvidence(host) ?? (this.#hosts.some((other) => byEvidence(other) === placed) ? undefined : placed);
+  }
+
+  /** A host's Node, or the one that a blank host used to be. */
+  #nodeOf(host: HostFacts): NodeRecord | undefined {
+    if (!this.#isBlank(host)) return this.#nodes.find(({ name }) => name === host.nodeName);
+    const free = this.#nodes.filter(({ name }) => !this.#hosts.some(({ nodeName }) => nodeName === name));
+    const listed = this.listedAs(host);
+    if (listed?.roles.length === 0) return undefined;
     return (
-      placed ??
-      (candidates.length === 1 &&
-      unnamed.length === 1 &&
-      !this.#facts.api?.nodes.some(({ name }) => name === unnamed[0]?.name)
-        ? unnamed[0]
-        : undefined)
+      free.find(({ name }) => name === (listed?.name ?? host.hostname)) ??
+      free.find(({ address }) => isAt(host, address) || address === listed?.address)
     );
   }
 
-  /** The Node that a blank host used to be. */
-  #formerNode(host: HostFacts, master: boolean): string | undefined {
-    const recorded = Object.entries(this.#ledger.nodes).filter(
-      ([, { roles }]) => roles.includes("worker") || roles.includes("control-plane"),
+  /** Members whose data is on none of the hosts. */
+  get #unplaced(): MemberRecord[] {
+    return this.#members.filter(
+      ({ id, name }) => name !== "" && !this.#hosts.some(({ etcdData }) => etcdData?.memberId === id),
     );
-    const nodes =
-      this.#facts.api?.nodes ??
-      recorded.map(([name, node]) => ({
-        name,
-        addresses: [node.address],
-        master: node.roles.includes("control-plane"),
-      }));
-    const free = nodes.filter(({ name }) => !this.#hosts.some(({ nodeName }) => nodeName === name));
-    const node =
-      free.find(({ name }) => name === host.hostname) ?? free.find(({ addresses }) => this.#isAt(host, addresses[0]));
-    return node?.master === master ? node.name : undefined;
   }
 
-  /** A host's name and roles. A blank one gets those that it had. */
-  identify(host: HostFacts): { name: string; roles: Role[] } {
-    const blank = this.#isBlank(host) && !this.isBalancer(host);
-    const stacked = this.#hosts.some(({ components }) => components.etcd?.image);
-    const member = blank ? this.#formerMember(host) : undefined;
-    const [master, worker] = blank ? [this.#formerNode(host, true), this.#formerNode(host, false)] : [];
-    const name = host.nodeName ?? master ?? worker ?? (stacked ? member?.name : undefined) ?? host.hostname;
-    const isMember = this.#members.some((one) => one.id === host.etcdData?.memberId || one.name === name);
-    const isMaster = Boolean(host.components["kube-apiserver"] ?? master ?? (stacked && (member ?? isMember)));
-    const object = this.#facts.api?.nodes.find((node) => node.name === name);
-    const untainted = object
-      ? !object.taints.some((taint) => taint.startsWith("node-role.kubernetes.io/"))
-      : this.#ledger.nodes[name]?.roles.includes("worker");
-    const has: Record<Role, unknown> = {
-      etcd: member ?? (isMember || (stacked && isMaster)),
-      "control-plane": isMaster,
-      worker: isMaster ? untainted : (host.components.kubelet ?? worker),
+  /** A host's member by its data or, if that is gone, by name or address. */
+  #evidentMember(host: HostFacts): MemberRecord | undefined {
+    const own = this.#members.find(({ id }) => id === host.etcdData?.memberId);
+    const [node, listed] = [this.#nodeOf(host), this.listedAs(host)];
+    const named = this.#unplaced.find(({ name }) =>
+      [host.nodeName ?? host.hostname, node?.name, listed?.name].includes(name),
+    );
+    if (own ?? named) return own ?? named;
+    if (!(this.#isBlank(host) || host.components.etcd)) return undefined;
+    const unnamed = this.#unplaced.filter(
+      ({ name }) => !this.#hosts.some((one) => name === (one.nodeName ?? one.hostname)),
+    );
+    const known = node?.address ?? this.configuredAddresses(host)[0];
+    return unnamed.find(({ address }) =>
+      known ? address === known : isAt(host, address) || address === listed?.address,
+    );
+  }
+
+  /** A blank host of which nothing tells what it was. The installer's own host only looks like one. */
+  #isUnexplained(host: HostFacts): boolean {
+    return (
+      this.#isBlank(host) &&
+      !(this.#nodeOf(host) ?? this.listedAs(host) ?? this.#evidentMember(host)) &&
+      !Object.values(host.files).some(({ content }) => inventoryKind(content))
+    );
+  }
+
+  /** One unexplained host is taken for the one member that is left over, unless that has a Node of its own. */
+  #memberOf(host: HostFacts): MemberRecord | undefined {
+    if (!this.#isUnexplained(host)) return this.#evidentMember(host);
+    const taken = this.#hosts.map((one) => this.#evidentMember(one));
+    const [member, ...more] = this.#unplaced.filter((one) => !taken.includes(one));
+    const alone = more.length === 0 && this.#hosts.filter((one) => this.#isUnexplained(one)).length === 1;
+    const hasNode =
+      this.#facts.api && this.#nodes.some((node) => node.name === member?.name || node.address === member?.address);
+    return alone && !hasNode ? member : undefined;
+  }
+
+  /** Whether a member was a master too, for when no Node tells. */
+  #wasMaster(member: MemberRecord): boolean {
+    if (this.#stacked) return true;
+    const recorded = this.#ledger.nodes[member.name];
+    if (recorded) return recorded.roles.includes("control-plane");
+    const balanced = balancedMasters(this.#hosts);
+    if (balanced.length > 0) return balanced.includes(member.address);
+    return this.#hosts.every(({ components }) => !components.etcd || components["kube-apiserver"]);
+  }
+
+  /** A host's name and roles. A blank one gets those that the installer's file gives it, or else those that it had. */
+  identify(host: HostFacts): { name: string; roles: readonly Role[] } {
+    const [node, member, listed] = [this.#nodeOf(host), this.#memberOf(host), this.listedAs(host)];
+    const blank = this.#isBlank(host);
+    const name =
+      host.nodeName ?? listed?.name ?? node?.name ?? (this.#stacked ? member?.name : undefined) ?? host.hostname;
+    if (blank && listed) return { name, roles: listed.roles };
+    const byMember = member && (blank ? (node?.master ?? this.#wasMaster(member)) : this.#stacked);
+    const master = Boolean(host.components["kube-apiserver"]) || Boolean(byMember) || (blank && node?.master);
+    const works = node ? node.worker && (node.master || !master) : listed?.roles.includes("worker");
+    return {
+      name,
+      roles: rolesWhere({
+        etcd: member ?? (this.#stacked ? master : host.components.etcd && this.#members.length === 0),
+        "control-plane": master,
+        worker: master || blank ? works : host.components.kubelet,
+      }),
     };
-    return { name, roles: ROLES.filter((role) => has[role]) };
   }
 
-  /** Nodes that the cluster names, and that none of the hosts is. */
-  missing(): { name: string; address: string; roles: Role[] }[] {
-    const known = this.#hosts.map((host) => this.identify(host).name);
-    const stacked = this.#hosts.some(({ components }) => components.etcd?.image);
-    const unplaced = this.#unplaced.filter(
-      (member) => !this.#hosts.some((host) => this.#isBlank(host) && this.#formerMember(host) === member),
+  /** What the cluster itself names. One node may come up more than once. */
+  #recorded(): Missing[] {
+    const taken = this.#hosts.map((host) => this.#memberOf(host));
+    const members = this.#unplaced.filter((member) => !taken.includes(member));
+    const found = this.#hosts.map((host) => this.#nodeOf(host));
+    const nodes = (this.#facts.api ? this.#nodes : []).filter((node) => !found.includes(node));
+    const recorded = Object.entries(this.#facts.api ? {} : this.#ledger.nodes);
+    const dialled = this.#hosts.flatMap(
+      ({ components }) => components["kube-apiserver"]?.flags["etcd-servers"]?.split(",") ?? [],
     );
-    const members = unplaced.map(({ name, peerUrls }) => ({
-      name,
-      address: hostOf(peerUrls[0] ?? ""),
-      roles: ROLES.slice(0, stacked ? 2 : 1),
-    }));
-    const nodes = (this.#facts.api?.nodes ?? []).map(({ name, addresses: [address = ""], master }) => {
-      const hasMember = members.some((member) => member.address === address || member.name === name);
-      return {
-        name,
-        address,
-        roles: ROLES.filter((role) => (role === "etcd" ? hasMember : (role === "worker") !== master)),
-      };
-    });
-    const recorded = Object.entries(this.#facts.api ? {} : this.#ledger.nodes).map(([name, { address, roles }]) => ({
-      name,
-      address,
-      roles: [...roles],
-    }));
-    const dialled =
-      this.#members.length > 0
-        ? []
-        : this.#hosts.flatMap(
-            ({ components }) => components["kube-apiserver"]?.flags["etcd-servers"]?.split(",") ?? [],
-          );
-    const external = unique(dialled.map(hostOf)).map((address) => ({
-      name: `etcd-${address}`,
-      address,
-      roles: ROLES.slice(0, 1),
-    }));
-    return [...nodes, ...recorded, ...members, ...external]
-      .filter(
-        (one, index, all) =>
-          all.findIndex(({ name, address }) => name === one.name || address === one.address) === index,
-      )
-      .filter(({ name, address }) => !known.includes(name) && isHostAddress(address));
+    return [
+      ...nodes.map(({ name, address, master, worker }) => {
+        const etcd = members.some((member) => member.address === address || member.name === name);
+        return { name, address, roles: rolesWhere({ etcd, "control-plane": master, worker }) };
+      }),
+      ...recorded.map(([name, { address, roles }]) => ({ name, address, roles })),
+      ...members.map((member) => {
+        const roles = rolesWhere({ etcd: true, "control-plane": this.#wasMaster(member) });
+        return { name: member.name, address: member.address, roles };
+      }),
+      ...unique(this.#members.length > 0 ? [] : dialled.map(hostOf))
+        .filter(
+          (address) =>
+            !this.#hosts.some((host) => host.components.etcd && this.configuredAddresses(host).includes(address)),
+        )
+        .map((address) => ({ name: `etcd-${address}`, address, roles: rolesWhere({ etcd: true }) })),
+    ].filter(({ address }) => isHostAddress(address));
+  }
+
+  /** Nodes that the installer's file or the cluster names, and that none of the hosts is. */
+  missing(): Missing[] {
+    const known = this.#hosts.map((host) => this.identify(host).name);
+    const placed = this.#hosts.map((host) => this.listedAs(host));
+    const recorded = this.#recorded();
+    const listed = this.#listing
+      .filter((one) => !placed.includes(one))
+      .map((one): Missing => {
+        const record =
+          recorded.find(({ name }) => name === one.name) ?? recorded.find(({ address }) => address === one.address);
+        const name = one.name ?? record?.name ?? one.address ?? one.host;
+        return { name, address: one.address ?? record?.address ?? "", roles: one.roles, listed: one };
+      });
+    const isSame = (left: Missing, right: Missing): boolean =>
+      left.name === right.name || (left.address !== "" && left.address === right.address);
+    return [...listed, ...recorded]
+      .filter((one, index, all) => all.findIndex((other) => isSame(one, other)) === index)
+      .filter(({ name }) => !known.includes(name));
   }
 
   /** The address behind the endpoint, also when that is a name in /etc/hosts. */
@@ -172,12 +253,6 @@ export class Knowledge {
 
   /** Whether the endpoint's address floats between hosts, as opposed to being one machine's. */
   get endpointFloats(): boolean {
-    const address = this.endpointAddress ?? "?";
-    return this.#hosts.some(({ files }) =>
-      Object.entries(files).some(
-        ([path, { content }]) =>
-          (hostServiceOf(path)?.kind === "vip" || path.includes("kube-vip")) && content.includes(address),
-      ),
-    );
+    return isConfiguredIn(this.#facts, this.endpointAddress ?? "", "vip");
   }
 }

@@ -1,12 +1,14 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { type Document, isCollection, isMap, parseDocument } from "yaml";
-import { RepairError } from "../../problem.ts";
+import { messageOf, RepairError } from "../../problem.ts";
+import { type Access, SECRET_FIELDS } from "./access.ts";
 
 /** A stack file that is edited in place, so that its comments and everything we do not know about stay. */
 export class StackFile {
   readonly #path: string;
   readonly #document: Document;
   readonly #crlf: boolean;
+  readonly #secrets: { path: string[]; value: string }[] = [];
 
   constructor(path: string) {
     const text = existsSync(path) ? readFileSync(path, "utf8") : "";
@@ -31,8 +33,22 @@ export class StackFile {
     this.#document.setIn(full, isCollection(node) ? node : value);
   }
 
-  save(): void {
+  /** Sets a login's fields. Its passwords never enter the document. */
+  setAccess(path: readonly string[], access: Access): void {
+    for (const [field, value] of Object.entries(access)) {
+      if (SECRET_FIELDS.includes(field)) this.#secrets.push({ path: [...path, field], value: String(value) });
+      else this.set([...path, field], value);
+    }
+  }
+
+  /** Writes the file, and then has Pulumi add the passwords to it. */
+  async save(setSecret: (path: readonly string[], value: string) => Promise<void>): Promise<void> {
     const text = this.#document.toString({ lineWidth: 0, flowCollectionPadding: false });
     writeFileSync(this.#path, this.#crlf ? text.replaceAll("\n", "\r\n") : text);
+    for (const { path, value } of this.#secrets) {
+      await setSecret(path, value).catch((error: unknown) => {
+        throw new RepairError(`${this.#path} lacks passwords. Settle this and adopt again: ${messageOf(error)}`);
+      });
+    }
   }
 }

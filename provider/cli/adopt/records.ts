@@ -1,0 +1,92 @@
+import { present, unique } from "../../collections.ts";
+import { hostServiceOf } from "../../distros/host-services.ts";
+import { distroNamed } from "../../distros/index.ts";
+import { hostOf, isHostAddress, parseAddress } from "../../formats/address.ts";
+import { readBackends } from "../../formats/balancer.ts";
+import type { Member } from "../../formats/etcd-data.ts";
+import type { Ledger } from "../../formats/ledger.ts";
+import { kubeconfigAt } from "../../survey/certificates.ts";
+import type { Facts, HostFacts } from "../../survey/facts.ts";
+
+// What the cluster has on record of its Nodes and members, whether or not their hosts answer.
+
+export interface NodeRecord {
+  readonly name: string;
+  readonly address: string;
+  readonly master: boolean;
+  readonly worker: boolean;
+}
+
+export interface MemberRecord {
+  readonly id: string;
+  /** Its host's name, as far as the member's own tells. */
+  readonly name: string;
+  readonly address: string;
+}
+
+/** The files of the balancer that every node runs for itself, which is known by a kubelet that dials loopback. */
+export function ownBalancerFiles(hosts: readonly HostFacts[]): string[] {
+  const diallers = hosts.filter((host) => {
+    const dialled = hostOf(kubeconfigAt(host, host.components.kubelet?.flags.kubeconfig)?.server ?? "");
+    return dialled === "localhost" || (parseAddress(dialled) && !isHostAddress(dialled));
+  });
+  const paths = diallers.flatMap(({ files }) => Object.keys(files));
+  return unique(paths.filter((path) => hostServiceOf(path)?.kind === "balancer"));
+}
+
+/** The masters' addresses, as the nodes' own balancers list them. */
+export function balancedMasters(hosts: readonly HostFacts[]): string[] {
+  const nodes = hosts.filter(({ components }) => components.kubelet);
+  const files = ownBalancerFiles(hosts).flatMap((path) => present(nodes.map((host) => host.files[path])));
+  return unique(files.flatMap(({ content }) => readBackends(content).map(({ host }) => host)));
+}
+
+/** The Nodes in the API or, while that is down, in the ledger. */
+export function nodeRecords({ api, hosts: byName }: Facts, ledger: Ledger): NodeRecord[] {
+  if (!api) {
+    return Object.entries(ledger.nodes)
+      .map(([name, { address, roles }]) => ({
+        name,
+        address,
+        master: roles.includes("control-plane"),
+        worker: roles.includes("worker"),
+      }))
+      .filter(({ master, worker }) => master || worker);
+  }
+  const hosts = Object.values(byName);
+  const masters = hosts.filter(({ components }) => components["kube-apiserver"]);
+  const balanced = balancedMasters(hosts);
+  // Where masters are tainted, a cordon means maintenance and says nothing of the role.
+  const cordonsMasters = distroNamed(masters[0]?.distro).marks(api.version).masterTaints.length === 0;
+  return api.nodes.map(({ name, addresses: [address = ""], labels, taints, ...node }) => {
+    const runsApiServer = masters.some(({ nodeName }) => nodeName === name);
+    const master =
+      node.master || labels["kubernetes.io/role"] === "master" || runsApiServer || balanced.includes(address);
+    const tainted = taints.some((taint) => taint.startsWith("node-role.kubernetes.io/"));
+    const cordoned = taints.some((taint) => taint.startsWith("node.kubernetes.io/unschedulable"));
+    return { name, address, master, worker: !master || !(tainted || (cordonsMasters && cordoned)) };
+  });
+}
+
+function bestView({ members }: Facts): readonly Member[] {
+  const views = Object.values(members).filter((view) => view.members);
+  // A first master that started over knows only itself.
+  const [best] = views.toSorted(
+    (a, b) => Number(b.members?.length !== 1) - Number(a.members?.length !== 1) || b.index - a.index,
+  );
+  return best?.members ?? [];
+}
+
+export function memberRecords(facts: Facts): MemberRecord[] {
+  const members = bestView(facts);
+  // An installer may put something before the host's name, and the members that still have their hosts show what.
+  const prefixes = Object.values(facts.hosts).flatMap(({ etcdData, nodeName, hostname }) => {
+    const name = members.find(({ id }) => id === etcdData?.memberId)?.name ?? "";
+    return present([nodeName, hostname]).flatMap((own) => (name.endsWith(own) ? [name.slice(0, -own.length)] : []));
+  });
+  return members.map(({ id, name, peerUrls }) => ({
+    id,
+    name: name.slice(prefixes.find((prefix) => name.startsWith(prefix))?.length),
+    address: hostOf(peerUrls[0] ?? ""),
+  }));
+}

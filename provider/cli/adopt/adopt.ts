@@ -1,7 +1,8 @@
 import { relative } from "node:path";
 import { present } from "../../collections.ts";
+import { unsupportedInstaller } from "../../distros/index.ts";
 import { parseAddress } from "../../formats/address.ts";
-import { describeProblem, type Problem, RepairError } from "../../problem.ts";
+import { describeProblem, describeRefusals, type Problem, RepairError } from "../../problem.ts";
 import { parseDeclaration } from "../../spec/parse.ts";
 import { findProject } from "../../spec/project.ts";
 import type { Facts } from "../../survey/facts.ts";
@@ -80,10 +81,13 @@ export async function adopt(logins: readonly string[], options: AdoptOptions): P
   await contacts.meet(first);
   const facts = await discover(contacts);
   const problems = Object.values(facts.noAccess).map(({ problem }) => problem);
-  if (
-    !Object.values(facts.hosts).some(({ distro, etcdData }) => distro ?? etcdData) &&
-    existing.spec.nodes.length === 0
-  ) {
+  const hosts = Object.values(facts.hosts);
+  const unsupported = hosts.flatMap((host) =>
+    present([unsupportedInstaller(host)]).map((one) => ({ ...one, node: host.name })),
+  );
+  if (unsupported.length > 0 && !hosts.some(({ distro }) => distro))
+    throw new RepairError(describeRefusals(unsupported));
+  if (!hosts.some(({ distro, etcdData }) => distro ?? etcdData) && existing.spec.nodes.length === 0) {
     warn(problems);
     throw new RepairError(
       "no host that could be read is part of a cluster that kubemend knows. Give at least one master that still has its disk.",
@@ -97,7 +101,7 @@ export async function adopt(logins: readonly string[], options: AdoptOptions): P
     file.set(["kubemend:inventory"], stackPath(project, ".", options.from));
   await file.save((key, value) => setSecret(project, options.stack, key, value));
   console.log(`\n${table([["NAME", "ADDRESS", "ROLES"], ...rows])}\n`);
-  warn(problems);
+  warn([...problems, ...unsupported]);
   if (!facts.api && !options.from)
     console.log("The API is down, so workers and balancers are listed only if you gave them.");
   console.log(`Wrote ${relative(process.cwd(), path)}. Check it, then run: pulumi preview`);

@@ -37,7 +37,12 @@ function kubeKeyHosts(content: string): Listed[] {
     found: "its privateKey is written into the file, and kubemend takes a key only from a key file or an agent.",
     remedy: "Save the key to a file of mode 600, and give that with --identity.",
   };
-  return readKubeKeyConfig(content).hosts.map(
+  const { hosts, roleGroups } = readKubeKeyConfig(content);
+  const unknown = Object.values(roleGroups)
+    .flat()
+    .find((name) => !hosts.some((host) => host.name === name));
+  if (unknown) throw new RepairError(`roleGroups names ${unknown}, which is not under hosts.`);
+  return hosts.map(
     ({ name, address, internalAddress, roles, user = "root", port, password, privateKey, privateKeyPath }) => ({
       host: address,
       name: name.toLowerCase(),

@@ -58,13 +58,11 @@ export function nodeRecords({ api, hosts: byName }: Facts, ledger: Ledger): Node
   const balanced = balancedMasters(hosts);
   // Where masters are tainted, a cordon means maintenance and says nothing of the role.
   const cordonsMasters = distroNamed(masters[0]?.distro).marks(api.version).masterTaints.length === 0;
-  return api.nodes.map(({ name, addresses: [address = ""], labels, taints, ...node }) => {
+  return api.nodes.map(({ name, addresses: [address = ""], taints, ...node }) => {
     const runsApiServer = masters.some(({ nodeName }) => nodeName === name);
-    const master =
-      node.master || labels["kubernetes.io/role"] === "master" || runsApiServer || balanced.includes(address);
+    const master = node.master || runsApiServer || balanced.includes(address);
     const tainted = taints.some((taint) => taint.startsWith("node-role.kubernetes.io/"));
-    const cordoned = taints.some((taint) => taint.startsWith("node.kubernetes.io/unschedulable"));
-    return { name, address, master, worker: !master || !(tainted || (cordonsMasters && cordoned)) };
+    return { name, address, master, worker: !master || !(tainted || (cordonsMasters && node.unschedulable)) };
   });
 }
 

@@ -1,8 +1,8 @@
 import { fromUtf8, toUtf8 } from "./lines.ts";
 
 // Ansible reads a value as a Python literal if it is one. On a host's line it first takes off a shell's quotes.
-const PYTHON_STRING = /^(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)")[ \t]*(?:#.*)?$/s;
-const PYTHON_SCALAR = /^([-+]?(?:\d+\.?\d*|\.\d+)|True|False|None)[ \t]*(?:#.*)?$/s;
+const PYTHON_STRING = /^('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")[ \t]*(?:#.*)?$/s;
+const OTHER_LITERAL = /^([-+]?(?:\d+\.?\d*|\.\d+)|True|False|None|\[.*\]|\{.*\})[ \t]*(?:#.*)?$/s;
 const ESCAPES: Readonly<Record<string, string>> = { n: "\n", r: "\r", t: "\t", "\\": "\\", "'": "'", '"': '"' };
 const PLAIN = /^(?!(?:True|False|None)$)(?:[A-Za-z_/][\w./:@-]*|\d+(?:\.\d+){2,}|0|[1-9]\d*)$/;
 const LIST_OR_DICTIONARY = /^(?:\[.*\]|\{.*\})$/;
@@ -10,9 +10,9 @@ const LIST_OR_DICTIONARY = /^(?:\[.*\]|\{.*\})$/;
 export const SHELL_WORD = /(?:[^ \t\r\n'"\\#]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+/;
 
 export function readGroupValue(written: string): string {
-  const [, single, double] = PYTHON_STRING.exec(written) ?? [];
-  const quoted = (single ?? double)?.replace(/\\(.)/g, (escape, character: string) => ESCAPES[character] ?? escape);
-  return fromUtf8(quoted ?? PYTHON_SCALAR.exec(written)?.[1] ?? written);
+  const inner = PYTHON_STRING.exec(written)?.[1]?.slice(1, -1);
+  const quoted = inner?.replace(/\\(.)/g, (escape, character: string) => ESCAPES[character] ?? escape);
+  return fromUtf8(quoted ?? OTHER_LITERAL.exec(written)?.[1] ?? written);
 }
 
 export function withoutShellQuotes(word: string): string {
@@ -42,6 +42,6 @@ export function inQuotesOf(old: string, written: string): string {
 
 /** What follows the value of a group's variable. Only a literal can have a comment after it. */
 export function commentAfter(written: string): string {
-  const literal = /^(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[-+]?\d+\.?\d*|True|False|None)([ \t]*#.*)$/s;
-  return literal.exec(written)?.[1] ?? "";
+  const literal = (PYTHON_STRING.exec(written) ?? OTHER_LITERAL.exec(written))?.[1] ?? written;
+  return written.slice(literal.length);
 }

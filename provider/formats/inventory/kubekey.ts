@@ -2,7 +2,7 @@ import { isIPv6 } from "node:net";
 import { type Document, isMap, isNode, isScalar, isSeq, parseAllDocuments, type YAMLSeq } from "yaml";
 import { z } from "zod";
 import { present, unique } from "../../collections.ts";
-import { messageOf, RepairError } from "../../problem.ts";
+import { RepairError } from "../../problem.ts";
 import type { Role } from "../../spec/spec.ts";
 import { withoutMark } from "../text.ts";
 import { editWholeLines, fromUtf8 } from "./lines.ts";
@@ -95,7 +95,8 @@ function specIn(text: string): z.output<typeof CLUSTER>["spec"] {
     return CLUSTER.parse(cluster.toJS()).spec;
   } catch (error) {
     const [issue] = error instanceof z.ZodError ? error.issues : [];
-    const cause = issue ? `${issue.path.join(".")}: ${issue.message}` : messageOf(error);
+    // Otherwise it is an alias without an anchor, whose name may be a password.
+    const cause = issue ? `${issue.path.join(".")}: ${issue.message}` : "a value that starts with * needs quotes";
     throw new RepairError(`KubeKey's configuration cannot be read: ${cause}.`);
   }
 }

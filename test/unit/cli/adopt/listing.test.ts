@@ -1,0 +1,79 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { readListing } from "../../../../provider/cli/adopt/listing.ts";
+import { MASTER } from "../../support/cluster.ts";
+import { KUBEASZ, KUBEKEY, OKD } from "../../support/inventories.ts";
+import { scratchFolder } from "../../support/scratch.ts";
+
+const project = scratchFolder();
+const path = join(project, "hosts");
+
+function listing(content, encoding = "utf8") {
+  writeFileSync(path, content, encoding);
+  return readListing(path, project);
+}
+
+test("KubeKey's hosts have their own logins, as root unless they say otherwise", () => {
+  expect(listing(KUBEKEY.replace("secret", "密码, privateKeyPath: keys/id"))).toEqual([
+    { host: "10.0.1.1", name: "node1", address: "10.0.1.1", roles: MASTER, access: { user: "ops", password: "007" } },
+    {
+      host: "203.0.113.7",
+      name: "node2",
+      address: "10.0.1.2",
+      roles: MASTER,
+      access: { user: "root", port: 2202, password: "a, b" },
+    },
+    { host: "10.0.1.3", name: "node3", address: "10.0.1.3", roles: MASTER, access: { user: "root" } },
+    {
+      host: "10.0.1.4",
+      name: "node4",
+      address: "10.0.1.4",
+      roles: ["worker"],
+      access: { user: "ops", port: 2222, password: "密码", privateKeyPath: "keys/id" },
+    },
+  ]);
+});
+
+test("a kubeasz host has the variables of all its lines, before those of its groups", () => {
+  const access = { user: "ops", password: "p#ss word" };
+  expect(listing(KUBEASZ)).toEqual([
+    { host: "10.0.1.1", address: "10.0.1.1", name: "master-01", roles: MASTER, access },
+    {
+      host: "10.0.1.2",
+      address: "10.0.1.2",
+      name: "master-02",
+      roles: [...MASTER, "worker"],
+      access: { ...access, port: 2222 },
+    },
+    { host: "10.0.1.3", address: "10.0.1.3", roles: ["etcd"], access },
+    { host: "203.0.113.7", address: "10.0.1.21", roles: ["worker"], access: { ...access, password: "a #b" } },
+    { host: "10.0.1.100", address: "10.0.1.100", roles: [], access },
+  ]);
+});
+
+test("an OKD master among the nodes is no worker, and other groups' hosts are left out", () => {
+  const hosts = listing(`${OKD}[nodes:vars]\nansible_ssh_user=core\n[all:vars]\nansible_ssh_user=nobody\n`);
+  expect(hosts.map(({ name, roles }) => [name, roles])).toEqual([
+    ["master.example.com", MASTER],
+    ...[1, 2, 3].map((n) => [`node0${n}.example.com`, ["worker"]]),
+  ]);
+  expect(hosts[1].access).toEqual({ user: "core", port: 2222, sudoPassword: "007" });
+});
+
+test("a key in the file, and a password from a vault, are named as unusable", () => {
+  expect(listing(KUBEKEY.replace("password: 007", "privateKey: abc"))[0].unusable.remedy).toContain("--identity");
+  const [host] = listing(OKD.replace("'007'", '"{{ vault }}"'));
+  expect(host.access.sudoPassword).toBeUndefined();
+  expect(host.unusable.found).toContain("ansible_become_pass");
+});
+
+test.each([
+  ["another file", "[web]\nhost\n", "utf8", "it is neither"],
+  ["an empty inventory", "[OSEv3:children]\n", "utf8", "it lists no host"],
+  ["a role for an unknown host", KUBEKEY.replace("[1:3]", "[1:5]"), "utf8", "roleGroups names node5"],
+  ["UTF-16", OKD, "utf16le", "save it as UTF-8"],
+  ["a port that is none", KUBEASZ.replace("2222", "ssh"), "utf8", "master-02: port: must be a port number"],
+])("%s is refused with the cause", (_, content, encoding, cause) => {
+  expect(() => listing(content, encoding)).toThrow(cause);
+});

@@ -11,7 +11,7 @@ import { isConfiguredIn, observedEndpoint } from "../../plan/situation/endpoint.
 import { type Role, ROLES } from "../../spec/spec.ts";
 import type { Facts, HostFacts } from "../../survey/facts.ts";
 import { type Contact, placeOf } from "./contacts.ts";
-import type { Listed } from "./listing.ts";
+import { type Listed, listedOn } from "./listing.ts";
 import {
   balancedMasters,
   type MemberRecord,
@@ -174,6 +174,13 @@ export class Knowledge {
     return this.#hosts.every(({ components }) => !components.etcd || components["kube-apiserver"]);
   }
 
+  /** With the API down, only the installer's file tells whether a master takes workloads. */
+  #isListedAsWorker(host: HostFacts): boolean {
+    const [own] = this.configuredAddresses(host);
+    const listed = this.listedAs(host) ?? this.#hosts.flatMap(listedOn).find(({ address }) => own && address === own);
+    return listed?.roles.includes("worker") ?? false;
+  }
+
   /** A host's name and roles. A blank one gets those that the installer's file gives it, or else those that it had. */
   identify(host: HostFacts): { name: string; roles: readonly Role[] } {
     const [node, member, listed] = [this.#nodeOf(host), this.#memberOf(host), this.listedAs(host)];
@@ -183,7 +190,7 @@ export class Knowledge {
     if (blank && listed) return { name, roles: listed.roles };
     const byMember = member && (blank ? (node?.master ?? this.#wasMaster(member)) : this.#stacked);
     const master = Boolean(host.components["kube-apiserver"]) || Boolean(byMember) || (blank && node?.master);
-    const works = node ? node.worker && (node.master || !master) : listed?.roles.includes("worker");
+    const works = node ? node.worker && (node.master || !master) : master && this.#isListedAsWorker(host);
     return {
       name,
       roles: rolesWhere({

@@ -10,6 +10,7 @@ import { localPath } from "../../spec/parse.ts";
 import { readFields } from "../../spec/read-fields.ts";
 import { sshFields } from "../../spec/schema.ts";
 import type { Role } from "../../spec/spec.ts";
+import type { HostFacts } from "../../survey/facts.ts";
 import { ansibleHosts } from "./ansible-hosts.ts";
 import type { Access } from "./access.ts";
 
@@ -54,8 +55,7 @@ function kubeKeyHosts(content: string): Listed[] {
   );
 }
 
-function hostsIn(path: string): Listed[] {
-  const content = readFileSync(path, BYTES);
+function hostsIn(content: string): Listed[] {
   if (content.includes("\0")) throw new RepairError("it is not UTF-8 text. If it is UTF-16, save it as UTF-8.");
   const kind = inventoryKind(content);
   if (!kind) {
@@ -72,7 +72,7 @@ function hostsIn(path: string): Listed[] {
 export function readListing(path: string, project: string): Listed[] {
   try {
     const problems: Problem[] = [];
-    const hosts = hostsIn(path).map((listed): Listed => {
+    const hosts = hostsIn(readFileSync(path, BYTES)).map((listed): Listed => {
       const place = { prefix: "", node: listed.name ?? listed.host };
       const { host = "", ...access } = readFields(sshFields, { host: listed.host, ...listed.access }, place, problems);
       const key = access.privateKeyPath;
@@ -84,4 +84,15 @@ export function readListing(path: string, project: string): Listed[] {
   } catch (error) {
     throw new RepairError(`${path}: ${messageOf(error)}`);
   }
+}
+
+/** The hosts in the installer's files that a host keeps. They are only a hint, so a damaged one is passed over. */
+export function listedOn({ files }: HostFacts): Listed[] {
+  return Object.values(files).flatMap(({ content }) => {
+    try {
+      return inventoryKind(content) ? hostsIn(content) : [];
+    } catch {
+      return [];
+    }
+  });
 }

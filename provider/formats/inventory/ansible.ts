@@ -145,10 +145,11 @@ function apply(text: string, edit: InventoryEdit): string {
 }
 
 function checkNames(edit: InventoryEdit): void {
-  const { value: _, variables = {}, ...names } = { value: "", variables: undefined, ...edit };
-  const bad = [...Object.values(names).flat(), ...Object.keys(variables)].find(
-    (name) => name !== undefined && !/^[\w.:-]+$/.test(name),
-  );
+  const names = Object.entries(edit).flatMap(([key, field]) => {
+    if (key === "value" || field === undefined) return [];
+    return key === "variables" ? Object.keys(field) : (field as string | readonly string[]);
+  });
+  const bad = names.find((name) => !/^[\w.:-]+$/.test(name));
   if (bad !== undefined) throw new RepairError(`"${bad}" cannot be a name in an inventory.`);
 }
 

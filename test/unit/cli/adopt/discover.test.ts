@@ -102,6 +102,12 @@ test("where masters are tainted, a cordon does not take the worker role away", (
   expect(identify(facts, "master1").roles).toEqual(ALL);
 });
 
+test("with the API down, the inventory on the installer's host tells which masters take workloads", () => {
+  const cluster = new Cluster().add("deploy", "10.0.1.50").move({ master1: "10.0.2.1", master2: "10.0.2.2" });
+  const facts = factsOf(cluster.write("deploy", { "/etc/kubeasz/clusters/a/hosts": KUBEASZ }), byAddress);
+  expect(["master1", "master2", "deploy"].map((name) => identify(facts, name).roles)).toEqual([MASTER, ALL, []]);
+});
+
 test("the endpoint floats only if its whole address is keepalived's", () => {
   const floats = (address) => {
     const files = { "/etc/keepalived/keepalived.conf": `virtual_ipaddress {\n  ${address}/24\n}\n` };

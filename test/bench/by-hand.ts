@@ -12,7 +12,7 @@ const PRELUDE = `set -euo pipefail
   export ETCDCTL_ENDPOINTS=https://127.0.0.1:2379
   member_id() { etcdctl member list | grep ", $1," | cut -d, -f1; }`;
 
-function ssh(lab: Lab, host: Host, script: string, input?: string) {
+export function logIn(lab: Lab, host: Host, script: string, input?: string) {
   const options = {
     StrictHostKeyChecking: "no",
     UserKnownHostsFile: "/dev/null",
@@ -22,8 +22,18 @@ function ssh(lab: Lab, host: Host, script: string, input?: string) {
     ControlPath: join(lab.folder, `ssh-${host.name}`),
   };
   const flags = Object.entries(options).map(([name, value]) => `-o${name}=${value}`);
-  const command = ["ssh", "-F", "none", "-i", lab.identity, ...flags, `root@${host.address}`, `${PRELUDE}\n${script}`];
+  const command = ["ssh", "-F", "none", "-i", lab.identity, ...flags, `root@${host.address}`, script];
   return run(lab.command(command), { input });
+}
+
+const ssh = (lab: Lab, host: Host, script: string, input?: string) => logIn(lab, host, `${PRELUDE}\n${script}`, input);
+
+/** A sed command that puts each host's address in place of its old one. */
+export function sedFor(lab: Lab, old: Record<string, string>) {
+  const substitutions = lab.hosts.map(
+    ({ name, address }) => `s/\\b${old[name].replaceAll(".", "\\.")}\\b/${address}/g`,
+  );
+  return `sed '${substitutions.join(";")}'`;
 }
 
 /** Removes the member and the Node, uploads the certificates, makes a token, and runs `kubeadm join`. */
@@ -64,10 +74,7 @@ END
 export async function followAddresses(lab: Lab, old: Record<string, string>) {
   const { masters, nodes } = lab;
   const balancer = lab.host("lb");
-  const substitutions = lab.hosts.map(
-    ({ name, address }) => `s/\\b${old[name].replaceAll(".", "\\.")}\\b/${address}/g`,
-  );
-  const sed = `sed '${substitutions.join(";")}'`;
+  const sed = sedFor(lab, old);
   const redirect = (verb: string) =>
     masters
       .map(({ name, address }) => `-p tcp -d ${old[name]} --dport 2380 -j DNAT --to-destination ${address}:2380`)

@@ -1,9 +1,11 @@
 import type { Lab } from "../lab/lab.ts";
 import { waitFor } from "../lab/wait.ts";
 import type { Expected } from "../support/checks.ts";
-import { moveEveryHost } from "../support/incidents.ts";
+import { migrateKubeasz, moveEveryHost } from "../support/incidents.ts";
+import { expectServing } from "../support/kubeasz.ts";
 import type { Operator } from "../support/operator.ts";
 import { followAddresses, rejoinMaster } from "./by-hand.ts";
+import { followMigration } from "./kubeasz-by-hand.ts";
 
 export interface Contender {
   name: string;
@@ -44,8 +46,19 @@ function addWorkers(count: number): Contender {
   return { ...kubemend(add, `adding ${count}`), expected: { nodes: ["m1", "m2", "m3", "w1", ...names] } };
 }
 
-/** In each, `measured` may take at most `target` times as long as `baseline`. */
-export const COMPARISONS: { name: string; target: number; baseline: Contender; measured: Contender }[] = [
+/** `measured` may take at most `target` times as long as `baseline`. */
+export interface Comparison {
+  name: string;
+  /** By default, ha. */
+  kind?: string;
+  target: number;
+  baseline: Contender;
+  measured: Contender;
+  /** What both must achieve besides a working cluster. */
+  verify?: (lab: Lab) => Promise<unknown>;
+}
+
+export const COMPARISONS: Comparison[] = [
   {
     name: "wiped master",
     target: 1.5,
@@ -72,4 +85,18 @@ export const COMPARISONS: { name: string; target: number; baseline: Contender; m
     measured: kubemend(moveAndBoot),
   },
   { name: "workers", target: 2, baseline: addWorkers(1), measured: addWorkers(5) },
+  {
+    name: "kubeasz migration",
+    kind: "kubeasz",
+    target: 1.25,
+    baseline: {
+      name: "by hand",
+      async prepare(lab) {
+        const old = await migrateKubeasz(lab);
+        return () => followMigration(lab, old);
+      },
+    },
+    measured: kubemend(migrateKubeasz),
+    verify: expectServing,
+  },
 ];

@@ -4,7 +4,7 @@ import { startLab } from "../lab/lab.ts";
 import { BUILT_IN_DATA, expectWorking, runNewPod } from "../support/checks.ts";
 import { Log } from "../support/log.ts";
 import { Operator } from "../support/operator.ts";
-import { COMPARISONS, type Contender } from "./comparisons.ts";
+import { COMPARISONS, type Comparison, type Contender } from "./comparisons.ts";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -16,8 +16,8 @@ if (!Number.isInteger(runs) || runs < 1) throw new Error("--runs takes a whole n
 if (chosen.length === 0) throw new Error(`Name one of: ${COMPARISONS.map(({ name }) => name).join(", ")}.`);
 
 /** Seconds from the start of the repair until a new pod runs, on a fresh copy of the cluster. */
-async function time(contender: Contender, log: Log) {
-  const lab = await startLab("ha");
+async function time({ kind = "ha", verify }: Comparison, contender: Contender, log: Log) {
+  const lab = await startLab(kind);
   try {
     const repair = await contender.prepare(lab, () => new Operator(lab, log));
     const started = performance.now();
@@ -26,6 +26,7 @@ async function time(contender: Contender, log: Log) {
     const seconds = (performance.now() - started) / 1000;
     // Off the clock: an incomplete repair must not count.
     await expectWorking(lab, BUILT_IN_DATA, contender.expected);
+    await verify?.(lab);
     return seconds;
   } finally {
     await lab.stop();
@@ -37,14 +38,15 @@ function median(numbers: number[]) {
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
 
-for (const { name, target, baseline, measured } of chosen) {
+for (const comparison of chosen) {
+  const { name, target, baseline, measured } = comparison;
   const log = new Log(`bench ${name}`);
   const contenders = values["baseline-only"] ? [baseline] : [baseline, measured];
   const seconds = contenders.map((): number[] => []);
   // In turns, so that a slow spell of the machine hits both.
   for (let run = 1; run <= runs; run++) {
     for (const [index, contender] of contenders.entries()) {
-      seconds[index].push(await time(contender, log));
+      seconds[index].push(await time(comparison, contender, log));
       console.error(`  ${name}, ${contender.name}, run ${run}: ${seconds[index].at(-1)!.toFixed(1)} s`);
     }
   }

@@ -76,6 +76,7 @@ export class Cluster extends Site {
 
   /** Waits until everything that runs has shown life since the given time; a stored "Ready" shows nothing. */
   async waitUntilWorking(since = new Date()) {
+    await this.kind.startByHand?.(this);
     for (const master of this.masters) {
       await waitFor(`the API server of ${master.name}`, () => this.expectApiServerReady(master), { pause: 700 });
     }

@@ -6,8 +6,10 @@ import { attempt } from "../lab/process.ts";
 const REPORT = `
   ip -brief address
   ps -eo pid,lstart,comm
-  tail -v -n 200 /etc/hosts /etc/haproxy/haproxy.cfg /etc/kubernetes/manifests/* /etc/systemd/system/etcd.service
-  for unit in kubelet containerd etcd haproxy keepalived; do
+  tail -v -n 200 /etc/hosts /etc/haproxy/haproxy.cfg /etc/kubernetes/manifests/* /etc/systemd/system/{etcd,kube*}.service \\
+    /etc/etcd/etcd.conf /etc/kube-lb/{conf/*,logs/error.log} /etc/kubeasz/clusters/*/hosts /etc/exports
+  for unit in kubelet containerd etcd haproxy keepalived kube-{apiserver,controller-manager,scheduler,proxy,lb} \\
+    nfs-server rke2-{server,agent}; do
     echo "==> journal of $unit <=="
     journalctl --quiet --no-pager --directory /var/log/journal --unit $unit --lines 200
   done

@@ -2,7 +2,7 @@ import type { Host } from "../lab/host.ts";
 
 const CONFIGURATION = "/etc /root /home /opt /usr/local /var/lib/kubelet/*.{yaml,env} /var/lib/kubelet/pki";
 // As the kernel knows them: cut to 15 characters.
-const PROGRAMS = "kubelet|containerd|etcd|kube-apiserver|kube-controller|kube-scheduler|haproxy|keepalived";
+const PROGRAMS = "kubelet|containerd|etcd|kube-apiserver|kube-controller|kube-scheduler|kube-lb|haproxy|keepalived";
 
 const parseTable = (text: string) => Object.fromEntries(text.match(/.+/g)?.map((line) => line.split("\t")) ?? []);
 

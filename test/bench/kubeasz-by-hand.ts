@@ -21,8 +21,9 @@ const repairDeployHost = (lab: Lab, old: Record<string, string>, sed: string) =>
   sed -i 's/system:node:${lab.host("w1").address}/system:node:${old.w1}/' ${old.w1}-kubelet-csr.json
   for name in etcd kubernetes ${lab.nodes.map((host) => `${lab.nodeName(host)}-kubelet`).join(" ")}; do
     names=$(openssl x509 -in $name.pem -noout -ext subjectAltName | tail -1 | sed 's/IP Address/IP/g' | ${sed})
-    openssl x509 -in $name.pem -CA ca.pem -CAkey ca-key.pem -days 18250 -out $name.new -extfile <(echo "subjectAltName=$names")
-    mv $name.new $name.pem
+    openssl x509 -in $name.pem -x509toreq -key $name-key.pem -copy_extensions copy -out $name.csr
+    openssl x509 -req -in $name.csr -CA ca.pem -CAkey ca-key.pem -days 18250 -copy_extensions copy -out $name.pem \
+      -extfile <(echo "subjectAltName=$names")
   done`;
 
 /** Edits the files, reissues five certificates, updates the member, re-exports, and makes the volume again. */

@@ -1,4 +1,4 @@
-import type { Service } from "../survey/facts.ts";
+import { COMPONENTS, type Service } from "../survey/facts.ts";
 import { type Script, sh } from "./shell.ts";
 
 /**
@@ -15,23 +15,36 @@ pids() {
     fi
     echo "\${process#/proc/}"
   done 2>/dev/null
+}
+in_container() { ! [ "/proc/$1/ns/mnt" -ef /proc/1/ns/mnt ]; }
+# The first process of a program that runs on the host itself.
+daemon() {
+  for id in $(pids "$1"); do
+    in_container "$id" || [ "$(cat "/proc/$(cut -d' ' -f4 "/proc/$id/stat")/comm")" = "$1" ] || echo "$id"
+  done 2>/dev/null
 }`;
 
 /**
  * Ends a service's processes. A static pod is ended by process id, which is the same under every container
  * runtime and needs no client of one. The kubelet must be stopped first, or it would start the pod again.
  */
-export function stopService(service: Service): Script {
-  if (service.unit) return sh`systemctl stop ${service.unit}`;
-  const { name, process, dataDir = "" } = service;
-  const running = process
-    ? sh`for id in $(pids ${process.program}); do ! grep -qzxF -e ${process.argument} /proc/$id/cmdline || echo $id; done`
-    : sh`pids ${name} ${dataDir}`;
+export function stopService({ name, unit, process, dataDir = "" }: Service): Script {
+  if (unit) {
+    // An API server waits a minute for its watchers, and an etcd without a quorum for its requests.
+    const kill = sh`systemctl stop --no-block ${unit}; systemctl kill -s KILL ${unit} 2>/dev/null || true`;
+    return sh`${[COMPONENTS.some((one) => one === name) ? kill : sh``, sh`systemctl stop ${unit}`]}`;
+  }
+  const isOurs = process
+    ? sh`grep -qzxF -e ${process.argument} "/proc/$id/cmdline"`
+    : dataDir
+      ? sh`true`
+      : sh`in_container "$id"`;
+  const running = sh`for id in $(pids ${process?.program ?? name} ${dataDir}); do ! ${isOurs} || echo "$id"; done`;
   return sh`
     tries=0
     while found=$(${running}); [ -n "$found" ]; do
       kill -KILL $found 2>/dev/null || true
-      tries=$((tries + 1)); [ $tries -lt 300 ] || { echo ${`${service.name} does not end`} >&2; exit 1; }
+      tries=$((tries + 1)); [ $tries -lt 300 ] || { echo ${`${name} does not end`} >&2; exit 1; }
       sleep 0.05
     done`;
 }
@@ -41,7 +54,13 @@ export function kubeletUnitOf({ name, unit, kubeletUnit }: Service): string {
 }
 
 /** `--no-block`, because the start of an etcd unit does not return until there is a quorum. */
-function restartUnit({ unit = "", reloads }: Service): Script {
+function startService({ name, unit = "", reloads, apply, launch }: Service): Script {
+  if (apply) return sh`${apply}`;
+  // As a passing unit, so that it neither ends with our login nor inherits our lock.
+  if (launch) {
+    return sh`found=$(daemon ${name})
+      if [ -n "$found" ]; then kill -HUP $found; else systemd-run -q --service-type=forking ${launch}; fi`;
+  }
   const verb = reloads ? sh`reload-or-restart` : sh`restart --no-block`;
   return sh`systemctl reset-failed ${unit} 2>/dev/null || true; systemctl ${verb} ${unit}`;
 }
@@ -51,17 +70,17 @@ function restartUnit({ unit = "", reloads }: Service): Script {
  * Editing a manifest under a running kubelet takes up to 50 s; stopping the kubelet first takes 2 to 7 and clears its back-off.
  */
 export function restartAround(services: readonly Service[], change: Script): Script {
-  const pods = services.filter((service) => !service.unit);
-  const units = services.filter(({ unit, name }) => unit && name !== "kubelet");
+  const pods = services.filter(({ unit, apply, launch }) => !(unit ?? apply ?? launch));
+  const others = services.filter((service) => !pods.includes(service) && service.name !== "kubelet");
   const [kubelet] = [...services.filter(({ name }) => name === "kubelet"), ...pods].map(kubeletUnitOf);
   // The old process is gone before this returns, so that a later wait cannot mistake it for the new one.
-  const stopped = [...pods, ...units.filter(({ reloads }) => !reloads)];
+  const stopped = [...pods, ...others.filter(({ unit, reloads }) => unit && !reloads)];
   return sh`
     ${FIND_PROCESSES}
     ${kubelet ? sh`kubelet=${kubelet}; trap 'systemctl start --no-block "$kubelet"' EXIT; systemctl stop "$kubelet"` : sh``}
     ${change}
     ${stopped.map(stopService)}
-    ${units.map(restartUnit)}
+    ${others.map(startService)}
     ${kubelet ? sh`systemctl reset-failed "$kubelet" 2>/dev/null || true; systemctl start "$kubelet"; trap - EXIT` : sh``}`;
 }
 

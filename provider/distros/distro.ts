@@ -1,8 +1,12 @@
 import type { ConfigMap } from "../clients/kubernetes.ts";
 import type { Script } from "../clients/shell.ts";
+import type { AddressMap } from "../formats/address.ts";
 import type { Change } from "../formats/change.ts";
 import type { Turnover } from "../formats/roster.ts";
-import type { FileContext } from "../plan/files/file-changes.ts";
+import type { FileContext } from "../plan/files/context.ts";
+import type { Situation } from "../plan/situation/situation.ts";
+import type { Problem } from "../problem.ts";
+import type { NodeSpec } from "../spec/spec.ts";
 import type { ComponentName, HostFacts, Probe } from "../survey/facts.ts";
 import type { Wanted } from "../survey/probe.ts";
 
@@ -10,6 +14,22 @@ import type { Wanted } from "../survey/probe.ts";
 export interface ObjectChanges extends Turnover {
   readonly endpoint?: string;
   readonly apiPort: number;
+}
+
+/** What an inventory has to follow. */
+export interface Census extends Turnover {
+  readonly nodes: readonly NodeSpec[];
+  readonly map: AddressMap;
+}
+
+/** Labels are `key` or `key=value`. */
+export interface Marks {
+  readonly masterLabels: readonly string[];
+  readonly masterTaints: readonly string[];
+  readonly workerLabels?: readonly string[];
+  /** A master that is no worker is cordoned. */
+  readonly cordons?: boolean;
+  readonly socketAnnotation?: string;
 }
 
 /** A ConfigMap that names addresses. */
@@ -20,6 +40,18 @@ export interface StoredConfiguration {
   readonly readers?: string;
   /** Edits one value after its addresses were mapped. Doing so twice changes nothing more. */
   readonly follow: (key: string, value: string, changes: ObjectChanges) => string;
+}
+
+/** What an installer puts on a node beside Kubernetes' own parts. A newcomer gets it from a sibling. */
+export interface Companion {
+  readonly name: string;
+  readonly belongsOn: (node: NodeSpec) => boolean;
+  /** Shell patterns. A cluster has it if the first of them matches. */
+  readonly files: readonly string[];
+  readonly folders?: readonly string[];
+  readonly timers?: readonly string[];
+  /** Its files name their own host. Otherwise they are the same everywhere. */
+  readonly personal?: boolean;
 }
 
 /**
@@ -50,12 +82,12 @@ export interface Distro {
   /** Corrects the rest of what was made of a host. */
   readonly read?: (usual: HostFacts) => Partial<HostFacts>;
   /** What one of its files has to follow besides the addresses. `content` has followed those. */
-  readonly follow?: (context: FileContext, content: string) => Change[];
+  readonly follow?: (context: FileContext, content: string, census: Census) => Change[];
   /** Holds the static pods. A component that is not found here is looked for as a systemd unit. */
   readonly manifests: string;
   /** Administrators' kubeconfigs on a master. The first is the one to use, and a new master gets its own. */
   readonly adminKubeconfigs: readonly string[];
-  /** Files that a component needs though no flag names them. */
+  /** Shell patterns of the files that a component needs though no flag names them. */
   readonly unnamedFiles: Readonly<Partial<Record<ComponentName, readonly string[]>>>;
   /** Takes a kubelet flag that is set nowhere yet. */
   readonly kubeletFlagFile: string;
@@ -63,9 +95,26 @@ export interface Distro {
   readonly kubeletServingPair: readonly string[];
   /** Shell patterns of the installer's own records, which must not bring an old address back. */
   readonly installerFiles: readonly string[];
+  /** Whether one of those is this cluster's, where a host may keep the records of several. */
+  readonly isOurs?: (host: Probe, path: string, cluster: string) => boolean;
+  /** What the operator should know of the installer when the cluster changes. */
+  readonly warnings?: (situation: Situation) => Problem[];
+  /** The changes that keep its list of hosts true, if that is what `content` is. They may be applied twice. */
+  readonly inventory?: (content: string, census: Census) => Change[];
+  /** The lines around its part of /etc/hosts, and other files that hold that part. */
+  readonly hostsBlock?: { readonly markers: readonly [string, string]; readonly copies: readonly string[] };
+  /** Files that are named after their host. */
+  readonly personalFiles?: (name: string) => string[];
+  readonly companions?: readonly Companion[];
+  /** Every node dials loopback, where a balancer of its own lists the masters. */
+  readonly localBalancer?: (master: HostFacts) => boolean;
+  /** Its programs' folders, where those are not on PATH. */
+  readonly programFolders?: readonly string[];
+  /** Files of the OS that it edits. A bare host gets its sibling's. */
+  readonly systemFiles?: readonly string[];
   readonly storedConfiguration: readonly StoredConfiguration[];
   /** Stored settings that every new master would inherit though they name one master's address. */
   readonly perHostSettings: (stored: readonly ConfigMap[]) => { setting: string; addresses: string[] }[];
   /** How the installer marks a Node at this Kubernetes version. */
-  readonly marks: (version: string) => { masterLabels: string[]; masterTaints: string[]; socketAnnotation?: string };
+  readonly marks: (version: string) => Marks;
 }

@@ -1,8 +1,11 @@
 import { type AddressMap, mapAddresses } from "./address.ts";
 import { asVrrpBackup, editBackends, editVrrpPeers, type RosterChange } from "./balancer.ts";
-import { dropFlag, setFlag } from "./flags.ts";
-import { editHosts, type HostsEntry, moveHosts } from "./hosts-file.ts";
+import { dropFlag, setFlag, setKey } from "./flags.ts";
+import { addHostsBlock, editHosts, type HostsEntry, moveHosts, pointName } from "./hosts-file.ts";
+import { editInventory, type InventoryEdit } from "./inventory/ansible.ts";
+import { editKubeKeyConfig, type KubeKeyEdit } from "./inventory/kubekey.ts";
 import { setServer } from "./kubeconfig.ts";
+import { followEtcdEndpoints, type Turnover } from "./roster.ts";
 
 /** Signs the file's certificate again, for the same key unless `newKeyAt` names the file that holds a new one. */
 export interface Signing {
@@ -19,7 +22,23 @@ export type Change =
   | { readonly kind: "server"; readonly url: string }
   | { readonly kind: "flag"; readonly name: string; readonly value?: string }
   | { readonly kind: "move-hosts"; readonly map: AddressMap; readonly known: Readonly<Record<string, string>> }
-  | { readonly kind: "list-hosts"; readonly add: readonly HostsEntry[]; readonly drop: readonly HostsEntry[] }
+  | {
+      readonly kind: "list-hosts";
+      readonly add: readonly HostsEntry[];
+      readonly drop: readonly HostsEntry[];
+      readonly peers?: readonly string[];
+    }
+  | {
+      readonly kind: "hosts-block";
+      readonly markers: readonly [string, string];
+      readonly entries: readonly HostsEntry[];
+    }
+  | { readonly kind: "point-name"; readonly name: string; readonly address: string }
+  | { readonly kind: "key"; readonly name: string; readonly value: string }
+  | { readonly kind: "rename"; readonly from: string; readonly to: string }
+  | { readonly kind: "etcd-endpoints"; readonly turnover: Turnover }
+  | { readonly kind: "inventory"; readonly edits: readonly InventoryEdit[] }
+  | { readonly kind: "kubekey-config"; readonly edit: KubeKeyEdit }
   | { readonly kind: "backends"; readonly port: number; readonly roster: RosterChange }
   | { readonly kind: "vrrp-peers"; readonly roster: RosterChange }
   | { readonly kind: "vrrp-backup"; readonly device: string }
@@ -37,7 +56,21 @@ function applyChange(content: string, change: Change): string {
     case "move-hosts":
       return moveHosts(content, change.map, change.known);
     case "list-hosts":
-      return editHosts(content, change.add, change.drop);
+      return editHosts(content, change.add, change.drop, change.peers);
+    case "hosts-block":
+      return addHostsBlock(content, change.markers, change.entries);
+    case "point-name":
+      return pointName(content, change.name, change.address);
+    case "key":
+      return setKey(content, change.name, change.value);
+    case "rename":
+      return content.replaceAll(change.from, () => change.to);
+    case "etcd-endpoints":
+      return followEtcdEndpoints(content, change.turnover);
+    case "inventory":
+      return editInventory(content, change.edits);
+    case "kubekey-config":
+      return editKubeKeyConfig(content, change.edit);
     case "backends":
       return editBackends(content, change.port, change.roster);
     case "vrrp-peers":

@@ -1,4 +1,4 @@
-import { appendLines, editText, newlineOf, withoutMark } from "./text.ts";
+import { appendLines, editText, newlineOf, readYaml, withoutMark } from "./text.ts";
 
 export type Flags = Readonly<Record<string, string>>;
 
@@ -16,6 +16,18 @@ export function parseFlags(args: readonly string[]): Flags {
 export function etcdFlagsFromEnvironment(environment: Flags): Flags {
   const settings = Object.entries(environment).filter(([name]) => name.startsWith("ETCD_"));
   return Object.fromEntries(settings.map(([name, value]) => [name.slice(5).toLowerCase().replaceAll("_", "-"), value]));
+}
+
+/** etcd's own YAML has the flags' names as keys, but keeps those for TLS in two sections. */
+export function etcdFlagsFromFile(content: string): Flags {
+  const {
+    "client-transport-security": client,
+    "peer-transport-security": peer,
+    ...rest
+  } = readYaml<Record<string, unknown>>(content) ?? {};
+  const entries = (section: unknown, prefix = ""): [string, string][] =>
+    Object.entries(section ?? {}).map(([name, value]) => [prefix + name, String(value)]);
+  return Object.fromEntries([...entries(rest), ...entries(client), ...entries(peer, "peer-")]);
 }
 
 function etcdVariable(flag: string): string {
@@ -59,4 +71,10 @@ export function dropFlag(content: string, name: string): string {
   const value = String.raw`(?:"[^\s"]*"|'[^\s']*'|[^\s"'\\]*)`;
   const inline = new RegExp(String.raw`${OUTSIDE_COMMENT}[ \t]?--${name}(?:[= ](?!-)${value}|(?![\w-]))`, "gm");
   return editText(content, (text) => text.replace(wholeLine, "").replace(inline, ""));
+}
+
+/** Sets a key that a YAML file has already, or a variable in a container's `env`. Its quotes stay. */
+export function setKey(content: string, key: string, value: string): string {
+  const lead = String.raw`^[ \t]*(?:${key}|- name: ["']?${key}["']?\s+value):[ \t]*["']?`;
+  return content.replace(new RegExp(String.raw`(${lead})[^\s"']*`, "gm"), (_, before: string) => before + value);
 }

@@ -1,5 +1,5 @@
-import { type AddressMap, mapAddresses, parseAddress } from "./address.ts";
-import { appendLines, editText, linesOf, withoutMark } from "./text.ts";
+import { type AddressMap, isHostAddress, mapAddresses, parseAddress } from "./address.ts";
+import { appendLines, editText, linesOf, newlineOf, withoutMark } from "./text.ts";
 
 export interface HostsEntry {
   readonly address: string;
@@ -34,8 +34,66 @@ export function moveHosts(content: string, map: AddressMap, addressOfName: Reado
     .join("");
 }
 
-/** Drops the lines of machines that left, and adds entries for names that the file does not have. */
-export function editHosts(content: string, add: readonly HostsEntry[], drop: readonly HostsEntry[]): string {
+/** A line like another, with the same spacing and comment. */
+function lineLike(model: string, { address, names }: HostsEntry): string {
+  return withoutMark(model).replace(/\S+(\s+)[^#\r\n]*[^#\s]/, (_, gap: string) => address + gap + names.join(" "));
+}
+
+/** Puts lines after one of a file's, which may be its last and have no ending. */
+function insertAfter(content: string, index: number, make: (model: string) => string[]): string {
+  const lines = linesOf(content);
+  const model = lines[index] ?? "";
+  const added = make(model.trimEnd()).map((line) => newlineOf(content) + line);
+  return lines
+    .with(
+      index,
+      model.replace(/(?=\r?\n$|$)/, () => added.join("")),
+    )
+    .join("");
+}
+
+/** Makes a name lead to another address. Other names on its line stay where they are. */
+export function pointName(content: string, name: string, address: string): string {
+  const lines = linesOf(content);
+  const index = lines.findIndex((line) => entryOf(line)?.names.includes(name));
+  const entry = entryOf(lines[index] ?? "");
+  if (!entry || entry.address === address) return content;
+  const names = entry.names.filter((other) => other !== name);
+  const rewrite = (next: HostsEntry): string =>
+    lines
+      .with(
+        index,
+        editText(lines[index] ?? "", (line) => lineLike(line, next)),
+      )
+      .join("");
+  if (names.length === 0) return rewrite({ address, names: [name] });
+  return insertAfter(rewrite({ ...entry, names }), index, (model) => [lineLike(model, { address, names: [name] })]);
+}
+
+/** The entries between an installer's two marker lines. */
+export function readHostsBlock(content: string, [begin, end]: readonly [string, string]): HostsEntry[] {
+  return readHosts(content.split(begin)[1]?.split(end)[0] ?? "");
+}
+
+export function addHostsBlock(
+  content: string,
+  [begin, end]: readonly [string, string],
+  entries: readonly HostsEntry[],
+): string {
+  if (content.includes(begin) || entries.length === 0) return content;
+  return appendLines(content, [begin, ...entries.map(({ address, names }) => `${address}  ${names.join(" ")}`), end]);
+}
+
+/**
+ * Drops the lines of machines that left, and adds entries for names that the file does not have.
+ * Where it lists one of `peers`, they go after that line and take its form, so they land in an installer's block.
+ */
+export function editHosts(
+  content: string,
+  add: readonly HostsEntry[],
+  drop: readonly HostsEntry[],
+  peers: readonly string[] = [],
+): string {
   const isNeeded = (line: string): boolean => {
     const entry = entryOf(line);
     // A line that also carries another name, such as a registry's, is still needed.
@@ -46,9 +104,26 @@ export function editHosts(content: string, add: readonly HostsEntry[], drop: rea
   };
   const kept = editText(content, (text) => linesOf(text).filter(isNeeded).join(""));
   const known = readHosts(kept).flatMap(({ names }) => names);
-  const missing = add.map(({ address, names }) => [address, ...names.filter((name) => !known.includes(name))]);
-  return appendLines(
-    kept,
-    missing.filter((words) => words.length > 1).map((words) => words.join(" ")),
-  );
+  const missing = add
+    .map(({ address, names }) => ({ address, names: names.filter((name) => !known.includes(name)) }))
+    .filter(({ names }) => names.length > 0);
+  const peerOn = (line: string): string | undefined => {
+    const entry = entryOf(line);
+    return entry && isHostAddress(entry.address) ? entry.names.find((name) => peers.includes(name)) : undefined;
+  };
+  const index = linesOf(kept).findLastIndex(peerOn);
+  if (index < 0)
+    return appendLines(
+      kept,
+      missing.map(({ address, names }) => [address, ...names].join(" ")),
+    );
+  return insertAfter(kept, index, (model) => {
+    const peer = peerOn(model) ?? "";
+    const domains = (entryOf(model)?.names ?? [])
+      .filter((name) => `${name}.`.startsWith(`${peer}.`))
+      .map((name) => name.slice(peer.length));
+    return missing.map(({ address, names }) =>
+      lineLike(model, { address, names: names.flatMap((name) => domains.map((domain) => name + domain)) }),
+    );
+  });
 }

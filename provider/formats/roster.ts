@@ -46,3 +46,9 @@ export function followUrls(urls: readonly string[], turnover: Turnover): string[
   const hosts = followList(urls.map(hostOf), rosterChange("etcd", turnover), 1);
   return hosts.map((host) => urls.find((url) => hostOf(url) === host) ?? withHost(urls[0] ?? "", host));
 }
+
+/** Makes the lists of etcd's members in Calico's settings follow. */
+export function followEtcdEndpoints(content: string, turnover: Turnover): string {
+  const list = /(?<=etcd_?endpoints"?: *["']?)https?:[^\s"']+/gi;
+  return content.replace(list, (urls) => followUrls(urls.split(","), turnover).join());
+}

@@ -32,6 +32,38 @@ export async function generateKeyLike(certificate: string): Promise<string> {
   return String(privateKey.export({ type: type === "ec" ? "sec1" : "pkcs1", format: "pem" })).trim();
 }
 
+function publicPartOf(key: string): Uint8Array<ArrayBuffer> {
+  return new Uint8Array(createPublicKey(key).export({ type: "spki", format: "der" }));
+}
+
+async function signedBy(
+  signer: Signer,
+): Promise<Pick<x509.X509CertificateCreateWithKeyParams, "issuer" | "notBefore" | "signingAlgorithm" | "signingKey">> {
+  const key = createPrivateKey(signer.key);
+  const algorithm = algorithmOf(key);
+  const pkcs8 = new Uint8Array(key.export({ type: "pkcs8", format: "der" }));
+  return {
+    issuer: new x509.X509Certificate(signer.certificate).subjectName,
+    notBefore: new Date(Date.now() - BACKDATE),
+    signingAlgorithm: algorithm,
+    signingKey: await crypto.subtle.importKey("pkcs8", pkcs8, algorithm, false, ["sign"]),
+  };
+}
+
+/** A client certificate that may do anything, for a day. */
+export async function issueAdministrator(signer: Signer): Promise<{ cert: string; key: string }> {
+  const { privateKey } = await promisify(generateKeyPair)("ec", { namedCurve: "prime256v1" });
+  const key = String(privateKey.export({ type: "sec1", format: "pem" }));
+  const issued = await x509.X509CertificateGenerator.create({
+    ...(await signedBy(signer)),
+    subject: "O=system:masters, CN=kubemend",
+    notAfter: new Date(Date.now() + YEAR / 365),
+    publicKey: publicPartOf(key),
+    extensions: [new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.clientAuth])],
+  });
+  return { cert: issued.toString("pem"), key };
+}
+
 /** Signs a certificate again. Whatever is not given stays: subject, key, usages and lifetime (a year at least). */
 export async function reissue(
   certificate: string,
@@ -40,8 +72,6 @@ export async function reissue(
 ): Promise<string> {
   const old = new x509.X509Certificate(certificate);
   const authority = new x509.X509Certificate(signer.certificate);
-  const signingKey = createPrivateKey(signer.key);
-  const algorithm = algorithmOf(signingKey);
   const otherNames = (old.getExtension(x509.SubjectAlternativeNameExtension)?.names.toJSON() ?? []).filter(
     ({ type }) => type !== "dns" && type !== "ip",
   );
@@ -53,20 +83,10 @@ export async function reissue(
     subject: commonName
       ? new x509.Name(old.subjectName.toJSON().map((part) => ("CN" in part ? { CN: [commonName] } : part)))
       : old.subjectName,
-    issuer: authority.subjectName,
-    notBefore: new Date(Date.now() - BACKDATE),
+    ...(await signedBy(signer)),
     notAfter: new Date(Math.min(Date.now() + lifetime, authority.notAfter.getTime())),
-    publicKey: wanted.key
-      ? new Uint8Array(createPublicKey(wanted.key).export({ type: "spki", format: "der" }))
-      : old.publicKey,
-    signingAlgorithm: algorithm,
-    signingKey: await crypto.subtle.importKey(
-      "pkcs8",
-      new Uint8Array(signingKey.export({ type: "pkcs8", format: "der" })),
-      algorithm,
-      false,
-      ["sign"],
-    ),
+    publicKey: wanted.key ? publicPartOf(wanted.key) : old.publicKey,
+
     extensions: [
       ...old.extensions.filter(
         ({ type }) => type !== SUBJECT_ALTERNATIVE_NAME && !(wanted.key && type === SUBJECT_KEY_IDENTIFIER),

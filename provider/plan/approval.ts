@@ -19,6 +19,7 @@ function permissionsFor(step: Step): string[] {
       return [`remove etcd member ${step.id}`];
     case "distro":
       return step.harmless ? [] : [`${step.task.name} on ${step.node}`];
+    case "provision":
     case "install":
     case "join-member":
     case "retire-member":

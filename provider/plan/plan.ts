@@ -34,7 +34,10 @@ function isWeighty(situation: Situation, step: Step): boolean {
   const node = situation.spec.nodes.find(({ name }) => "node" in step && name === step.node);
   const onWorker = node?.roles.length === 1 && node.roles[0] === "worker";
   return (
-    !onWorker && step.kind !== "mark-node" && !(step.kind === "edit" && step.restart.length + step.disable.length === 0)
+    !onWorker &&
+    step.kind !== "mark-node" &&
+    step.kind !== "update-inventory" &&
+    !(step.kind === "edit" && step.restart.length + step.disable.length === 0)
   );
 }
 

@@ -1,11 +1,14 @@
+import type { Runtime } from "../clients/etcd-tools.ts";
 import type { Change } from "../formats/change.ts";
 import type { Ledger } from "../formats/ledger.ts";
 import type { Problem } from "../problem.ts";
-import type { Service } from "../survey/facts.ts";
+import type { KitFile, Service } from "../survey/facts.ts";
 import type { ObjectAction } from "./object-actions.ts";
 
 export interface FileEdit {
   readonly path: string;
+  /** The file that it starts as a copy of, if that has another path. */
+  readonly from?: string;
   readonly changes: readonly Change[];
 }
 
@@ -27,7 +30,19 @@ export interface Copy {
   readonly start: readonly Service[];
 }
 
+/** What a host lacks of the things that its sibling has installed. They are copied as they are. */
+export interface Shipment {
+  readonly from: string;
+  readonly settings: readonly string[];
+  readonly programs: readonly KitFile[];
+  /** The container runtime's units, which are enabled and started. */
+  readonly units: readonly string[];
+  readonly runtime: Runtime;
+  readonly images: readonly string[];
+}
+
 export interface NodeMarks {
+  readonly cordon?: boolean;
   readonly labels: Readonly<Record<string, string | null>>;
   readonly addTaints: readonly string[];
   readonly dropTaints: readonly string[];
@@ -48,6 +63,8 @@ export type Action =
       readonly guardQuorum: boolean;
     }
   | { readonly kind: "install"; readonly node: string; readonly copy: Copy }
+  | { readonly kind: "provision"; readonly node: string; readonly shipment: Shipment }
+  | { readonly kind: "update-inventory"; readonly changes: readonly Change[] }
   | { readonly kind: "retire-member"; readonly node: string }
   | {
       readonly kind: "prepare-data";

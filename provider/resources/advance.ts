@@ -1,5 +1,5 @@
 import { RepairError } from "../problem.ts";
-import { nodesWith, pendingNodes } from "../run/cluster.ts";
+import { pendingNodes } from "../run/cluster.ts";
 import { type Order, Runner } from "../run/runner.ts";
 import { findProject } from "../spec/project.ts";
 import type { Credentials } from "../spec/spec.ts";
@@ -40,9 +40,9 @@ export async function advance(kind: ResourceKind, inputs: CommonInputs): Promise
   );
   if (kind !== "ClusterHealth") return {};
   const pending = pendingNodes(runner.run);
-  const masters = nodesWith(runner.run, "control-plane").map((name) => runner.run.fleet.hosts[name]);
+
   return {
     health: pending.length > 0 ? `pending: ${pending.join(", ")}` : "healthy",
-    kubeconfig: exportKubeconfig(masters, (inputs as HealthInputs).endpoint),
+    kubeconfig: exportKubeconfig(runner.run.spec, runner.run.fleet.hosts, (inputs as HealthInputs).endpoint),
   };
 }

@@ -6,7 +6,7 @@ import type { Plan } from "../plan/step.ts";
 import { describeProblem, describeRefusals } from "../problem.ts";
 import { type Declaration, parseDeclaration } from "../spec/parse.ts";
 import { findProject } from "../spec/project.ts";
-import { type Spec, withRole } from "../spec/spec.ts";
+import { type Spec } from "../spec/spec.ts";
 import { inspect } from "../survey/inspect.ts";
 import { exportKubeconfig } from "../survey/kubeconfig.ts";
 
@@ -52,7 +52,7 @@ export async function previewCluster(settings: unknown, cluster: pulumi.Resource
   const facts = await inspect(declaration, findProject(), (found) => found);
   const plan = makePlan(spec, facts, problems);
   await report(plan, spec, cluster);
-  const masters = withRole(spec, "control-plane").map(({ name }) => facts.hosts[name]);
+
   return {
     ...declaration,
     plan,
@@ -61,6 +61,6 @@ export async function previewCluster(settings: unknown, cluster: pulumi.Resource
       Object.values(facts.hosts).map(({ lastRun }) => lastRun),
     ),
     order: JSON.stringify({ spec, permissions: permissionsOf(plan) }),
-    kubeconfig: exportKubeconfig(masters, plan.endpoint),
+    kubeconfig: exportKubeconfig(spec, facts.hosts, plan.endpoint),
   };
 }

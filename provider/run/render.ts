@@ -5,7 +5,7 @@ import { generateKeyLike, reissue } from "../formats/signing.ts";
 import type { Copy, FileEdit, Template } from "../plan/step.ts";
 import { RepairError } from "../problem.ts";
 import { findSigner, keysOn } from "../survey/certificates.ts";
-import type { HostFacts } from "../survey/facts.ts";
+import type { HostFacts, HostFile } from "../survey/facts.ts";
 import type { Run } from "./context.ts";
 import type { Write } from "./write.ts";
 
@@ -18,11 +18,13 @@ async function sign(run: Run, certificate: string, signing: Signing): Promise<{ 
 }
 
 /** The new contents of a host's files. Keys and certificates are made here, in memory. */
-export async function render(run: Run, source: HostFacts, all: readonly FileEdit[]): Promise<Write[]> {
+export async function render(run: Run, source: HostFacts, all: readonly FileEdit[], copying = false): Promise<Write[]> {
   const isRemoval = ({ changes }: FileEdit): boolean => changes.some(({ kind }) => kind === "set-aside");
   const edits = all.filter((edit) => !isRemoval(edit));
+  const sourceOf = (path: string): HostFile | undefined =>
+    source.files[edits.find((edit) => edit.path === path)?.from ?? path];
   const original = (path: string): string => {
-    const file = source.files[path];
+    const file = sourceOf(path);
     if (!file) throw new RepairError(`${source.name}: ${path} is gone`);
     return file.content;
   };
@@ -41,7 +43,9 @@ export async function render(run: Run, source: HostFacts, all: readonly FileEdit
     }),
   );
   const removals = all.filter((edit) => isRemoval(edit) && edit.path in source.files).map(({ path }) => ({ path }));
-  return [...[...contents].map(([path, content]) => ({ path, content })), ...removals];
+  const like = (path: string): HostFile | undefined =>
+    copying || !(path in source.files) ? sourceOf(path) : undefined;
+  return [...[...contents].map(([path, content]) => ({ path, content, like: like(path) })), ...removals];
 }
 
 export function templateFacts({ facts }: Run, { name, saved }: Template): HostFacts {
@@ -50,8 +54,6 @@ export function templateFacts({ facts }: Run, { name, saved }: Template): HostFa
   return host;
 }
 
-export async function renderCopy(run: Run, copy: Copy): Promise<Write[]> {
-  const template = templateFacts(run, copy.template);
-  const writes = await render(run, template, copy.files);
-  return writes.map((write) => ({ ...write, like: template.files[write.path] }));
+export function renderCopy(run: Run, copy: Copy): Promise<Write[]> {
+  return render(run, templateFacts(run, copy.template), copy.files, true);
 }

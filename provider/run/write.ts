@@ -5,6 +5,7 @@ import { unique } from "../collections.ts";
 import { moveReached, type Progress, PROGRESS_FILE } from "../formats/ledger.ts";
 import { BYTES, hashOf } from "../formats/text.ts";
 import type { HostFacts, HostFile, Service } from "../survey/facts.ts";
+import { WIDEN_PATH } from "../survey/probe.ts";
 import type { Run } from "./context.ts";
 import { CHANGE_LOCK } from "./lock.ts";
 
@@ -65,10 +66,10 @@ function stage(host: HostFacts, { path, content, like }: Write): Script {
 }
 
 /** A service that rejects its new settings is not reloaded, and gets its old ones back. */
-function validate({ name, check }: Service, writes: readonly Write[], host: HostFacts): Script {
+function validate({ name, check }: Service, index: number, writes: readonly Write[], host: HostFacts): Script {
   if (!check) return sh``;
   const restore = writes.filter(({ path }) => path in host.files).map(({ path }) => sh`cat "$backups"${path} >${path}`);
-  return sh`${check} >&2 || {
+  return sh`printf '%s\n' $failing | grep -qx ${index} || ${check} >/dev/null || {
     ${restore}
     echo ${`${name} rejects its new settings, so the old files were put back`} >&2; exit 1
   }`;
@@ -103,15 +104,17 @@ export async function changeHost(run: Run, name: string, change: HostChange): Pr
   const staged = writes.filter(({ content }) => content !== undefined).map(({ path }) => path);
   const commit = sh`
     ${writes.map(({ path, content }) => (content === undefined ? sh`rm -f ${path}` : sh`commit ${path}`))}
-    ${writes.some(({ path }) => path.includes("/systemd/")) ? sh`systemctl daemon-reload` : sh``}
-    ${restart.map((service) => validate(service, writes, host))}
+    ${writes.some(({ path }) => path.includes("/systemd/") || path === "/etc/fstab") ? sh`systemctl daemon-reload` : sh``}
+    ${restart.map((service, index) => validate(service, index, writes, host))}
     ${also}`;
   await run.fleet.connection(name).run(sh`
     ${CHANGE_LOCK}
+    ${WIDEN_PATH}
     ${DEFINE_HELPERS}
     backups=${`${run.folder}/files`}; mkdir -p "$backups"
     ${writes.map((write) => stage(host, write))}
     set --; for path in ${staged}; do resolve "$path"; set -- "$@" "$temporary"; done; [ $# = 0 ] || sync "$@"
+    failing=; ${restart.map(({ check, fussy }, index) => (check && fussy ? sh`${check} >/dev/null 2>&1 || failing="$failing "${index}` : sh``))}
     ${saveJson(PROGRESS_FILE, ahead)}
     ${restartAround(restart, commit)}
     ${saveJson(PROGRESS_FILE, settled)}`);

@@ -1,3 +1,4 @@
+import { stopService } from "../clients/services.ts";
 import { sh } from "../clients/shell.ts";
 import { mayRestartOne } from "../plan/quorum.ts";
 import type { StepOf } from "../plan/step.ts";
@@ -17,7 +18,8 @@ export async function edit(run: Run, { node, edits, restart, disable, guardQuoru
       if (isWorking) await handOverLeadership(run, node, working);
     });
   }
+  const stopping = disable.map((unit) => stopService({ name: unit, unit }));
   // A unit is stopped while its file is still there.
-  if (disable.length > 0) await run.fleet.connection(node).run(sh`systemctl disable -q --now ${disable}`);
+  if (disable.length > 0) await run.fleet.connection(node).run(sh`systemctl disable -q ${disable}; ${stopping}`);
   await changeHost(run, node, { writes, restart });
 }

@@ -14,10 +14,12 @@ import { markNode } from "./mark-node.ts";
 import { OBJECT_PERFORMERS } from "./objects/index.ts";
 import { prepareData } from "./prepare-data.ts";
 import { prove } from "./prove.ts";
+import { provision } from "./provision.ts";
 import { record } from "./record.ts";
 import { removeMember } from "./remove-member.ts";
 import { retireMember } from "./retire-member.ts";
 import { reunite } from "./reunite.ts";
+import { updateInventory } from "./update-inventory.ts";
 
 const PERFORMERS: { [Kind in Step["kind"]]: (run: Run, step: StepOf<Kind>) => Promise<void> } = {
   "adopt-data": adoptData,
@@ -33,10 +35,12 @@ const PERFORMERS: { [Kind in Step["kind"]]: (run: Run, step: StepOf<Kind>) => Pr
   "mark-node": markNode,
   "prepare-data": prepareData,
   prove,
+  provision,
   record,
   "remove-member": removeMember,
   "retire-member": retireMember,
   reunite,
+  "update-inventory": updateInventory,
   ...OBJECT_PERFORMERS,
 };
 

@@ -25,7 +25,7 @@ export async function markNode(run: Run, { node, marks, asMaster, annotations }:
     await api.call("PATCH", nodePath(node), {
       body: {
         metadata: { resourceVersion, labels, annotations: { ...annotations, ...object.metadata.annotations } },
-        spec: { taints: [...kept, ...added] },
+        spec: { taints: [...kept, ...added], unschedulable: present(all.map(({ cordon }) => cordon)).at(-1) },
       },
     });
   });

@@ -4,6 +4,7 @@ import type { StepOf } from "../plan/step.ts";
 import type { Run } from "../run/context.ts";
 import { templateFacts } from "../run/render.ts";
 import { ensure } from "../run/wait.ts";
+import { WIDEN_PATH } from "../survey/probe.ts";
 import { openSnapshot } from "../survey/snapshot.ts";
 import { sendSnapshot } from "./back-up.ts";
 
@@ -63,6 +64,7 @@ export async function prepareData(run: Run, step: StepOf<"prepare-data">): Promi
   // A new token gives a new cluster id, so a member that returns with old data is refused and can be told.
   const output = await run.fleet.connection(node).run(
     sh`
+      ${WIDEN_PATH}
       umask 077; mkdir -p ${work}
       ${defineEtcdTool(etcd, runtimeOf(kubelet?.flags ?? {}, template), work)}
       ${step.from === "survivor" ? applyLog(work, etcd.dataDir, `kubemend-${run.id}`) : sh``}

@@ -1,23 +1,21 @@
 import { basename, dirname } from "node:path";
 import { present, unique } from "../collections.ts";
 import type { Distro } from "../distros/distro.ts";
+import { settingsOfDaemons } from "../distros/host-services.ts";
 import { usualKeyPaths } from "../formats/certificate.ts";
-import { etcdFlagsFromEnvironment, type Flags, parseFlags } from "../formats/flags.ts";
+import { etcdFlagsFromEnvironment, etcdFlagsFromFile, type Flags, parseFlags } from "../formats/flags.ts";
 import { readKubeconfig } from "../formats/kubeconfig.ts";
+import { isInside, matchesAny } from "../formats/paths.ts";
 import { readStaticPod, type StaticPod } from "../formats/static-pod.ts";
-import { readUnit } from "../formats/unit.ts";
 import { type Component, type ComponentName, COMPONENTS, type HostFacts, type Probe } from "./facts.ts";
 import type { Wanted } from "./probe.ts";
+import { unitFor } from "./units.ts";
 
 export const DEFAULT_DATA_DIR = "/var/lib/etcd";
 
 // These belong to the operating system or to one run of a program, not to the cluster.
 const NOT_OURS =
   /^\/((dev|proc|sys|run|tmp|var\/run|var\/log|usr\/share|usr\/libexec|usr\/local\/share|etc\/ssl\/certs|etc\/pki|etc\/ca-certificates|etc\/kubernetes\/tmp)(\/|$)|etc\/(resolv\.conf|localtime|hosts)$|$)/;
-
-export function isInside(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(`${folder}/`);
-}
 
 export function podsOf(host: Probe, distro: Distro): { path: string; pod: StaticPod }[] {
   return Object.entries(host.files)
@@ -39,13 +37,17 @@ function definitionOf(name: ComponentName, host: Probe, pods: ReturnType<typeof 
     const flags = parseFlags(command);
     return { name, program: command[0] ?? name, image, mounts, flags, definition: [found.path] };
   }
-  const unit = host.units[name];
+  const unit = unitFor(host, name);
   if (!unit) return undefined;
-  const contents = (paths: readonly string[]): string[] => present(paths.map((path) => host.files[path]?.content));
-  const { command, environment } = readUnit(contents(unit.files), contents(unit.environmentFiles));
+  const { command, environment, definition } = unit;
   const flags = { ...(name === "etcd" ? etcdFlagsFromEnvironment(environment) : {}), ...parseFlags(command) };
-  const definition = [...unit.files, ...unit.environmentFiles].filter((path) => path in host.files);
-  return { name, unit: name, program: command[0] ?? name, flags, definition, mounts: [] };
+  const base = { name, unit: unit.name, program: command[0] ?? name, flags, definition, mounts: [] };
+  const file = flags["config-file"] ?? "";
+  const settings = name === "etcd" ? host.files[file]?.content : undefined;
+  // Given a file, etcd heeds nothing else.
+  return settings
+    ? { ...base, flags: { ...etcdFlagsFromFile(settings), "config-file": file }, definition: [...definition, file] }
+    : base;
 }
 
 function logsOf(flags: Flags): string[] {
@@ -86,7 +88,11 @@ export function wantedBy(host: Probe, distro: Distro): Wanted {
   const all = definitions(host, distro);
   const { files = [], folders = [], dataDir } = distro.wanted?.(host) ?? {};
   return {
-    files: unique([...files, ...all.flatMap((definition) => namedPaths(definition, host))]),
+    files: unique([
+      ...files,
+      ...Object.keys(settingsOfDaemons(host)),
+      ...all.flatMap((definition) => namedPaths(definition, host)),
+    ]),
     folders: unique([...folders, ...all.flatMap(mountedFolders)]),
     dataDir: dataDir ?? all.find(({ dataDir }) => dataDir)?.dataDir ?? DEFAULT_DATA_DIR,
   };
@@ -104,7 +110,7 @@ export function readComponents(host: Probe, distro: Distro): HostFacts["componen
   const named = all.map((definition) => [
     ...definition.definition,
     ...namedPaths(definition, host),
-    ...(distro.unnamedFiles[definition.name] ?? []),
+    ...Object.keys(host.files).filter((path) => matchesAny(path, distro.unnamedFiles[definition.name] ?? [])),
   ]);
   // A file that is only mounted belongs to the component with the nearest mount.
   const mounts = all.flatMap((owner) => mountedFolders(owner).map((folder) => ({ owner, folder })));
@@ -113,7 +119,7 @@ export function readComponents(host: Probe, distro: Distro): HostFacts["componen
     (path) =>
       !named.flat().includes(path) &&
       !isInside(path, distro.manifests) &&
-      !distro.adminKubeconfigs.includes(path) &&
+      !matchesAny(path, distro.adminKubeconfigs) &&
       !NOT_OURS.test(path),
   );
   const components = all.map((definition, index) => {

@@ -1,8 +1,9 @@
 import type { TlsClient } from "../clients/https.ts";
 import { distroNamed } from "../distros/index.ts";
 import { isHostAddress, parseAddress, splitHostPort } from "../formats/address.ts";
+import { matchesAny } from "../formats/paths.ts";
 import { RepairError } from "../problem.ts";
-import { kubeconfigAt, pemOf } from "./certificates.ts";
+import { clusterOf, findSigner, keysOn, kubeconfigAt, pemOf } from "./certificates.ts";
 import type { HostFacts } from "./facts.ts";
 
 /** How to reach a server, as seen from its own host. */
@@ -16,19 +17,38 @@ export function apiPortOf(host: HostFacts | undefined): number {
   return Number(host?.components["kube-apiserver"]?.flags["secure-port"] ?? 6443);
 }
 
-export function adminKubeconfigPath(host: HostFacts): string | undefined {
-  return distroNamed(host.distro).adminKubeconfigs.find((path) => path in host.files);
+/** An administrator's kubeconfig for this cluster, with a certificate. A user's own may be for another. */
+export function adminKubeconfigPath(host: HostFacts, cluster = host.cluster): string | undefined {
+  const paths = distroNamed(host.distro).adminKubeconfigs.flatMap((pattern) =>
+    Object.keys(host.files).filter((path) => matchesAny(path, [pattern])),
+  );
+  return paths.find((path) => {
+    const kubeconfig = kubeconfigAt(host, path);
+    return kubeconfig && pemOf(host, kubeconfig.key) && clusterOf(host, kubeconfig) === cluster;
+  });
 }
 
-export function apiEndpoint(host: HostFacts): LocalEndpoint {
-  const admin = kubeconfigAt(host, adminKubeconfigPath(host));
-  if (!admin) throw new RepairError(`${host.name} has no administrator's kubeconfig`);
+export function adminCredentials(host: HostFacts, cluster = host.cluster): Omit<TlsClient, "name"> | undefined {
+  const admin = kubeconfigAt(host, adminKubeconfigPath(host, cluster));
+  return (
+    admin && { ca: pemOf(host, admin.authority), cert: pemOf(host, admin.certificate), key: pemOf(host, admin.key) }
+  );
+}
+
+/** Some installers leave no administrator's kubeconfig on a master, but do leave the CA's key. This stays in memory. */
+export async function mintCredentials(host: HostFacts): Promise<Omit<TlsClient, "name">> {
+  const signer = findSigner(host.cluster ?? "", [host], keysOn(host));
+  if (!signer) throw new RepairError(`${host.name} has neither an administrator's kubeconfig nor the CA's key`);
+  const { issueAdministrator } = await import("../formats/signing.ts");
+  return { ca: signer.certificate, ...(await issueAdministrator(signer)) };
+}
+
+export function apiEndpoint(host: HostFacts, credentials: Omit<TlsClient, "name">): LocalEndpoint {
   const bound = host.components["kube-apiserver"]?.flags["bind-address"] ?? "";
-  const [ca, cert, key] = [pemOf(host, admin.authority), pemOf(host, admin.certificate), pemOf(host, admin.key)];
   return {
     host: isHostAddress(bound) ? bound : "127.0.0.1",
     port: apiPortOf(host),
-    tls: { ca, cert, key, name: "kubernetes" },
+    tls: { ...credentials, name: "kubernetes" },
   };
 }
 

@@ -33,6 +33,12 @@ export interface Service {
   readonly reloads?: boolean;
   /** A command that fails if its settings are invalid. */
   readonly check?: readonly string[];
+  /** Some versions have no such check, or fail it on a mere warning. It counts only if the old settings pass. */
+  readonly fussy?: boolean;
+  /** A command that puts new settings into effect, in place of a restart. */
+  readonly apply?: readonly string[];
+  /** Starts a daemon that has no unit. One that runs gets SIGHUP instead. */
+  readonly launch?: readonly string[];
 }
 
 /** A part of the cluster as this host is configured to run it. */
@@ -92,6 +98,8 @@ export interface Probe {
   readonly interfaces: readonly { readonly device: string; readonly address: string; readonly prefix: number }[];
   readonly programs: readonly string[];
   readonly markers: readonly string[];
+  /** The command lines of balancers that run outside their units. */
+  readonly daemons?: Readonly<Record<string, string>>;
   /** What the adapters' own scripts report. */
   readonly notes?: Readonly<Record<string, string>>;
   readonly units: Readonly<Record<string, UnitFacts>>;
@@ -169,6 +177,29 @@ export interface SnapshotFacts {
   readonly hosts: readonly HostFacts[];
 }
 
+export interface KitFile {
+  readonly path: string;
+  readonly bytes: number;
+  readonly mode: string;
+  /** The package that owns it, with its version. */
+  readonly package?: string;
+  /** What it leads to, if it is a symbolic link. */
+  readonly target?: string;
+}
+
+/** What a host has installed in order to be a node: programs, their settings, and images. */
+export interface Kit {
+  readonly files: readonly KitFile[];
+  readonly images: readonly string[];
+  readonly imageBytes: number;
+}
+
+/** The file named by `kubemend:inventory`. It may hold passwords, so it never goes into a plan. */
+export interface InventoryFacts {
+  readonly content?: string;
+  readonly fault?: string;
+}
+
 export interface NoAccess {
   /** Nothing answered, so the machine may only be off. Otherwise something answered, and wrongly. */
   readonly silent: boolean;
@@ -189,6 +220,9 @@ export interface Facts {
   readonly snapshot?: SnapshotFacts;
   /** Whether a master can connect to a declared endpoint that is not in use yet. */
   readonly endpointAnswers?: boolean;
+  /** Read only when a host has yet to join. */
+  readonly kits?: Readonly<Record<string, Kit>>;
+  readonly inventory?: InventoryFacts;
   /** Only the distribution's adapter knows its shape. */
   readonly installer?: unknown;
   /** Missing when nothing has moved. */

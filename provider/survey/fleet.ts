@@ -5,7 +5,7 @@ import { Connection, LoginError, type Route } from "../clients/ssh.ts";
 import { unique } from "../collections.ts";
 import { messageOf, RepairError } from "../problem.ts";
 import type { Credentials, NodeSpec, Spec } from "../spec/spec.ts";
-import { apiEndpoint, etcdEndpoint, type LocalEndpoint } from "./endpoints.ts";
+import { adminCredentials, apiEndpoint, etcdEndpoint, type LocalEndpoint, mintCredentials } from "./endpoints.ts";
 import type { HostFacts, NoAccess } from "./facts.ts";
 import { surveyHost } from "./host.ts";
 import { explainLogin } from "./login-problem.ts";
@@ -20,6 +20,7 @@ export class Fleet {
   readonly noAccess: Record<string, NoAccess> = {};
   readonly #connections = new Map<string, Connection>();
   readonly #dialDirectly = new Set<string>();
+  readonly #administrators = new Map<string, Parameters<typeof apiEndpoint>[1]>();
 
   constructor(spec: Spec, credentials: Credentials, project: string) {
     this.spec = spec;
@@ -92,7 +93,10 @@ export class Fleet {
   }
 
   async withApi<T>(name: string, use: (api: KubeClient) => Promise<T>): Promise<T> {
-    const endpoint = apiEndpoint(this.host(name));
+    const host = this.host(name);
+    const credentials = adminCredentials(host) ?? this.#administrators.get(name) ?? (await mintCredentials(host));
+    this.#administrators.set(name, credentials);
+    const endpoint = apiEndpoint(host, credentials);
     const client = new KubeClient(await this.#route(name, endpoint), endpoint.tls);
     return use(client).finally(() => client.close());
   }

@@ -1,12 +1,26 @@
 import { stringify } from "yaml";
-import { adminKubeconfigPath, apiEndpoint } from "./endpoints.ts";
+import { present } from "../collections.ts";
+import { joinHostPort } from "../formats/address.ts";
+import { type Spec, withRole } from "../spec/spec.ts";
+import { adminCredentials, apiPortOf } from "./endpoints.ts";
 import type { HostFacts } from "./facts.ts";
 
 /** An administrator's kubeconfig that stands on its own and dials the endpoint. It holds a key. */
-export function exportKubeconfig(hosts: readonly (HostFacts | undefined)[], endpoint: string | undefined): string {
-  const master = hosts.find((host) => host && adminKubeconfigPath(host));
-  if (!master || !endpoint) return "";
-  const { ca, cert, key } = apiEndpoint(master).tls;
+export function exportKubeconfig(
+  spec: Spec,
+  hosts: Readonly<Record<string, HostFacts>>,
+  declared: string | undefined,
+): string {
+  const masters = withRole(spec, "control-plane").filter(({ name }) => hosts[name]?.cluster);
+  const master = hosts[masters[0]?.name ?? ""];
+  // An installer's host may have the only one.
+  const holders = present(
+    [...masters, ...spec.nodes.filter(({ roles }) => roles.length === 0)].map(({ name }) => hosts[name]),
+  );
+  const [credentials] = present(holders.map((host) => adminCredentials(host, master?.cluster)));
+  if (!master || !credentials) return "";
+  const endpoint = declared || joinHostPort(masters[0]?.address ?? "", apiPortOf(master));
+  const { ca, cert, key } = credentials;
   const encoded = (pem: string): string => Buffer.from(pem).toString("base64");
   return stringify(
     {

@@ -1,11 +1,10 @@
 import { FIND_PROCESSES } from "../clients/services.ts";
 import { type Script, sh } from "../clients/shell.ts";
 import { unique } from "../collections.ts";
-import { HOST_SERVICES, USER_KUBECONFIGS } from "../distros/host-services.ts";
+import { ENVIRONMENT_FILES, HOST_SERVICES, PLAIN_FILES, USER_KUBECONFIGS } from "../distros/host-services.ts";
 import { DISTROS, UNSUPPORTED } from "../distros/index.ts";
 import { parseAddress } from "../formats/address.ts";
 import { readWalIdentity } from "../formats/etcd-data.ts";
-import { HOSTS_FILE } from "../formats/hosts-file.ts";
 import { LEDGER_FILE, PARKED_FOLDER, PROGRESS_FILE, RUNS_FOLDER } from "../formats/ledger.ts";
 import { BYTES, hashOf } from "../formats/text.ts";
 import { RepairError } from "../problem.ts";
@@ -14,28 +13,28 @@ import { COMPONENTS, type EtcdData, type HostFile, type Probe, type UnitFacts } 
 export const REDIRECT_TAG = "kubemend-redirect";
 export const LARGEST_FILE = 1024 * 1024;
 
-const UNITS = [
-  ...COMPONENTS,
-  ...HOST_SERVICES.map(({ name }) => name),
-  "containerd",
-  "docker",
-  "crio",
+const SERVICES = unique([...COMPONENTS, ...HOST_SERVICES.map(({ name }) => name)]);
+const UNITS = unique([
+  ...SERVICES,
+  ...HOST_SERVICES.flatMap(({ units = [] }) => units),
   ...DISTROS.flatMap(({ probed }) => probed?.units ?? []),
-];
+]);
+const DAEMONS = HOST_SERVICES.filter(({ launch }) => launch).map(({ name }) => name);
 const PROGRAMS = ["etcd", "etcdctl", "etcdutl", "iptables", "flock", ...HOST_SERVICES.map(({ name }) => name)];
 const PATTERNS = [
-  HOSTS_FILE,
+  ...PLAIN_FILES,
   LEDGER_FILE,
   PROGRESS_FILE,
   PARKED_FOLDER,
   ...USER_KUBECONFIGS,
-  ...HOST_SERVICES.map(({ folder }) => folder),
+  ...HOST_SERVICES.flatMap(({ paths }) => paths),
   ...DISTROS.flatMap((distro) => [
     `${distro.manifests}/*`,
     ...(distro.probed?.patterns ?? []),
     ...distro.adminKubeconfigs,
     ...distro.installerFiles,
     ...distro.kubeletServingPair,
+    ...(distro.companions ?? []).flatMap(({ files }) => files),
     ...Object.values(distro.unnamedFiles).flat(),
   ]),
 ];
@@ -71,7 +70,11 @@ export function filesScript({ files, folders, dataDir }: Wanted): Script {
     true`;
 }
 
+/** Some installers put their programs where only an interactive shell finds them. */
+export const WIDEN_PATH = sh`PATH=$PATH:${DISTROS.flatMap(({ programFolders = [] }) => programFolders).join(":")}`;
+
 export const PRELUDE = sh`
+  ${WIDEN_PATH}
   ${FIND_PROCESSES}
   started() { read -r uptime _ </proc/uptime; echo "process $1 $uptime $(cut -d' ' -f22 "/proc/$2/stat")"; }
   echo "clock $(date +%s%3N)"`;
@@ -91,13 +94,19 @@ export const HOST_SCRIPT = sh`
   for program in ${COMPONENTS.filter((name) => name !== "etcd")}; do
     for process in $(pids "$program"); do started "$program" "$process"; done
   done
+  for program in ${DAEMONS}; do
+    for process in $(daemon "$program"); do
+      grep -q "/$program.service$" "/proc/$process/cgroup" || echo "daemon $program $(tr '\0\n' '  ' <"/proc/$process/cmdline")"
+    done
+  done
+  renamed=$(cd /etc/systemd/system && grep -lsE ${`^ExecStart=[^ ]*/(${SERVICES.join("|")})( |$)`} -- *.service | grep -v @)
   { iptables-save; ip6tables-save; } 2>/dev/null | grep -qF -e ${REDIRECT_TAG} && echo redirects
   units=$(systemctl show -p Id,ActiveState,UnitFileState,FragmentPath,DropInPaths,EnvironmentFile,EnvironmentFiles \
-    ${UNITS.map((unit) => `${unit}.service`)} 2>/dev/null)
+    ${UNITS.map((unit) => `${unit}.service`)} $renamed 2>/dev/null)
   printf '%s\n' "$units" | sed 's/^/unit /'
   ${DISTROS.flatMap(({ probed }) => probed?.script ?? [])}
-  patterns=${PATTERNS.join(" ")}
-  files $patterns $(printf '%s\n' "$units" | grep -v -e containerd -e docker -e crio | grep -o '/[^ ]*')
+  patterns=${unique(PATTERNS).join(" ")}; environment=${ENVIRONMENT_FILES.join(" ")}
+  files $patterns $(grep -lis no_proxy $environment) $(printf '%s\n' "$units" | grep -o '/[^ ]*' | sort -u)
   true`;
 
 function readUnits(lines: readonly string[]): Record<string, UnitFacts> {
@@ -148,6 +157,8 @@ export function readProbe(output: string, sentAt: number): Probe {
   const records = Map.groupBy(output.split("\n"), (line) => line.split(" ", 1)[0] ?? "");
   const all = (keyword: string): string[] => (records.get(keyword) ?? []).map((line) => line.slice(keyword.length + 1));
   const words = (keyword: string): string[] => all(keyword).at(-1)?.split(/\s+/) ?? [];
+  const byFirstWord = (keyword: string): Record<string, string> =>
+    Object.fromEntries(all(keyword).map((line) => [line.split(" ", 1)[0] ?? "", line.replace(/^\S* ?/, "")]));
   const clock = Number(words("clock")[0]);
   const [hostname = "", architecture = "", machineId = ""] = words("machine");
   const files = readFiles(output);
@@ -168,7 +179,8 @@ export function readProbe(output: string, sentAt: number): Probe {
     }),
     programs: all("program"),
     markers: all("marker"),
-    notes: Object.fromEntries(all("note").map((line) => [line.split(" ", 1)[0] ?? "", line.replace(/^\S* ?/, "")])),
+    daemons: byFirstWord("daemon"),
+    notes: byFirstWord("note"),
     units: readUnits(all("unit")),
     startedAt: Object.fromEntries(
       all("process").map((line) => {

@@ -12,14 +12,21 @@ import { adminKubeconfigPath, apiPortOf, etcdEndpoint } from "./endpoints.ts";
 import { surveyMember } from "./etcd.ts";
 import { BACKUP, type Facts, type HostFacts, STACK } from "./facts.ts";
 import type { Fleet } from "./fleet.ts";
+import { surveyInventory } from "./inventory.ts";
+import { surveyKits } from "./kit.ts";
 import { newestLedger } from "./ledger.ts";
 import { surveySnapshot } from "./snapshot.ts";
 
 async function readNodes(fleet: Fleet, nodes: readonly NodeSpec[], files: readonly string[] = []): Promise<void> {
+  const { inventory } = fleet.spec;
   const reachable = nodes.filter((node) => node.address);
   await Promise.all(
     reachable.map((node) =>
-      fleet.attempt(node, () => fleet.read(node.name, { files: [...node.caKeyPaths, ...files] })),
+      fleet.attempt(node, () =>
+        fleet.read(node.name, {
+          files: [...node.caKeyPaths, ...files, ...(inventory?.host === node.name ? [inventory.file] : [])],
+        }),
+      ),
     ),
   );
 }
@@ -79,7 +86,7 @@ async function chooseRoute(fleet: Fleet, node: NodeSpec): Promise<void> {
 }
 
 async function newEndpointAnswers(fleet: Fleet): Promise<boolean | undefined> {
-  const master = Object.values(fleet.hosts).find(adminKubeconfigPath);
+  const master = Object.values(fleet.hosts).find((host) => adminKubeconfigPath(host));
   const declared = splitHostPort(fleet.spec.endpoint ?? "");
   if (!master || !declared) return undefined;
   if (kubeconfigAt(master, adminKubeconfigPath(master))?.server === `https://${fleet.spec.endpoint}`) return undefined;
@@ -117,11 +124,13 @@ export async function survey(fleet: Fleet): Promise<Facts> {
   await readNodes(fleet, nodes);
   await Promise.all([readNodes(fleet, rememberedAbsentNodes(fleet)), ...nodes.map((node) => chooseRoute(fleet, node))]);
   const holders = Object.values(fleet.hosts).filter((host) => host.etcdData ?? host.components.etcd);
-  const [members, controlPlane, snapshot, endpointAnswers] = await Promise.all([
+  const [members, controlPlane, snapshot, endpointAnswers, kits, inventory] = await Promise.all([
     Promise.all(holders.map(async ({ name }) => [name, await surveyMember(fleet, name)] as const)),
     surveyControlPlane(fleet),
     restore && surveySnapshot(fleet, restore),
     newEndpointAnswers(fleet),
+    surveyKits(fleet),
+    surveyInventory(fleet),
   ]);
   const facts = {
     keyHolders: await findKeys(fleet, snapshot?.hosts ?? []),
@@ -132,6 +141,8 @@ export async function survey(fleet: Fleet): Promise<Facts> {
     ...controlPlane,
     snapshot,
     endpointAnswers,
+    kits,
+    inventory,
   };
   return { ...facts, installer: await surveyInstaller(fleet, facts) };
 }

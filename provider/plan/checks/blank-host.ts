@@ -1,23 +1,34 @@
 import { basename } from "node:path";
 import { runtimeOf } from "../../clients/etcd-tools.ts";
-import { HOST_SERVICES } from "../../distros/host-services.ts";
+import { unique } from "../../collections.ts";
+import { hostServiceOf } from "../../distros/host-services.ts";
+import { isInside } from "../../formats/paths.ts";
+import { MEBIBYTE, mebibytes } from "../../formats/size.ts";
 import type { Problem } from "../../problem.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
-import { isInside } from "../../survey/components.ts";
 import type { ComponentName, HostFacts } from "../../survey/facts.ts";
+import { type Shortfall, shortfallsOf } from "../files/shipments.ts";
 import { type Cloning, cloningFor } from "../files/template.ts";
 import { missingComponents, type Situation } from "../situation/situation.ts";
+import { companionSource, endpointServicesOf } from "../stages/companions.ts";
+import type { Shipment } from "../step.ts";
 
 const CLOCK_TOLERANCE = 5 * 60_000;
+const SPARE_DISK = 256 * MEBIBYTE;
 
 type Check = [failed: boolean, found: string, remedy: string];
 
-function kubeletChecks({ host, template }: Cloning): Check[] {
+function isShipped(shipments: readonly Shipment[], program: string): boolean {
+  return shipments.some(({ programs }) => programs.some(({ path }) => basename(path) === program));
+}
+
+function kubeletChecks({ host, template }: Cloning, shipments: readonly Shipment[]): Check[] {
+  const brings = (program: string): boolean => isShipped(shipments, program);
   const { name, kubeletVersion: version } = template;
   const runtime = runtimeOf(template.components.kubelet?.flags ?? {}, template).replace("-", "");
   return [
     [
-      !host.kubeletVersion || !host.units.kubelet,
+      !brings("kubelet") && !host.kubeletVersion,
       "the kubelet is not installed.",
       `Install kubelet, kubeadm and kubectl ${version}, as on ${name}.`,
     ],
@@ -32,19 +43,23 @@ function kubeletChecks({ host, template }: Cloning): Check[] {
       "Run `swapoff -a`, and take swap out of /etc/fstab.",
     ],
     [
-      !host.forwarding && template.forwarding,
+      !host.forwarding &&
+        template.forwarding &&
+        !shipments.some(({ settings }) => settings.some((path) => path.includes("sysctl"))),
       `IP forwarding is off, but on on ${name}.`,
       "Set net.ipv4.ip_forward=1 under /etc/sysctl.d, and run `sysctl --system`.",
     ],
     [
-      Boolean(template.units[runtime]?.active) && !host.units[runtime]?.active,
+      Boolean(template.units[runtime]?.active) &&
+        !host.units[runtime]?.active &&
+        !shipments.some(({ units }) => units.includes(runtime)),
       `${runtime} is not running.`,
       `Install and start it, set up as on ${name}.`,
     ],
   ];
 }
 
-function componentChecks(cloning: Cloning, name: ComponentName): Check[] {
+function componentChecks(cloning: Cloning, name: ComponentName, shipments: readonly Shipment[]): Check[] {
   const { host, template, situation } = cloning;
   const component = template.components[name];
   const skew = Math.abs(host.clockOffset - template.clockOffset);
@@ -52,7 +67,10 @@ function componentChecks(cloning: Cloning, name: ComponentName): Check[] {
   const large = template.oversized.filter(
     (path) => component?.mounts.some((mount) => isInside(path, mount.path)) && !host.oversized.includes(path),
   );
-  const services = HOST_SERVICES.filter((service) => name === "kube-apiserver" && template.units[service.name]?.active);
+  const services =
+    name === "kube-apiserver"
+      ? endpointServicesOf(situation, template).filter((service) => template.units[service.name]?.active)
+      : [];
   const programs = [
     ...(name === "etcd" && component?.unit ? [basename(component.program)] : []),
     ...services.map((one) => one.name),
@@ -74,12 +92,49 @@ function componentChecks(cloning: Cloning, name: ComponentName): Check[] {
       `Copy it from ${template.name} first.`,
     ],
     ...programs.map((program): Check => [
-      !host.programs.includes(program),
+      !host.programs.includes(program) && !isShipped(shipments, program),
       `${program} is not installed.`,
       `Install the version that ${template.name} has.`,
     ]),
-    ...(name === "kubelet" ? kubeletChecks(cloning) : []),
+    [
+      name === "etcd" && component?.flags["config-file"] !== undefined,
+      `${template.name}'s etcd takes its settings from a YAML file, which kubemend can move but not copy.`,
+      "Put them into flags or an environment file.",
+    ],
+    ...(name === "kubelet" ? kubeletChecks(cloning, shipments) : []),
   ];
+}
+
+function roomRefusals(
+  { facts, course }: Situation,
+  node: NodeSpec,
+  host: HostFacts,
+  shortfalls: readonly Shortfall[],
+): Problem[] {
+  const data = course.joining.includes(node)
+    ? Object.values(facts.hosts).map(({ etcdData }) => etcdData?.bytes ?? 0)
+    : [];
+  const needed = shortfalls.reduce((sum, { bytes }) => sum + bytes, Math.max(0, ...data) + SPARE_DISK);
+  const found = `joining takes ${mebibytes(needed)} of disk, and ${mebibytes(host.freeBytes)} are free under /var/lib.`;
+  return host.freeBytes < needed
+    ? [{ node: node.name, found, remedy: "Free some space, or give it a larger disk." }]
+    : [];
+}
+
+function balancerRefusals(situation: Situation, node: NodeSpec): Problem[] {
+  const { distro } = situation;
+  const { template } = cloningFor(situation, node, "kubelet") ?? {};
+  const balancers = (distro.companions ?? []).filter(
+    (one) => one.belongsOn(node) && hostServiceOf(one.files[0] ?? "")?.kind === "balancer",
+  );
+  if (!template || !distro.localBalancer?.(template)) return [];
+  return balancers
+    .filter((one) => !companionSource(situation, node, one))
+    .map(({ name }) => ({
+      node: node.name,
+      found: `it needs its own ${name}, and no host that answers has one to copy.`,
+      remedy: `Bring such a host back, or add this one with ${distro.name}.`,
+    }));
 }
 
 /** A host that is to join must be able to run what it is given. */
@@ -87,7 +142,14 @@ export function joinRefusals(situation: Situation, node: NodeSpec, host: HostFac
   const { course } = situation;
   const joinsEtcd = course.joining.includes(node) || (course.refound?.node === node && !host.components.etcd);
   const needed: ComponentName[] = [...(joinsEtcd ? (["etcd"] as const) : []), ...missingComponents(node, host)];
-  return needed.flatMap((name): Problem[] => {
+  const shortfalls = shortfallsOf(situation, node);
+  const packages = unique(shortfalls.flatMap((one) => one.packages));
+  if (packages.length > 0) {
+    const found = `it lacks programs that ${shortfalls[0]?.shipment.from} has from packages.`;
+    return [{ node: node.name, found, remedy: `Install these, in the same versions: ${packages.join(", ")}.` }];
+  }
+  const shipments = shortfalls.map(({ shipment }) => shipment);
+  const perComponent = needed.flatMap((name): Problem[] => {
     const cloning = cloningFor(situation, node, name);
     if (!cloning) {
       const remedy = "Bring a master back, or name a file from `kubemend backup` under kubemend:restore.";
@@ -99,8 +161,11 @@ export function joinRefusals(situation: Situation, node: NodeSpec, host: HostFac
         },
       ];
     }
-    return componentChecks(cloning, name).flatMap(([failed, found, remedy]) =>
+    return componentChecks(cloning, name, shipments).flatMap(([failed, found, remedy]) =>
       failed ? [{ node: node.name, found, remedy }] : [],
     );
   });
+  return needed.length > 0
+    ? [...perComponent, ...roomRefusals(situation, node, host, shortfalls), ...balancerRefusals(situation, node)]
+    : [];
 }

@@ -1,8 +1,10 @@
+import { hostServiceOf } from "../../distros/host-services.ts";
 import { hostOf, isHostAddress } from "../../formats/address.ts";
+import { readBackends } from "../../formats/balancer.ts";
 import type { Problem } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
 import { placesOf } from "../files/places.ts";
-import { isConfiguredIn } from "../situation/endpoint.ts";
+import { hasLocalBalancers, isConfiguredIn } from "../situation/endpoint.ts";
 import { namesOf } from "../situation/recovery.ts";
 import { gains, loses, nodeObject, reachable, type Situation } from "../situation/situation.ts";
 
@@ -34,7 +36,7 @@ export function endpointRefusals(situation: Situation): Problem[] {
   );
   const isLone =
     situation.membership.seats.length === 1 && owner?.roles.includes("control-plane") && !situation.course.refound;
-  if (added.length === 0 || spec.endpoint || !isLone) return [];
+  if (added.length === 0 || spec.endpoint || !isLone || hasLocalBalancers(situation.facts, situation.distro)) return [];
   return [
     {
       node: namesOf(added),
@@ -54,7 +56,10 @@ export function unplacedBalancers(situation: Situation): Problem[] {
       ({ node, host }) =>
         node.roles.length === 0 &&
         !believed[node.name]?.length &&
-        placesOf(host, distro, ledger.cluster).some(({ readers }) => readers.length > 0),
+        placesOf(host, distro, ledger.cluster).some(
+          ({ path, readers }) =>
+            readers.length > 0 && hostServiceOf(path)?.kind && readBackends(host.files[path]?.content ?? "").length > 0,
+        ),
     )
     .map(({ node }) => ({
       node: node.name,

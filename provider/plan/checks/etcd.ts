@@ -1,12 +1,11 @@
 import { unique } from "../../collections.ts";
+import { MEBIBYTE, mebibytes } from "../../formats/size.ts";
 import type { Problem } from "../../problem.ts";
 import { listOf } from "../files/describe.ts";
 import { nodesOf } from "../situation/recovery.ts";
 import { type Situation } from "../situation/situation.ts";
 import { hasStaleUrl } from "../stages/etcd.ts";
 import type { Step } from "../step.ts";
-
-const MEBIBYTE = 1024 * 1024;
 
 export function diskRefusals({ facts }: Situation, steps: readonly Step[]): Problem[] {
   const copies = steps.flatMap((step) => (step.kind === "back-up" || step.kind === "prepare-data" ? [step] : []));
@@ -15,7 +14,7 @@ export function diskRefusals({ facts }: Situation, steps: readonly Step[]): Prob
     const size = Math.max(etcdData?.bytes ?? 0, facts.snapshot?.bytes ?? 0);
     // Preparing data takes a working copy and the result; the margin is room for etcd's next log file.
     const needed = own.reduce((sum, { kind }) => sum + (kind === "back-up" ? size : 2 * size), 128 * MEBIBYTE);
-    const found = `the backup needs ${Math.ceil(needed / MEBIBYTE)} MiB under /var/lib/kubemend, and ${Math.floor(freeBytes / MEBIBYTE)} MiB of disk are free.`;
+    const found = `the backup needs ${mebibytes(needed)} under /var/lib/kubemend, and ${mebibytes(freeBytes)} of disk are free.`;
     return freeBytes < needed
       ? [{ node, found, remedy: "Free some space; old runs are under /var/lib/kubemend/runs." }]
       : [];

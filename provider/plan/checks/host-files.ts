@@ -1,3 +1,4 @@
+import { USER_KUBECONFIGS } from "../../distros/host-services.ts";
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
 import { readStaticPod } from "../../formats/static-pod.ts";
 import type { Problem } from "../../problem.ts";
@@ -46,7 +47,7 @@ export function unreadableFiles(situation: Situation): Problem[] {
     const manifests = COMPONENTS.map((name) => `${situation.distro.manifests}/${name}.yaml`);
     const kubeconfigs = [
       ...componentsOf(host).flatMap(({ flags }) => flags.kubeconfig ?? []),
-      ...situation.distro.adminKubeconfigs,
+      ...situation.distro.adminKubeconfigs.filter((path) => !USER_KUBECONFIGS.includes(path)),
     ];
     return [
       ...manifests

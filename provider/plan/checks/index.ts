@@ -3,6 +3,7 @@ import type { Problem } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
 import { pausesOnRestart, toleratedFailures } from "../quorum.ts";
 import { reachable, type Situation } from "../situation/situation.ts";
+import { inventoryRefusals } from "../stages/inventory.ts";
 import { sweepRefusals, sweepWarnings } from "../stages/sweep.ts";
 import type { Step } from "../step.ts";
 import { budgetRefusals, unreachableLeavers } from "./drains.ts";
@@ -22,6 +23,7 @@ export function refusalsFor(situation: Situation, steps: readonly Step[]): Probl
   return [
     ...lifecycle.refusals(situation),
     ...unusedSettings(situation),
+    ...inventoryRefusals(situation),
     ...roleRefusals(situation),
     ...unlisted,
     ...endpointRefusals(situation),

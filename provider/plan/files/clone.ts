@@ -1,16 +1,19 @@
 import { dirname } from "node:path";
 import { present, unique } from "../../collections.ts";
 import { hostServiceOf } from "../../distros/host-services.ts";
-import { hostOf, mapAddresses, withHost } from "../../formats/address.ts";
+import { hostOf, isHostAddress, mapAddresses, parseAddress, withHost } from "../../formats/address.ts";
 import { applyTextChanges, type Change } from "../../formats/change.ts";
 import { parseFlags } from "../../formats/flags.ts";
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
+import { isVendorFile, matchesAny } from "../../formats/paths.ts";
 import { followNames, followUrls, rosterChange } from "../../formats/roster.ts";
+import { readStaticPod } from "../../formats/static-pod.ts";
 import { type Component, type ComponentName } from "../../survey/facts.ts";
 import { fileWithFlag } from "../situation/evidence.ts";
 import { openTurnover } from "../situation/situation.ts";
 import type { FileEdit } from "../step.ts";
-import { changesFor, effective, type FileContext, wantedNames } from "./file-changes.ts";
+import type { FileContext } from "./context.ts";
+import { changesFor, effective, wantedNames } from "./file-changes.ts";
 import { type Cloning, memberIdentity } from "./template.ts";
 
 /** Flags that describe the sibling itself, not the cluster. */
@@ -18,6 +21,16 @@ const PERSONAL_FLAGS = ["node-labels", "register-with-taints", "provider-id", "f
 
 function siblingContext({ situation, template, sibling }: Cloning, path: string): FileContext {
   return { situation, node: sibling, host: template, path, rosters: false };
+}
+
+/** The sibling's files that are named after it, each with its name on the newcomer. */
+function renamedFiles({ situation: { distro }, template, node }: Cloning): { from: string; to: string }[] {
+  const own = distro.personalFiles?.(node.name) ?? [];
+  return (distro.personalFiles?.(template.name) ?? []).map((from, index) => ({ from, to: own[index] ?? from }));
+}
+
+function ownPath(cloning: Cloning, path: string): string {
+  return renamedFiles(cloning).find(({ from }) => from === path)?.to ?? path;
 }
 
 function freshCertificate(cloning: Cloning, path: string): Change[] {
@@ -43,8 +56,10 @@ function freshCertificate(cloning: Cloning, path: string): Change[] {
     ? followNames(old, role, turnover, endpoint)
     : old.filter((name) => !own.has(name) || name === endpoint);
   const names = unique([...kept, ...present(old.map((name) => own.get(name)))]);
-  const commonName = certificate.commonName.replace(/^(system:node:)?(.*)$/, (whole, prefix = "", name: string) =>
-    name === template.name || name === template.hostname ? `${prefix}${node.name}` : whole,
+  const commonName = certificate.commonName.replace(
+    /^(system:node:|etcd-(?:member|admin|node)-)?(.*)$/,
+    (whole, prefix = "", name: string) =>
+      [template.name, template.hostname].includes(name) ? `${prefix}${node.name}` : whole,
   );
   const isPersonal = commonName !== certificate.commonName || names.some((name) => !old.includes(name));
   // Without its CA's key, a client certificate that names nobody can be shared as it is.
@@ -52,7 +67,9 @@ function freshCertificate(cloning: Cloning, path: string): Change[] {
   const signsTokens = Object.values(template.components).some(({ flags }) =>
     Object.entries(flags).some(([name, value]) => name.startsWith("service-account") && value === keyPath),
   );
-  return [{ kind: "sign", authority, names, commonName, newKeyAt: signsTokens ? undefined : keyPath }];
+  return [
+    { kind: "sign", authority, names, commonName, newKeyAt: signsTokens ? undefined : ownPath(cloning, keyPath) },
+  ];
 }
 
 function personalChanges(cloning: Cloning, path: string, content: string): Change[] {
@@ -60,22 +77,27 @@ function personalChanges(cloning: Cloning, path: string, content: string): Chang
   const { distro, endpoint = "" } = situation;
   const server = readKubeconfig(content)?.server;
   if (server) {
+    const renaming: Change = { kind: "rename", from: `system:node:${template.name}`, to: `system:node:${node.name}` };
+    if (parseAddress(hostOf(server)) && !isHostAddress(hostOf(server)) && distro.localBalancer?.(template))
+      return [renaming];
     const local =
       hostOf(server) === sibling.address &&
       node.roles.includes("control-plane") &&
       !distro.adminKubeconfigs.includes(path);
     const url = local ? withHost(server, node.address) : `https://${endpoint}`;
     return local || hostOf(server) === sibling.address || !node.roles.includes("control-plane")
-      ? [{ kind: "server", url }]
-      : [];
+      ? [renaming, { kind: "server", url }]
+      : [renaming];
   }
   const turnover = openTurnover(situation);
-  if (hostServiceOf(path)?.kind === "balancer") return [];
   const swap = { [sibling.address]: node.address };
+  const device = host.interfaces.find(({ address }) => address === node.address)?.device ?? "";
+  const renamings = template.components["kube-apiserver"]?.definition.includes(path)
+    ? []
+    : renamedFiles(cloning).map((names): Change => ({ kind: "rename", ...names }));
   if (hostServiceOf(path)?.kind === "vip") {
     const masters = turnover.roster.filter(({ role, name }) => role === "control-plane" && name !== node.name);
     const { keep, drop } = rosterChange("control-plane", turnover);
-    const device = host.interfaces.find(({ address }) => address === node.address)?.device ?? "";
     return [
       { kind: "addresses", map: { ...swap, [node.address]: sibling.address } },
       { kind: "vrrp-peers", roster: { keep, drop, add: masters } },
@@ -83,7 +105,20 @@ function personalChanges(cloning: Cloning, path: string, content: string): Chang
     ];
   }
   const definitions = Object.values(template.components).flatMap((component) => component.definition);
-  if (!definitions.includes(path)) return [{ kind: "addresses", map: swap }];
+  if (readStaticPod(content)?.name === "kube-vip") {
+    // Only the first master has super-admin.conf. With BGP the address sits on loopback.
+    return [
+      { kind: "addresses", map: { ...swap, [node.address]: sibling.address } },
+      { kind: "rename", from: "super-admin.conf", to: "admin.conf" },
+      ...(/value: ["']?lo\b/.test(content) ? [] : [{ kind: "key", name: "vip_interface", value: device } as const]),
+    ];
+  }
+  if (!definitions.includes(path))
+    return [
+      { kind: "addresses", map: swap },
+      { kind: "key", name: "hostnameOverride", value: node.name },
+      ...renamings,
+    ];
   const holds = (name: ComponentName, flag: string, fallback?: string): boolean =>
     path === (fileWithFlag(template, name, flag) ?? fallback);
   const flag = (name: string, value: string): Change => ({ kind: "flag", name, value });
@@ -95,6 +130,7 @@ function personalChanges(cloning: Cloning, path: string, content: string): Chang
   );
   return [
     { kind: "addresses", map: swap },
+    ...renamings,
     ...PERSONAL_FLAGS.map((name): Change => ({ kind: "flag", name })),
     ...(holds("kubelet", "node-ip", distro.kubeletFlagFile) ? [flag("node-ip", node.address)] : []),
     ...(override ? [flag("hostname-override", node.name)] : []),
@@ -111,21 +147,35 @@ function etcdServersFor({ situation, node, sibling }: Cloning, urls: readonly st
     : followUrls(urls, turnover).join();
 }
 
+/** A file that is the same on every host, with all that the sibling's own has yet to follow. */
+export function shareFile(cloning: Cloning, path: string): FileEdit {
+  return { path, changes: changesFor({ ...siblingContext(cloning, path), rosters: true }) };
+}
+
 /** A sibling's file as the newcomer needs it: first what the sibling itself has yet to follow, then its new owner. */
-export function cloneFile(cloning: Cloning, path: string): FileEdit {
+function cloneFile(cloning: Cloning, path: string): FileEdit {
   const original = cloning.template.files[path]?.content ?? "";
-  if (original.includes("\0")) return { path, changes: [] };
-  const context = { ...siblingContext(cloning, path), rosters: hostServiceOf(path)?.kind === "balancer" };
-  const pending = changesFor(context).filter(({ kind }) => kind !== "sign");
+  if (original.includes("\0") || hostServiceOf(path)?.kind === "balancer") return shareFile(cloning, path);
+  const pending = changesFor(siblingContext(cloning, path)).filter(({ kind }) => kind !== "sign");
   const personal = personalChanges(cloning, path, applyTextChanges(original, pending));
   return { path, changes: [...effective(original, [...pending, ...personal]), ...freshCertificate(cloning, path)] };
 }
 
+/** Files that are named after a host are shared, and the newcomer gets a set under its own name besides. */
+export function cloneFiles(cloning: Cloning, paths: readonly string[]): FileEdit[] {
+  const own = renamedFiles(cloning).filter(({ from, to }) => paths.includes(from) && from !== to);
+  const anyones = cloning.situation.distro.personalFiles?.("*") ?? [];
+  return [
+    ...own.map(({ from, to }) => ({ ...cloneFile(cloning, from), path: to, from })),
+    ...unique(paths)
+      .filter((path) => !own.some(({ to }) => to === path))
+      .map((path) => (matchesAny(path, anyones) ? shareFile : cloneFile)(cloning, path)),
+  ];
+}
+
 /** A component's files, but for those that a package brings and the sibling's bootstrap credentials. */
 export function filesToCopy(component: Component): string[] {
-  return component.files.filter(
-    (path) => !/^(\/usr)?\/lib\//.test(path) && path !== component.flags["bootstrap-kubeconfig"],
-  );
+  return component.files.filter((path) => !isVendorFile(path) && path !== component.flags["bootstrap-kubeconfig"]);
 }
 
 /** What a component's mounts need to exist before it starts, though there is nothing in them to copy. */

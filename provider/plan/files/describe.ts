@@ -1,31 +1,43 @@
+import { unique } from "../../collections.ts";
 import { addressesIn, describeMap, mapWithin } from "../../formats/address.ts";
 import { applyTextChanges, type Change } from "../../formats/change.ts";
 import { readHosts } from "../../formats/hosts-file.ts";
-import { kubeconfigAt } from "../../survey/certificates.ts";
+import { readKubeconfig } from "../../formats/kubeconfig.ts";
 import type { HostFacts } from "../../survey/facts.ts";
 import type { FileEdit } from "../step.ts";
 
 function difference(before: readonly string[], after: readonly string[]): string {
-  const dropped = before.filter((item) => !after.includes(item)).join(", ");
-  const added = after.filter((item) => !before.includes(item)).join(", ");
+  const dropped = unique(before.filter((item) => !after.includes(item))).join(", ");
+  const added = unique(after.filter((item) => !before.includes(item))).join(", ");
   if (dropped && added) return `${dropped} => ${added}`;
   return dropped ? `drop ${dropped}` : added && `add ${added}`;
 }
 
-function describeChange(host: HostFacts, path: string, before: string, change: Change): string {
+function describeChange(before: string, change: Change, certified: readonly string[]): string {
   const after = applyTextChanges(before, [change]);
   switch (change.kind) {
     case "addresses":
     case "move-hosts":
       return describeMap(mapWithin(before, change.map));
     case "server":
-      return `server ${kubeconfigAt(host, path)?.server} => ${change.url}`;
+      return `server ${readKubeconfig(before)?.server} => ${change.url}`;
     case "flag":
       return change.value === undefined ? `drop --${change.name}` : `set --${change.name}=${change.value}`;
+    case "point-name":
+      return `${change.name} => ${change.address}`;
+    case "key":
+      return `set ${change.name} to ${change.value}`;
+    case "rename":
+      return `${change.from} => ${change.to}`;
+    case "inventory":
+    case "kubekey-config":
+      return difference(addressesIn(before), addressesIn(after)) || "update the hosts' names and groups";
+    case "hosts-block":
     case "list-hosts": {
       const entries = (text: string): string[] => readHosts(text).map(({ address, names }) => `${address} ${names[0]}`);
       return difference(entries(before), entries(after));
     }
+    case "etcd-endpoints":
     case "backends":
     case "vrrp-peers":
       return difference(addressesIn(before), addressesIn(after)) || "rename a server";
@@ -34,19 +46,26 @@ function describeChange(host: HostFacts, path: string, before: string, change: C
     case "set-aside":
       return "set aside";
     case "sign": {
-      const names = difference(host.certificates.find((one) => one.path === path)?.names ?? [], change.names);
+      const names = difference(certified, change.names);
       return names ? `sign again, ${names}` : "renew the certificate";
     }
   }
 }
 
-/** A file's changes in plain words, with old and new values. */
-export function describeEdit(host: HostFacts, { path, changes }: FileEdit): string {
-  const original = host.files[path]?.content ?? "";
-  const parts = changes.map((change, index) =>
-    describeChange(host, path, applyTextChanges(original, changes.slice(0, index)), change),
-  );
-  return `${path}: ${parts.join("; ")}`;
+/** Changes in plain words, with old and new values. `names` are those of the file's certificate. */
+export function describeChanges(original: string, changes: readonly Change[], names: readonly string[] = []): string {
+  return changes
+    .map((change, index) => describeChange(applyTextChanges(original, changes.slice(0, index)), change, names))
+    .join("; ");
+}
+
+export function describeEdit(
+  host: HostFacts,
+  { path, from, changes }: FileEdit,
+  original = host.files[path]?.content ?? "",
+): string {
+  const names = host.certificates.find((one) => one.path === path)?.names;
+  return `${path}: ${from ? `copied from ${from}` : describeChanges(original, changes, names)}`;
 }
 
 export function listOf(items: readonly string[]): string {

@@ -1,28 +1,23 @@
+import { createHash } from "node:crypto";
 import { present, sameItems, unique } from "../../collections.ts";
 import { hostServiceOf } from "../../distros/host-services.ts";
-import { hostOf, isHostAddress, mapAddresses, mapWithin } from "../../formats/address.ts";
+import { hostOf, isHostAddress, mapAddresses, mapWithin, parseAddress } from "../../formats/address.ts";
 import { applyTextChanges, type Change } from "../../formats/change.ts";
-import { HOSTS_FILE, readHosts } from "../../formats/hosts-file.ts";
-import { followNames, followUrls, rosterChange, type Turnover } from "../../formats/roster.ts";
-import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
+import { followNames, followUrls, rosterChange } from "../../formats/roster.ts";
+import { BYTES } from "../../formats/text.ts";
+import { runsKubelet } from "../../spec/spec.ts";
 import { kubeconfigAt } from "../../survey/certificates.ts";
 import { apiPortOf } from "../../survey/endpoints.ts";
-import type { CertificateFacts, HostFacts } from "../../survey/facts.ts";
+import type { CertificateFacts } from "../../survey/facts.ts";
 import { endpointOf, followMoves } from "../situation/endpoint.ts";
 import { fileWithFlag } from "../situation/evidence.ts";
 import { mapOf, movesAwaiting, movesFor } from "../situation/pending.ts";
-import { nodeObject, type Situation, turnoverOf } from "../situation/situation.ts";
+import { nodeObject, type Situation } from "../situation/situation.ts";
+import type { FileEdit } from "../step.ts";
+import { type FileContext, hasMoved, turnoverAt } from "./context.ts";
+import { hostsFileChanges, isHostsFile } from "./hosts.ts";
 
 export const EXPIRY_WARNING_DAYS = 30;
-
-/** One file of one host. `rosters` is false until the joins are done, so that no list names a node too early. */
-export interface FileContext {
-  readonly situation: Situation;
-  readonly node: NodeSpec;
-  readonly host: HostFacts;
-  readonly path: string;
-  readonly rosters: boolean;
-}
 
 export function daysLeft({ notAfter }: { notAfter: number }, now: number): number {
   return Math.floor((notAfter - now) / 86_400_000);
@@ -31,14 +26,6 @@ export function daysLeft({ notAfter }: { notAfter: number }, now: number): numbe
 export function apiPort({ facts }: Situation): number {
   const masters = [...Object.values(facts.hosts), ...(facts.snapshot?.hosts ?? [])];
   return apiPortOf(masters.find(({ components }) => components["kube-apiserver"]));
-}
-
-function turnoverAt({ situation, host, rosters }: FileContext): Turnover {
-  return turnoverOf(situation, rosters ? movesAwaiting(situation.ledger, host.name) : []);
-}
-
-function hasMoved({ situation, node }: FileContext): boolean {
-  return Object.values(mapOf(movesAwaiting(situation.ledger, node.name))).includes(node.address);
 }
 
 /** The names that a certificate should have. */
@@ -99,43 +86,52 @@ function nodeIpChanges(context: FileContext): Change[] {
     : [];
 }
 
-function hostsFileChanges(context: FileContext): Change[] {
-  const { situation, host, path } = context;
-  const { spec, facts, ledger } = situation;
-  const namesOf = (name: string): string[] => unique(present([name.toLowerCase(), facts.hosts[name]?.hostname]));
-  const listed = spec.nodes.filter((node) => !node.absent && node.address);
-  const known = Object.fromEntries(
-    listed.flatMap((node) => namesOf(node.name).map((name) => [name, node.address] as const)),
+/** The API server dials a Node's name first, and a name that is a former address leads nowhere. */
+function dialOrderChanges({ situation, host, path }: FileContext): Change[] {
+  const name = "kubelet-preferred-address-types";
+  if (
+    path !== host.components["kube-apiserver"]?.definition[0] ||
+    name in (host.components["kube-apiserver"]?.flags ?? {})
+  )
+    return [];
+  const misnamed = situation.spec.nodes.some(
+    (node) => runsKubelet(node) && (parseAddress(node.name) ?? node.address) !== node.address,
   );
-  // Names need no running node, so they never wait for the joins.
-  const { joined, left } = turnoverAt({ ...context, rosters: true });
-  const inFile = readHosts(host.files[path]?.content ?? "").flatMap(({ names }) => names);
-  const listsNodes = spec.nodes.some(({ name }) => name !== host.name && inFile.includes(name.toLowerCase()));
-  const entry = ({ name, address }: { name: string; address: string }): { address: string; names: string[] } => ({
-    address,
-    names: [name.toLowerCase()],
-  });
-  const add = listsNodes ? listed.filter(({ name }) => joined.some((one) => one.name === name)).map(entry) : [];
-  const map = mapOf(movesFor(ledger, host, path));
-  const gone = left.filter(({ name }) => !listed.some((node) => node.name === name)).map(entry);
-  return [
-    { kind: "move-hosts", map, known },
-    { kind: "list-hosts", add, drop: gone.map(({ address, names }) => ({ names, address: map[address] ?? address })) },
-  ];
+  return misnamed ? [{ kind: "flag", name, value: "InternalIP,ExternalIP,Hostname" }] : [];
+}
+
+/** A balancer's pod may carry the MD5 of its settings, by which its installer tells whether it is up to date. */
+function checksumChanges(context: FileContext, content: string): Change[] {
+  const { host } = context;
+  const name = "cfg-checksum";
+  const settings =
+    content.includes(name) &&
+    Object.keys(host.files).find((path) => hostServiceOf(path)?.local && path.endsWith(".cfg"));
+  const changes = settings && settings !== context.path ? changesFor({ ...context, path: settings }) : [];
+  if (!settings || changes.length === 0) return [];
+  const edited = applyTextChanges(host.files[settings]?.content ?? "", changes);
+  return [{ kind: "key", name, value: createHash("md5").update(edited, BYTES).digest("hex") }];
+}
+
+/** A runtime finds a registry's settings by the folder's name. Images may go by the old name still, so that stays. */
+export function registryCopies(context: FileContext): FileEdit[] {
+  const { situation, host, path } = context;
+  const renamed = path.includes("/certs.d/") ? mapAddresses(path, mapOf(movesFor(situation.ledger, host, path))) : path;
+  return renamed in host.files ? [] : [{ path: renamed, from: path, changes: changesFor(context) }];
 }
 
 function rosterChanges(context: FileContext, content: string): Change[] {
   const { situation, host, path } = context;
   const turnover = turnoverAt(context);
   const masters = rosterChange("control-plane", turnover);
-  const kind = hostServiceOf(path)?.kind;
+  const kind = hostServiceOf(path, host)?.kind;
   const ports = [apiPort(situation), ...(situation.distro.balancedPorts ?? [])];
   if (kind === "balancer") return ports.map((port) => ({ kind: "backends", port, roster: masters }));
   if (kind === "vip") {
     const add = masters.add.filter(({ name }) => name !== context.node.name);
     return [{ kind: "vrrp-peers", roster: { ...masters, add } }];
   }
-  if (path !== fileWithFlag(host, "kube-apiserver", "etcd-servers")) return [];
+  if (path !== fileWithFlag(host, "kube-apiserver", "etcd-servers")) return [{ kind: "etcd-endpoints", turnover }];
   const urls = /--etcd-servers[= ]["']?([^\s"'\\]+)/.exec(content)?.[1]?.split(",") ?? [];
   return [{ kind: "flag", name: "etcd-servers", value: followUrls(urls, turnover).join(",") }];
 }
@@ -146,14 +142,21 @@ export function changesFor(context: FileContext): Change[] {
   const original = host.files[path]?.content ?? "";
   if (original.includes("\0")) return [];
   const map = mapWithin(original, mapOf(movesFor(situation.ledger, host, path)));
-  const moving: Change[] = path === HOSTS_FILE ? hostsFileChanges(context) : [{ kind: "addresses", map }];
+  const moving: Change[] = isHostsFile(situation, path) ? hostsFileChanges(context) : [{ kind: "addresses", map }];
   const moved = applyTextChanges(original, moving);
+  const census = {
+    ...turnoverAt(context),
+    nodes: situation.spec.nodes,
+    map: mapOf(movesAwaiting(situation.ledger, host.name)),
+  };
   const candidates = [
     ...moving,
     ...serverChanges(context),
     ...nodeIpChanges(context),
+    ...dialOrderChanges(context),
+    ...checksumChanges(context, original),
     ...rosterChanges(context, moved),
-    ...(situation.distro.follow?.(context, moved) ?? []),
+    ...(situation.distro.follow?.(context, moved, census) ?? []),
   ];
   return [...effective(original, candidates), ...certificateChanges(context)];
 }

@@ -1,4 +1,4 @@
-import { hostOf, joinHostPort, withHost } from "../../formats/address.ts";
+import { hostOf, isHostAddress, joinHostPort, withHost } from "../../formats/address.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
 import { type ComponentName, type HostFacts } from "../../survey/facts.ts";
 import { fileWithFlag } from "../situation/evidence.ts";
@@ -44,8 +44,16 @@ export function cloningFor(situation: Situation, node: NodeSpec, name: Component
   const [flagOwner, flag] = template.components["kube-apiserver"]
     ? (["kube-apiserver", "advertise-address"] as const)
     : (["etcd", "initial-advertise-peer-urls"] as const);
-  const configured = hostOf(withBrackets(template.components[flagOwner]?.flags[flag] ?? ""));
-  const map = mapOf(movesFor(situation.ledger, template, fileWithFlag(template, flagOwner, flag) ?? ""));
+  const { flags = {} } = template.components[flagOwner] ?? {};
+  const configured =
+    [flag, "bind-address"].map((one) => hostOf(withBrackets(flags[one] ?? ""))).find(isHostAddress) ?? "";
+  const map = mapOf(
+    movesFor(
+      situation.ledger,
+      template,
+      fileWithFlag(template, flagOwner, flag) ?? template.components[flagOwner]?.definition[0] ?? "",
+    ),
+  );
   const declared = spec.nodes.find((one) => one.name === template.name);
   const address = map[configured] ?? (configured || (declared?.address ?? ""));
   return { situation, node, host, template, sibling: { ...(declared ?? node), name: template.name, address } };
@@ -64,6 +72,8 @@ export function memberIdentity({ situation, node, template }: Cloning): { name: 
   const { flags = {} } = template.components.etcd ?? {};
   const former = situation.membership.seats.find((seat) => seat.node === node)?.member.name;
   const pattern = flags.name ?? "";
-  const derived = pattern.includes(template.name) ? pattern.replace(template.name, () => node.name) : node.name;
+  const byAddress = pattern.replace(/\d+(\.\d+){3}$/, node.address);
+  const byName = pattern.includes(template.name) ? pattern.replace(template.name, () => node.name) : node.name;
+  const derived = /-\d+(\.\d+){3}$/.test(pattern) ? byAddress : byName;
   return { name: former || derived, peerUrl: withHost(flags["initial-advertise-peer-urls"] ?? "", node.address) };
 }

@@ -1,4 +1,5 @@
 import { commonest, present } from "../../collections.ts";
+import type { Distro } from "../../distros/distro.ts";
 import { hostServiceOf } from "../../distros/host-services.ts";
 import {
   addressesIn,
@@ -13,7 +14,7 @@ import {
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
 import type { Ledger, Move } from "../../formats/ledger.ts";
 import type { Problem } from "../../problem.ts";
-import type { Spec } from "../../spec/spec.ts";
+import { type NodeSpec, type Spec, withRole } from "../../spec/spec.ts";
 import { kubeconfigAt } from "../../survey/certificates.ts";
 import { adminKubeconfigPath } from "../../survey/endpoints.ts";
 import type { Facts, HostFacts } from "../../survey/facts.ts";
@@ -43,7 +44,7 @@ export function observedEndpoint(facts: Facts, ledger: Ledger, declared?: string
   const published = facts.api?.configMaps.map(({ data }) => readKubeconfig(data?.kubeconfig ?? "")?.server) ?? [];
   const sources = [
     ledger.moves.every(({ finished }) => finished) ? present(published).map(endpointOf) : [],
-    dialled(hosts, adminKubeconfigPath),
+    dialled(hosts, (host) => adminKubeconfigPath(host, ledger.cluster)),
     dialled(hosts, (host) => host.components.kubelet?.flags.kubeconfig),
     dialled(facts.snapshot?.hosts ?? [], adminKubeconfigPath),
   ];
@@ -63,6 +64,25 @@ export function isConfiguredIn(facts: Facts, address: string, kind?: "vip"): boo
       return service && service === (kind ?? service) && addressesIn(content).includes(address);
     }),
   );
+}
+
+export function hasLocalBalancers({ hosts }: Facts, distro: Distro): boolean {
+  return Object.values(hosts).some((host) => host.components["kube-apiserver"] && distro.localBalancer?.(host));
+}
+
+/** Where the nodes have balancers of their own, only administrators dial a master, and any master will do. */
+export function heirToEndpoint(spec: Spec, facts: Facts, ledger: Ledger, distro: Distro): string | undefined {
+  const { host = "", port = 0 } = splitHostPort(observedEndpoint(facts, ledger) ?? "") ?? {};
+  const masters = withRole(spec, "control-plane");
+  const isAt = ({ name, address }: NodeSpec): boolean =>
+    [
+      address,
+      ledger.nodes[name]?.address,
+      ...(facts.api?.nodes.find((node) => node.name === name)?.addresses ?? []),
+    ].includes(host);
+  const leaves = spec.nodes.some((node) => (node.absent || node.roles.length > 0) && isAt(node)) && !masters.some(isAt);
+  const heir = masters.find(({ name }) => facts.hosts[name]?.components["kube-apiserver"]) ?? masters[0];
+  return leaves && heir && hasLocalBalancers(facts, distro) ? joinHostPort(heir.address, port) : undefined;
 }
 
 export interface EndpointPlan {

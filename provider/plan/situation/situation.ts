@@ -9,7 +9,7 @@ import { type NodeSpec, type Role, ROLES, runsKubelet, type Spec } from "../../s
 import { type ComponentName, CONTROL_PLANE, type Facts, type HostFacts, type NodeFacts } from "../../survey/facts.ts";
 import { newestLedger } from "../../survey/ledger.ts";
 import { type Addresses, deriveAddresses } from "./address-map.ts";
-import { planEndpoint } from "./endpoint.ts";
+import { heirToEndpoint, planEndpoint } from "./endpoint.ts";
 import { checkIdentities } from "./identity.ts";
 import { assessMembership, type Membership } from "./membership.ts";
 import { chooseCourse, type Course, nodesOf } from "./recovery.ts";
@@ -146,14 +146,16 @@ export function understand(spec: Spec, surveyed: Facts): Situation {
   const membership = assessMembership(spec, facts, recorded);
   const course = chooseCourse(spec, facts, recorded, membership);
   const addresses = deriveAddresses(spec, facts, recorded, membership.seats);
-  const { endpoint, map, change, refusals: endpointRefusals } = planEndpoint(spec, facts, recorded, addresses);
+  const distro = distroOf(known);
+  const wanted = { ...spec, endpoint: spec.endpoint ?? heirToEndpoint(spec, facts, recorded, distro) };
+  const { endpoint, map, change, refusals: endpointRefusals } = planEndpoint(wanted, facts, recorded, addresses);
   const basis = { spec, facts, recorded, membership, course };
   // Until it is clear who is who, what follows from it would only mislead.
   const decided = membership.refusals.length > 0 ? membership.refusals : course.refusals;
   return {
     ...basis,
     endpoint,
-    distro: distroOf(known),
+    distro,
     ledger: withMove(basis, { map, ...(change && { endpoint: change }) }),
     believed: addresses.believed,
     refusals: [...refusals, ...decided, ...addresses.refusals, ...endpointRefusals],

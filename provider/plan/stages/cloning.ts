@@ -1,9 +1,14 @@
+import { HOST_SERVICES } from "../../distros/host-services.ts";
+import type { Problem } from "../../problem.ts";
 import { joinRefusals } from "../checks/blank-host.ts";
+import { asRunBy, stoppedServices } from "../files/places.ts";
 import type { Lifecycle } from "../lifecycle.ts";
 import { reachable, type Situation } from "../situation/situation.ts";
 import type { Stage } from "../step.ts";
+import { endpointServicesStep, installCompanions, removeCompanions, sideBySide } from "./companions.ts";
 import { refoundStages } from "./etcd.ts";
-import { controlPlaneStep, endpointServicesStep, hostsStep, kubeletStep, memberStep } from "./joins.ts";
+import { controlPlaneStep, hostsStep, kubeletStep, memberStep } from "./joins.ts";
+import { provisionSteps } from "./provision.ts";
 import { retireStep, uninstallStep } from "./uninstall.ts";
 
 function joinMembers(situation: Situation): Stage[] {
@@ -18,22 +23,62 @@ function joinMembers(situation: Situation): Stage[] {
   ];
 }
 
+function prepare(situation: Situation): Stage[] {
+  const { refound } = situation.course;
+  const steps = reachable(situation).map(({ node, host }) => [
+    ...hostsStep(situation, node, host),
+    ...(refound?.node === node ? [] : provisionSteps(situation, node)),
+  ]);
+  return [...sideBySide(steps), ...installCompanions(situation)];
+}
+
+function findings(situation: Situation): string[] {
+  return reachable(situation).flatMap(({ node, host }) =>
+    stoppedServices(host, situation.distro).map(({ name }) => `${node.name}: ${name} is not running.`),
+  );
+}
+
+function warnings(situation: Situation): Problem[] {
+  const byHand = reachable(situation).flatMap(({ node, host }) =>
+    HOST_SERVICES.filter(
+      (service) => service.local && asRunBy(host, situation.distro, service)?.launch && !host.units[service.name],
+    ).map(({ name }) => ({
+      node: node.name,
+      found: `${name} has no unit, so it will not start at the next boot.`,
+      remedy: "Give it one.",
+    })),
+  );
+  return [...byHand, ...(situation.distro.warnings?.(situation) ?? [])];
+}
+
 /** The usual way: a new node is a healthy sibling, re-addressed. */
 export const CLONING: Lifecycle = {
-  findings: () => [],
+  findings,
   refusals: () => [],
-  warnings: () => [],
+  warnings,
   joinRefusals,
   retire: (_, node) => [retireStep(node)],
   refound: refoundStages,
   edit: (_, visit) => visit,
-  prepare: (situation) => [reachable(situation).flatMap(({ node, host }) => hostsStep(situation, node, host))],
+  prepare,
   joinMembers,
-  joinMasters: (situation, masters) => [masters.flatMap(({ node, host }) => controlPlaneStep(situation, node, host))],
+  // A promoted worker's own balancer holds the port that its API server needs.
+  joinMasters: (situation, masters) => [
+    removeCompanions(
+      situation,
+      masters.map(({ node }) => node),
+    ),
+    masters.flatMap(({ node, host }) => controlPlaneStep(situation, node, host)),
+  ],
   welcomeMasters: (situation, masters) => [
     masters.flatMap(({ node, host }) => endpointServicesStep(situation, node, host)),
   ],
   joinWorkers: (situation, workers) => [workers.flatMap(({ node, host }) => kubeletStep(situation, node, host))],
   uninstall: uninstallStep,
-  finish: () => [],
+  finish: (situation) => [
+    removeCompanions(
+      situation,
+      situation.spec.nodes.filter(({ roles }) => !roles.includes("control-plane")),
+    ),
+  ],
 };

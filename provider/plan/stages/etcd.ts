@@ -12,6 +12,7 @@ import { isHolder, type Seat } from "../situation/seats.ts";
 import type { Situation } from "../situation/situation.ts";
 import { type Stage, step, type Step } from "../step.ts";
 import { founderStep, kubeletStep } from "./joins.ts";
+import { provisionSteps } from "./provision.ts";
 import { retireStep } from "./uninstall.ts";
 
 const PEER_URL = "initial-advertise-peer-urls";
@@ -85,6 +86,7 @@ export function refoundStages(
   } as const;
   return {
     before: [
+      ...provisionSteps(situation, node).map((one) => [one]),
       [step(prepare, owner, `build a new etcd cluster of one from ${source}, with a bumped revision`)],
       course.retiring.map(retireStep),
       [

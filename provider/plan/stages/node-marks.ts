@@ -1,11 +1,16 @@
 import { runtimeOf, SOCKETS } from "../../clients/etcd-tools.ts";
-import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
+import { type NodeSpec, type Role, runsKubelet } from "../../spec/spec.ts";
 import { ownerOf } from "../owner.ts";
 import { loses, nodeObject, openTurnover, type Situation } from "../situation/situation.ts";
 import { type NodeMarks, step, type Step } from "../step.ts";
 
-function describeMarks({ labels, addTaints, dropTaints }: NodeMarks): string[] {
+function labelsFrom(marks: readonly string[]): Record<string, string> {
+  return Object.fromEntries(marks.map((mark) => mark.split("=")).map(([key = "", value = ""]) => [key, value]));
+}
+
+function describeMarks({ labels, addTaints, dropTaints, cordon }: NodeMarks): string[] {
   return [
+    ...(cordon === undefined ? [] : [cordon ? "cordon it" : "uncordon it"]),
     ...Object.entries(labels).map(([key, value]) => (value === null ? `drop label ${key}` : `label ${key}=${value}`)),
     ...addTaints.map((taint) => `taint ${taint}`),
     ...dropTaints.map((taint) => `drop taint ${taint}`),
@@ -18,25 +23,40 @@ export function markStep(situation: Situation, node: NodeSpec): Step[] {
   const host = facts.hosts[node.name];
   const object = nodeObject(situation, node.name);
   if (!runsKubelet(node) || !(host ?? object)) return [];
-  const { masterLabels, masterTaints, socketAnnotation } = distro.marks(
-    facts.api?.version ?? host?.kubeletVersion ?? "",
-  );
+  const {
+    masterLabels,
+    masterTaints,
+    workerLabels = [],
+    cordons,
+    socketAnnotation,
+  } = distro.marks(facts.api?.version ?? host?.kubeletVersion ?? "");
   const isMaster = node.roles.includes("control-plane");
   const isWorker = node.roles.includes("worker");
   const demoted = loses(situation, node, "control-plane");
   const before = recorded.nodes[node.name];
+  const { joined } = openTurnover(situation);
+  const joins = (role: Role): boolean => joined.some((one) => one.name === node.name && one.role === role);
+  const startsWork = isWorker && (demoted || before?.roles.includes("worker") === false);
+  const stopsWork = loses(situation, node, "worker");
+  // A cordon may be the operator's own, so only a change of roles touches it.
+  const cordon = cordons && (stopsWork || startsWork) ? stopsWork : undefined;
   const wanted: NodeMarks = {
+    cordon,
     labels: {
-      ...Object.fromEntries([...(before?.labels ?? []), ...(demoted ? masterLabels : [])].map((key) => [key, null])),
+      ...Object.fromEntries(
+        [...(before?.labels ?? []), ...Object.keys(labelsFrom(demoted ? masterLabels : []))].map((key) => [key, null]),
+      ),
+      ...labelsFrom(!isMaster && (joins("worker") || demoted) ? workerLabels : []),
       ...node.labels,
     },
-    addTaints: [...node.taints, ...(loses(situation, node, "worker") ? masterTaints : [])],
+    addTaints: [...node.taints, ...(stopsWork ? masterTaints : [])],
     dropTaints: [...(before?.taints ?? []), ...(isWorker && (isMaster || demoted) ? masterTaints : [])].filter(
       (taint) => !node.taints.includes(taint),
     ),
   };
   const marks: NodeMarks = object
     ? {
+        cordon: cordon === Boolean(object.unschedulable) ? undefined : cordon,
         labels: Object.fromEntries(
           Object.entries(wanted.labels).filter(([key, value]) => (object.labels[key] ?? null) !== value),
         ),
@@ -44,12 +64,13 @@ export function markStep(situation: Situation, node: NodeSpec): Step[] {
         dropTaints: wanted.dropTaints.filter((taint) => object.taints.includes(taint)),
       }
     : wanted;
-  const { joined } = openTurnover(situation);
+
   const isNew = joined.some(({ name }) => name === node.name) || situation.course.refound?.from === "snapshot";
   const unmarked = isMaster && !object?.master && (isNew || (facts.api !== undefined && !object));
   const asMaster = unmarked
     ? {
-        labels: Object.fromEntries(masterLabels.map((key) => [key, ""])),
+        labels: labelsFrom([...(isWorker ? workerLabels : []), ...masterLabels]),
+        cordon: cordons && !isWorker ? true : undefined,
         addTaints: isWorker ? [] : masterTaints,
         dropTaints: [],
       }

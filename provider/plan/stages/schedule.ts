@@ -7,6 +7,7 @@ import { gains, openTurnover, reachable, type Site, type Situation } from "../si
 import { type Stage, step, type Step } from "../step.ts";
 import { departureStages, removalStep } from "./departures.ts";
 import { hasStaleUrl, reuniteStep } from "./etcd.ts";
+import { inventoryStep } from "./inventory.ts";
 import { markStep } from "./node-marks.ts";
 import { objectsStep } from "./objects.ts";
 import { sweepStages } from "./sweep.ts";
@@ -189,6 +190,7 @@ class Schedule {
       situation.spec.nodes.flatMap((node) => markStep(situation, node)),
       ...departureStages(situation),
       ...this.#lifecycle.finish(situation),
+      inventoryStep(situation),
       ...sweepStages(situation),
     ];
     return stages

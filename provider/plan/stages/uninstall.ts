@@ -1,8 +1,10 @@
 import { present, unique } from "../../collections.ts";
-import { HOST_SERVICES } from "../../distros/host-services.ts";
+import { HOST_SERVICES, USER_KUBECONFIGS } from "../../distros/host-services.ts";
 import { hostOf } from "../../formats/address.ts";
+import { matchesAny } from "../../formats/paths.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
 import { kubeconfigAt } from "../../survey/certificates.ts";
+import { podsOf } from "../../survey/components.ts";
 import { type ComponentName, type HostFacts } from "../../survey/facts.ts";
 import { filesToCopy } from "../files/clone.ts";
 import { listOf } from "../files/describe.ts";
@@ -34,16 +36,21 @@ export function uninstallStep(
           ? runsKubelet(node)
           : node.roles.includes("control-plane")));
   const needed = componentsOf(host).flatMap(({ name, files }) => (stays(name) ? files : []));
+  const vipPods = podsOf(host, situation.distro).filter(({ pod }) => isMaster && pod.name === "kube-vip");
   const paths = unique([
+    ...vipPods.map(({ path }) => path),
     ...going.flatMap((component) =>
       filesToCopy(component).filter((path) => component.name !== "kubelet" || !component.definition.includes(path)),
     ),
-    ...(isMaster ? situation.distro.adminKubeconfigs.filter((path) => path in host.files) : []),
+    ...(isMaster
+      ? situation.distro.adminKubeconfigs.filter((path) => path in host.files && !matchesAny(path, USER_KUBECONFIGS))
+      : []),
   ]).filter((path) => !needed.includes(path));
   const kubeconfig = host.components.kubelet?.flags.kubeconfig;
   const dialsItself =
     isMaster &&
     runsKubelet(node) &&
+    !situation.distro.localBalancer?.(host) &&
     hostOf(kubeconfigAt(host, kubeconfig)?.server ?? "") !== hostOf(situation.endpoint ?? "");
   const edits: FileEdit[] = [
     ...(kubeconfig && dialsItself
@@ -52,8 +59,11 @@ export function uninstallStep(
     ...paths.map((path) => ({ path, changes: [{ kind: "set-aside" } as const] })),
   ];
   const vips = HOST_SERVICES.filter(({ kind, name }) => isMaster && kind === "vip" && host.units[name]?.enabled);
-  const disable = present([...vips, ...going].map(({ unit }) => unit));
-  const restart = going.filter(({ unit }) => !unit).map(serviceOf);
+  const disable = present([...vips.map(({ name }) => name), ...going.map(({ unit }) => unit)]);
+  const restart = [
+    ...going.filter(({ unit }) => !unit).map(serviceOf),
+    ...vipPods.map(({ pod }) => ({ name: pod.name })),
+  ];
   const text = `stop ${listOf([...vips, ...going].map(({ name }) => name))} for good, and set ${paths.length} files aside`;
   return [
     step(

@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
+import { present } from "../../collections.ts";
 import type { Change } from "../../formats/change.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
 import { type ComponentName, COMPONENTS, CONTROLLERS, type HostFacts, type Service } from "../../survey/facts.ts";
 import { describeEdit, listOf } from "../files/describe.ts";
-import { changesFor, daysLeft } from "../files/file-changes.ts";
-import { componentsOf, partOf, type Place, placesOf, serviceOf } from "../files/places.ts";
+import { changesFor, daysLeft, registryCopies } from "../files/file-changes.ts";
+import { redirectsEndpoint } from "../files/hosts.ts";
+import { componentsOf, partOf, type Place, placesOf, serviceOf, stoppedServices } from "../files/places.ts";
 import { isLeaderless } from "../findings.ts";
 import { ownerOf, type Part } from "../owner.ts";
 import { nodeObject, type Situation } from "../situation/situation.ts";
@@ -55,6 +57,9 @@ export class Visits {
         return { ...place, changes: all.filter((change) => !done.some((one) => isDeepStrictEqual(one, change))) };
       })
       .filter(({ changes }) => changes.length > 0);
+    const copies = places.flatMap((place) =>
+      first && place.part === part ? registryCopies({ situation, node, host, path: place.path, rosters }) : [],
+    );
     const strays = host.strays.filter(({ pod }) => {
       const component = COMPONENTS.find((name) => name === pod);
       return first && (component ? partOf(component) : "host") === part;
@@ -73,11 +78,20 @@ export class Visits {
     const interrupted = places
       .flatMap((place) => (first && place.part === part ? place.readers : []))
       .filter(({ name }) => host.progress.restart.includes(name));
-    const services = [...read.flatMap(({ readers }) => readers), ...stuck.map(serviceOf), ...interrupted];
+    const redialling = changed.some((edit) => redirectsEndpoint(situation, host, edit))
+      ? [host.components.kubelet]
+      : [];
+    const services = [
+      ...read.flatMap(({ readers }) => readers),
+      ...[...stuck, ...present(redialling)].map(serviceOf),
+      ...interrupted,
+      ...(first && part === "host" && runsKubelet(node) ? stoppedServices(host, situation.distro) : []),
+    ];
     return {
       part,
       edits: [
         ...changed.map(({ path, changes }) => ({ path, changes })),
+        ...copies,
         ...[...strays.map(({ path }) => path), ...spent].map((path) => ({ path, changes: SET_ASIDE })),
       ],
       restart: services.filter((service, index) => services.findIndex(({ name }) => name === service.name) === index),

@@ -1,0 +1,22 @@
+import type { Runtime } from "./etcd-tools.ts";
+import { type Script, sh } from "./shell.ts";
+
+/** CRI-O has no client of its own for this, and shares podman's store. */
+const CLIENTS = { docker: "docker", "cri-o": "podman" } as const;
+
+/** Prints the names of the kubelet's images, one to a line. */
+export function listImages(runtime: Runtime): Script {
+  return runtime === "containerd"
+    ? sh`ctr --connect-timeout 1s -n k8s.io images ls -q | sed '/^sha256:/d'`
+    : sh`${CLIENTS[runtime]} images --format '{{.Repository}}:{{.Tag}}' | sed '/<none>/d'`;
+}
+
+/** Prints an archive in which every part is named by its digest, so the import finds any damage. */
+export function exportImages(runtime: Runtime, images: readonly string[]): Script {
+  if (runtime === "containerd") return sh`ctr -n k8s.io images export -- - ${images}`;
+  return sh`${CLIENTS[runtime]} save ${runtime === "cri-o" ? ["--multi-image-archive"] : []} -- ${images}`;
+}
+
+export function importImages(runtime: Runtime): Script {
+  return runtime === "containerd" ? sh`ctr -n k8s.io images import -` : sh`${CLIENTS[runtime]} load`;
+}

@@ -1,0 +1,132 @@
+import { type AddressMap, parseAddress } from "../formats/address.ts";
+import { parseCertificate } from "../formats/certificate.ts";
+import type { Change } from "../formats/change.ts";
+import { type InventoryEdit, readInventory } from "../formats/inventory/ansible.ts";
+import { inventoryKind } from "../formats/inventory/index.ts";
+import { matchesAny } from "../formats/paths.ts";
+import type { Situation } from "../plan/situation/situation.ts";
+import type { Problem } from "../problem.ts";
+import { type Role, runsKubelet } from "../spec/spec.ts";
+import type { Probe } from "../survey/facts.ts";
+import type { Census, Distro } from "./distro.ts";
+
+const CLUSTERS = "/etc/kubeasz/clusters/*";
+const INVENTORY = `${CLUSTERS}/hosts`;
+const PROGRAMS = "/opt/kube/bin";
+const NAME = "k8s_nodename";
+const GROUPS: Record<Role, string> = { etcd: "etcd", "control-plane": "kube_master", worker: "kube_node" };
+const NODE_GROUPS = [GROUPS["control-plane"], GROUPS.worker];
+
+/** A deploy host may keep several clusters, each in a folder with its own CA. */
+function isOurs({ files }: Probe, path: string, cluster: string): boolean {
+  const folder = path.split("/").slice(0, CLUSTERS.split("/").length).join("/");
+  return parseCertificate(files[`${folder}/ssl/ca.pem`]?.content)?.fingerprint256 === cluster;
+}
+
+/** kubeasz would name a moved Node after its new address, so every moved or new one gets its name pinned. */
+function inventoryEdits({ nodes, map, joined, left, roster }: Census): InventoryEdit[] {
+  const named = nodes.filter(
+    (node) =>
+      runsKubelet(node) && (Object.values(map).includes(node.address) || joined.some(({ name }) => name === node.name)),
+  );
+  const gone = left
+    .map(({ role, address }) => ({
+      role,
+      address: roster.some((one) => one.address === address) ? address : (map[address] ?? address),
+    }))
+    .filter(({ role, address }) => !roster.some((one) => one.role === role && one.address === address));
+  return [
+    ...joined.map(({ role, address }) => ({ op: "add", group: GROUPS[role], host: address }) as const),
+    ...gone.map(({ role, address }) => ({ op: "drop", group: GROUPS[role], host: address }) as const),
+    ...named.map(
+      ({ name, address }) => ({ op: "set", host: address, name: NAME, value: name, groups: NODE_GROUPS }) as const,
+    ),
+  ];
+}
+
+/** Hosts are keyed by address, so only the pinned names tell whether a swap has been applied. */
+function mapLeftToApply(content: string, { nodes, map }: Census): AddressMap {
+  const { groups } = readInventory(content);
+  const lines = NODE_GROUPS.flatMap((group) => groups[group] ?? []);
+  const moved = nodes.filter((node) => runsKubelet(node) && Object.values(map).includes(node.address));
+  const followed = moved.filter(({ name, address }) =>
+    lines.some(({ host, variables }) => host === address && variables[NAME] === name),
+  );
+  return followed.length > 0 && followed.length === moved.length ? {} : map;
+}
+
+function followInventory(content: string, census: Census): Change[] {
+  if (inventoryKind(content) !== "kubeasz") return [];
+  return [
+    { kind: "addresses", map: mapLeftToApply(content, census) },
+    { kind: "inventory", edits: inventoryEdits(census) },
+  ];
+}
+
+function warnings({ spec, facts, ledger }: Situation): Problem[] {
+  if (ledger.moves.every(({ finished }) => finished)) return [];
+  const isKept = Object.values(facts.hosts).some((host) =>
+    Object.keys(host.files).some((path) => matchesAny(path, [INVENTORY]) && isOurs(host, path, ledger.cluster)),
+  );
+  const unlisted = {
+    found: `No listed host has this cluster's folder in /etc/kubeasz/clusters, so a later \`ezctl\` would push the old ${spec.inventory ? "" : "inventory, "}certificates and kubeconfigs from there.`,
+    remedy: "List the deploy host, with no roles.",
+  };
+  const misnamed = spec.nodes.filter(
+    (node) => runsKubelet(node) && (parseAddress(node.name) ?? node.address) !== node.address,
+  );
+  return [
+    ...(isKept ? [] : [unlisted]),
+    ...misnamed.map(({ name }) => ({
+      node: name,
+      found:
+        "it keeps its name, which takes --node-ip and --kubelet-preferred-address-types. kubeasz's templates have neither.",
+      remedy: "After `ezctl` has rewritten the units, run `pulumi up` again.",
+    })),
+  ];
+}
+
+/** Loose programs under systemd, and certificates that were signed on a deploy host. */
+export const kubeasz: Distro = {
+  name: "kubeasz",
+  detect: ({ files }) =>
+    Object.entries(files).some(
+      ([path, { content }]) =>
+        matchesAny(path, [INVENTORY, "/etc/kubernetes/kubelet.kubeconfig"]) ||
+        (path.endsWith(".service") && content.includes(`${PROGRAMS}/`)),
+    ),
+  // On a deploy host, root's kubeconfig is that of whichever cluster was used last.
+  read: ({ components, cluster }) => ({ cluster: components.kubelet ? cluster : undefined }),
+  manifests: "/etc/kubernetes/manifests",
+  adminKubeconfigs: ["/root/.kube/config", `${CLUSTERS}/kubectl.kubeconfig`],
+  unnamedFiles: {},
+  kubeletFlagFile: "/etc/systemd/system/kubelet.service",
+  kubeletServingPair: [],
+  installerFiles: ["hosts", "config.yml", "*.kubeconfig", "ssl", "yml"].map((name) => `${CLUSTERS}/${name}`),
+  isOurs,
+  follow: ({ path }, _, census) =>
+    matchesAny(path, [INVENTORY]) ? [{ kind: "inventory", edits: inventoryEdits(census) }] : [],
+  inventory: followInventory,
+  warnings,
+  hostsBlock: { markers: ["### BEGIN KUBEASZ MANAGED BLOCK", "### END KUBEASZ MANAGED BLOCK"], copies: [] },
+  programFolders: [PROGRAMS, `${PROGRAMS}/containerd-bin`, "/etc/kube-lb/sbin"],
+  localBalancer: ({ files }) => "/etc/kube-lb/conf/kube-lb.conf" in files,
+  companions: [
+    { name: "kube-lb", belongsOn: runsKubelet, files: ["/etc/kube-lb/conf"], folders: ["/etc/kube-lb/logs"] },
+    {
+      name: "kube-proxy",
+      belongsOn: runsKubelet,
+      files: ["/etc/kubernetes/kube-proxy.kubeconfig", "/var/lib/kube-proxy/*.yaml"],
+      personal: true,
+    },
+    { name: "Calico's client", belongsOn: runsKubelet, files: ["/etc/calico/calicoctl.cfg", "/etc/calico/ssl"] },
+  ],
+  storedConfiguration: [],
+  perHostSettings: () => [],
+  marks: () => ({
+    masterLabels: ["kubernetes.io/role=master"],
+    masterTaints: [],
+    workerLabels: ["kubernetes.io/role=node"],
+    cordons: true,
+  }),
+};

@@ -1,0 +1,5 @@
+export const MEBIBYTE = 2 ** 20;
+
+export function mebibytes(bytes: number): string {
+  return `${Math.round(bytes / MEBIBYTE)} MiB`;
+}

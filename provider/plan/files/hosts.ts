@@ -1,0 +1,82 @@
+import { present, unique } from "../../collections.ts";
+import { hostOf } from "../../formats/address.ts";
+import { applyTextChanges, type Change } from "../../formats/change.ts";
+import { HOSTS_FILE, type HostsEntry, readHosts } from "../../formats/hosts-file.ts";
+import type { Turnover } from "../../formats/roster.ts";
+import type { HostFacts } from "../../survey/facts.ts";
+import { mapOf, movesFor } from "../situation/pending.ts";
+import type { Situation } from "../situation/situation.ts";
+import type { FileEdit } from "../step.ts";
+import { type FileContext, turnoverAt } from "./context.ts";
+
+export function isHostsFile({ distro }: Situation, path: string): boolean {
+  return path === HOSTS_FILE || Boolean(distro.hostsBlock?.copies.includes(path));
+}
+
+function endpointAddressIn({ endpoint = "" }: Situation, content: string): string | undefined {
+  return readHosts(content).find(({ names }) => names.includes(hostOf(endpoint)))?.address;
+}
+
+/** Where the endpoint is a name for one of the masters, it passes to another when that one leaves. */
+function handOverEndpoint(
+  situation: Situation,
+  content: string,
+  { joined, left, roster }: Turnover,
+  was?: string,
+): Change[] {
+  const address = endpointAddressIn(situation, content);
+  const masters = roster.filter(({ role }) => role === "control-plane");
+  const leaves = left.some((one) => one.role === "control-plane" && [address, was].includes(one.address));
+  const heir = masters.find((one) => !joined.includes(one) && one.name in situation.facts.hosts) ?? masters[0];
+  if (!leaves || !heir || masters.some((one) => one.address === address)) return [];
+  return [{ kind: "point-name", name: hostOf(situation.endpoint ?? ""), address: heir.address }];
+}
+
+export function hostsFileChanges(context: FileContext): Change[] {
+  const { situation, host, path } = context;
+  const { spec, facts, ledger } = situation;
+  const content = host.files[path]?.content ?? "";
+  const namesOf = (name: string): string[] => unique(present([name.toLowerCase(), facts.hosts[name]?.hostname]));
+  const listed = spec.nodes.filter((node) => !node.absent && node.address);
+  const known = Object.fromEntries(
+    listed.flatMap((node) => namesOf(node.name).map((name) => [name, node.address] as const)),
+  );
+  // Names need no running node, so they never wait for the joins.
+  const turnover = turnoverAt({ ...context, rosters: true });
+  const inFile = readHosts(content).flatMap(({ names }) => names);
+  const listsNodes = spec.nodes.some(({ name }) => name !== host.name && inFile.includes(name.toLowerCase()));
+  const entry = ({ name, address }: { name: string; address: string }): HostsEntry => ({
+    address,
+    names: [name.toLowerCase()],
+  });
+  const add = listsNodes
+    ? listed.filter(({ name }) => turnover.joined.some((one) => one.name === name)).map(entry)
+    : [];
+  const map = mapOf(movesFor(ledger, host, path));
+  const gone = turnover.left.filter(({ name }) => !listed.some((node) => node.name === name)).map(entry);
+  const moving: Change = { kind: "move-hosts", map, known };
+  return [
+    moving,
+    ...handOverEndpoint(
+      situation,
+      applyTextChanges(content, [moving]),
+      turnover,
+      endpointAddressIn(situation, content),
+    ),
+    {
+      kind: "list-hosts",
+      add,
+      drop: gone.map(({ address, names }) => ({ names, address: map[address] ?? address })),
+      peers: listed.map(({ name }) => name.toLowerCase()),
+    },
+  ];
+}
+
+/** Whether an edit makes the endpoint's name lead elsewhere. A kubelet would stay on its dead connection for a minute. */
+export function redirectsEndpoint(situation: Situation, host: HostFacts, { path, changes }: FileEdit): boolean {
+  const before = path === HOSTS_FILE ? (host.files[path]?.content ?? "") : "";
+  return (
+    before !== "" &&
+    endpointAddressIn(situation, before) !== endpointAddressIn(situation, applyTextChanges(before, changes))
+  );
+}

@@ -1,0 +1,91 @@
+import { basename } from "node:path";
+import { runtimeOf } from "../../clients/etcd-tools.ts";
+import { unique } from "../../collections.ts";
+import type { NodeSpec } from "../../spec/spec.ts";
+import { CONTROL_PLANE, type KitFile } from "../../survey/facts.ts";
+import { RUNTIME_UNITS } from "../../survey/kit.ts";
+import { missingComponents, type Situation } from "../situation/situation.ts";
+import type { Shipment } from "../step.ts";
+import { cloningFor } from "./template.ts";
+
+/** What a newcomer lacks, and who can supply it. */
+export interface Shortfall {
+  readonly shipment: Shipment;
+  /** Packages that only the operator can install, each with the sibling's version. */
+  readonly packages: readonly string[];
+  /** How much disk the shipment takes. */
+  readonly bytes: number;
+}
+
+const ESSENTIAL = ["etcd", "kubelet", "containerd", "dockerd", "crio", "runc"];
+
+const nameOf = ({ path }: KitFile): string => basename(path);
+const isProgram = ({ path, mode }: KitFile): boolean => (parseInt(mode, 8) & 0o100) !== 0 && /\/s?bin\b/.test(path);
+
+function shortfallOf(situation: Situation, node: NodeSpec, of: "etcd" | "kubelet"): Shortfall[] {
+  const { distro, facts } = situation;
+  const { template } = cloningFor(situation, node, of) ?? {};
+  const [theirs, ours] = [facts.kits?.[template?.name ?? ""], facts.kits?.[node.name]];
+  if (!template || template !== facts.hosts[template.name] || !theirs || !ours) return [];
+  const isMasters = (name: string): boolean => CONTROL_PLANE.some((one) => one === name);
+  const needed = theirs.files.filter(
+    (file) =>
+      nameOf(file).startsWith("etcd") === (of === "etcd") &&
+      (node.roles.includes("control-plane") || !isMasters(nameOf(file))),
+  );
+  // A program on PATH may lie elsewhere on the newcomer. One that is there is never replaced.
+  const lacking = needed.filter(
+    (file) =>
+      !ours.files.some(
+        (own) => own.path === file.path || (file.package && isProgram(file) && nameOf(own) === nameOf(file)),
+      ),
+  );
+  const packaged = lacking.filter((file) => file.package && isProgram(file));
+  const isLoose = needed.some((file) => nameOf(file) === of && !file.package);
+  const loose = isLoose ? lacking.filter((file) => !file.package) : [];
+  const programs = loose.filter(isProgram);
+  const isBare = of === "kubelet" && programs.some((file) => nameOf(file) === "kubelet");
+  const systemFiles = isBare
+    ? (distro.systemFiles ?? []).filter((path) => theirs.files.some((file) => file.path === path))
+    : [];
+  const isLooseUnit = (name: string): boolean =>
+    theirs.files.some(({ path, package: owner }) => path === template.units[name]?.files[0] && !owner);
+  const units = RUNTIME_UNITS.filter(
+    (name) =>
+      of === "kubelet" &&
+      isLoose &&
+      template.units[name]?.active &&
+      isLooseUnit(name) &&
+      !facts.hosts[node.name]?.units[name]?.active,
+  );
+  const images = of === "kubelet" && isLoose ? theirs.images.filter((image) => !ours.images.includes(image)) : [];
+  return [
+    {
+      shipment: {
+        from: template.name,
+        settings: unique([...loose.filter((file) => !isProgram(file)).map(({ path }) => path), ...systemFiles]),
+        programs,
+        units,
+        runtime: runtimeOf(template.components.kubelet?.flags ?? {}, template),
+        images,
+      },
+      packages: packaged.some((file) => ESSENTIAL.includes(nameOf(file)))
+        ? unique(packaged.flatMap((file) => file.package ?? []))
+        : [],
+      // An image is stored packed and unpacked.
+      bytes: programs.reduce((sum, { bytes }) => sum + bytes, images.length > 0 ? 3 * theirs.imageBytes : 0),
+    },
+  ];
+}
+
+export function shortfallsOf(situation: Situation, node: NodeSpec): Shortfall[] {
+  const { facts, course } = situation;
+  const host = facts.hosts[node.name];
+  if (!host) return [];
+  const joinsEtcd = course.joining.includes(node) || course.refound?.node === node;
+  const runsUnit = joinsEtcd && cloningFor(situation, node, "etcd")?.template.components.etcd?.unit;
+  return [
+    ...(runsUnit ? shortfallOf(situation, node, "etcd") : []),
+    ...(missingComponents(node, host).length > 0 ? shortfallOf(situation, node, "kubelet") : []),
+  ];
+}

@@ -1,0 +1,100 @@
+import { dirname } from "node:path";
+import pLimit from "p-limit";
+import { exportImages, importImages, listImages } from "../clients/images.ts";
+import { type Script, sh } from "../clients/shell.ts";
+import { mebibytes } from "../formats/size.ts";
+import type { Shipment, StepOf } from "../plan/step.ts";
+import { messageOf } from "../problem.ts";
+import type { Run } from "../run/context.ts";
+import { render } from "../run/render.ts";
+import { changeHost } from "../run/write.ts";
+import type { KitFile } from "../survey/facts.ts";
+import { WIDEN_PATH } from "../survey/probe.ts";
+
+const STREAMS = 3;
+const REPORT_EVERY = 3000;
+
+type Pipe = (source: Script, sink: Script) => Promise<unknown>;
+
+/** Lends `use` a way to stream from the sibling to the newcomer, and says how far that has come. */
+async function streaming(
+  run: Run,
+  { node, shipment }: StepOf<"provision">,
+  what: string,
+  use: (pipe: Pipe) => Promise<unknown>,
+): Promise<void> {
+  let bytes = 0;
+  async function* counted(source: Script): AsyncGenerator<Buffer> {
+    for await (const chunk of run.fleet.connection(shipment.from).read(sh`${[WIDEN_PATH, source]}`)) {
+      bytes += chunk.length;
+      yield chunk;
+    }
+  }
+  const report = (): void => run.say(`  ${node}: copied ${mebibytes(bytes)} of ${what} from ${shipment.from}`);
+  const timer = setInterval(report, REPORT_EVERY);
+  await use((source, sink) =>
+    run.fleet.connection(node).run(sh`${[WIDEN_PATH, sink]}`, { input: counted(source) }),
+  ).finally(() => clearInterval(timer));
+  report();
+}
+
+/** The checksum travels ahead of the content, and the program gets its name only once that matches. */
+function copyProgram(run: Run, pipe: Pipe, { path, mode }: KitFile): Promise<unknown> {
+  return pipe(
+    sh`sha256sum <${path}; cat ${path}`,
+    sh`
+      path=${path}; partial=\${path%/*}/.kubemend-\${path##*/}
+      umask 022; mkdir -p "\${path%/*}"
+      read -r sum _
+      [ "$(tee "$partial" | sha256sum)" = "$sum  -" ] && [ "$(sha256sum <"$partial")" = "$sum  -" ] || {
+        rm -f "$partial"; echo "$path arrived damaged, or the disk is full" >&2; exit 1
+      }
+      chmod ${mode} "$partial"; sync "$partial"; mv "$partial" "$path"
+      (umask 077; mkdir -p ${run.folder}; printf '%s\n' "$path" >>${`${run.folder}/files.created`})`,
+  );
+}
+
+async function copyPrograms(run: Run, step: StepOf<"provision">): Promise<void> {
+  const { programs } = step.shipment;
+  const links = programs.filter(({ target }) => programs.some(({ path }) => path === target));
+  const files = programs.filter((file) => !links.includes(file)).toSorted((a, b) => b.bytes - a.bytes);
+  const total = mebibytes(files.reduce((sum, { bytes }) => sum + bytes, 0));
+  await streaming(run, step, `${total} of programs`, (pipe) =>
+    pLimit(STREAMS).map(files, (file) => copyProgram(run, pipe, file)),
+  );
+  const linking = links.map(({ path, target = "" }) => sh`mkdir -p ${dirname(path)}; ln -s ${target} ${path}`);
+  await run.fleet.connection(step.node).run(sh`umask 022; ${[sh`:`, ...linking]}`);
+}
+
+// A module may be built in, and a setting may not exist in this kernel. The kubelet says so if it matters.
+const TUNE_KERNEL = sh`
+  for module in $(cat /etc/modules-load.d/*.conf 2>/dev/null | grep -v '^[#;]'); do modprobe -q -- "$module" || true; done
+  sysctl -q --system >/dev/null 2>&1 || true`;
+
+async function copySettings(run: Run, node: string, { from, settings }: Shipment): Promise<void> {
+  const source = await run.fleet.read(from, { files: settings });
+  const edits = settings.filter((path) => path in source.files).map((path) => ({ path, changes: [] }));
+  await changeHost(run, node, { writes: await render(run, source, edits, true), restart: [], also: TUNE_KERNEL });
+}
+
+/** Without them a host that has a registry still works, so a failure here only warns. */
+async function copyImages(run: Run, step: StepOf<"provision">): Promise<void> {
+  const { node, shipment } = step;
+  const { runtime, images } = shipment;
+  const listing = sh`${[WIDEN_PATH, listImages(runtime)]}`;
+  const present = await run.fleet.connection(node).run(listing);
+  const missing = images.filter((image) => !present.split("\n").includes(image));
+  if (missing.length === 0) return;
+  await streaming(run, step, "images", (pipe) => pipe(exportImages(runtime, missing), importImages(runtime))).catch(
+    (error: unknown) =>
+      run.say(`  warning: ${node} has to pull its images, since they could not be copied. ${messageOf(error)}`),
+  );
+}
+
+export async function provision(run: Run, step: StepOf<"provision">): Promise<void> {
+  const { node, shipment } = step;
+  if (shipment.settings.length > 0) await copySettings(run, node, shipment);
+  if (shipment.programs.length > 0) await copyPrograms(run, step);
+  if (shipment.units.length > 0) await run.fleet.connection(node).run(sh`systemctl enable -q --now ${shipment.units}`);
+  if (shipment.images.length > 0) await copyImages(run, step);
+}

@@ -81,7 +81,7 @@ export function restartAround(services: readonly Service[], change: Script): Scr
     ${change}
     ${stopped.map(stopService)}
     ${others.map(startService)}
-    ${kubelet ? sh`systemctl reset-failed "$kubelet" 2>/dev/null || true; systemctl start "$kubelet"; trap - EXIT` : sh``}`;
+    ${kubelet ? sh`systemctl reset-failed "$kubelet" 2>/dev/null || true; systemctl start --no-block "$kubelet"; trap - EXIT` : sh``}`;
 }
 
 export function recentLog(service: Service): Script {

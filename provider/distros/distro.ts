@@ -67,6 +67,8 @@ export interface Distro {
   readonly keys?: readonly string[];
   /** Ports beside the API's for which balancers list the masters. */
   readonly balancedPorts?: readonly number[];
+  /** Its way of rebuilding etcd from a survivor does not give the cluster a new id. */
+  readonly keepsClusterId?: boolean;
   /** The node that a member's name stands for, if the two differ. */
   readonly nodeOfMember?: (name: string) => string;
   /** What else to read on every host: shell patterns, units, and a script whose lines start with `note KEY`. */

@@ -6,6 +6,7 @@ import { editInventory, type InventoryEdit } from "./inventory/ansible.ts";
 import { editKubeKeyConfig, type KubeKeyEdit } from "./inventory/kubekey.ts";
 import { setServer } from "./kubeconfig.ts";
 import { followEtcdEndpoints, type Turnover } from "./roster.ts";
+import { setSetting } from "./settings.ts";
 
 /** Signs the file's certificate again, for the same key unless `newKeyAt` names the file that holds a new one. */
 export interface Signing {
@@ -21,6 +22,7 @@ export type Change =
   | { readonly kind: "addresses"; readonly map: AddressMap }
   | { readonly kind: "server"; readonly url: string }
   | { readonly kind: "flag"; readonly name: string; readonly value?: string }
+  | { readonly kind: "setting"; readonly name: string; readonly value: string }
   | { readonly kind: "move-hosts"; readonly map: AddressMap; readonly known: Readonly<Record<string, string>> }
   | {
       readonly kind: "list-hosts";
@@ -53,6 +55,8 @@ function applyChange(content: string, change: Change): string {
       return setServer(content, change.url);
     case "flag":
       return change.value === undefined ? dropFlag(content, change.name) : setFlag(content, change.name, change.value);
+    case "setting":
+      return setSetting(content, change.name, change.value);
     case "move-hosts":
       return moveHosts(content, change.map, change.known);
     case "list-hosts":

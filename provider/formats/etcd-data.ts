@@ -35,6 +35,8 @@ export function readWalIdentity(head: Buffer): { memberId: string; clusterId: st
 
 export interface StoredState {
   readonly members: Member[];
+  /** The ids of the members that were taken out. */
+  readonly removed: string[];
   /** The last applied raft index. */
   readonly index: number;
   /** The revision of the last compaction, which Kubernetes keeps within minutes of the newest. */
@@ -43,8 +45,9 @@ export interface StoredState {
 
 export async function readStoredState(read: ReadRange): Promise<StoredState> {
   const bucket = await openBolt(read);
-  const [members, meta] = await Promise.all([bucket("members"), bucket("meta")]);
+  const [members, removed, meta] = await Promise.all([bucket("members"), bucket("members_removed"), bucket("meta")]);
   return {
+    removed: [...removed.keys()],
     index: Number(meta.get("consistent_index")?.readBigUInt64BE(0) ?? 0),
     compacted: Number(meta.get("scheduledCompactRev")?.readBigUInt64BE(0) ?? 0),
     // The id comes from the key: the one in the JSON is too large for a JavaScript number.

@@ -23,6 +23,8 @@ export interface Lifecycle {
     node: NodeSpec,
     from: "survivor" | "snapshot",
   ) => { before: Stage[]; after: Stage[] };
+  /** Whether a component has to start again though none of its files changes. `stuck` is the usual answer. */
+  readonly mustRestart: (situation: Situation, host: HostFacts, name: ComponentName, stuck: boolean) => boolean;
   /** Carries out a visit that changes a host's files and restarts their readers. */
   readonly edit: (situation: Situation, visit: StepOf<"edit">) => Step;
   /** Readies the newcomers, once etcd and the API work. */

@@ -28,7 +28,11 @@ export async function render(run: Run, source: HostFacts, all: readonly FileEdit
     if (!file) throw new RepairError(`${source.name}: ${path} is gone`);
     return file.content;
   };
-  const contents = new Map(edits.map(({ path, changes }) => [path, applyTextChanges(original(path), changes)]));
+  const edited = ({ path, changes }: FileEdit): string => {
+    const isNew = !(path in source.files) && changes[0]?.kind === "setting";
+    return applyTextChanges(isNew ? "" : original(path), changes);
+  };
+  const contents = new Map(edits.map((edit) => [edit.path, edited(edit)]));
   const replace = (path: string, block: "certificate" | "key", next: string): void => {
     const content = contents.get(path) ?? original(path);
     contents.set(path, replacePem(content, pemBlocksIn(content)[block] ?? next, next));

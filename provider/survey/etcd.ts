@@ -27,8 +27,10 @@ async function askMember(fleet: Fleet, name: string): Promise<MemberFacts> {
 async function readMember(fleet: Fleet, name: string): Promise<MemberFacts> {
   const { etcdData, startedAt } = fleet.host(name);
   const answer = startedAt.etcd === undefined ? undefined : await askMember(fleet, name).catch(() => undefined);
-  if (answer?.serving) return answer;
+  const ids = Object.values(fleet.hosts).flatMap((host) => host.etcdData?.memberId ?? []);
+  if (answer?.serving && ids.every((id) => answer.members?.some((member) => member.id === id))) return answer;
   const stored = etcdData && (await storedState(fleet.connection(name), etcdData.directory).catch(() => undefined));
+  if (answer?.serving) return { ...answer, removed: stored?.removed };
   return { serving: false, hears: [], alarms: [], index: 0, ...stored, ...answer };
 }
 

@@ -136,6 +136,8 @@ export interface MemberFacts {
   readonly serving: boolean;
   /** Its own view of the cluster; from its database when it does not serve. */
   readonly members?: readonly Member[];
+  /** The ids that it knows to have been taken out. Of a serving member, read only if some host is not in its list. */
+  readonly removed?: readonly string[];
   readonly index: number;
   /** Known only when it does not serve. */
   readonly compacted?: number;

@@ -32,6 +32,8 @@ function describeChange(before: string, change: Change, certified: readonly stri
     case "inventory":
     case "kubekey-config":
       return difference(addressesIn(before), addressesIn(after)) || "update the hosts' names and groups";
+    case "setting":
+      return `set ${change.name}: ${change.value || '""'}`;
     case "hosts-block":
     case "list-hosts": {
       const entries = (text: string): string[] => readHosts(text).map(({ address, names }) => `${address} ${names[0]}`);

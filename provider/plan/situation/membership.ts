@@ -33,6 +33,20 @@ function wasRemoved(other: NodeSpec, node: NodeSpec, facts: Facts): boolean {
   return !other.roles.includes("etcd") && !theirs?.serving && (theirs?.index ?? 0) <= (ours?.index ?? 0);
 }
 
+/**
+ * Whether another member has this one on record as taken out. A forced cluster writes such records too, so they count
+ * against a member that serves or is further on only if the ledger says that we forced it.
+ */
+function isEvicted(node: NodeSpec, holders: readonly NodeSpec[], facts: Facts, ledger: Ledger): boolean {
+  const { memberId = "", clusterId = "" } = facts.hosts[node.name]?.etcdData ?? {};
+  const own = facts.members[node.name];
+  return holders.some(({ name }) => {
+    const other = facts.members[name];
+    if (name === node.name || !other?.removed?.includes(memberId)) return false;
+    return ledger.retired.includes(clusterId) || (!own?.serving && (own?.index ?? 0) <= other.index);
+  });
+}
+
 /** Works out which etcd cluster is the real one, and who is who in it. */
 export function assessMembership(spec: Spec, facts: Facts, ledger: Ledger): Membership {
   const idOf = ({ name }: NodeSpec): string | undefined => facts.hosts[name]?.etcdData?.clusterId;
@@ -43,13 +57,15 @@ export function assessMembership(spec: Spec, facts: Facts, ledger: Ledger): Memb
     ({ name, roles, absent }) => absent || roles.includes("etcd") || facts.hosts[name]?.components["kube-apiserver"],
   );
   const pool = concerned.length > 0 ? concerned : withData;
-  const sound = pool.filter((node) => !isAloneAgain(node, pool, facts));
+  const seated = pool.filter((node) => !isEvicted(node, pool, facts, ledger));
+  const sound = pool.filter((node) => !isAloneAgain(node, seated, facts));
   const current = sound.filter((node) => !ledger.retired.includes(idOf(node) ?? ""));
   const [clusterId, rival] = commonest(present((current.length > 0 ? current : sound).map(idOf)));
   const holders = withData.filter((node) => idOf(node) === clusterId && (sound.includes(node) || !pool.includes(node)));
   const isServing = ({ name }: NodeSpec): number => Number(facts.members[name]?.serving ?? false);
+  const isSeated = (node: NodeSpec): number => Number(seated.includes(node) || !pool.includes(node));
   const members = holders
-    .toSorted((left, right) => isServing(right) - isServing(left) || indexOf(right) - indexOf(left))
+    .toSorted((a, b) => isSeated(b) - isSeated(a) || isServing(b) - isServing(a) || indexOf(b) - indexOf(a))
     .map(({ name }) => facts.members[name]?.members)
     .find((list) => list?.length);
   const seats = matchSeats(members ?? [], holders, spec, facts, ledger);

@@ -1,4 +1,6 @@
+import { distroOf } from "../../distros/index.ts";
 import type { Ledger } from "../../formats/ledger.ts";
+import { hashOf } from "../../formats/text.ts";
 import type { Problem } from "../../problem.ts";
 import { type NodeSpec, type Spec, withRole } from "../../spec/spec.ts";
 import type { Facts } from "../../survey/facts.ts";
@@ -126,10 +128,14 @@ export function chooseCourse(spec: Spec, facts: Facts, ledger: Ledger, membershi
   const otherwise = spare
     ? `The data on ${spare} is intact: to lose nothing, repair with every member first, and remove them in a second \`up\`.`
     : "If another member can be brought back, do that instead.";
+  // Where the cluster's id outlives a rebuild, only the members' ids tell one incident from the next.
+  const ids = voters.map(({ member }) => member.id).sort();
+  const { keepsClusterId } = distroOf(Object.values(facts.hosts));
+  const incident = keepsClusterId ? `${clusterId}-${hashOf(ids.join()).slice(0, 8)}` : clusterId;
   const found = `etcd has lost its quorum for good: ${kept.length} of ${voters.length} members remain. It can be rebuilt from ${seed.name}, but writes that only the others held are lost.`;
   return {
     ...refounded,
     refound: { node: seed, from: "survivor" },
-    refusals: consent(spec, `rebuild-${clusterId}`, found, otherwise),
+    refusals: consent(spec, `rebuild-${incident}`, found, otherwise),
   };
 }

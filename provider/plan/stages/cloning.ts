@@ -59,6 +59,7 @@ export const CLONING: Lifecycle = {
   joinRefusals,
   retire: (_, node) => [retireStep(node)],
   refound: refoundStages,
+  mustRestart: (_situation, _host, _name, stuck) => stuck,
   edit: (_, visit) => visit,
   prepare,
   joinMembers,

@@ -1,4 +1,4 @@
-import { mapAddresses } from "../../formats/address.ts";
+import { mapAddresses, withHost } from "../../formats/address.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
 import { DEFAULT_DATA_DIR } from "../../survey/components.ts";
 import type { HostFacts } from "../../survey/facts.ts";
@@ -18,7 +18,11 @@ import { retireStep } from "./uninstall.ts";
 const PEER_URL = "initial-advertise-peer-urls";
 
 /** The peer URL that a member's configuration has once it has followed every move. */
-function peerUrlOf({ ledger }: Situation, host: HostFacts): string {
+function peerUrlOf({ ledger, spec }: Situation, host: HostFacts): string {
+  const { definition, flags } = host.components.etcd ?? {};
+  const declared = spec.nodes.find(({ name }) => name === host.name)?.address;
+  // Settings that are made afresh at every start follow the host, not the moves.
+  if (definition?.length === 0 && declared) return withHost(flags?.[PEER_URL] ?? "", declared);
   const map = mapOf(movesFor(ledger, host, fileWithFlag(host, "etcd", PEER_URL) ?? ""));
   return mapAddresses(host.components.etcd?.flags[PEER_URL]?.split(",")[0] ?? "", map);
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { present } from "../../collections.ts";
+import { lifecycleOf } from "../../distros/lifecycles.ts";
 import type { Change } from "../../formats/change.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
 import { type ComponentName, COMPONENTS, CONTROLLERS, type HostFacts, type Service } from "../../survey/facts.ts";
@@ -31,6 +32,10 @@ function isStuck(situation: Situation, host: HostFacts, name: ComponentName): bo
   if (name === "kubelet") return facts.api !== undefined && !nodeObject(situation, host.name)?.ready;
   if (!facts.apiServers.includes(host.name) || course.retiring.some((node) => node.name === host.name)) return true;
   return CONTROLLERS.some((controller) => controller === name && isLeaderless(facts, controller));
+}
+
+function mustRestart(situation: Situation, host: HostFacts, name: ComponentName): boolean {
+  return lifecycleOf(situation).mustRestart(situation, host, name, isStuck(situation, host, name));
 }
 
 /** Plans the visits to the hosts. A host may be visited twice, and the second visit does only what is left. */
@@ -73,7 +78,7 @@ export class Visits {
     const stuck = componentsOf(host).filter(
       ({ name }) =>
         partOf(name) === part &&
-        (strays.some(({ pod }) => pod === name) || spent.length > 0 || (first && isStuck(situation, host, name))),
+        (strays.some(({ pod }) => pod === name) || spent.length > 0 || (first && mustRestart(situation, host, name))),
     );
     const interrupted = places
       .flatMap((place) => (first && place.part === part ? place.readers : []))

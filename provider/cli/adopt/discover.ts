@@ -12,14 +12,7 @@ import { type Role, ROLES } from "../../spec/spec.ts";
 import type { Facts, HostFacts } from "../../survey/facts.ts";
 import { type Contact, placeOf } from "./contacts.ts";
 import { type Listed, listedOn } from "./listing.ts";
-import {
-  balancedMasters,
-  type MemberRecord,
-  memberRecords,
-  type NodeRecord,
-  nodeRecords,
-  ownBalancerFiles,
-} from "./records.ts";
+import { balancedMasters, type MemberRecord, memberRecords, type NodeRecord, nodeRecords } from "./records.ts";
 
 /** A node that none of the hosts is. */
 export interface Missing {
@@ -47,7 +40,6 @@ export class Knowledge {
   readonly #members: readonly MemberRecord[];
   readonly #nodes: readonly NodeRecord[];
   readonly #ledger: Ledger;
-  readonly #ownBalancerFiles: readonly string[];
   /** etcd runs in static pods, so every master is a member, and every member a master. */
   readonly #stacked: boolean;
 
@@ -60,7 +52,6 @@ export class Knowledge {
     this.#ledger = ledgers.toSorted((a, b) => b.serial - a.serial)[0] ?? emptyLedger("");
     this.#members = memberRecords(facts);
     this.#nodes = nodeRecords(facts, this.#ledger);
-    this.#ownBalancerFiles = ownBalancerFiles(this.#hosts);
     this.#stacked = this.#hosts.some(({ components }) => components.etcd?.image);
   }
 
@@ -69,13 +60,11 @@ export class Knowledge {
   }
 
   isBalancer(host: HostFacts): boolean {
-    return Object.entries(host.files).some(
-      ([path, { content }]) =>
-        hostServiceOf(path)?.kind === "balancer" &&
-        !this.#ownBalancerFiles.includes(path) &&
-        runningHostService(host, distroNamed(host.distro), path) &&
-        readBackends(content).length > 0,
-    );
+    return Object.entries(host.files).some(([path, { content }]) => {
+      const service = hostServiceOf(path, host);
+      const isShared = service?.kind === "balancer" && !service.local;
+      return isShared && runningHostService(host, distroNamed(host.distro), path) && readBackends(content).length > 0;
+    });
   }
 
   #isBlank(host: HostFacts): boolean {
@@ -256,6 +245,13 @@ export class Knowledge {
     const masters = this.#hosts.filter(({ components }) => components["kube-apiserver"]);
     const entries = masters.flatMap(({ files }) => readHosts(files[HOSTS_FILE]?.content ?? ""));
     return [dialled, entries.find(({ names }) => names.includes(dialled))?.address ?? ""].find(isHostAddress);
+  }
+
+  /** Whether clients dial a master itself, whatever balancers there are beside it. */
+  get endpointIsMaster(): boolean {
+    const own = this.#hosts.flatMap((host) => this.configuredAddresses(host));
+    const masters = [...own, ...balancedMasters(this.#hosts), ...this.#members.map(({ address }) => address)];
+    return masters.includes(this.endpointAddress ?? "?");
   }
 
   /** Whether the endpoint's address floats between hosts, as opposed to being one machine's. */

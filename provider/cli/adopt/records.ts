@@ -1,11 +1,10 @@
 import { present, unique } from "../../collections.ts";
 import { hostServiceOf } from "../../distros/host-services.ts";
 import { distroNamed } from "../../distros/index.ts";
-import { hostOf, isHostAddress, parseAddress } from "../../formats/address.ts";
+import { hostOf } from "../../formats/address.ts";
 import { readBackends } from "../../formats/balancer.ts";
 import type { Member } from "../../formats/etcd-data.ts";
 import type { Ledger } from "../../formats/ledger.ts";
-import { kubeconfigAt } from "../../survey/certificates.ts";
 import type { Facts, HostFacts } from "../../survey/facts.ts";
 
 // What the cluster has on record of its Nodes and members, whether or not their hosts answer.
@@ -24,21 +23,15 @@ export interface MemberRecord {
   readonly address: string;
 }
 
-/** The files of the balancer that every node runs for itself, which is known by a kubelet that dials loopback. */
-export function ownBalancerFiles(hosts: readonly HostFacts[]): string[] {
-  const diallers = hosts.filter((host) => {
-    const dialled = hostOf(kubeconfigAt(host, host.components.kubelet?.flags.kubeconfig)?.server ?? "");
-    return dialled === "localhost" || (parseAddress(dialled) && !isHostAddress(dialled));
-  });
-  const paths = diallers.flatMap(({ files }) => Object.keys(files));
-  return unique(paths.filter((path) => hostServiceOf(path)?.kind === "balancer"));
-}
-
-/** The masters' addresses, as the nodes' own balancers list them. */
+/** The masters' addresses, as the balancer that every node runs for itself lists them. */
 export function balancedMasters(hosts: readonly HostFacts[]): string[] {
-  const nodes = hosts.filter(({ components }) => components.kubelet);
-  const files = ownBalancerFiles(hosts).flatMap((path) => present(nodes.map((host) => host.files[path])));
-  return unique(files.flatMap(({ content }) => readBackends(content).map(({ host }) => host)));
+  const own = hosts.flatMap((host) =>
+    Object.entries(host.files).filter(([path]) => {
+      const service = hostServiceOf(path, host);
+      return host.components.kubelet && service?.kind === "balancer" && service.local;
+    }),
+  );
+  return unique(own.flatMap(([, { content }]) => readBackends(content).map(({ host }) => host)));
 }
 
 /** The Nodes in the API or, while that is down, in the ledger. */
@@ -57,12 +50,12 @@ export function nodeRecords({ api, hosts: byName }: Facts, ledger: Ledger): Node
   const masters = hosts.filter(({ components }) => components["kube-apiserver"]);
   const balanced = balancedMasters(hosts);
   // Where masters are tainted, a cordon means maintenance and says nothing of the role.
-  const cordonsMasters = distroNamed(masters[0]?.distro).marks(api.version).masterTaints.length === 0;
+  const { cordons } = distroNamed(masters[0]?.distro).marks(api.version);
   return api.nodes.map(({ name, addresses: [address = ""], taints, ...node }) => {
     const runsApiServer = masters.some(({ nodeName }) => nodeName === name);
     const master = node.master || runsApiServer || balanced.includes(address);
     const tainted = taints.some((taint) => taint.startsWith("node-role.kubernetes.io/"));
-    return { name, address, master, worker: !master || !(tainted || (cordonsMasters && node.unschedulable)) };
+    return { name, address, master, worker: !master || !(tainted || (cordons && node.unschedulable)) };
   });
 }
 

@@ -56,8 +56,14 @@ export function writeNodes(
     if (!known && found.roles.length > 0) set(name, "roles", found.roles);
     set(name, "hostKey", contact.hostKey);
     setLogin(name, address, contact);
-    // The one balancer was at the endpoint, unless that address floats or something still answers there.
-    const orphaned = dialled && !knowledge.endpointFloats && !facts.api && dialled !== address && !known;
+    // The one balancer was at the endpoint, unless that address floats, was a master's, or something still answers there.
+    const orphaned =
+      dialled &&
+      !knowledge.endpointFloats &&
+      !knowledge.endpointIsMaster &&
+      !facts.api &&
+      dialled !== address &&
+      !known;
     if (orphaned && balancers.length === 1 && balancers[0] === host) set(name, "previousAddress", dialled);
     rows.push([name, address, (known?.roles ?? found.roles).join(",") || "-", ""]);
   }

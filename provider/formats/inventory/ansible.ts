@@ -147,7 +147,7 @@ function apply(text: string, edit: InventoryEdit): string {
 function checkNames(edit: InventoryEdit): void {
   const names = Object.entries(edit).flatMap(([key, field]) => {
     if (key === "value" || field === undefined) return [];
-    return key === "variables" ? Object.keys(field) : (field as string | readonly string[]);
+    return key === "variables" ? Object.keys(field as object) : (field as string | readonly string[]);
   });
   const bad = names.find((name) => !/^[\w.:-]+$/.test(name));
   if (bad !== undefined) throw new RepairError(`"${bad}" cannot be a name in an inventory.`);

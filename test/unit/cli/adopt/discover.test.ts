@@ -1,8 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { Knowledge } from "../../../../provider/cli/adopt/discover.ts";
-import { Cluster, HAPROXY, MASTER } from "../../support/cluster.ts";
+import { Cluster, MASTER } from "../../support/cluster.ts";
 import { KUBEASZ } from "../../support/inventories.ts";
-import { K, kubeletFiles } from "../../support/kubeadm-files.ts";
 
 const ALL = [...MASTER, "worker"];
 const TAINT = "node-role.kubernetes.io/control-plane:NoSchedule";
@@ -33,16 +32,8 @@ const listed = (place, entry) => ({
 });
 const identify = (facts, name, contacts) => new Knowledge(facts, contacts).identify(facts.hosts[name]);
 
-function withOwnBalancers(cluster) {
-  const servers = [1, 2, 3].map((n) => `  server m${n} 10.0.1.${n}:6443\n`).join("");
-  cluster.machines.worker1.traits = { units: cluster.facts().hosts.worker1.units };
-  const kubelet = kubeletFiles({ name: "worker1", server: "127.0.0.1:6443", pki: "kubernetes" });
-  const files = { [HAPROXY]: `listen api\n  bind 127.0.0.1:6443\n${servers}` };
-  return {
-    files,
-    cluster: cluster.write("worker1", { ...files, [`${K}/kubelet.conf`]: kubelet[`${K}/kubelet.conf`] }),
-  };
-}
+const servers = (...addresses) => `listen api\n${addresses.map((one) => `  server s ${one}:6443\n`).join("")}`;
+const OWN_BALANCER = { "/etc/kube-lb/conf/kube-lb.conf": servers("10.0.1.1", "10.0.1.2", "10.0.1.3") };
 
 describe.each([
   ["static pods", undefined],
@@ -85,21 +76,34 @@ describe.each([
 });
 
 test("a Node without a mark is a master if the nodes' own balancers lead to it", () => {
-  const facts = factsOf(withOwnBalancers(new Cluster({ balancer: false })).cluster.powerOff("master3"), byAddress);
+  const files = { ...OWN_BALANCER, "/etc/nginx/nginx.conf": servers("10.0.1.21") };
+  const facts = factsOf(new Cluster().write("worker1", files).powerOff("master3"), byAddress);
   for (const node of facts.api.nodes) Object.assign(node, { master: false, taints: [] });
   expect(new Knowledge(facts).missing()).toEqual([{ name: "master3", address: "10.0.1.3", roles: ALL }]);
+  facts.hosts = { master1: facts.hosts.master1, worker1: { ...facts.hosts.worker1, nodeName: "another" } };
+  expect(new Knowledge(facts).missing().find(({ name }) => name === "worker1").roles).toEqual(["worker"]);
 });
 
 test("a node's own balancer does not make a balancer of a blank host", () => {
-  const { cluster, files } = withOwnBalancers(new Cluster({ balancer: false }));
-  const facts = factsOf(cluster.wipe("master2").write("master2", files), byHost);
+  const units = { "kube-lb": { active: true, enabled: true, files: [], environmentFiles: [] } };
+  const facts = factsOf(new Cluster().wipe("master2", { units }).write("master2", OWN_BALANCER), byHost);
   expect(identify(facts, "master2").roles).toEqual(MASTER);
 });
 
-test("where masters are tainted, a cordon does not take the worker role away", () => {
+test.each([
+  ["kubeadm", ALL],
+  ["kubeasz", MASTER],
+])("a cordoned master of %s has the roles %j", (distro, roles) => {
   const facts = new Cluster().facts();
   facts.api.nodes[0].unschedulable = true;
-  expect(identify(facts, "master1").roles).toEqual(ALL);
+  facts.hosts.master1 = { ...facts.hosts.master1, distro };
+  expect(identify(facts, "master1").roles).toEqual(roles);
+});
+
+test("the endpoint is told from a master's own address after a move", () => {
+  const isMaster = (balancer) =>
+    new Knowledge(new Cluster({ balancer }).move({ master1: "10.0.2.1" }).facts()).endpointIsMaster;
+  expect([isMaster(true), isMaster(false)]).toEqual([false, true]);
 });
 
 test("with the API down, the inventory on the installer's host tells which masters take workloads", () => {

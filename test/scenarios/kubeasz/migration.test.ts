@@ -35,6 +35,7 @@ scenario(
     await m1.run(`mkdir ${STALE_CACHE}; cp ${CLUSTER_FOLDER}/ssl/etcd{.pem,-csr.json} ${STALE_CACHE}`);
     const old = Object.values(await migrateKubeasz(lab));
     await expect(listExport(w1, m1)).rejects.toThrow();
+    expect(await leftovers(lab, old)).toContain(`m1 /etc/kubernetes/ssl/etcd.pem:${old[0]}`);
 
     await operator.adopt(lab.hosts);
     expect(Object.keys(operator.config["kubemend:nodes"]).sort()).toEqual(["198.18.1.113", "k8s-198-18-1-114", "m1"]);

@@ -105,6 +105,8 @@ export interface Distro {
   readonly inventory?: (content: string, census: Census) => Change[];
   /** The lines around its part of /etc/hosts, and other files that hold that part. */
   readonly hostsBlock?: { readonly markers: readonly [string, string]; readonly copies: readonly string[] };
+  /** Further names under which the other hosts know a host. */
+  readonly aliases?: (host: Probe) => string[];
   /** Files that are named after their host. */
   readonly personalFiles?: (name: string) => string[];
   readonly companions?: readonly Companion[];

@@ -1,6 +1,7 @@
-import { type AddressMap, parseAddress } from "../formats/address.ts";
+import { type AddressMap, isHostAddress, parseAddress } from "../formats/address.ts";
 import { parseCertificate } from "../formats/certificate.ts";
 import type { Change } from "../formats/change.ts";
+import { HOSTS_FILE, readHosts } from "../formats/hosts-file.ts";
 import { type InventoryEdit, readInventory } from "../formats/inventory/ansible.ts";
 import { inventoryKind } from "../formats/inventory/index.ts";
 import { matchesAny } from "../formats/paths.ts";
@@ -13,6 +14,7 @@ import type { Census, Distro } from "./distro.ts";
 const CLUSTERS = "/etc/kubeasz/clusters/*";
 const INVENTORY = `${CLUSTERS}/hosts`;
 const PROGRAMS = "/opt/kube/bin";
+const REGISTRY = "easzlab.io.local";
 const NAME = "k8s_nodename";
 const GROUPS: Record<Role, string> = { etcd: "etcd", "control-plane": "kube_master", worker: "kube_node" };
 const NODE_GROUPS = [GROUPS["control-plane"], GROUPS.worker];
@@ -104,6 +106,13 @@ export const kubeasz: Distro = {
   kubeletServingPair: [],
   installerFiles: ["hosts", "config.yml", "*.kubeconfig", "ssl", "yml"].map((name) => `${CLUSTERS}/${name}`),
   isOurs,
+  // The host that serves the registry has its name on loopback.
+  aliases: ({ files }) =>
+    readHosts(files[HOSTS_FILE]?.content ?? "").some(
+      ({ address, names }) => !isHostAddress(address) && names.includes(REGISTRY),
+    )
+      ? [REGISTRY]
+      : [],
   follow: ({ path }, _, census) =>
     matchesAny(path, [INVENTORY]) ? [{ kind: "inventory", edits: inventoryEdits(census) }] : [],
   inventory: followInventory,

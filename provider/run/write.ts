@@ -105,8 +105,8 @@ export async function changeHost(run: Run, name: string, change: HostChange): Pr
   const commit = sh`
     ${writes.map(({ path, content }) => (content === undefined ? sh`rm -f ${path}` : sh`commit ${path}`))}
     ${writes.some(({ path }) => path.includes("/systemd/") || path === "/etc/fstab") ? sh`systemctl daemon-reload` : sh``}
-    ${restart.map((service, index) => validate(service, index, writes, host))}
-    ${also}`;
+    ${also}
+    ${restart.map((service, index) => validate(service, index, writes, host))}`;
   await run.fleet.connection(name).run(sh`
     ${CHANGE_LOCK}
     ${WIDEN_PATH}

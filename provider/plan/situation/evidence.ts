@@ -1,5 +1,6 @@
 import { isIPv6 } from "node:net";
 import { present } from "../../collections.ts";
+import { distroNamed } from "../../distros/index.ts";
 import { addressesIn, hostOf, isHostAddress, sameNetwork } from "../../formats/address.ts";
 import { hasFlag } from "../../formats/flags.ts";
 import { HOSTS_FILE, readHosts } from "../../formats/hosts-file.ts";
@@ -98,7 +99,10 @@ function hostsClues(node: NodeSpec, spec: Spec, facts: Facts, ledger: Ledger): C
     return prefix ? [address, ...configured.map((clue) => clue.address)].map((base) => ({ base, prefix })) : [];
   });
   const own = facts.hosts[node.name];
-  const names = present([node.name.toLowerCase(), own?.hostname]).filter((name) => !name.startsWith("localhost"));
+  const aliases = own ? (distroNamed(own.distro).aliases?.(own) ?? []) : [];
+  const names = present([node.name.toLowerCase(), own?.hostname, ...aliases]).filter(
+    (name) => !name.startsWith("localhost"),
+  );
   return [...cores, ...present([own])]
     .flatMap((host) => {
       const entries = readHosts(host.files[HOSTS_FILE]?.content ?? "");
@@ -127,6 +131,16 @@ function controllerClues(host: HostFacts | undefined, facts: Facts, ledger: Ledg
   return own.flatMap((path) => cluesIn(ledger, host, path, [dialled(host, path)]));
 }
 
+/** A kubelet's certificate that an installer signed names the address that the node had then. */
+function kubeletClues(host: HostFacts | undefined, ledger: Ledger): Clue[] {
+  if (!host) return [];
+  return host.certificates
+    .filter(
+      ({ path, commonName }) => commonName.startsWith("system:node:") && host.components.kubelet?.files.includes(path),
+    )
+    .flatMap(({ path, names }) => cluesIn(ledger, host, path, names.filter(isHostAddress)));
+}
+
 /** What others remember of a node, most reliable first. */
 export function outsideClues(node: NodeSpec, seat: Seat | undefined, spec: Spec, facts: Facts, ledger: Ledger): Clue[] {
   const { name, previousAddress = "" } = node;
@@ -144,6 +158,7 @@ export function outsideClues(node: NodeSpec, seat: Seat | undefined, spec: Spec,
       ...(saved ? [...componentClues(ledger, saved, "kube-apiserver"), ...componentClues(ledger, saved, "etcd")] : []),
       ...storedClues(seat, ledger),
       ...reported.filter((address) => address !== node.address).map((address) => ({ address, place: "its Node" })),
+      ...kubeletClues(host, ledger),
       ...hostsClues(node, spec, facts, ledger),
       ...controllerClues(host, facts, ledger),
     ].filter(isFormer),

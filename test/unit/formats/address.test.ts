@@ -50,3 +50,16 @@ test.each(["127.0.0.1", "0.0.0.0", "::1", "fe80::1", "224.0.0.18", "10.0.1", "ma
     expect(isHostAddress(text)).toBe(false);
   },
 );
+
+test.each([
+  "--name=etcd-10.0.1.1",
+  "--hostname-override=10.0.1.1",
+  '--hostname-override "10.0.1.1"',
+  'hostnameOverride: "10.0.1.1"',
+  "user: system:node:10.0.1.1",
+  "k8s_nodename='10.0.1.1'",
+])("an address that serves as a name stays: %s", (name) => {
+  expect(mapAddresses(`${name} https://10.0.1.1:2380`, { "10.0.1.1": "10.0.2.1" })).toBe(
+    `${name} https://10.0.2.1:2380`,
+  );
+});

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { editHosts, moveHosts, readHosts } from "../../../provider/formats/hosts-file.ts";
+import { editHosts, moveHosts, pointName, readHosts } from "../../../provider/formats/hosts-file.ts";
 import { FILE_STYLES } from "../support/file-styles.ts";
 
 const entry = (address, ...names) => ({ address, names });
@@ -19,6 +19,22 @@ describe.each(FILE_STYLES)("a hosts file with %s", (_, styled) => {
       b: "10.0.1.1",
     });
     expect(moved).toBe(styled("10.0.1.2  a\n10.0.1.1\tb # second\n10.0.1.2 registry\n"));
+  });
+
+  test("gains a line in the form of its peers', inside their block", () => {
+    const block = (...more) =>
+      ["# BEGIN", "10.0.1.1  a.cluster.local a registry # ours", ...more, "# END\n"].join("\n");
+    expect(editHosts(styled(block()), [entry("10.0.1.2", "b")], [], ["a", "b"])).toBe(
+      styled(block("10.0.1.2  b.cluster.local b # ours")),
+    );
+    expect(editHosts(styled("10.0.1.1\ta\n"), [entry("10.0.1.2", "b")], [], ["a"])).toBe(
+      styled("10.0.1.1\ta\n10.0.1.2\tb\n"),
+    );
+  });
+
+  test("points one name elsewhere, and leaves the others on its line", () => {
+    expect(pointName(styled("10.0.1.1  api\n"), "api", "10.0.1.2")).toBe(styled("10.0.1.2  api\n"));
+    expect(pointName(styled("10.0.1.1 a api\n"), "api", "10.0.1.2")).toBe(styled("10.0.1.1 a\n10.0.1.2 api\n"));
   });
 
   test("loses a leaver's line, unless another name needs it", () => {

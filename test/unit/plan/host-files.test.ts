@@ -1,0 +1,68 @@
+import { describe, expect, test } from "vitest";
+import { Cluster } from "../support/cluster.ts";
+import { FILE_STYLES } from "../support/file-styles.ts";
+import { changesTo, planned, stepsOf } from "../support/plans.ts";
+
+const MOVED = { moved: { "10.0.1.5": "10.0.2.5" } };
+
+// Each @ stands for the address that moves.
+const FILES = {
+  "/etc/hosts": "@ registry.example\n10.0.1.50 other\n",
+  "/etc/exports": "/data @/24(rw,sync) 10.0.1.0/24(ro)\n",
+  "/etc/exports.d/k8s.exports": "/srv @(rw)\n",
+  "/etc/fstab": "@:/data /mnt nfs vers=4.1 0 0\n",
+  "/etc/nginx/nginx.conf": "upstream app {\n  server @:80;\n}\n",
+  "/etc/dnsmasq.d/nodes.conf": "address=/registry/@\n",
+  "/etc/chrony/chrony.conf": "server @ iburst\n",
+  "/etc/containerd/config.toml": 'endpoint = ["http://@:5000"] # since v10.0.1.5\n',
+  "/etc/docker/daemon.json": '{"insecure-registries": ["@:5000"]}\n',
+  "/etc/environment": "NO_PROXY=localhost,@,10.0.1.55\n",
+};
+
+describe.each(FILE_STYLES)("with %s", (_, styled) => {
+  test("the known files of a host follow a move, byte for byte but for the address", () => {
+    const cluster = new Cluster();
+    const at = (address) => Object.entries(FILES).map(([path, text]) => [path, styled(text.replaceAll("@", address))]);
+    const plan = cluster.write("worker1", Object.fromEntries(at("10.0.1.5"))).plan(MOVED);
+    expect(Object.keys(FILES).map((path) => [path, planned(cluster, plan, "worker1", path)])).toEqual(at("10.0.2.5"));
+  });
+});
+
+function restartsWith(files, traits) {
+  const cluster = new Cluster().write("lb", files);
+  cluster.machines.lb.traits = traits;
+  return stepsOf(cluster.plan(MOVED), "edit").find(({ node }) => node === "lb").restart;
+}
+
+const unit = (active, ...files) => ({ active, enabled: active, files, environmentFiles: [] });
+
+test("exports are applied again only where NFS is served", () => {
+  const files = { "/etc/exports": "/data 10.0.1.5(rw)\n" };
+  expect(restartsWith(files, { units: { "nfs-server": unit(true) } })).toMatchObject([{ apply: ["exportfs", "-ra"] }]);
+  expect(restartsWith(files, { units: { "nfs-server": unit(false) } })).toEqual([]);
+});
+
+test("dnsmasq restarts for /etc/hosts, and a service is found under whatever unit runs it", () => {
+  const path = "/etc/systemd/system/names.service";
+  const files = { "/etc/hosts": "10.0.1.5 registry\n", [path]: "[Service]\nExecStart=/usr/sbin/dnsmasq -k\n" };
+  expect(restartsWith(files, { units: { names: unit(true, path) } })).toMatchObject([
+    { name: "dnsmasq", unit: "names", check: ["dnsmasq", "--test"] },
+  ]);
+});
+
+test("a balancer that was started by hand is followed to its own settings", () => {
+  const daemons = { nginx: "nginx: master process nginx -c /srv/lb.conf" };
+  const [nginx] = restartsWith({ "/srv/lb.conf": "server 10.0.1.5:80;\n" }, { daemons });
+  expect(nginx.unit).toBeUndefined();
+  expect(nginx.check).toEqual(["nginx", "-t", "-q", "-c", "/srv/lb.conf"]);
+});
+
+test("a registry's folder is copied under its new address, and the old one leads there too", () => {
+  const at = (address) => `/etc/containerd/certs.d/${address}:5000/hosts.toml`;
+  const cluster = new Cluster().write("worker1", { [at("10.0.1.5")]: 'server = "http://10.0.1.5:5000"\n' });
+  const plan = cluster.plan(MOVED);
+  const edits = stepsOf(plan, "edit").flatMap((step) => step.edits);
+  expect(edits.find(({ path }) => path === at("10.0.2.5")).from).toBe(at("10.0.1.5"));
+  expect(changesTo(plan, "worker1", at("10.0.2.5"))).toEqual(changesTo(plan, "worker1", at("10.0.1.5")));
+  expect(planned(cluster, plan, "worker1", at("10.0.1.5"))).toContain("10.0.2.5");
+});

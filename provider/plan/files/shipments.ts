@@ -10,7 +10,8 @@ import { cloningFor } from "./template.ts";
 
 /** What a newcomer lacks, and who can supply it. */
 export interface Shortfall {
-  readonly shipment: Shipment;
+  readonly purpose: string;
+readonly shipment: Shipment;
   /** Packages that only the operator can install, each with the sibling's version. */
   readonly packages: readonly string[];
   /** How much disk the shipment takes. */
@@ -60,9 +61,8 @@ function shortfallOf(situation: Situation, node: NodeSpec, of: "etcd" | "kubelet
   );
   const images = of === "kubelet" && isLoose ? theirs.images.filter((image) => !ours.images.includes(image)) : [];
   return [
-    {
-      shipment: {
-        from: template.name,
+    { purpose: of === "etcd" ? of : "Kubernetes",
+shipment: { from: template.name,
         settings: unique([...loose.filter((file) => !isProgram(file)).map(({ path }) => path), ...systemFiles]),
         programs,
         units,

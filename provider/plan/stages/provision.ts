@@ -10,7 +10,7 @@ import { step, type Step } from "../step.ts";
 
 /** Brings a host the programs, settings and images that its sibling has as loose files. */
 export function provisionSteps(situation: Situation, node: NodeSpec): Step[] {
-  return shortfallsOf(situation, node).flatMap(({ shipment }) => {
+  return shortfallsOf(situation, node).flatMap(({ shipment, purpose }) => {
     const { from, programs, settings, units, images } = shipment;
     const bytes = programs.reduce((sum, file) => sum + file.bytes, 0);
     const details = [
@@ -21,6 +21,6 @@ export function provisionSteps(situation: Situation, node: NodeSpec): Step[] {
       images.length > 0 && `images: ${images.length}`,
     ].flatMap((detail) => detail || []);
     const action = { kind: "provision", node: node.name, shipment } as const;
-    return details.length > 0 ? [step(action, ownerOf(node, "host"), `copy what it lacks from ${from}`, details)] : [];
+    return details.length > 0 ? [step(action, ownerOf(node, "host"), `copy from ${from} what it lacks for ${purpose}`, details)] : [];
   });
 }

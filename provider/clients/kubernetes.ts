@@ -8,11 +8,12 @@ export interface KubeObject {
     name: string;
     namespace?: string;
     uid?: string;
+    creationTimestamp?: string;
     deletionTimestamp?: string;
     resourceVersion?: string;
     labels?: Record<string, string>;
     annotations?: Record<string, string>;
-    ownerReferences?: { kind: string }[];
+    ownerReferences?: { kind: string; uid?: string; controller?: boolean }[];
   };
 }
 
@@ -37,6 +38,11 @@ export function nodePath(name: string): string {
   return `/api/v1/nodes/${encodeURIComponent(name)}`;
 }
 
+interface CallOptions {
+  readonly body?: unknown;
+  readonly seconds?: number;
+}
+
 /** Plain REST calls to one API server, which work alike from Kubernetes 1.12 on. */
 export class KubeClient {
   readonly #route: Route;
@@ -48,7 +54,7 @@ export class KubeClient {
     this.#tls = tls;
   }
 
-  async call(method: string, path: string, options: { body?: unknown; seconds?: number } = {}): Promise<string> {
+  async call(method: string, path: string, options: CallOptions = {}): Promise<string> {
     const { body, seconds = 10 } = options;
     const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
     const payload = body === undefined ? {} : { type, body: JSON.stringify(body) };
@@ -60,9 +66,9 @@ export class KubeClient {
     throw new ApiError(reply.status, `${method} ${path.split("?")[0]} answered ${reply.status}: ${reason}`);
   }
 
-  async #unlessMissing(method: string, path: string, seconds?: number): Promise<string | undefined> {
+  async #unlessMissing(method: string, path: string, options?: CallOptions): Promise<string | undefined> {
     try {
-      return await this.call(method, path, { seconds });
+      return await this.call(method, path, options);
     } catch (error) {
       if (error instanceof ApiError && error.status === 404) return undefined;
       throw error;
@@ -87,13 +93,20 @@ export class KubeClient {
     return items;
   }
 
-  async delete(path: string): Promise<void> {
-    await this.#unlessMissing("DELETE", path);
+  /** With `seen`, only that very object is deleted, and only if it has not changed since. */
+  async delete(path: string, seen?: Pick<KubeObject["metadata"], "uid" | "resourceVersion">): Promise<void> {
+    const body = seen && { preconditions: { uid: seen.uid, resourceVersion: seen.resourceVersion } };
+    await this.#unlessMissing("DELETE", path, { body });
+  }
+
+  /** Does nothing if the object is gone. */
+  async patch(path: string, body: object): Promise<void> {
+    await this.#unlessMissing("PATCH", path, { body });
   }
 
   /** Rejects with the reason unless the server is ready. `/readyz` came with 1.16. */
   async assertReady(): Promise<void> {
-    if ((await this.#unlessMissing("GET", "/readyz", 3)) === undefined)
+    if ((await this.#unlessMissing("GET", "/readyz", { seconds: 3 })) === undefined)
       await this.call("GET", "/healthz", { seconds: 3 });
   }
 

@@ -1,11 +1,35 @@
 import { isDeepStrictEqual } from "node:util";
-import type { ConfigMap } from "../clients/kubernetes.ts";
+import type { ConfigMap, KubeObject } from "../clients/kubernetes.ts";
 import type { ObjectChanges, StoredConfiguration } from "../distros/distro.ts";
-import { composeMaps, mapAddresses } from "./address.ts";
+import { type AddressMap, composeMaps, mapAddresses } from "./address.ts";
 import type { Move } from "./ledger.ts";
 
 /** Holds the id of the last move that an object has followed. It is set in the same write as the change. */
-const MOVE_ANNOTATION = "kubemend.io/move";
+export const MOVE_ANNOTATION = "kubemend.io/move";
+
+export function moveMarkOf({ metadata }: KubeObject, annotation = MOVE_ANNOTATION): number {
+  return Number(metadata.annotations?.[annotation] ?? 0);
+}
+
+/**
+ * The moves that an object has yet to follow. A move's id is its time, and an object that was made later may be
+ * right already, so it follows only where the old address has not gone to another machine.
+ */
+export function movesDue<T extends Pick<Move, "id" | "map">>(
+  object: KubeObject,
+  moves: readonly T[],
+  annotation = MOVE_ANNOTATION,
+): T[] {
+  const reached = moveMarkOf(object, annotation);
+  const madeAt = reached > 0 ? 0 : Date.parse(object.metadata.creationTimestamp ?? "") / 1000;
+  return moves
+    .filter(({ id }) => id > reached)
+    .map((move) => (madeAt > move.id ? { ...move, map: withoutKeys(move.map, Object.values(move.map)) } : move));
+}
+
+export function withoutKeys(map: AddressMap, addresses: readonly string[]): AddressMap {
+  return Object.fromEntries(Object.entries(map).filter(([old]) => !addresses.includes(old)));
+}
 
 /**
  * An object as it should be, if it has to change.
@@ -17,7 +41,7 @@ export function followObject(
   moves: readonly Pick<Move, "id" | "map">[],
   changes: ObjectChanges,
 ): { updated?: ConfigMap; touched: boolean } {
-  const reached = Number(object.metadata.annotations?.[MOVE_ANNOTATION] ?? 0);
+  const reached = moveMarkOf(object);
   const map = composeMaps(moves.filter(({ id }) => id > reached).map((move) => move.map));
   const entries = Object.entries(object.data ?? {});
   const data = Object.fromEntries(

@@ -9,6 +9,7 @@ import { type Credentials, isCore, type Spec } from "../spec/spec.ts";
 import { perform } from "../steps/index.ts";
 import { Fleet } from "../survey/fleet.ts";
 import { survey } from "../survey/survey.ts";
+import { sweep } from "../survey/sweep/sweep.ts";
 import type { Run } from "./context.ts";
 import { Journal } from "./lock.ts";
 
@@ -40,7 +41,8 @@ async function lockAndPlan(
     folder,
   );
   const startedAt = Date.now();
-  const facts = await survey(fleet);
+  // The preview has listed what the search finds, so it is repeated only to act on it.
+  const facts = await sweep(fleet, await survey(fleet), { search: spec.rewrite.length > 0 || spec.restartPods });
   const plan = makePlan(spec, facts);
   const objections = [...plan.refusals, ...plan.holds];
   if (objections.length > 0) throw new RepairError(describeRefusals(objections));

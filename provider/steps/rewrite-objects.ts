@@ -1,6 +1,7 @@
 import { type ConfigMap, configMapPath, type KubeClient } from "../clients/kubernetes.ts";
-import type { StoredConfiguration } from "../distros/distro.ts";
+import type { Distro, StoredConfiguration } from "../distros/distro.ts";
 import { distroNamed } from "../distros/index.ts";
+import { placeOf } from "../formats/objects/kinds.ts";
 import { followObject } from "../formats/stored-object.ts";
 import type { StepOf } from "../plan/step.ts";
 import { nodesWith, withApi } from "../run/cluster.ts";
@@ -21,6 +22,7 @@ async function rewrite(
   if (updated) {
     await backUpObject(run, "configmap", object);
     await api.call("PUT", path, { body: updated });
+    run.say(`  rewrote ${placeOf({ ...object, kind: "ConfigMap" })}`);
   }
   if (!touched || !stored.readers) return;
   const pods = `/api/v1/namespaces/${stored.namespace}/pods`;
@@ -28,14 +30,17 @@ async function rewrite(
   await Promise.all(readers.map(({ metadata }) => api.delete(`${pods}/${metadata.name}`)));
 }
 
-export async function rewriteObjects(run: Run, step: StepOf<"rewrite-objects">): Promise<void> {
-  const distro = distroNamed(
+export function distroOf(run: Run): Distro {
+  return distroNamed(
     nodesWith(run, "control-plane")
       .map((name) => run.fleet.host(name).distro)
       .find(Boolean),
   );
+}
+
+export async function rewriteObjects(run: Run, step: StepOf<"rewrite-objects">): Promise<void> {
   await Promise.all(
-    distro.storedConfiguration.map((stored) =>
+    distroOf(run).storedConfiguration.map((stored) =>
       withApi(run, { for: `the API to take the change to ${stored.name}`, seconds: 180 }, (api) =>
         rewrite(run, api, stored, step),
       ),

@@ -2,16 +2,15 @@ import { describeMap } from "../../formats/address.ts";
 import { followObject } from "../../formats/stored-object.ts";
 import { listOf } from "../files/describe.ts";
 import { apiPort } from "../files/file-changes.ts";
+import { movesForObjects } from "../objects/moves.ts";
 import { mapOf } from "../situation/pending.ts";
 import { type Situation, turnoverOf } from "../situation/situation.ts";
 import { step, type Step } from "../step.ts";
 
 /** Makes the configuration that is stored in the API follow. With the API down, this is a rule, not a list. */
 export function objectsStep(situation: Situation, options: { addresses: boolean; rosters: boolean }): Step[] {
-  const { ledger, facts, distro, course } = situation;
-  // A snapshot may be older than any number of moves.
-  const restoring = course.refound?.from === "snapshot" || ledger.restores.some(({ finished }) => !finished);
-  const open = ledger.moves.filter(({ finished }) => restoring || !finished);
+  const { facts, distro, course } = situation;
+  const open = movesForObjects(situation);
   const moves = options.addresses ? open.map(({ id, map }) => ({ id, map })) : [];
   const endpoint = options.addresses && open.some((move) => move.endpoint) ? situation.endpoint : undefined;
   const changes = { ...turnoverOf(situation, options.rosters ? open : []), endpoint, apiPort: apiPort(situation) };

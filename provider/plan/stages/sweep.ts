@@ -1,7 +1,14 @@
 import type { Problem } from "../../problem.ts";
+import { followStep, mountWarnings, restartStep } from "../objects/known-steps.ts";
 import type { Situation } from "../situation/situation.ts";
 import type { Stage } from "../step.ts";
 
-export const sweepStages: (situation: Situation) => Stage[] = () => [];
-export const sweepWarnings: (situation: Situation) => Problem[] = () => [];
+export function sweepStages(situation: Situation): Stage[] {
+  return [followStep(situation), restartStep(situation)];
+}
+
+export function sweepWarnings(situation: Situation): Problem[] {
+  return mountWarnings(situation);
+}
+
 export const sweepRefusals: (situation: Situation) => Problem[] = () => [];

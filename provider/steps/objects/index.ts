@@ -1,3 +1,9 @@
 import { rewriteObjects } from "../rewrite-objects.ts";
+import { followObjects } from "./follow-objects.ts";
+import { restartPods } from "./restart-pods.ts";
 
-export const OBJECT_PERFORMERS = { "rewrite-objects": rewriteObjects };
+export const OBJECT_PERFORMERS = {
+  "follow-objects": followObjects,
+  "restart-pods": restartPods,
+  "rewrite-objects": rewriteObjects,
+};

@@ -40,7 +40,7 @@ export async function withEtcd(dataDir, use) {
       ])
     ).stdout;
   try {
-    return await use({ etcdctl, peer, spare });
+    return await use({ etcdctl, client, peer, spare });
   } finally {
     etcd.kill();
     await exited;

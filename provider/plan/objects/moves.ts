@@ -1,0 +1,49 @@
+import type { AddressMap } from "../../formats/address.ts";
+import type { Move } from "../../formats/ledger.ts";
+import { withoutKeys } from "../../formats/stored-object.ts";
+import { mapOf } from "../situation/pending.ts";
+import { type Situation, turnoverOf } from "../situation/situation.ts";
+import type { Following } from "./follow.ts";
+
+export const SWEEP_DAYS = 30;
+
+/** The moves that the objects in the API may not have followed. */
+export function movesForObjects({ ledger, course }: Situation): Move[] {
+  // A snapshot may be older than any number of moves.
+  const restoring = course.refound?.from === "snapshot" || ledger.restores.some(({ finished }) => !finished);
+  return ledger.moves.filter(({ finished }) => restoring || !finished);
+}
+
+export function bareMoves(moves: readonly Move[]): Following["moves"] {
+  return moves.map(({ id, map, endpoint }) => ({ id, map, endpoint }));
+}
+
+/** What the known objects have to follow, if anything. */
+export function followingOf(situation: Situation): Following | undefined {
+  const moves = movesForObjects(situation);
+  const turnover = turnoverOf(situation, moves);
+  const members = [...turnover.joined, ...turnover.left].some(({ role }) => role === "etcd");
+  if (!members && !moves.some(({ map, endpoint }) => endpoint ?? Object.keys(map).length > 0)) return undefined;
+  const nodes = situation.spec.nodes.filter(({ roles }) => roles.length > 0);
+  return {
+    turnover,
+    moves: bareMoves(moves),
+    nodes: Object.fromEntries(nodes.map(({ name, address }) => [name, address])),
+  };
+}
+
+/** Where the addresses of recent moves lead, for those that no machine has now: they can only be stale. */
+export function abandonedAddresses({ ledger, spec, facts }: Situation): AddressMap {
+  const since = facts.now / 1000 - SWEEP_DAYS * 86_400;
+  const onwards = ledger.moves.flatMap(({ id, finished, map }, index) => {
+    const composed = mapOf(ledger.moves.slice(index));
+    return finished && id < since ? [] : Object.entries(composed).filter(([old]) => old in map);
+  });
+  // Each machine ends up where the moves that follow its arrival take it.
+  const arrivals = ledger.moves.flatMap(({ map }, index) => {
+    const later = mapOf(ledger.moves.slice(index + 1));
+    return Object.values(map).map((address) => later[address] ?? address);
+  });
+  const declared = spec.nodes.flatMap(({ absent, address }) => (absent ? [] : address));
+  return withoutKeys(Object.fromEntries(onwards), [...arrivals, ...declared]);
+}

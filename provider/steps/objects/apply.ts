@@ -1,0 +1,40 @@
+import pLimit from "p-limit";
+import type { KubeClient } from "../../clients/kubernetes.ts";
+import { objectPath } from "../../formats/objects/kinds.ts";
+import { isImmutable, type Update } from "../../plan/objects/follow.ts";
+import { withApi } from "../../run/cluster.ts";
+import type { Run } from "../../run/context.ts";
+import { backUpObjects } from "../../run/object-backup.ts";
+import { listStashes } from "../../survey/sweep/objects.ts";
+import { completeRecreation, recreate, settleRecreation } from "./recreate.ts";
+
+/** Works through all items before it rejects, so that one failure leaves no other half done. */
+export async function forAll<T>(items: readonly T[], work: (item: T) => Promise<unknown>): Promise<void> {
+  const limit = pLimit(8);
+  const results = await Promise.allSettled(items.map((item) => limit(work, item)));
+  const failure = results.find((result) => result.status === "rejected");
+  if (failure) throw failure.reason;
+}
+
+/** Comes before any list is read, since an object that is being made again may be in none. */
+export async function resumeRecreations(api: KubeClient): Promise<void> {
+  await forAll(await listStashes(api), (stash) => completeRecreation(api, stash));
+}
+
+export async function applyUpdates(run: Run, api: KubeClient, updates: readonly Update[]): Promise<void> {
+  await backUpObjects(
+    run,
+    updates.map(({ before }) => before),
+  );
+  await forAll(updates, async (update) => {
+    const { before, after, text } = update;
+    await (isImmutable(before) ? recreate(api, update) : api.call("PUT", objectPath(before), { body: after }));
+    run.say(`  ${text}`);
+  });
+}
+
+export function settleRecreations(run: Run): Promise<void> {
+  return withApi(run, { for: "the claims to be bound again", seconds: 180 }, async (api) =>
+    forAll(await listStashes(api), (stash) => settleRecreation(run, api, stash)),
+  );
+}

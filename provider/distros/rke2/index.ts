@@ -1,0 +1,49 @@
+import { sh } from "../../clients/shell.ts";
+import type { Distro } from "../distro.ts";
+import { componentsOn } from "./components.ts";
+import { sharedFiles } from "./inherit.ts";
+import * as paths from "./paths.ts";
+
+const { AGENT, CONFIG, DROP_INS, ETCD, ETCD_TLS, KUBELET_KUBECONFIG, SERVER, TOKEN, UNITS } = paths;
+
+// RKE2's manifests and its kubelet's flags are generated, so there is nothing of the kind to look after.
+const NOWHERE = "/nonexistent";
+
+export const rke2: Distro = {
+  name: "RKE2",
+  caveat: "This is RKE2. kubemend's repairs of it were tested against a stand-in, not against RKE2 itself.",
+  detect: ({ files, units }) =>
+    KUBELET_KUBECONFIG in files || TOKEN in files || UNITS.some((unit) => units[unit]?.enabled || units[unit]?.active),
+  balancedPorts: [paths.SUPERVISOR_PORT],
+  keepsClusterId: true,
+  nodeOfMember: (name) => name.replace(/-[0-9a-f]{8}$/, ""),
+  probed: {
+    units: UNITS,
+    patterns: [
+      TOKEN,
+      paths.AGENT_TOKEN,
+      `${SERVER}/tls/client-ca.crt ${SERVER}/tls/client-ca.key ${ETCD_TLS}`,
+      `${ETCD}/config ${paths.TOMBSTONE}`,
+      `${KUBELET_KUBECONFIG} ${AGENT}/server-ca.crt ${AGENT}/client-kubelet.crt`,
+    ],
+    script: sh`PATH=$PATH:${paths.OTHER_PROGRAMS} rke2 --version 2>/dev/null | sed -n 's/^rke2 version \([^ ]*\).*/note rke2 \1/p'`,
+  },
+  wanted: (host) => ({ dataDir: ETCD, files: TOKEN in host.files ? sharedFiles(host, "rke2-server") : [] }),
+  components: componentsOn,
+  manifests: NOWHERE,
+  adminKubeconfigs: [paths.ADMIN_KUBECONFIG],
+  unnamedFiles: {},
+  kubeletFlagFile: NOWHERE,
+  kubeletServingPair: [],
+  installerFiles: [
+    CONFIG,
+    `${DROP_INS}/*.yaml`,
+    `${DROP_INS}/*.yml`,
+    paths.REGISTRIES,
+    ...UNITS.flatMap((unit) => [`/etc/default/${unit}`, `/etc/sysconfig/${unit}`]),
+  ],
+  storedConfiguration: [],
+  perHostSettings: () => [],
+  // A server labels its own Node, and runs workloads unless its owner taints it.
+  marks: () => ({ masterLabels: [], masterTaints: [] }),
+};

@@ -1,0 +1,137 @@
+import { readSettings } from "../../formats/settings.ts";
+import { atLeast } from "../../formats/version.ts";
+import { listOf } from "../../plan/files/describe.ts";
+import { nodesOf } from "../../plan/situation/recovery.ts";
+import type { Situation } from "../../plan/situation/situation.ts";
+import type { Problem } from "../../problem.ts";
+import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
+import type { HostFacts } from "../../survey/facts.ts";
+import { configFiles, configOf, settingOf, startOf, unitOf, versionOf } from "./config.ts";
+import { tokenFor } from "./inherit.ts";
+import { ADMIN_KUBECONFIG, CONFIG, DATA, DROP_INS, TOKEN, TOMBSTONE } from "./paths.ts";
+import { templateFor } from "./setup.ts";
+import { unitFor } from "./tasks.ts";
+
+const [OLDEST, NEWEST] = [25, 36];
+const CLOCK_TOLERANCE = 5 * 60_000;
+
+/** Settings that change where things are or what a server runs, each with the one value that does not. */
+const LAYOUT: Readonly<Record<string, string>> = {
+  config: CONFIG,
+  "data-dir": DATA,
+  "write-kubeconfig": ADMIN_KUBECONFIG,
+  "datastore-endpoint": "",
+  "cluster-reset": "false",
+  "with-node-id": "false",
+  "disable-etcd": "false",
+  "disable-apiserver": "false",
+  "disable-controller-manager": "false",
+  "disable-scheduler": "false",
+};
+
+/** RKE2 lets no server join that differs in these. */
+const CRITICAL = ["cluster-cidr", "service-cidr", "cluster-dns", "cluster-domain", "agent-token"];
+
+type Check = [failed: unknown, found: string, remedy: string];
+
+function failures(node: NodeSpec, checks: readonly Check[]): Problem[] {
+  return checks.flatMap(([failed, found, remedy]) => (failed ? [{ node: node.name, found, remedy }] : []));
+}
+
+function isKnown(version: string): boolean {
+  return /^v1\.\d+\.\d+\+rke2r\d+$/.test(version) && atLeast(version, 1, OLDEST) && !atLeast(version, 1, NEWEST + 1);
+}
+
+function layoutChecks({ course }: Situation, node: NodeSpec, host: HostFacts): Check[] {
+  const version = versionOf(host);
+  const unusual = Object.keys(LAYOUT).filter(
+    (name) => !["", LAYOUT[name]].includes(settingOf(host, name).replace(/\/$/, "")),
+  );
+  const broken = configFiles(host).filter((path) => !readSettings(host.files[path]?.content ?? ""));
+  const byHand = "Repair this cluster as RKE2's manual says.";
+  return [
+    [
+      version ? !isKnown(version) : host.components.kubelet && !node.absent,
+      version
+        ? `kubemend does not know RKE2 ${version}, only 1.${OLDEST} to 1.${NEWEST}.`
+        : "the rke2 program is gone.",
+      version ? byHand : "Install the version that the other nodes have.",
+    ],
+    [unusual.length > 0, `kubemend does not know the layout that RKE2 has with ${listOf(unusual)}.`, byHand],
+    [
+      broken.length > 0,
+      `${listOf(broken)} cannot be read as RKE2's settings.`,
+      "Correct its YAML, and save it as UTF-8; a tab in the indentation is the usual cause.",
+    ],
+    [
+      startOf(host).command.length > 2,
+      `its unit ${unitOf(host)} passes flags to RKE2, which would win over what kubemend writes.`,
+      `Move them to ${CONFIG}.`,
+    ],
+    [
+      `${DROP_INS}/50-rancher.yaml` in host.files,
+      "Rancher manages it, and would undo what kubemend writes.",
+      "Repair the cluster through Rancher.",
+    ],
+    [
+      TOMBSTONE in host.files && [course.refound?.node, ...nodesOf(course.kept)].includes(node),
+      `it is an etcd member, but ${TOMBSTONE} would make RKE2 drop its data at the next start.`,
+      "Delete that file.",
+    ],
+  ];
+}
+
+export function layoutRefusals(situation: Situation): Problem[] {
+  return situation.spec.nodes.flatMap((node) => {
+    const host = situation.facts.hosts[node.name];
+    return host && (node.absent || runsKubelet(node)) ? failures(node, layoutChecks(situation, node, host)) : [];
+  });
+}
+
+function blankChecks(situation: Situation, node: NodeSpec, host: HostFacts, template: HostFacts): Check[] {
+  const [own, wanted] = [versionOf(host), versionOf(template)];
+  const isServer = unitFor(node) === "rke2-server";
+  const differing = CRITICAL.filter(
+    (name) => isServer && name in configOf(host) && settingOf(host, name) !== settingOf(template, name),
+  );
+  const skew = Math.abs(host.clockOffset - template.clockOffset);
+  return [
+    [
+      own !== wanted || !host.units[unitFor(node)],
+      own && own !== wanted
+        ? `it has RKE2 ${own}, but ${template.name} has ${wanted}.`
+        : `${unitFor(node)} is not installed.`,
+      `Install RKE2 ${wanted}, and do not start it.`,
+    ],
+    [
+      differing.length > 0,
+      `its ${listOf(differing)} must be the same as ${template.name}'s.`,
+      "Take that out of its settings, and it is copied.",
+    ],
+    [
+      template === situation.facts.hosts[template.name] && skew > CLOCK_TOLERANCE,
+      `its clock is ${Math.round(skew / 60_000)} minutes off ${template.name}'s.`,
+      "Set its clock.",
+    ],
+  ];
+}
+
+export function joinRefusals(situation: Situation, node: NodeSpec, host: HostFacts): Problem[] {
+  if (!runsKubelet(node)) return [];
+  const template = templateFor(situation, node);
+  const isBlank = !host.components.kubelet;
+  const joins = isBlank || situation.course.joining.includes(node);
+  return failures(node, [
+    [
+      !isBlank && unitOf(host) !== unitFor(node),
+      `it runs ${unitOf(host)}, but its roles call for ${unitFor(node)}.`,
+      "To change that, remove it with `state: absent`, then list it with its new roles.",
+    ],
+    [
+      joins && !(template && tokenFor(template, unitFor(node))),
+      `it needs the cluster's token, but no other server that answers has ${TOKEN}.`,
+      "Bring a server back, or name a file from `kubemend backup` under kubemend:restore.",
+    ],
+    ...(isBlank && template ? blankChecks(situation, node, host, template) : []),
+  ]);
+}

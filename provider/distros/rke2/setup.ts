@@ -1,0 +1,76 @@
+import { hostOf } from "../../formats/address.ts";
+import { describeEdit, listOf } from "../../plan/files/describe.ts";
+import { cloningFor, templateOf } from "../../plan/files/template.ts";
+import { mapOf, movesAwaiting } from "../../plan/situation/pending.ts";
+import { nodeObject, type Site, type Situation } from "../../plan/situation/situation.ts";
+import type { FileEdit } from "../../plan/step.ts";
+import type { NodeSpec } from "../../spec/spec.ts";
+import type { HostFacts } from "../../survey/facts.ts";
+import { configOf, fileFor, settingOf } from "./config.ts";
+import { passwordOf, sharedFiles, sharedSettings, tokenFor } from "./inherit.ts";
+import { TOKEN } from "./paths.ts";
+import { serverOf } from "./registration.ts";
+import { type Setup, unitFor } from "./tasks.ts";
+
+export function settingEdits(host: HostFacts, settings: Readonly<Record<string, string>>): FileEdit[] {
+  const byFile = Map.groupBy(Object.entries(settings), ([name]) => fileFor(host, name));
+  return [...byFile].map(([path, own]) => ({
+    path,
+    changes: own.map(([name, value]) => ({ kind: "setting", name, value })),
+  }));
+}
+
+/** Left alone, RKE2 takes the address of the default route. With two address families, it must find the other itself. */
+export function pinnedAddress({ facts }: Situation, { node, host }: Site): Record<string, string> {
+  const isDual = Object.values(facts.hosts).some((one) => settingOf(one, "cluster-cidr").includes(","));
+  return isDual || settingOf(host, "node-ip") ? {} : { "node-ip": node.address };
+}
+
+/** Whether RKE2 last ran with another address than the declared one, or may have. */
+export function isMisplaced(situation: Situation, { node, host }: Site): boolean {
+  const reported = nodeObject(situation, node.name)?.addresses ?? [node.address];
+  const peerUrl = host.components.etcd?.flags["initial-advertise-peer-urls"];
+  return (
+    Object.values(mapOf(movesAwaiting(situation.ledger, node.name))).includes(node.address) ||
+    !reported.includes(node.address) ||
+    (peerUrl !== undefined && hostOf(peerUrl) !== node.address)
+  );
+}
+
+export function templateFor(situation: Situation, node: NodeSpec): HostFacts | undefined {
+  return cloningFor(situation, node, "kube-apiserver")?.template;
+}
+
+function hasToken({ node, host }: Site, template: HostFacts): boolean {
+  const accepted = [tokenFor(template, "rke2-server"), tokenFor(template, unitFor(node))].map(passwordOf);
+  return settingOf(host, "token-file") !== "" || accepted.includes(passwordOf(settingOf(host, "token")));
+}
+
+/** A host that was set up before keeps its files. A blank one gets what a server has and it lacks. */
+export function planSetup(situation: Situation, site: Site, server: string): { setup: Setup; details: string[] } {
+  const { node, host } = site;
+  const cloning = cloningFor(situation, node, "kube-apiserver");
+  const source = host.components.kubelet ? undefined : cloning?.template;
+  const edits = settingEdits(host, {
+    ...(server !== serverOf(situation, host) && { server }),
+    ...(source && (settingOf(host, "node-name") || host.hostname) !== node.name && { "node-name": node.name }),
+    ...((source ?? isMisplaced(situation, site)) && pinnedAddress(situation, site)),
+  });
+  const own = configOf(host);
+  const settings = Object.keys(source ? sharedSettings(source, unitFor(node)) : {}).filter((name) => !(name in own));
+  const files = source ? sharedFiles(source, unitFor(node)).filter((path) => path in source.files) : [];
+  const needsToken = server !== "" || !(TOKEN in host.files);
+  const setup = {
+    edits,
+    template: cloning && templateOf(cloning),
+    token: cloning !== undefined && needsToken && !hasToken(site, cloning.template),
+    settings,
+    files: files.filter((path) => !(path in host.files)),
+  };
+  const taken = [...(setup.token ? ["the token"] : []), ...settings, ...setup.files];
+  const details = edits.map((edit) => describeEdit(host, edit));
+  return {
+    setup,
+    details: [...details, ...(taken.length > 0 ? [`from ${cloning?.template.name}: ${listOf(taken)}`] : [])],
+  };
+}

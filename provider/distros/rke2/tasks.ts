@@ -1,0 +1,30 @@
+import { ownerOf, type Part } from "../../plan/owner.ts";
+import { type FileEdit, step, type Step, type Template } from "../../plan/step.ts";
+import type { NodeSpec } from "../../spec/spec.ts";
+import { rke2 } from "./index.ts";
+import type { Unit } from "./paths.ts";
+
+/** What a host's files need before RKE2 starts. It names secrets, and holds none. */
+export interface Setup {
+  readonly edits: readonly FileEdit[];
+  /** The server from which the rest comes. */
+  readonly template?: Template;
+  readonly token: boolean;
+  readonly settings: readonly string[];
+  readonly files: readonly string[];
+}
+
+export type Task =
+  | { readonly name: "retire" | "uninstall" | "forget-password" | "send-snapshot" }
+  | { readonly name: "join"; readonly unit: Unit; readonly setup: Setup }
+  | { readonly name: "reset"; readonly restore: boolean; readonly setup: Setup };
+
+export function taskStep(node: NodeSpec, part: Part, task: Task, text: string, details: readonly string[] = []): Step {
+  const harmless = task.name === "forget-password";
+  const action = { kind: "distro", distro: rke2.name, node: node.name, task, harmless } as const;
+  return step(action, ownerOf(node, part), text, details);
+}
+
+export function unitFor({ roles }: NodeSpec): Unit {
+  return roles.includes("control-plane") ? "rke2-server" : "rke2-agent";
+}

@@ -9,7 +9,7 @@ export type Settings = Readonly<Record<string, string | readonly string[]>>;
 /** A YAML file of flags by name, or nothing if it is not one. */
 export function readSettings(content: string): Settings | undefined {
   const { contents, errors } = parseDocument(Buffer.from(withoutMark(content), BYTES).toString(), AS_TEXT);
-  if (errors.length > 0 || content.includes("\0")) return undefined;
+  if (errors.length > 0 || /\0|\r(?!\n)/.test(content)) return undefined;
   if (!contents || (isScalar(contents) && !contents.value)) return {};
   return isMap(contents) ? (contents.toJSON() as Settings) : undefined;
 }

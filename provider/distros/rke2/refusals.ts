@@ -61,7 +61,7 @@ function layoutChecks({ course }: Situation, node: NodeSpec, host: HostFacts): C
     [
       broken.length > 0,
       `${listOf(broken)} cannot be read as RKE2's settings.`,
-      "Correct its YAML, and save it as UTF-8; a tab in the indentation is the usual cause.",
+      "Correct its YAML, and save it as UTF-8 with LF or CRLF endings; a tab in the indentation is the usual cause.",
     ],
     [
       startOf(host).command.length > 2,

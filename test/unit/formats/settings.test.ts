@@ -22,5 +22,6 @@ test.each([
 
 test("an empty file has no settings, and a broken one is told from it", () => {
   expect(["", "---\n", "# nothing\n"].map(readSettings)).toEqual([{}, {}, {}]);
-  for (const broken of ["a:\n\t- b\n", "server https://a", "- a\n"]) expect(readSettings(broken)).toBeUndefined();
+  for (const broken of ["a:\n\t- b\n", "server https://a", "- a\n", "# old Mac\ra: b\r"])
+    expect(readSettings(broken)).toBeUndefined();
 });

@@ -1,9 +1,12 @@
 import type { StepOf } from "../plan/step.ts";
 import { RepairError } from "../problem.ts";
 import type { Run } from "../run/context.ts";
+import { performRke2Step } from "./rke2/perform.ts";
 
 /** Apart from the adapters, so that a preview need not load them. */
-const PERFORMERS: Readonly<Record<string, (run: Run, step: StepOf<"distro">) => Promise<void>>> = {};
+const PERFORMERS: Readonly<Record<string, (run: Run, step: StepOf<"distro">) => Promise<void>>> = {
+  RKE2: performRke2Step,
+};
 
 export function performOwnStep(run: Run, step: StepOf<"distro">): Promise<void> {
   const performer = PERFORMERS[step.distro];

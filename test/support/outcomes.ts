@@ -18,8 +18,9 @@ export const about = (node: string, fragment: string) => new RegExp(`\\b${node}\
 export const replacementOf = (type: string, node: string) => new RegExp(`${type}\\b.*\\b${node}\\b.*\\breplace`);
 export const ANY_REPLACEMENT = /\+-.*\breplace/;
 
+/** Soft, so that one run of a long scenario shows more than a wrong word. */
 export function expectSaid({ output }: { output: string }, ...fragments: Fragment[]) {
-  for (const fragment of fragments) expect(output).toMatch(fragment);
+  for (const fragment of fragments) expect.soft(output).toMatch(fragment);
 }
 
 export function expectFailure(result: { code: number | null; output: string }, ...fragments: Fragment[]) {

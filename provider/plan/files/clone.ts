@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { present, unique } from "../../collections.ts";
 import { hostServiceOf } from "../../distros/host-services.ts";
 import { hostOf, isHostAddress, mapAddresses, parseAddress, withHost } from "../../formats/address.ts";
+import { usualKeyPaths } from "../../formats/certificate.ts";
 import { applyTextChanges, type Change } from "../../formats/change.ts";
 import { parseFlags } from "../../formats/flags.ts";
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
@@ -161,6 +162,13 @@ function cloneFile(cloning: Cloning, path: string): FileEdit {
   return { path, changes: [...effective(original, [...pending, ...personal]), ...freshCertificate(cloning, path)] };
 }
 
+/** A worker gets no CA's key, and an etcd host not that of Kubernetes, even where one CA signs for both. */
+function withheldKeys({ template, node }: Cloning): string[] {
+  const mayHave = (fingerprint: string): boolean =>
+    node.roles.includes("control-plane") || (node.roles.includes("etcd") && fingerprint !== template.cluster);
+  return template.authorities.flatMap(({ path, fingerprint }) => (mayHave(fingerprint) ? [] : usualKeyPaths(path)));
+}
+
 /** Files that are named after a host are shared, and the newcomer gets a set under its own name besides. */
 export function cloneFiles(cloning: Cloning, paths: readonly string[]): FileEdit[] {
   const own = renamedFiles(cloning).filter(({ from, to }) => paths.includes(from) && from !== to);
@@ -168,7 +176,7 @@ export function cloneFiles(cloning: Cloning, paths: readonly string[]): FileEdit
   return [
     ...own.map(({ from, to }) => ({ ...cloneFile(cloning, from), path: to, from })),
     ...unique(paths)
-      .filter((path) => !own.some(({ to }) => to === path))
+      .filter((path) => !own.some(({ to }) => to === path) && !withheldKeys(cloning).includes(path))
       .map((path) => (matchesAny(path, anyones) ? shareFile : cloneFile)(cloning, path)),
   ];
 }

@@ -1,6 +1,5 @@
 import { present } from "../../collections.ts";
 import { hostOf, isHostAddress } from "../../formats/address.ts";
-import { usualKeyPaths } from "../../formats/certificate.ts";
 import { applyTextChanges } from "../../formats/change.ts";
 import { HOSTS_FILE, type HostsEntry, readHosts, readHostsBlock } from "../../formats/hosts-file.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
@@ -25,14 +24,10 @@ function supportingFiles(cloning: Cloning, components: readonly Component[]): st
   const inUse = Object.values(cloning.host.components)
     .filter(({ name }) => !components.some((component) => component.name === name))
     .flatMap(({ files }) => files);
-  // Where one CA signs for etcd and for Kubernetes, its key stays with the masters.
-  const { authorities, cluster } = cloning.template;
-  const withheld = cloning.node.roles.includes("control-plane")
-    ? []
-    : authorities.flatMap(({ path, fingerprint }) => (fingerprint === cluster ? usualKeyPaths(path) : []));
+
   return components
     .flatMap((component) => filesToCopy(component).filter((path) => !component.definition.includes(path)))
-    .filter((path) => !inUse.includes(path) && !withheld.includes(path));
+    .filter((path) => !inUse.includes(path));
 }
 
 /** Gives a newcomer the names that its sibling resolves through /etc/hosts. */

@@ -1,5 +1,6 @@
 import { lifecycleOf } from "../../distros/lifecycles.ts";
 import type { Lifecycle } from "../lifecycle.ts";
+import { followStep } from "../objects/known-steps.ts";
 import { ownerOf, type Part } from "../owner.ts";
 import { hasQuorum, mayRestartOne } from "../quorum.ts";
 import type { Seat } from "../situation/seats.ts";
@@ -188,6 +189,8 @@ class Schedule {
       objectsStep(situation, { addresses: !early, rosters: true }),
       ...this.#workers(),
       situation.spec.nodes.flatMap((node) => markStep(situation, node)),
+      // Before the drains, which would hang while the network's agents dial old addresses.
+      followStep(situation),
       ...departureStages(situation),
       ...this.#lifecycle.finish(situation),
       inventoryStep(situation),

@@ -1,10 +1,10 @@
 import type { Problem } from "../../problem.ts";
-import { followStep, mountWarnings, restartStep } from "../objects/known-steps.ts";
+import { mountWarnings, restartStep } from "../objects/known-steps.ts";
 import type { Situation } from "../situation/situation.ts";
 import type { Stage } from "../step.ts";
 
 export function sweepStages(situation: Situation): Stage[] {
-  return [followStep(situation), restartStep(situation)];
+  return [restartStep(situation)];
 }
 
 export function sweepWarnings(situation: Situation): Problem[] {

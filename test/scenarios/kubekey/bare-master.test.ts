@@ -61,7 +61,7 @@ async function expectForeignDataRefused(operator: Operator, host: Host) {
   const etcd = ["etcd", "--name=stranger", `--data-dir=${host.root}${ETCD_DATA}`];
   await attempt(host.inNetwork(etcd), { signal: AbortSignal.timeout(3000) });
   const before = await dataFiles(host);
-  await expectRefusal(operator, about(host.name, "another cluster"));
+  await expectRefusal(operator, about(host.name, "another etcd cluster"));
   expect(await dataFiles(host)).toBe(before);
   await host.run(`rm -r ${ETCD_DATA}`);
 }

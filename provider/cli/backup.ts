@@ -25,39 +25,45 @@ export async function backup(stack: string | undefined, output: string | undefin
     throw new RepairError(`${path} exists already. Choose another name: a backup is never overwritten.`);
   const partial = `${path}.partial`;
 
-  await inspect({ spec: { ...spec, restore: undefined }, credentials }, project, async (surveyed, fleet) => {
-    const { facts, membership } = understand(fleet.spec, surveyed);
-    const source = membership.seats.find(({ state }) => state === "serving")?.node?.name;
-    const hosts = Object.values(facts.hosts).filter(
-      ({ name }) =>
-        spec.nodes.some((node) => node.name === name && isCore(node)) ||
-        Object.values(facts.keyHolders).flat().includes(name),
-    );
-    if (!source)
-      throw new RepairError("etcd has no quorum, so there is no snapshot to take. `kubemend status` tells why.");
-    if (!hosts.some(({ components }) => components["kube-apiserver"])) throw new RepairError("no master can be read.");
-    const description: BackupDescription = {
-      createdAt,
-      hosts: Object.fromEntries(hosts.map((host) => [host.name, host])),
-    };
-    try {
-      await fleet.withEtcd(source, (etcd) =>
-        pipeline(
-          sealBackup(passphrase, description, etcd.snapshot()),
-          createWriteStream(partial, { mode: 0o600, flush: true }),
-        ),
+  await inspect(
+    { spec: { ...spec, restore: undefined }, credentials },
+    project,
+    async (surveyed, fleet) => {
+      const { facts, membership } = understand(fleet.spec, surveyed);
+      const source = membership.seats.find(({ state }) => state === "serving")?.node?.name;
+      const hosts = Object.values(facts.hosts).filter(
+        ({ name }) =>
+          spec.nodes.some((node) => node.name === name && isCore(node)) ||
+          Object.values(facts.keyHolders).flat().includes(name),
       );
-      // Read back the way a restore would.
-      const { fault, bytes } = await surveySnapshot(fleet, { file: partial });
-      if (fault) throw new RepairError(`the backup failed its check: ${fault}.`);
-      await rename(partial, path);
-      const names = hosts.map(({ name }) => name).join(", ");
-      console.log(
-        `Saved and verified ${path}: a snapshot of ${(bytes / 2 ** 20).toFixed(1)} MiB, with the PKI and settings of ${names}.`,
-      );
-    } finally {
-      await rm(partial, { force: true });
-    }
-  });
+      if (!source)
+        throw new RepairError("etcd has no quorum, so there is no snapshot to take. `kubemend status` tells why.");
+      if (!hosts.some(({ components }) => components["kube-apiserver"]))
+        throw new RepairError("no master can be read.");
+      const description: BackupDescription = {
+        createdAt,
+        hosts: Object.fromEntries(hosts.map((host) => [host.name, host])),
+      };
+      try {
+        await fleet.withEtcd(source, (etcd) =>
+          pipeline(
+            sealBackup(passphrase, description, etcd.snapshot()),
+            createWriteStream(partial, { mode: 0o600, flush: true }),
+          ),
+        );
+        // Read back the way a restore would.
+        const { fault, bytes } = await surveySnapshot(fleet, { file: partial });
+        if (fault) throw new RepairError(`the backup failed its check: ${fault}.`);
+        await rename(partial, path);
+        const names = hosts.map(({ name }) => name).join(", ");
+        console.log(
+          `Saved and verified ${path}: a snapshot of ${(bytes / 2 ** 20).toFixed(1)} MiB, with the PKI and settings of ${names}.`,
+        );
+      } finally {
+        await rm(partial, { force: true });
+      }
+    },
+    { sweep: false },
+  );
   return 0;
 }

@@ -1,3 +1,5 @@
+import { isIP } from "node:net";
+import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import { noop } from "cockatiel";
 import { Etcd3, type IMember } from "etcd3";
 import { joinHostPort } from "../formats/address.ts";
@@ -40,13 +42,18 @@ export class EtcdClient {
       },
       faultHandling: { global: noop, host: () => noop },
       grpcOptions: {
-        "grpc.ssl_target_name_override": tls.name,
+        "grpc.ssl_target_name_override": isIP(tls.name) ? "etcd" : tls.name,
         "grpc.enable_http_proxy": 0,
         "grpc.use_local_subchannel_pool": 1,
         // With the default window a snapshot crawls over a slow link.
         "grpc-node.flow_control_window": 4 * 1024 * 1024,
       },
     });
+    // TLS cannot ask for a server by address, and some certificates hold nothing else. etcd3 has no option for this.
+    const { pool } = this.#client as unknown as { pool: { channelCredentials: { verifyOptions: object } } };
+    pool.channelCredentials.verifyOptions = {
+      checkServerIdentity: (_: string, certificate: PeerCertificate) => checkServerIdentity(tls.name, certificate),
+    };
   }
 
   async status(): Promise<MemberStatus> {

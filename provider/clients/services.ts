@@ -1,6 +1,8 @@
 import { COMPONENTS, type Service } from "../survey/facts.ts";
 import { type Script, sh } from "./shell.ts";
 
+const NO_SUCH_UNIT = 5;
+
 /**
  * Defines `pids PROGRAM [DATA_DIR]`. A workload may run an etcd or API server of its own,
  * so only processes on the host's network count, and only an etcd with our data directory.
@@ -77,7 +79,7 @@ export function restartAround(services: readonly Service[], change: Script): Scr
   const stopped = [...pods, ...others.filter(({ unit, reloads }) => unit && !reloads)];
   return sh`
     ${FIND_PROCESSES}
-    ${kubelet ? sh`kubelet=${kubelet}; trap 'systemctl start --no-block "$kubelet"' EXIT; systemctl stop "$kubelet"` : sh``}
+    ${kubelet ? sh`kubelet=${kubelet}; trap 'systemctl start --no-block "$kubelet"' EXIT; systemctl stop "$kubelet" || [ $? = ${NO_SUCH_UNIT} ]` : sh``}
     ${change}
     ${stopped.map(stopService)}
     ${others.map(startService)}

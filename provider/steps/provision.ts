@@ -46,7 +46,7 @@ function copyProgram(run: Run, pipe: Pipe, { path, mode }: KitFile): Promise<unk
       path=${path}; partial=\${path%/*}/.kubemend-\${path##*/}
       umask 022; mkdir -p "\${path%/*}"
       read -r sum _
-      [ "$(tee "$partial" | sha256sum)" = "$sum  -" ] && [ "$(sha256sum <"$partial")" = "$sum  -" ] || {
+      cat >"$partial" && [ "$(sha256sum <"$partial")" = "$sum  -" ] || {
         rm -f "$partial"; echo "$path arrived damaged, or the disk is full" >&2; exit 1
       }
       chmod ${mode} "$partial"; sync "$partial"; mv "$partial" "$path"

@@ -141,7 +141,7 @@ export class Contacts {
   }
 
   #inspect(contacts: readonly Contact[]): Promise<Facts> {
-    return inspect(this.#declare(contacts), this.#project, (found) => found);
+    return inspect(this.#declare(contacts), this.#project, (found) => found, { sweep: false });
   }
 
   /**

@@ -50,8 +50,10 @@ export class EtcdClient {
       },
     });
     // TLS cannot ask for a server by address, and some certificates hold nothing else. etcd3 has no option for this.
-    const { pool } = this.#client as unknown as { pool: { channelCredentials: { verifyOptions: object } } };
-    pool.channelCredentials.verifyOptions = {
+    const { pool } = this.#client as unknown as {
+      pool: { hosts: [{ channelCredentials: { verifyOptions: object } }] };
+    };
+    pool.hosts[0].channelCredentials.verifyOptions = {
       checkServerIdentity: (_: string, certificate: PeerCertificate) => checkServerIdentity(tls.name, certificate),
     };
   }

@@ -12,8 +12,9 @@ async function freeUrls(count) {
 }
 
 /** Runs a real etcd named `solo` on loopback while `use` does, and stops it in good order. */
-export async function withEtcd(dataDir, use) {
-  const [client, peer, spare] = await freeUrls(3);
+export async function withEtcd(dataDir, use, tlsFlags?) {
+  const [plain, peer, spare] = await freeUrls(3);
+  const client = tlsFlags ? plain.replace("http", "https") : plain;
   const flags = {
     name: "solo",
     "data-dir": dataDir,
@@ -22,6 +23,7 @@ export async function withEtcd(dataDir, use) {
     "listen-peer-urls": peer,
     "initial-advertise-peer-urls": peer,
     "initial-cluster": `solo=${peer}`,
+    ...tlsFlags,
   };
   const etcd = spawn(
     "etcd",

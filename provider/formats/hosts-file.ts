@@ -1,3 +1,4 @@
+import { isIPv6 } from "node:net";
 import { type AddressMap, isHostAddress, mapAddresses, parseAddress } from "./address.ts";
 import { appendLines, editText, linesOf, newlineOf, withoutMark } from "./text.ts";
 
@@ -28,7 +29,10 @@ export function moveHosts(content: string, map: AddressMap, addressOfName: Reado
     .map((line) => {
       const entry = entryOf(line);
       const address = entry?.names.map((name) => known.get(name)).find(Boolean);
-      if (!entry || !address || !map[entry.address]) return mapAddresses(line, map);
+      // A dual-stack node's name has a line for each family.
+      if (!entry || !address || !map[entry.address] || isIPv6(address) !== isIPv6(entry.address)) {
+        return mapAddresses(line, map);
+      }
       return address === entry.address ? line : mapAddresses(line, { [entry.address]: address });
     })
     .join("");

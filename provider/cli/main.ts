@@ -9,6 +9,8 @@ const USAGE = `kubemend repairs Kubernetes clusters through \`pulumi preview\` a
       --from takes the hosts and logins from KubeKey's config-sample.yaml or an Ansible inventory.
   kubemend status [--stack NAME]
       Show the nodes and what is wrong. The exit code is 0 only for a healthy cluster.
+  kubemend find ADDRESS [--stack NAME]
+      List the files, certificates and objects that hold an IP address. The exit code is 1 if none does.
   kubemend backup [--stack NAME] [--output FILE]
       Save a verified etcd snapshot and the PKI to this machine, encrypted.`;
 
@@ -37,6 +39,12 @@ const COMMANDS: Record<string, (args: string[]) => Promise<number>> = {
   async status(args) {
     const { values } = parseArgs({ args, options: { stack } });
     return (await import("./status.ts")).status(values.stack);
+  },
+  async find(args) {
+    const { values, positionals } = parseArgs({ args, options: { stack }, allowPositionals: true });
+    const [address, ...more] = positionals;
+    if (!address || more.length > 0) throw new RepairError("find needs one IP address.");
+    return (await import("./find.ts")).find(address, values.stack);
   },
   async backup(args) {
     const { values } = parseArgs({ args, options: { stack, output: { type: "string", short: "o" } } });

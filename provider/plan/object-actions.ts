@@ -1,8 +1,9 @@
 import type { ObjectChanges } from "../distros/distro.ts";
 import type { AddressMap } from "../formats/address.ts";
 import type { Following } from "./objects/follow.ts";
+import type { SweepMaps } from "./sweep/maps.ts";
 
-/** The steps that make objects in the API follow a change. */
+/** The steps that make objects in the API, and what the sweep found, follow a change. */
 export type ObjectAction =
   | {
       readonly kind: "rewrite-objects";
@@ -10,4 +11,11 @@ export type ObjectAction =
       readonly changes: ObjectChanges;
     }
   | ({ readonly kind: "follow-objects" } & Following)
+  | {
+      readonly kind: "sweep-files";
+      readonly node: string;
+      readonly files: readonly { readonly path: string; readonly aliases: readonly string[] }[];
+      readonly maps: SweepMaps;
+    }
+  | { readonly kind: "sweep-objects"; readonly places: readonly string[]; readonly maps: SweepMaps }
   | { readonly kind: "restart-pods"; readonly addresses: readonly string[] };

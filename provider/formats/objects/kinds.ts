@@ -15,7 +15,6 @@ const KINDS = {
   PersistentVolume: ["v1", "persistentvolumes"],
   PersistentVolumeClaim: ["v1", "persistentvolumeclaims"],
   Pod: ["v1", "pods"],
-  ReplicaSet: ["apps/v1", "replicasets"],
   ReplicationController: ["v1", "replicationcontrollers"],
   Secret: ["v1", "secrets"],
   Service: ["v1", "services"],
@@ -41,7 +40,7 @@ export interface ApiObject extends KubeObject {
     volumeName?: string;
     volumes?: { persistentVolumeClaim?: { claimName: string } }[];
   };
-  status?: { phase?: string };
+  status?: { phase?: string; completionTime?: string };
 }
 
 export interface Collection {

@@ -1,3 +1,4 @@
+import type { Distro } from "../../distros/distro.ts";
 import type { Covers } from "./fields.ts";
 import type { ApiObject } from "./kinds.ts";
 
@@ -26,6 +27,13 @@ const SERVER_IN_HANDLE = ["nfs.csi.k8s.io", "smb.csi.k8s.io"];
 
 export function addonOf({ metadata: { namespace = "", name } }: ApiObject): Addon | undefined {
   return ADDON_NAMESPACES.includes(namespace) ? ADDONS.find(({ names }) => names.test(name)) : undefined;
+}
+
+export function isStoredBy({ storedConfiguration }: Distro, { kind, metadata }: ApiObject): boolean {
+  return (
+    kind === "ConfigMap" &&
+    storedConfiguration.some(({ namespace, name }) => namespace === metadata.namespace && name === metadata.name)
+  );
 }
 
 /** Whether Kubernetes is about to drop or empty a volume. Making it again would meddle with that. */

@@ -9,7 +9,7 @@ import { step, type Step } from "../step.ts";
 import { hasFollowed, updatesOf } from "./follow.ts";
 import { abandonedAddresses, followingOf } from "./moves.ts";
 
-const NOTHING = { known: [], recreating: false, pods: [] };
+const NOTHING = { known: [], recreating: false, searched: [] };
 
 /** What is in the API, unless that cannot be known before the repair. */
 export function objectsSeen({ facts, course }: Situation): SweepFacts["objects"] {
@@ -44,11 +44,11 @@ export function followStep(situation: Situation): Step[] {
 }
 
 function mountsOf(situation: Situation): StaleMount[] {
-  const { known, pods } = objectsSeen(situation) ?? NOTHING;
+  const { known, searched } = objectsSeen(situation) ?? NOTHING;
   const following = followingOf(situation);
   const volumes: ApiObject[] = known.filter(({ kind }) => kind === "PersistentVolume");
   const due = following ? updatesOf(volumes, following).map(({ before }) => before) : [];
-  return staleMounts([...volumes, ...pods], Object.keys(abandonedAddresses(situation)), due);
+  return staleMounts([...volumes, ...searched], Object.keys(abandonedAddresses(situation)), due);
 }
 
 export function restartStep(situation: Situation): Step[] {
@@ -60,12 +60,19 @@ export function restartStep(situation: Situation): Step[] {
   return blind || pods.length > 0 ? [step(action, "ClusterHealth", text, pods.map(describeMount))] : [];
 }
 
+/** One problem with a line for each item, or none if there are none. */
+export function listProblem(heading: string, items: readonly string[], remedy: string): Problem[] {
+  return items.length > 0 ? [{ found: `${[heading, ...items].join("\n    ")}\n   `, remedy }] : [];
+}
+
 /** The pods that stay as they are, and what mends them. */
 export function mountProblems(mounts: readonly StaleMount[], restartPods: boolean): Problem[] {
-  const problem = (restartable: boolean, remedy: string): Problem[] => {
-    const lines = mounts.filter((one) => one.restartable === restartable).map((one) => `\n    ${describeMount(one)}`);
-    return lines.length > 0 ? [{ found: `These pods still mount an old address:${lines.join("")}\n   `, remedy }] : [];
-  };
+  const problem = (restartable: boolean, remedy: string): Problem[] =>
+    listProblem(
+      "These pods still mount an old address:",
+      mounts.filter((one) => one.restartable === restartable).map(describeMount),
+      remedy,
+    );
   return [
     ...(restartPods ? [] : problem(true, "Restart them, or set kubemend:restartPods: true.")),
     ...problem(

@@ -5,17 +5,13 @@ import { mapOf } from "../situation/pending.ts";
 import { type Situation, turnoverOf } from "../situation/situation.ts";
 import type { Following } from "./follow.ts";
 
-export const SWEEP_DAYS = 30;
+const SWEEP_DAYS = 30;
 
 /** The moves that the objects in the API may not have followed. */
 export function movesForObjects({ ledger, course }: Situation): Move[] {
   // A snapshot may be older than any number of moves.
   const restoring = course.refound?.from === "snapshot" || ledger.restores.some(({ finished }) => !finished);
   return ledger.moves.filter(({ finished }) => restoring || !finished);
-}
-
-export function bareMoves(moves: readonly Move[]): Following["moves"] {
-  return moves.map(({ id, map, endpoint }) => ({ id, map, endpoint }));
 }
 
 /** What the known objects have to follow, if anything. */
@@ -27,7 +23,7 @@ export function followingOf(situation: Situation): Following | undefined {
   const nodes = situation.spec.nodes.filter(({ roles }) => roles.length > 0);
   return {
     turnover,
-    moves: bareMoves(moves),
+    moves: moves.map(({ id, map, endpoint }) => ({ id, map, endpoint })),
     nodes: Object.fromEntries(nodes.map(({ name, address }) => [name, address])),
   };
 }
@@ -45,5 +41,6 @@ export function abandonedAddresses({ ledger, spec, facts }: Situation): AddressM
     return Object.values(map).map((address) => later[address] ?? address);
   });
   const declared = spec.nodes.flatMap(({ absent, address }) => (absent ? [] : address));
-  return withoutKeys(Object.fromEntries(onwards), [...arrivals, ...declared]);
+  const configured = Object.values(facts.hosts).flatMap(({ interfaces }) => interfaces.map(({ address }) => address));
+  return withoutKeys(Object.fromEntries(onwards), [...arrivals, ...declared, ...configured]);
 }

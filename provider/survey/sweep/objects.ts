@@ -1,7 +1,8 @@
 import type { KubeClient } from "../../clients/kubernetes.ts";
 import type { Distro } from "../../distros/distro.ts";
 import { type ApiObject, apiVersionOf, type Collection, collectionPath } from "../../formats/objects/kinds.ts";
-import { ADDON_NAMESPACES, addonOf } from "../../formats/objects/known.ts";
+import { ADDON_NAMESPACES, addonOf, isStoredBy } from "../../formats/objects/known.ts";
+import { SWEPT_KINDS } from "../../formats/objects/swept.ts";
 
 /** On a Secret that holds an object while that is deleted and made again. */
 export const RECREATING_LABEL = "kubemend.io/recreating";
@@ -33,13 +34,6 @@ export function listStashes(api: KubeClient): Promise<ApiObject[]> {
   return listObjects(api, { kind: "Secret", namespace: "kube-system" }, { labelSelector: RECREATING_LABEL });
 }
 
-export function isStoredBy({ storedConfiguration }: Distro, { kind, metadata }: ApiObject): boolean {
-  return (
-    kind === "ConfigMap" &&
-    storedConfiguration.some(({ namespace, name }) => namespace === metadata.namespace && name === metadata.name)
-  );
-}
-
 async function readAddons(api: KubeClient, distro: Distro): Promise<ApiObject[]> {
   const namespaces = await api.list<ApiObject>("/api/v1/namespaces");
   const collections = ADDON_NAMESPACES.filter((name) =>
@@ -68,5 +62,17 @@ async function readServices(api: KubeClient): Promise<ApiObject[]> {
 export async function readKnown(api: KubeClient, distro: Distro): Promise<ApiObject[]> {
   const kinds = ["Node", "Installation", "StorageClass", "PersistentVolume"] as const;
   const lists = [readAddons(api, distro), readServices(api), ...kinds.map((kind) => listObjects(api, { kind }))];
+  return (await Promise.all(lists)).flat();
+}
+
+/** Helm keeps its releases compressed, and the stashes are our own. */
+const SEARCHED_SECRETS = { fieldSelector: "type!=helm.sh/release.v1", labelSelector: `!${RECREATING_LABEL}` };
+
+export async function readSearched(api: KubeClient): Promise<ApiObject[]> {
+  const lists = SWEPT_KINDS.map((kind) =>
+    kind === "CronJob"
+      ? listInAnyVersion(api, { kind })
+      : listObjects(api, { kind }, kind === "Secret" ? SEARCHED_SECRETS : {}),
+  );
   return (await Promise.all(lists)).flat();
 }

@@ -1,0 +1,59 @@
+import { unique } from "../collections.ts";
+import { addressesIn, parseAddress } from "../formats/address.ts";
+import { linesOf } from "../formats/text.ts";
+import { understand } from "../plan/situation/situation.ts";
+import { asLeftover, type Leftover, spotsOf } from "../plan/sweep/leftovers.ts";
+import { describeSkipped, gapsIn } from "../plan/sweep/problems.ts";
+import { describeProblem, describeRefusals, RepairError } from "../problem.ts";
+import { parseDeclaration } from "../spec/parse.ts";
+import { findProject } from "../spec/project.ts";
+import { inspect } from "../survey/inspect.ts";
+import { search } from "../survey/sweep/sweep.ts";
+import { readSettings } from "./stack.ts";
+import { table } from "./table.ts";
+
+function row({ place, texts, certificates, known }: Leftover, address: string): string[] {
+  const holds = (text: string): boolean => addressesIn(text).includes(address);
+  const where = texts.flatMap(({ key, text }) =>
+    key ? (holds(text) ? key : []) : linesOf(text).flatMap((line, index) => (holds(line) ? `line ${index + 1}` : [])),
+  );
+  const all = unique([...(certificates.length > 0 ? ["a certificate"] : []), ...where]);
+  return [
+    place,
+    known ? "follows" : "on request",
+    [...all.slice(0, 5), ...(all.length > 5 ? ["and more"] : [])].join(", "),
+  ];
+}
+
+export async function find(written: string, stack: string | undefined): Promise<number> {
+  const address = parseAddress(written.trim().replace(/^\[(.*)\]$/, "$1"));
+  if (!address) throw new RepairError(`"${written}" is no IP address. Give one without a port or a prefix.`);
+  const project = findProject();
+  const declaration = parseDeclaration(await readSettings(project, stack));
+  const { spec, problems } = declaration;
+  if (problems.length > 0) throw new RepairError(describeRefusals(problems));
+  const { situation, sweep } = await inspect(
+    { ...declaration, spec: { ...spec, restore: undefined } },
+    project,
+    async (facts, fleet) => {
+      const understood = understand(fleet.spec, facts);
+      return { situation: understood, sweep: await search(fleet, understood, [address]) };
+    },
+    { sweep: false },
+  );
+  const { facts } = situation;
+  const found = spotsOf({ ...situation, facts: { ...facts, sweep } }).flatMap(
+    (spot) => asLeftover(spot, { [address]: address }) ?? [],
+  );
+  const unread = spec.nodes
+    .filter(({ name, absent }) => !absent && !(name in facts.hosts))
+    .map(({ name }) => ({
+      node: name,
+      found: `it was not searched. ${facts.noAccess[name]?.problem.found ?? ""}`.trim(),
+    }));
+  const rows = found.map((one) => row(one, address));
+  console.log(rows.length > 0 ? table([["PLACE", "IN A MOVE", "WHERE"], ...rows]) : `No place holds ${address}.`);
+  console.log(`\n${describeSkipped(sweep)}`);
+  for (const gap of [...unread, ...gapsIn(sweep)]) console.log(`warning: ${describeProblem(gap)}`);
+  return rows.length > 0 ? 0 : 1;
+}

@@ -9,6 +9,8 @@ export type ObjectAction =
       readonly kind: "rewrite-objects";
       readonly moves: readonly { readonly id: number; readonly map: AddressMap }[];
       readonly changes: ObjectChanges;
+      /** The readers restart even if nothing is rewritten. */
+      readonly staleName: boolean;
     }
   | ({ readonly kind: "follow-objects" } & Following)
   | {

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { present, unique } from "../../collections.ts";
 import { addressesIn, mapAddresses } from "../../formats/address.ts";
 import type { Move } from "../../formats/ledger.ts";
@@ -6,7 +5,7 @@ import { followApiEndpoint } from "../../formats/objects/api-endpoint.ts";
 import { type Covers, editFields, textsOf, withLastApplied } from "../../formats/objects/fields.ts";
 import { annotated, type ApiObject, placeOf } from "../../formats/objects/kinds.ts";
 import { addonOf, knownFields } from "../../formats/objects/known.ts";
-import { followUrls, type Turnover } from "../../formats/roster.ts";
+import { followEtcdEndpoints, type Turnover } from "../../formats/roster.ts";
 import { MOVE_ANNOTATION, moveMarkOf, movesDue, withoutKeys } from "../../formats/stored-object.ts";
 import { mapOf } from "../situation/pending.ts";
 
@@ -50,13 +49,9 @@ export function movedNodes({ moves, nodes }: Following): string[] {
 
 /** Calico may keep its data in the cluster's etcd, and then lists the members by themselves and in the CNI's settings. */
 function followMembers(text: string, key: string | undefined, turnover: Turnover): string {
-  const follow = (urls: string): string =>
-    urls.replace(/https?:\/\/[^\s,]+(,\s*https?:\/\/[^\s,]+)*/, (list) => {
-      const before = list.split(/,\s*/);
-      const after = followUrls(before, turnover);
-      return isDeepStrictEqual(before, after) ? list : after.join(",");
-    });
-  return key === "etcd_endpoints" ? follow(text) : text.replace(/(?<="etcd_endpoints"\s*:\s*")[^"]+/g, follow);
+  return key === "etcd_endpoints"
+    ? followEtcdEndpoints(`${key}: ${text}`, turnover).slice(key.length + 2)
+    : followEtcdEndpoints(text, turnover);
 }
 
 function follow(object: ApiObject, covers: Covers, following: Following): (object: ApiObject) => ApiObject {

@@ -1,4 +1,4 @@
-import { describeMap } from "../../formats/address.ts";
+import { describeMap, hostOf, parseAddress } from "../../formats/address.ts";
 import { followObject } from "../../formats/stored-object.ts";
 import { listOf } from "../files/describe.ts";
 import { apiPort } from "../files/file-changes.ts";
@@ -22,13 +22,18 @@ export function objectsStep(situation: Situation, options: { addresses: boolean;
     people(changes.joined) && `lists of masters or members gain ${people(changes.joined)}`,
     people(changes.left) && `lists of masters or members lose ${people(changes.left)}`,
   ].flatMap((detail) => detail || []);
+  // A pod keeps the /etc/hosts that it started with, where an endpoint's name may lead to an address that is gone.
+  const staleName =
+    situation.endpoint !== undefined &&
+    !parseAddress(hostOf(situation.endpoint)) &&
+    (Object.keys(mapOf(moves)).length > 0 || changes.left.some(({ role }) => role === "control-plane"));
   const affected = distro.storedConfiguration.filter((stored) => {
     if (!facts.api || course.refound) return true;
     const found = facts.api.configMaps.find(({ metadata }) => metadata.name === stored.name);
-    return found && followObject(found, stored, moves, changes).touched;
+    return found && ((staleName && stored.readers) || followObject(found, stored, moves, changes).touched);
   });
   if (details.length === 0 || affected.length === 0) return [];
   const names = listOf(affected.map(({ name, readers }) => (readers ? `${name} (restarting its pods)` : name)));
   const text = `${facts.api ? "" : "once the API answers, "}rewrite the stored configuration: ${names}`;
-  return [step({ kind: "rewrite-objects", moves, changes }, "ClusterHealth", text, details)];
+  return [step({ kind: "rewrite-objects", moves, changes, staleName }, "ClusterHealth", text, details)];
 }

@@ -1,9 +1,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
-import { objectPath } from "../../../provider/formats/objects/kinds.ts";
+import { objectPath, placeOf } from "../../../provider/formats/objects/kinds.ts";
 import { followObjects } from "../../../provider/steps/objects/follow-objects.ts";
 import { restartPods } from "../../../provider/steps/objects/restart-pods.ts";
+import { sweepObjects } from "../../../provider/steps/objects/sweep.ts";
 import { listObjects, listStashes } from "../../../provider/survey/sweep/objects.ts";
 import { Killed, localRun } from "../support/local-run.ts";
 import { eventually, realApi } from "../support/real-api.ts";
@@ -25,13 +26,13 @@ const move = (map, { endpoint, ...rest } = {}) => ({
   ...rest,
 });
 const swap = (left, right, rest) => move({ [left]: right, [right]: left }, rest);
-const follow = async (step, options) => {
+const follow = async (step, options, perform = followObjects) => {
   const run = localRun(cluster, folder, options);
-  await followObjects(run, step);
+  await perform(run, step);
   return run;
 };
-const killed = (step, writes) =>
-  follow(step, { writes }).then(
+const killed = (step, writes, perform) =>
+  follow(step, { writes }, perform).then(
     () => false,
     (error) => error instanceof Killed || Promise.reject(error),
   );
@@ -314,4 +315,28 @@ test("pods that mount the old address are named, and restarted on request unless
   expect(after).not.toBe(before);
   await restartPods(localRun(cluster, folder, { restartPods: true }), { addresses: [] });
   expect([await uid(), (await read(bare)).metadata.uid]).toEqual([after, bare.metadata.uid]);
+});
+
+test("named objects follow a swap once through any kill, an immutable one too, and the others stay", async () => {
+  const [a, b] = ["10.8.0.1", "10.8.0.2"];
+  const named = (name) => ({ namespace: "default", name });
+  const secret = (address) => ({
+    immutable: true,
+    data: { url: btoa(`\xC5\xE4 pass@${address}\r\n`), blob: btoa(`\0 ${a}`) },
+  });
+  const shop = (address) => workload("shop", { image: `${address}:5000/shop` }, { nodeName: a });
+  const cases = [
+    [await create("Secret", named("sealed"), secret(a)), secret(b)],
+    [await create("Deployment", named("shop"), shop(a)), shop(b)],
+    [await create("ConfigMap", named("settings"), { data: { name: b } }), { data: { name: a } }],
+    [await create("ConfigMap", named("unnamed"), { data: { name: b } }), { data: { name: b } }],
+  ];
+  const step = {
+    places: cases.slice(0, 3).map(([one]) => placeOf(one)),
+    maps: { abandoned: {}, moves: swap(a, b).moves },
+  };
+  // A dry run counts as a write, so the allowance has to grow.
+  for (let writes = 1; await killed(step, writes, sweepObjects); writes++);
+  for (const [object, wanted] of cases) expect(await read(object)).toMatchObject(wanted);
+  expect(await listStashes(cluster.api)).toEqual([]);
 });

@@ -8,6 +8,9 @@ import { bash, run, type RunOptions } from "./process.ts";
 import type { Site } from "./site.ts";
 import { waitFor } from "./wait.ts";
 
+/** A host with this file gets no address from the lab: its own files set up its interfaces. */
+export const OWN_NETWORK = "/etc/lab-own-network";
+
 /** What a blank host has installed. */
 export interface Software {
   layers: string[];
@@ -19,7 +22,7 @@ export interface Software {
 
 export interface HostState {
   name: string;
-  /** The addresses of eth0, eth1 and so on. They come from outside, as from DHCP: no file on the host sets them. */
+  /** The addresses of eth0, eth1 and so on. They come from outside, as from DHCP, unless the host has OWN_NETWORK. */
   interfaces: string[][];
   software: Software;
   /** Its disk comes from another cluster. */
@@ -102,7 +105,13 @@ export class Host {
   async powerOn(address?: string) {
     if (this.isOn) throw new Error(`${this.name} is on already.`);
     if (address) this.#setInterfaces([[address]]);
-    await this.#site.network.connect(this.name, this.#state.interfaces);
+    const { network } = this.#site;
+    if (this.has(OWN_NETWORK)) {
+      await network.cable(this.name, this.#state.interfaces.length);
+      await network.forget(this.address);
+    } else {
+      await network.connect(this.name, this.#state.interfaces);
+    }
     await startContainer(this.#id, this.disk);
     const connect = inNamespace(this.#site.network.switch, ["timeout", "1", ...bash(`: </dev/tcp/${this.address}/22`)]);
     await waitFor(`sshd on ${this.name}`, () => run(connect), { seconds: 60, pause: 100 });
@@ -128,6 +137,17 @@ export class Host {
     await destroyDisks(this.disk);
     await this.insertDisk();
     await this.powerOn();
+  }
+
+  /** Tells the lab where a host that sets up its own network is to be found from now on. */
+  expectAt(address: string) {
+    this.#setInterfaces([[address], ...this.#state.interfaces.slice(1)]);
+  }
+
+  /** Adds an interface without an address to a running host. */
+  async addSpareInterface() {
+    await this.#site.network.plug(this.name, this.#state.interfaces.length, []);
+    this.#setInterfaces([...this.#state.interfaces, []]);
   }
 
   /** Adds an address to eth0 of a running host. */

@@ -1,9 +1,18 @@
 import { existsSync } from "node:fs";
+import { isIPv6 } from "node:net";
 import { lines } from "./files.ts";
 import { attempt, run } from "./process.ts";
 
 const GATEWAY = "198.18.0.1";
-export const withPrefix = (address: string) => `${address}/16`;
+const IPV6_GATEWAY = "2001:2::1";
+export const withPrefix = (address: string) => `${address}/${isIPv6(address) ? 48 : 16}`;
+
+// An IPv6 address is otherwise unusable for its first second.
+const addAddress = (address: string, device: string) =>
+  `address add ${withPrefix(address)} dev ${device}${isIPv6(address) ? " nodad" : ""}`;
+
+/** The gateway of a /24, for hosts that set up their own network. The operator is in none of these subnets. */
+export const subnetGateway = (address: string) => address.replace(/\d+$/, "254");
 
 export const inNamespace = (namespace: string, argv: string[]) => ["nsenter", `--net=/run/netns/${namespace}`, ...argv];
 
@@ -33,24 +42,34 @@ export class Network {
     await addNamespace(this.switch);
     // Without an address of its own, the bridge would take a port's and lose it when that host goes off.
     await ip(this.switch, "link add br0 address 02:00:00:00:00:01 type bridge", "link set br0 up");
-    await ip(this.switch, `address add ${withPrefix(GATEWAY)} dev br0`);
+    await ip(this.switch, addAddress(GATEWAY, "br0"), addAddress(IPV6_GATEWAY, "br0"));
   }
 
   /** Connects a host. `interfaces` holds the addresses of eth0, eth1 and so on. */
   async connect(host: string, interfaces: string[][]) {
     const namespace = this.namespace(host);
     await addNamespace(namespace);
-    const settings = ["net.ipv4.ip_forward=1", "net.ipv4.conf.all.promote_secondaries=1"];
-    await run(inNamespace(namespace, ["sysctl", "-w", ...settings]));
+    const ipv6 = isIPv6(interfaces.flat()[0]);
+    await setSysctls(namespace, "net.ipv4.ip_forward=1", "net.ipv4.conf.all.promote_secondaries=1");
+    if (ipv6) await setSysctls(namespace, "net.ipv6.conf.all.forwarding=1");
     for (const [index, addresses] of interfaces.entries()) await this.plug(host, index, addresses);
     // Old kubelets look for a cloud's metadata service at every start. Refused at once, that costs no 20 s.
     await ip(namespace, "route add unreachable 169.254.0.0/16");
     const firstInUse = interfaces.findIndex((addresses) => addresses.length > 0);
-    await this.routeThrough(host, firstInUse);
+    await this.routeThrough(host, firstInUse, ipv6 ? IPV6_GATEWAY : GATEWAY);
   }
 
-  async routeThrough(host: string, index: number) {
-    await ip(this.namespace(host), `route replace default via ${GATEWAY} dev eth${index}`);
+  /** Gives a host only cables, and makes the switch a router between 198.18.1.0/24 and 198.18.2.0/24. */
+  async cable(host: string, interfaces: number) {
+    await addNamespace(this.namespace(host));
+    await setSysctls(this.namespace(host), "net.ipv4.ip_forward=1", "net.ipv4.conf.all.promote_secondaries=0");
+    for (let index = 0; index < interfaces; index++) await this.plug(host, index, []);
+    await setSysctls(this.switch, "net.ipv4.ip_forward=1");
+    await ip(this.switch, ...[1, 2].map((net) => `address replace ${subnetGateway(`198.18.${net}.0`)}/32 dev br0`));
+  }
+
+  async routeThrough(host: string, index: number, gateway = GATEWAY) {
+    await ip(this.namespace(host), `route replace default via ${gateway} dev eth${index}`);
   }
 
   async plug(host: string, index: number, addresses: string[]) {
@@ -62,8 +81,12 @@ export class Network {
   }
 
   async assign(host: string, index: number, address: string) {
-    await ip(this.namespace(host), `address add ${withPrefix(address)} dev eth${index}`);
-    // The others may remember who had the address before. One that is just going off does not matter.
+    await ip(this.namespace(host), addAddress(address, `eth${index}`));
+    await this.forget(address);
+  }
+
+  /** The others may remember who had an address before. One that is just going off does not matter. */
+  async forget(address: string) {
     const forget = (namespace: string) => attempt(["ip", "-n", namespace, "neighbour", "flush", "to", address]);
     await Promise.all((await namespacesOf(this.id)).map(forget));
   }
@@ -83,6 +106,9 @@ export class Network {
     await run(inNamespace(this.switch, ["nft", "-f", "-"]), { input: lines("flush ruleset", table) });
   }
 }
+
+const setSysctls = (namespace: string, ...settings: string[]) =>
+  run(inNamespace(namespace, ["sysctl", "-w", ...settings]));
 
 async function addNamespace(namespace: string) {
   await run(["ip", "netns", "add", namespace]);

@@ -2,7 +2,7 @@ import { dirname } from "node:path";
 import pLimit from "p-limit";
 import { exportImages, importImages, listImages } from "../clients/images.ts";
 import { type Script, sh } from "../clients/shell.ts";
-import { mebibytes } from "../formats/size.ts";
+import { MEBIBYTE, mebibytes } from "../formats/size.ts";
 import type { Shipment, StepOf } from "../plan/step.ts";
 import { messageOf } from "../problem.ts";
 import type { Run } from "../run/context.ts";
@@ -30,7 +30,7 @@ async function streaming(
       yield chunk;
     }
   }
-  const report = (): void => run.say(`  ${node}: copied ${mebibytes(bytes)} of ${what} from ${shipment.from}`);
+  const report = (): void => run.say(`  ${node}: copied ${Math.round(bytes / MEBIBYTE)} ${what} from ${shipment.from}`);
   const timer = setInterval(report, REPORT_EVERY);
   await use((source, sink) =>
     run.fleet.connection(node).run(sh`${[WIDEN_PATH, sink]}`, { input: counted(source) }),
@@ -59,7 +59,7 @@ async function copyPrograms(run: Run, step: StepOf<"provision">): Promise<void> 
   const links = programs.filter(({ target }) => programs.some(({ path }) => path === target));
   const files = programs.filter((file) => !links.includes(file)).toSorted((a, b) => b.bytes - a.bytes);
   const total = mebibytes(files.reduce((sum, { bytes }) => sum + bytes, 0));
-  await streaming(run, step, `${total} of programs`, (pipe) =>
+  await streaming(run, step, `of ${total} of programs`, (pipe) =>
     pLimit(STREAMS).map(files, (file) => copyProgram(run, pipe, file)),
   );
   const linking = links.map(({ path, target = "" }) => sh`mkdir -p ${dirname(path)}; ln -s ${target} ${path}`);
@@ -85,7 +85,7 @@ async function copyImages(run: Run, step: StepOf<"provision">): Promise<void> {
   const present = await run.fleet.connection(node).run(listing);
   const missing = images.filter((image) => !present.split("\n").includes(image));
   if (missing.length === 0) return;
-  await streaming(run, step, "images", (pipe) => pipe(exportImages(runtime, missing), importImages(runtime))).catch(
+  await streaming(run, step, "MiB of images", (pipe) => pipe(exportImages(runtime, missing), importImages(runtime))).catch(
     (error: unknown) =>
       run.say(`  warning: ${node} has to pull its images, since they could not be copied. ${messageOf(error)}`),
   );

@@ -35,24 +35,24 @@ scenario(
     await m1.run(`mkdir ${STALE_CACHE}; cp ${CLUSTER_FOLDER}/ssl/etcd{.pem,-csr.json} ${STALE_CACHE}`);
     const old = Object.values(await migrateKubeasz(lab));
     await expect(listExport(w1, m1)).rejects.toThrow();
-    expect(await leftovers(lab, old)).toContain(`m1 /etc/kubernetes/ssl/etcd.pem:${old[0]}`);
+    expect.soft(await leftovers(lab, old)).toContain(`m1 /etc/kubernetes/ssl/etcd.pem:${old[0]}`);
 
     await operator.adopt(lab.hosts);
-    expect(Object.keys(operator.config["kubemend:nodes"]).sort()).toEqual(["198.18.1.113", "k8s-198-18-1-114", "m1"]);
+    expect.soft(Object.keys(operator.config["kubemend:nodes"]).sort()).toEqual(["198.18.1.113", "k8s-198-18-1-114", "m1"]);
     const result = await expectRepair(lab, operator, data);
-    expect(await savedByRuns([m1], "*.db")).not.toEqual([]);
-    expect(await identities(lab)).toEqual(before);
+    expect.soft(await savedByRuns([m1], "etcd-copy/member/snap/db")).not.toEqual([]);
+    expect.soft(await identities(lab)).toEqual(before);
     await expectServing(lab);
     await expectRosters(lab, { masters: ["m1"], workers: ["w1", "w2"] });
     await expectCacheTrue(lab);
-    expect(await m1.readFile(`${CLUSTER_FOLDER}/config.yml`)).toContain(`nfs_server: "${m1.address}"`);
-    expect(await m1.readFile("/etc/exports")).toContain(` ${w2.address}/24(`);
-    expect(await w1.run(`getent hosts ${lab.nodeName(w2)}`)).toContain(w2.address);
+    expect.soft(await m1.readFile(`${CLUSTER_FOLDER}/config.yml`)).toContain(`nfs_server: "${m1.address}"`);
+    expect.soft(await m1.readFile("/etc/exports")).toContain(` ${w2.address}/24(`);
+    expect.soft(await w1.run(`getent hosts ${lab.nodeName(w2)}`)).toContain(w2.address);
 
     await expectForgotten(lab, old);
-    expect(await lab.kubectl(["get", "pv", VOLUME, "-o=yaml"])).not.toContain(old[0]);
+    expect.soft(await lab.kubectl(["get", "pv", VOLUME, "-o=yaml"])).not.toContain(old[0]);
     const left = await leftovers(lab, old);
-    expect(left.filter((line) => !line.includes(STALE_CACHE))).toEqual([]);
+    expect.soft(left.filter((line) => !line.includes(STALE_CACHE))).toEqual([]);
     if (left.length > 0) expectSaid(result, STALE_CACHE);
 
     const w3 = await lab.addHost("w3", "198.18.2.118");
@@ -61,7 +61,7 @@ scenario(
     await expectRepair(lab, operator, data, { nodes: ["m1", "w2", "w3"] });
     await expectPullAndLog(lab, w3);
     await expectRosters(lab, { masters: ["m1"], workers: ["w2", "w3"] });
-    expect(await w1.run("systemctl is-active kubelet kube-proxy || true")).toBe("inactive\ninactive\n");
-    expect(w3.has("/etc/kubernetes/ssl/ca-key.pem")).toBe(false);
+    expect.soft(await w1.run("systemctl is-active kubelet kube-proxy || true")).toBe("inactive\ninactive\n");
+    expect.soft(w3.has("/etc/kubernetes/ssl/ca-key.pem")).toBe(false);
   },
 );

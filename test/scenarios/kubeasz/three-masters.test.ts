@@ -25,13 +25,13 @@ scenario(
     const data = await writeData(lab);
     const nodes = await nodeIds(lab);
     await expectUntouched(lab.hosts, () => manage(operator, [m1, lab.host("deploy")]), { except: "kubemend" });
-    expect(operator.config["kubemend:nodes"].deploy.roles ?? []).toEqual([]);
+    expect.soft(operator.config["kubemend:nodes"].deploy.roles ?? []).toEqual([]);
 
     await m3.wipe();
     operator.declare(m3);
     expectSaid(await operator.preview(), "m3 is blank", replacementOf("EtcdMember", "m3"));
     await expectRepair(lab, operator, data);
-    expect(await nodeIds(lab)).toBe(nodes);
+    expect.soft(await nodeIds(lab)).toBe(nodes);
     await expectRosters(lab, AS_BUILT);
 
     // The administrator's kubeconfig names m1, and has to follow.
@@ -42,7 +42,7 @@ scenario(
     await expectRepair(lab, operator, data, { masters });
     await expectRosters(lab, { ...AS_BUILT, masters });
     await expectForgotten(lab, [m1.address]);
-    expect(await m1.run("systemctl is-active etcd kube-apiserver kubelet || true")).toBe("inactive\n".repeat(3));
+    expect.soft(await m1.run("systemctl is-active etcd kube-apiserver kubelet || true")).toBe("inactive\n".repeat(3));
 
     await m4.reboot();
     await expectWorking(lab, data, { masters });
@@ -63,11 +63,11 @@ scenario(
     await operator.adopt(lab.hosts);
     await expectRepair(lab, operator, data);
     await expectNoneLost(lab, load);
-    expect(await identities()).toEqual(before);
+    expect.soft(await identities()).toEqual(before);
     await expectRosters(lab, AS_BUILT);
     await expectCacheTrue(lab);
     await expectPullAndLog(lab, lab.host("w1"));
     await expectForgotten(lab, old);
-    expect(await leftovers(lab, old)).toEqual([]);
+    expect.soft(await leftovers(lab, old)).toEqual([]);
   },
 );

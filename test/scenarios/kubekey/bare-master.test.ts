@@ -62,7 +62,7 @@ async function expectForeignDataRefused(operator: Operator, host: Host) {
   await attempt(host.inNetwork(etcd), { signal: AbortSignal.timeout(3000) });
   const before = await dataFiles(host);
   await expectRefusal(operator, about(host.name, "another etcd cluster"));
-  expect(await dataFiles(host)).toBe(before);
+  expect.soft(await dataFiles(host)).toBe(before);
   await host.run(`rm -r ${ETCD_DATA}`);
 }
 
@@ -70,9 +70,9 @@ async function expectKubekeyCertificates(host: Host) {
   const authority = new X509Certificate(await host.readFile(`${ETCD_SSL}/ca.pem`));
   for (const use of ["member", "admin", "node"] as const) {
     const certificate = new X509Certificate(await host.readFile(etcdCredentials(use, host.name).cert));
-    expect(certificate.subject).toBe(`CN=etcd-${use}-${host.name}`);
-    expect(certificate.verify(authority.publicKey)).toBe(true);
-    expect(certificate.checkIP(host.address)).toBe(host.address);
+    expect.soft(certificate.subject).toBe(`CN=etcd-${use}-${host.name}`);
+    expect.soft(certificate.verify(authority.publicKey)).toBe(true);
+    expect.soft(certificate.checkIP(host.address)).toBe(host.address);
   }
 }
 
@@ -92,16 +92,16 @@ scenario(
     const members = await memberIds(lab);
     const survivorsData = await Promise.all([m2, m3].map(dataFiles));
     await m2.run(`rm ${KUBEADM_CONFIG}`);
-    expect(await m3.readFile(KUBEADM_CONFIG)).toContain("kind: JoinConfiguration");
+    expect.soft(await m3.readFile(KUBEADM_CONFIG)).toContain("kind: JoinConfiguration");
     // m1 gets this in place of kubeadm too, since it is copied like any program.
     for (const node of lab.nodes) await replaceProgram(node, "kubeadm", `echo "$*" >>${KUBEADM_CALLS}; exit 1`);
     await wipeToBareOs(m1);
-    expect(await m1.run("command -v containerd runc kubelet kubeadm etcd || true")).toBe("");
+    expect.soft(await m1.run("command -v containerd runc kubelet kubeadm etcd || true")).toBe("");
 
     giveSample(lab, operator);
     await operator.adoptFrom(SAMPLE);
-    expect(operator.config["kubemend:inventory"]).toBe(SAMPLE);
-    expect(JSON.stringify(operator.config)).toContain(`"password":{"secure":`);
+    expect.soft(operator.config["kubemend:inventory"]).toBe(SAMPLE);
+    expect.soft(JSON.stringify(operator.config)).toContain(`"password":{"secure":`);
     await expectUnfitMachineRefused(operator, m1);
     await expectForeignDataRefused(operator, m1);
 
@@ -109,34 +109,34 @@ scenario(
     log.line(`The provider's peak memory: ${Math.round(peak / 1e6)} MB`);
     await expectWorking(lab, data);
     const settled = await operator.expectSettled();
-    expect(peak).toBeLessThan(300e6);
+    expect.soft(peak).toBeLessThan(300e6);
     expectSaid(result, "remove the dead etcd member etcd-m1", /\d+ ?(%|(of|\/) ?\d+ ?Mi?B)/);
-    expect(result.output + settled.output).not.toMatch(/warning.*haproxy/i);
+    expect.soft(result.output + settled.output).not.toMatch(/warning.*haproxy/i);
 
-    expect(await installation(m1)).toBe(await installation(m2));
-    expect(await m1.run("sysctl -n net.ipv4.ip_forward net.ipv4.ip_local_reserved_ports")).toBe("1\n30000-32767\n");
+    expect.soft(await installation(m1)).toBe(await installation(m2));
+    expect.soft(await m1.run("sysctl -n net.ipv4.ip_forward net.ipv4.ip_local_reserved_ports")).toBe("1\n30000-32767\n");
     await m1.run("kubectl --kubeconfig=/root/.kube/config get nodes");
     await expectOwnKubeletFlags(m1);
     await expectKubekeyCertificates(m1);
     await expectKubekeyFiles(lab, operator);
-    expect((await memberIds(lab)).filter((id) => members.includes(id))).toHaveLength(2);
-    expect(await Promise.all([m2, m3].map(dataFiles))).toEqual(survivorsData);
+    expect.soft((await memberIds(lab)).filter((id) => members.includes(id))).toHaveLength(2);
+    expect.soft(await Promise.all([m2, m3].map(dataFiles))).toEqual(survivorsData);
 
     markAbsent(operator, "m3");
     await expectRepair(lab, operator, data, { masters: ["m1", "m2"] });
     await expectKubekeyFiles(lab, operator);
-    expect(m3.has(`${ETCD_DATA}/member`)).toBe(false);
+    expect.soft(m3.has(`${ETCD_DATA}/member`)).toBe(false);
     const [database] = await savedByRuns([m3], "**/member/snap/db");
     await m3.run(`grep -q ${data} ${database}`);
-    expect(await dataFiles(m2)).toBe(survivorsData[0]);
+    expect.soft(await dataFiles(m2)).toBe(survivorsData[0]);
 
     for (const host of lab.hosts) {
       const calls = await host.run(`kubeadm by the test || cat ${KUBEADM_CALLS}`);
-      expect(calls, `calls of kubeadm on ${host.name}`).toBe("by the test\n");
+      expect.soft(calls, `calls of kubeadm on ${host.name}`).toBe("by the test\n");
     }
     const places = [`${operator.folder}/state`, operator.stackFile, log.folder];
     const kept = await run(["find", ...places, "-type", "f", "-exec", "cat", "{}", "+"]);
-    expect(kept).toContain("EtcdMember");
-    expect(kept).not.toContain("kk-secret");
+    expect.soft(kept).toContain("EtcdMember");
+    expect.soft(kept).not.toContain("kk-secret");
   },
 );

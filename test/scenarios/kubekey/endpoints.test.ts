@@ -74,12 +74,12 @@ scenario(
     await expectHostsBlocks(lab, newVip);
     await expectNoFileNames(lab, [oldVip, "198.18.1.4"]);
     for (const master of lab.masters) {
-      expect(await master.readFile(KUBE_VIP_MANIFEST)).toContain(newVip);
+      expect.soft(await master.readFile(KUBE_VIP_MANIFEST)).toContain(newVip);
       await master.run("pgrep -x keepalived");
     }
-    expect(lab.host("m1").has(KUBE_VIP_MANIFEST)).toBe(false);
+    expect.soft(lab.host("m1").has(KUBE_VIP_MANIFEST)).toBe(false);
     const running = lab.hosts.filter(({ isOn }) => isOn);
     const held = (await Promise.all(running.map((host) => host.run("ip -o address")))).join("");
-    expect(held.match(/198\.18\.1\.10[01]\b/g)).toEqual([newVip]);
+    expect.soft(held.match(/198\.18\.1\.10[01]\b/g)).toEqual([newVip]);
   },
 );

@@ -34,8 +34,8 @@ scenario(
 
     const moved = await expectRepair(lab, operator, BUILT_IN_DATA);
     expectSaid(moved, "kubekey/pki");
-    expect(moved.output).not.toMatch(/warning.*haproxy/i);
-    expect(sampleText(operator)).toBe(configSample(lab));
+    expect.soft(moved.output).not.toMatch(/warning.*haproxy/i);
+    expect.soft(sampleText(operator)).toBe(configSample(lab));
     await expectHostsBlocks(lab);
     await expectHaproxyPod(lab, w1);
     for (const member of lab.members) await expectOwnEtcdFiles(member);
@@ -49,8 +49,8 @@ scenario(
     await expectHostsBlocks(lab);
     await expectOwnKubeletFlags(w2);
     expectSampleTrue(lab, operator);
-    expect(await w2.readFile("/etc/kubernetes/kubelet.conf")).toContain("server: https://127.0.0.1:6443");
+    expect.soft(await w2.readFile("/etc/kubernetes/kubelet.conf")).toContain("server: https://127.0.0.1:6443");
     const mastersOnly = ["/etc/ssl/etcd/ssl/ca-key.pem", "/etc/kubernetes/pki/ca.key", "/etc/etcd.env"];
-    expect(mastersOnly.filter((path) => w2.has(path))).toEqual([]);
+    expect.soft(mastersOnly.filter((path) => w2.has(path))).toEqual([]);
   },
 );

@@ -4,10 +4,11 @@ import type { Distro } from "./distro.ts";
 import { kubeadm } from "./kubeadm.ts";
 import { kubeasz } from "./kubeasz.ts";
 import { kubekey } from "./kubekey.ts";
+import { okd } from "./okd/index.ts";
 import { rke2 } from "./rke2/index.ts";
 
 /** An installer that wraps another comes before it, since its hosts show the marks of both. */
-export const DISTROS: readonly Distro[] = [rke2, kubekey, kubeadm, kubeasz];
+export const DISTROS: readonly Distro[] = [rke2, kubekey, kubeadm, kubeasz, okd];
 
 /** A host with nothing on it is read as the most general kind. */
 export function distroNamed(name: string | undefined): Distro {
@@ -26,7 +27,6 @@ const NO_ADAPTER = "The README lists the distributions that it repairs.";
 /** Installers without an adapter, by a path that gives them away. They are refused rather than taken for kubeadm. */
 export const UNSUPPORTED: Readonly<Record<string, { readonly installer: string; readonly remedy: string }>> = {
   "/var/lib/rancher/k3s/agent": { installer: "k3s", remedy: NO_ADAPTER },
-  "/etc/origin/node": { installer: "OKD 3", remedy: NO_ADAPTER },
   "/etc/machine-config-daemon": {
     installer: "OKD 4",
     remedy: `Its own operators replace members and machines: see "Replacing an unhealthy etcd member" in OKD's manual.`,

@@ -1,11 +1,13 @@
 import type { StepOf } from "../plan/step.ts";
 import { RepairError } from "../problem.ts";
 import type { Run } from "../run/context.ts";
+import { performOkdStep } from "./okd/steps/index.ts";
 import { performRke2Step } from "./rke2/perform.ts";
 
 /** Apart from the adapters, so that a preview need not load them. */
 const PERFORMERS: Readonly<Record<string, (run: Run, step: StepOf<"distro">) => Promise<void>>> = {
   RKE2: performRke2Step,
+  "OKD 3": performOkdStep,
 };
 
 export function performOwnStep(run: Run, step: StepOf<"distro">): Promise<void> {

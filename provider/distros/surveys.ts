@@ -1,9 +1,10 @@
 import type { Facts } from "../survey/facts.ts";
 import type { Fleet } from "../survey/fleet.ts";
 import { distroOf } from "./index.ts";
+import { surveyOkd } from "./okd/survey.ts";
 
 /** What an installer's own way of joining needs to know. Apart from the adapters, since the survey imports those. */
-const SURVEYS: Readonly<Record<string, (fleet: Fleet, facts: Facts) => Promise<unknown>>> = {};
+const SURVEYS: Readonly<Record<string, (fleet: Fleet, facts: Facts) => Promise<unknown>>> = { "OKD 3": surveyOkd };
 
 export function surveyInstaller(fleet: Fleet, facts: Facts): Promise<unknown> | undefined {
   return SURVEYS[distroOf(Object.values(facts.hosts)).name]?.(fleet, facts);

@@ -1,0 +1,110 @@
+import { editInventory, type Inventory, type InventoryEdit, readInventory } from "../../formats/inventory/ansible.ts";
+import type { KubeletArguments } from "./configs.ts";
+
+export const CLUSTER_GROUP = "OSEv3";
+/** The groups that the playbooks add hosts to. Each has a staging group, such as `new_nodes`. */
+export const GROUPS = ["masters", "nodes", "etcd"] as const;
+export type Group = (typeof GROUPS)[number];
+export const GROUP_LIST = "openshift_node_groups";
+
+export interface NodeGroup {
+  readonly name: string;
+  readonly labels: readonly string[];
+  readonly settings?: KubeletArguments;
+}
+
+/** Without `group`, the entry is dropped. Defining the list replaces the playbooks' own, so it starts as `existing`. */
+export type Edit =
+  | InventoryEdit
+  | {
+      readonly op: "node-group";
+      readonly name: string;
+      readonly group?: NodeGroup;
+      readonly existing: readonly NodeGroup[];
+    };
+
+export function hostsIn({ groups }: Inventory, group: string): string[] {
+  return groups[group]?.map(({ host }) => host) ?? [];
+}
+
+/** From all of a host's lines. */
+export function variablesOf({ groups }: Inventory, host: string | undefined): Record<string, string> {
+  const lines = Object.values(groups).flatMap((group) => group.filter((line) => line.host === host));
+  return Object.fromEntries(lines.flatMap(({ variables }) => Object.entries(variables)));
+}
+
+/** Where Ansible logs in to a host. */
+export function loginAddressOf(inventory: Inventory, host: string): string {
+  const variables = variablesOf(inventory, host);
+  return variables.ansible_ssh_host ?? variables.ansible_host ?? host;
+}
+
+export function pythonLiteral(value: unknown): string {
+  if (typeof value !== "object" || !value) return `'${String(value).replace(/['\\]/g, "\\$&")}'`;
+  if (Array.isArray(value)) return `[${value.map(pythonLiteral).join(", ")}]`;
+  const pairs = Object.entries(value).map(([key, item]) => `${pythonLiteral(key)}: ${pythonLiteral(item)}`);
+  return `{${pairs.join(", ")}}`;
+}
+
+function entryOf({ name, labels, settings }: NodeGroup): object {
+  const edits = Object.entries(settings ?? {}).map(([key, value]) => ({ key: `kubeletArguments.${key}`, value }));
+  return { name, labels, ...(settings && { edits }) };
+}
+
+/** The list is the owner's Python, so only entries in the very form that is written here are replaced. */
+function groupListEdit(
+  content: string,
+  { name, group, existing }: Extract<Edit, { op: "node-group" }>,
+): InventoryEdit[] {
+  const defined = readInventory(content).variables[CLUSTER_GROUP]?.[GROUP_LIST];
+  if (!defined && !group) return [];
+  const list = defined ?? pythonLiteral(existing.map(entryOf));
+  const entry = group ? `, ${pythonLiteral(entryOf(group))}` : "";
+  const ours = new RegExp(String.raw`, \{'name': '${name.replaceAll(".", "\\.")}', .*?\]\}\]\}`);
+  const value = [`'${name}'`, `"${name}"`].some((quoted) => list.includes(quoted))
+    ? list.replace(ours, () => entry)
+    : list.replace(/,?\s*\]$/, (end) => (entry ? `${entry}]` : end));
+  return [{ op: "set-group-variable", group: CLUSTER_GROUP, name: GROUP_LIST, value }];
+}
+
+/** At most one of `edits` may be a node group's. */
+export function plainEdits(content: string, edits: readonly Edit[]): InventoryEdit[] {
+  return edits.flatMap((edit) => (edit.op === "node-group" ? groupListEdit(content, edit) : edit));
+}
+
+export function describeEdit(edit: Edit): string {
+  switch (edit.op) {
+    case "add": {
+      const variables = Object.entries(edit.variables ?? {}).map(([name, value]) => ` ${name}=${value}`);
+      return `[${edit.group}] ${edit.host}${variables.join("")}`;
+    }
+    case "drop":
+      return `drop ${edit.host}${edit.group ? ` from [${edit.group}]` : ""}`;
+    case "move":
+      return `${edit.host}: [${edit.from}] => [${edit.to}]`;
+    case "set":
+      return `${edit.host}: ${edit.name}=${edit.value}`;
+    case "set-group-variable":
+      return `[${edit.group}:vars] ${edit.name}`;
+    case "node-group":
+      return `${GROUP_LIST}: ${edit.group ? "set" : "drop"} ${edit.name}`;
+  }
+}
+
+/**
+ * An inventory of one host, with only what it takes to log in there.
+ * The address is given, since the host's name may be gone from DNS by now, or be another machine's.
+ */
+export function inventoryOfOne(whole: Inventory, host: string, address: string, groups: readonly Group[]): string {
+  const isNeeded = ([name]: [string, string]): boolean => /^(ansible_|(openshift_)?deployment_type$)/.test(name);
+  const shared = ["all", CLUSTER_GROUP, ...groups].flatMap((group) => Object.entries(whole.variables[group] ?? {}));
+  const listedAt = loginAddressOf(whole, host);
+  const variables = {
+    ...Object.fromEntries([...shared, ...Object.entries(variablesOf(whole, host))].filter(isNeeded)),
+    ansible_host: listedAt === host ? address : listedAt,
+  };
+  return editInventory(
+    `[${CLUSTER_GROUP}:children]\n`,
+    groups.map((group) => ({ op: "add", group, host, variables, childOf: CLUSTER_GROUP })),
+  );
+}

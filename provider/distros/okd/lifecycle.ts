@@ -1,0 +1,36 @@
+import type { Lifecycle } from "../../plan/lifecycle.ts";
+import type { Situation } from "../../plan/situation/situation.ts";
+import { GROUPS } from "./inventory.ts";
+import { joinRefusals, refusals, warnings } from "./plan/checks.ts";
+import { farewellStages, uninstallStep } from "./plan/departures.ts";
+import { joinStages } from "./plan/joins.ts";
+import { nameFindings, namingStages } from "./plan/names.ts";
+import { configuringStages, groupStages, misconfigured, tidyingStages } from "./plan/node-groups.ts";
+import { allJoiners, isIn } from "./plan/roster.ts";
+
+function findings(situation: Situation): string[] {
+  const unfinished = allJoiners(situation).flatMap((node) => {
+    const group = GROUPS.find((one) => isIn(situation, node, `new_${one}`));
+    return group ? `${node.name} is in [new_${group}]: its scale-up has not finished.` : [];
+  });
+  const drifted = misconfigured(situation)
+    .filter((node) => !allJoiners(situation).includes(node))
+    .map(({ name }) => `${name} does not have the declared node group or reservations.`);
+  return [...nameFindings(situation), ...unfinished, ...drifted];
+}
+
+/** Nodes come and go through the owner's own openshift-ansible, whose inventory is kept true. */
+export const PLAYBOOK_LIFECYCLE: Partial<Lifecycle> = {
+  findings,
+  refusals,
+  warnings,
+  joinRefusals,
+  refound: () => ({ before: [], after: [] }),
+  prepare: (situation) => [...namingStages(situation), ...groupStages(situation)],
+  joinMembers: joinStages,
+  joinMasters: () => [],
+  welcomeMasters: () => [],
+  joinWorkers: configuringStages,
+  uninstall: uninstallStep,
+  finish: (situation) => [...farewellStages(situation), ...tidyingStages(situation)],
+};

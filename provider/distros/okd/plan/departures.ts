@@ -1,0 +1,72 @@
+import { unique } from "../../../collections.ts";
+import { ownerOf } from "../../../plan/owner.ts";
+import { loses, openTurnover, reachable, type Situation } from "../../../plan/situation/situation.ts";
+import { type Stage, step, type Step } from "../../../plan/step.ts";
+import { type NodeSpec, withRole } from "../../../spec/spec.ts";
+import type { ComponentName, HostFacts } from "../../../survey/facts.ts";
+import type { Edit, Group } from "../inventory.ts";
+import { PLAYBOOKS, taskStep } from "../tasks.ts";
+import { forgettingStage } from "./names.ts";
+import { addressOf, hasHeir, inventoryStep, isIn, joinedMembers, listedAs } from "./roster.ts";
+
+/** The playbook takes everything at once, so it runs when the member has left and the kubelet is to go. */
+export function uninstallStep(
+  situation: Situation,
+  node: NodeSpec,
+  host: HostFacts,
+  names: readonly ComponentName[],
+): Step[] {
+  const isDue = names.includes("kubelet") || names.includes("etcd");
+  if (!node.absent || !isDue || !(host.distro ?? host.components.etcd) || hasHeir(situation, node)) return [];
+  const groups: Group[] = [
+    ...(host.distro ? (["nodes"] as const) : []),
+    ...(loses(situation, node, "control-plane") ? (["masters"] as const) : []),
+    ...(names.includes("etcd") ? (["etcd"] as const) : []),
+  ];
+  const task = { host: listedAs(situation, node) ?? node.name, address: addressOf(situation, node), groups };
+  const text = `save its settings and keys, then run ${PLAYBOOKS.uninstall} with an inventory of ${task.host} alone`;
+  return [taskStep(node, "host", { name: "uninstall", ...task }, text)];
+}
+
+/** The playbook tells the API servers of a new member, if it gets that far. Nothing tells them of one that left. */
+function diallingStages(situation: Situation): Stage[] {
+  const gone = openTurnover(situation).left.filter(({ role }) => role === "etcd");
+  const joined = openTurnover(situation).joined.filter(({ role }) => role === "etcd");
+  const isCutShort = joinedMembers(situation).length > 0 || joined.length > situation.course.joining.length;
+  if (gone.length === 0 && !isCutShort) return [];
+  const members = withRole(situation.spec, "etcd").map(({ name, address }) => ({ name, address }));
+  const text = `have its API server dial the members ${members.map(({ name }) => name).join(", ")}`;
+  return reachable(situation)
+    .filter(({ node }) => node.roles.includes("control-plane"))
+    .flatMap(({ node }) => [
+      [taskStep(node, "control-plane", { name: "dial-members", members, gone }, text)],
+      [
+        step(
+          { kind: "await-api", node: node.name },
+          ownerOf(node, "control-plane"),
+          "wait until its API server is ready",
+        ),
+      ],
+    ]);
+}
+
+function droppingEdits(situation: Situation, node: NodeSpec): Edit[] {
+  const host = listedAs(situation, node);
+  if (host && node.absent) return [{ op: "drop", host }];
+  return host && loses(situation, node, "etcd") && isIn(situation, node, "etcd")
+    ? [{ op: "drop", host, group: "etcd" }]
+    : [];
+}
+
+export function farewellStages(situation: Situation): Stage[] {
+  const { nodes } = situation.spec;
+  const left = unique(openTurnover(situation).left.map(({ name }) => name));
+  return [
+    ...diallingStages(situation),
+    ...nodes.map((node) => inventoryStep(situation, node, droppingEdits(situation, node))),
+    forgettingStage(
+      situation,
+      left.filter((name) => nodes.some((node) => node.name === name && node.absent)),
+    ),
+  ];
+}

@@ -1,0 +1,77 @@
+import { dirname } from "node:path";
+import type { ConfigMap } from "../../clients/kubernetes.ts";
+import { outcomeOf } from "../../clients/process.ts";
+import { sh } from "../../clients/shell.ts";
+import { type Inventory, readInventory } from "../../formats/inventory/ansible.ts";
+import { messageOf } from "../../problem.ts";
+import type { Facts } from "../../survey/facts.ts";
+import type { Fleet } from "../../survey/fleet.ts";
+import { Control } from "./control.ts";
+import { GROUP_LIST, GROUPS, hostsIn } from "./inventory.ts";
+import { lookUp, readAnswers } from "./resolvers.ts";
+import { PLAYBOOKS } from "./tasks.ts";
+
+export const GROUP_NAMESPACE = "openshift-node";
+export const GROUP_KEY = "node-config.yaml";
+
+export interface InstallerFacts {
+  /** It may hold passwords, so it never goes into a plan. */
+  readonly inventory?: Inventory;
+  /** Why there is no inventory. */
+  readonly fault?: string;
+  /** Playbooks, or `ansible-playbook` itself, that are not there. */
+  readonly missing: readonly string[];
+  /** A file in group_vars defines the node groups, and would override the inventory's. */
+  readonly groupsDefinedApart: boolean;
+  /** Each node group's node-config.yaml. */
+  readonly groups: Readonly<Record<string, string>>;
+  /** By master, what its DNS says of the nodes that have yet to join. */
+  readonly answers: Readonly<Record<string, Readonly<Record<string, readonly string[]>>>>;
+}
+
+async function surveyControl(fleet: Fleet, content = ""): Promise<Omit<InstallerFacts, "groups" | "answers">> {
+  try {
+    const control = new Control(fleet);
+    const inventory = readInventory(content);
+    const { stdout } = await outcomeOf(
+      control.start(sh`
+        command -v ansible-playbook >/dev/null || echo missing ansible-playbook
+        for path in ${Object.values(PLAYBOOKS)}; do [ -f ${control.playbooks}/$path ] || echo missing ${control.playbooks}/$path; done
+        ! grep -rqs ${`^${GROUP_LIST}:`} ${`${dirname(control.inventory)}/group_vars`} || echo apart`),
+    );
+    return {
+      inventory,
+      missing: stdout.match(/(?<=^missing ).*/gm) ?? [],
+      groupsDefinedApart: /^apart$/m.test(stdout),
+    };
+  } catch (error) {
+    return { fault: messageOf(error).replace(/\.$/, ""), missing: [], groupsDefinedApart: false };
+  }
+}
+
+async function surveyGroups(fleet: Fleet, { apiServers: [master] }: Facts): Promise<InstallerFacts["groups"]> {
+  const path = `/api/v1/namespaces/${GROUP_NAMESPACE}/configmaps`;
+  const maps = master ? await fleet.withApi(master, (api) => api.list<ConfigMap>(path)) : [];
+  return Object.fromEntries(
+    maps.flatMap(({ metadata, data }) => (data?.[GROUP_KEY] ? [[metadata.name, data[GROUP_KEY]]] : [])),
+  );
+}
+
+export async function surveyOkd(fleet: Fleet, facts: Facts): Promise<InstallerFacts> {
+  const [control, groups] = await Promise.all([
+    surveyControl(fleet, facts.inventory?.content),
+    surveyGroups(fleet, facts),
+  ]);
+  const { inventory } = control;
+  const staged = inventory ? GROUPS.flatMap((group) => hostsIn(inventory, `new_${group}`)) : [];
+  const isBlank = (name: string): boolean => Object.keys(facts.hosts[name]?.components ?? { off: true }).length === 0;
+  const names = fleet.spec.nodes.flatMap(({ name, roles }) =>
+    roles.length > 0 && (isBlank(name) || staged.includes(name)) ? name : [],
+  );
+  const answers = await Promise.all(
+    (names.length > 0 ? facts.apiServers : []).map(
+      async (master) => [master, readAnswers(await fleet.connection(master).run(lookUp(names, true)))] as const,
+    ),
+  );
+  return { ...control, groups, answers: Object.fromEntries(answers) };
+}

@@ -1,0 +1,47 @@
+// Ansible on the operator's own machine, with a script as a stand-in for ansible-playbook.
+import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, expect, test, vi } from "vitest";
+import { performOkdStep } from "../../../../provider/distros/okd/steps/index.ts";
+import { parseDeclaration } from "../../../../provider/spec/parse.ts";
+import { Fleet } from "../../../../provider/survey/fleet.ts";
+import { scratchFolder } from "../../support/scratch.ts";
+
+const scratch = scratchFolder();
+afterEach(() => vi.unstubAllEnvs());
+
+function project(script) {
+  const folder = mkdtempSync(join(scratch, "it's $ours"));
+  mkdirSync(join(folder, "checkout"));
+  writeFileSync(join(folder, "hosts"), "[OSEv3:children]\r\nnodes\r\n[nodes]\r\nw1");
+  writeFileSync(join(folder, "ansible-playbook"), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  vi.stubEnv("PATH", `${folder}:${process.env.PATH}`);
+  const { spec, credentials } = parseDeclaration({ inventory: "hosts", playbooks: "checkout" });
+  const said = [];
+  const run = { spec, fleet: new Fleet(spec, credentials, folder), trusted: [], say: (line) => said.push(line) };
+  return { folder, said, perform: (task) => performOkdStep(run, { node: "w2", task }) };
+}
+
+const STAGE = { name: "edit-inventory", edits: [{ op: "add", group: "new_nodes", host: "w2" }] };
+const SCALE_UP = { name: "scale-up", group: "nodes", staged: { nodes: ["w2"] } };
+
+test("the playbook runs in its folder, on the edited inventory", async () => {
+  const { folder, said, perform } = project(`pwd; echo "$@"`);
+  await perform(STAGE);
+  await perform(SCALE_UP);
+  expect(readFileSync(join(folder, "hosts"), "utf8")).toMatch("w1\r\n\r\n[new_nodes]\r\nw2");
+  expect(said).toEqual([`  | ${folder}/checkout`, `  | -i ${folder}/hosts playbooks/openshift-node/scaleup.yml`]);
+});
+
+test("it does not run if someone has staged another host since the plan", async () => {
+  const { said, perform } = project("echo ran");
+  await perform({ ...STAGE, edits: [...STAGE.edits, { op: "add", group: "new_nodes", host: "w9" }] });
+  await expect(perform(SCALE_UP)).rejects.toThrow("[new_nodes] now has w2, w9");
+  expect(said).toEqual([]);
+});
+
+test("its failure is the step's", async () => {
+  const { perform } = project("echo 'ERROR! no such role' >&2; exit 1");
+  await perform(STAGE);
+  await expect(perform(SCALE_UP)).rejects.toThrow(/ended early:[^]*no such role/);
+});

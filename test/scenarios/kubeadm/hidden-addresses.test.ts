@@ -129,11 +129,11 @@ scenario(
       await get(...followed),
       await get("-n=kube-system", "cm/calico-config", "cm/coredns", "ds/calico-node"),
     ]);
-    expect(now.match(/198\.18\.3\.\d+/g)).toBeNull();
-    expect(await get("pv", "data")).toMatchObject({
+    expect.soft(now.match(/198\.18\.3\.\d+/g)).toBeNull();
+    expect.soft(await get("pv", "data")).toMatchObject({
       spec: { nfs: { server: NEW_STORAGE }, persistentVolumeReclaimPolicy: "Delete" },
     });
-    expect(await get("pvc", "data")).toMatchObject({
+    expect.soft(await get("pvc", "data")).toMatchObject({
       metadata: { uid: claim.metadata.uid },
       status: { phase: "Bound" },
     });
@@ -148,19 +148,21 @@ scenario(
 
     setUp({ "kubemend:rewrite": NAMED, "kubemend:restartPods": true });
     const rewritten = await expectRepair(lab, operator, BUILT_IN_DATA);
-    for (const { output } of [live, up, listed, rewritten]) expect(output).not.toContain(PASSWORD);
-    expect(await w1.run("test -L /etc/shop.conf && base64 -w0 /opt/shop.conf")).toBe(
-      settings(m1.address).toString("base64"),
-    );
-    expect(await w1.run("base64 -w0 /var/lib/kubemend/runs/*/files/etc/shop.conf")).toBe(
-      settings(old.m1).toString("base64"),
-    );
-    expect(await w1.readFile("/etc/unnamed.conf")).toBe(`${STORAGE}\n`);
+    for (const { output } of [live, up, listed, rewritten]) expect.soft(output).not.toContain(PASSWORD);
+    expect
+      .soft(await w1.run("test -L /etc/shop.conf && base64 -w0 /opt/shop.conf"))
+      .toBe(settings(m1.address).toString("base64"));
+    expect
+      .soft(await w1.run("base64 -w0 /var/lib/kubemend/runs/*/files/etc/shop.conf"))
+      .toBe(settings(old.m1).toString("base64"));
+    expect.soft(await w1.readFile("/etc/unnamed.conf")).toBe(`${STORAGE}\n`);
     const certificate = new X509Certificate(await m1.readFile("/etc/registry/tls.crt"));
-    expect(certificate.subjectAltName).toBe(`DNS:registry, IP Address:${m1.address}`);
-    expect(certificate.verify(new X509Certificate(ca.certificate).publicKey)).toBe(true);
-    expect(atob((await get("secret", "database")).data.url)).toBe(`postgres://shop:${PASSWORD}@${NEW_STORAGE}/shop`);
-    expect((await podsOf("uploads")).map(({ metadata }) => metadata.uid)).not.toContain(uploads.metadata.uid);
+    expect.soft(certificate.subjectAltName).toBe(`DNS:registry, IP Address:${m1.address}`);
+    expect.soft(certificate.verify(new X509Certificate(ca.certificate).publicKey)).toBe(true);
+    expect
+      .soft(atob((await get("secret", "database")).data.url))
+      .toBe(`postgres://shop:${PASSWORD}@${NEW_STORAGE}/shop`);
+    expect.soft((await podsOf("uploads")).map(({ metadata }) => metadata.uid)).not.toContain(uploads.metadata.uid);
     const running = async (app) =>
       (await podsOf(app)).map(({ spec, status }) => [spec.containers[0].env[0].value, status.phase]);
     await waitFor(

@@ -4,18 +4,14 @@ import { resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { sealBackup } from "../formats/backup-file.ts";
 import { understand } from "../plan/situation/situation.ts";
-import { describeRefusals, RepairError } from "../problem.ts";
-import { parseDeclaration } from "../spec/parse.ts";
-import { findProject } from "../spec/project.ts";
+import { RepairError } from "../problem.ts";
 import { isCore } from "../spec/spec.ts";
 import { inspect } from "../survey/inspect.ts";
 import { type BackupDescription, backupPassphrase, surveySnapshot } from "../survey/snapshot.ts";
-import { readSettings } from "./stack.ts";
+import { readStack } from "./stack.ts";
 
 export async function backup(stack: string | undefined, output: string | undefined): Promise<number> {
-  const project = findProject();
-  const { spec, credentials, problems } = parseDeclaration(await readSettings(project, stack));
-  if (problems.length > 0) throw new RepairError(describeRefusals(problems));
+  const { spec, credentials, project } = await readStack(stack);
   const passphrase = backupPassphrase(credentials);
   const createdAt = new Date().toISOString();
   const path = resolve(

@@ -12,7 +12,14 @@ const USAGE = `kubemend repairs Kubernetes clusters through \`pulumi preview\` a
   kubemend find ADDRESS [--stack NAME]
       List the files, certificates and objects that hold an IP address. The exit code is 1 if none does.
   kubemend backup [--stack NAME] [--output FILE]
-      Save a verified etcd snapshot and the PKI to this machine, encrypted.`;
+      Save a verified etcd snapshot and the PKI to this machine, encrypted.
+  kubemend backups [--stack NAME]
+      List the runs, and what each has saved on the hosts.
+
+This one does:
+
+  kubemend rollback [--stack NAME] [--yes]
+      Show the files and objects that the last repair changed, ask, and put them back.`;
 
 const stack = { type: "string", short: "s" } as const;
 
@@ -45,6 +52,14 @@ const COMMANDS: Record<string, (args: string[]) => Promise<number>> = {
     const [address, ...more] = positionals;
     if (!address || more.length > 0) throw new RepairError("find needs one IP address.");
     return (await import("./find.ts")).find(address, values.stack);
+  },
+  async backups(args) {
+    const { values } = parseArgs({ args, options: { stack } });
+    return (await import("./backups.ts")).backups(values.stack);
+  },
+  async rollback(args) {
+    const { values } = parseArgs({ args, options: { stack, yes: { type: "boolean", short: "y" } } });
+    return (await import("./rollback.ts")).rollback(values.stack, values.yes ?? false);
   },
   async backup(args) {
     const { values } = parseArgs({ args, options: { stack, output: { type: "string", short: "o" } } });

@@ -3,8 +3,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
 import { outcomeOf } from "../clients/process.ts";
-import { RepairError } from "../problem.ts";
-import { settingsFromConfig } from "../spec/parse.ts";
+import { describeRefusals, RepairError } from "../problem.ts";
+import { type Declaration, parseDeclaration, settingsFromConfig } from "../spec/parse.ts";
+import { findProject } from "../spec/project.ts";
 
 async function pulumi(project: string, args: string[], input?: string): Promise<string> {
   // Without input, standard input stays the terminal's, where Pulumi may ask for the stack's passphrase.
@@ -50,4 +51,12 @@ export async function readSettings(project: string, stack: string | undefined): 
   const output = await pulumi(project, ["config", "--json", "--show-secrets", ...(stack ? ["--stack", stack] : [])]);
   const config = JSON.parse(output) as Record<string, { value?: string }>;
   return settingsFromConfig(Object.fromEntries(Object.entries(config).map(([key, { value = "" }]) => [key, value])));
+}
+
+/** The project's folder and the stack's declaration, which must be free of mistakes. */
+export async function readStack(stack: string | undefined): Promise<Declaration & { project: string }> {
+  const project = findProject();
+  const declaration = parseDeclaration(await readSettings(project, stack));
+  if (declaration.problems.length > 0) throw new RepairError(describeRefusals(declaration.problems));
+  return { ...declaration, project };
 }

@@ -7,11 +7,27 @@ export interface Outcome {
   readonly code: number | null;
   readonly stdout: string;
   readonly stderr: string;
+  /** It was ended for printing too much. */
+  readonly flooded?: boolean;
 }
 
-export async function outcomeOf(child: ChildProcessByStdio<Writable | null, Readable, Readable>): Promise<Outcome> {
-  const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
-  return { code: child.exitCode, stdout, stderr };
+export async function outcomeOf(
+  child: ChildProcessByStdio<Writable | null, Readable, Readable>,
+  mostBytes = Infinity,
+): Promise<Outcome> {
+  let bytes = 0;
+  async function* limited(stream: Readable): AsyncGenerator<Buffer> {
+    for await (const chunk of stream as AsyncIterable<Buffer>) {
+      if ((bytes += chunk.length) > mostBytes) return void child.kill();
+      yield chunk;
+    }
+  }
+  const [stdout, stderr] = await Promise.all([
+    text(limited(child.stdout)),
+    text(limited(child.stderr)),
+    once(child, "close"),
+  ]);
+  return { code: child.exitCode, stdout, stderr, flooded: bytes > mostBytes };
 }
 
 export function lastLines(output: string, count: number): string {

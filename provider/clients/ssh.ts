@@ -8,6 +8,8 @@ import { pipeline } from "node:stream/promises";
 import { setImmediate } from "node:timers/promises";
 import pLimit from "p-limit";
 import { joinHostPort } from "../formats/address.ts";
+import { mebibytes } from "../formats/size.ts";
+import { COMMAND_SECONDS, LARGEST_OUTPUT, TRANSFER_SECONDS } from "../limits.ts";
 import { RepairError } from "../problem.ts";
 import { lastLines, type Outcome, outcomeOf } from "./process.ts";
 import { quote, type Script } from "./shell.ts";
@@ -17,8 +19,7 @@ import { sshInvocation, type Target } from "./ssh-options.ts";
 export type Route = { readonly socketPath: string } | { readonly host: string; readonly port: number };
 
 const READY = "kubemend-ready";
-const COMMAND_SECONDS = 120;
-const TRANSFER_SECONDS = 3600;
+
 // sshd allows 10 sessions per connection; the login itself and the lock hold one each.
 const SESSIONS = 6;
 // sshd starts to drop logins when 10 are under way, and a jump host sees all of ours.
@@ -112,7 +113,10 @@ export class Connection {
     return this.#sessions(async () => {
       const child = this.start(script, seconds);
       const sent = pipeline(options.input ?? [], child.stdin).catch((error: NodeJS.ErrnoException) => error);
-      const output = this.#check(await outcomeOf(child), seconds);
+      const outcome = await outcomeOf(child, LARGEST_OUTPUT);
+      if (outcome.flooded)
+        throw new RepairError(`${this.name}: a command printed more than ${mebibytes(LARGEST_OUTPUT)}.`);
+      const output = this.#check(outcome, seconds);
       const failure = await sent;
       if (failure && options.input) throw failure;
       return output;

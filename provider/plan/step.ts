@@ -4,6 +4,7 @@ import type { Ledger } from "../formats/ledger.ts";
 import type { Problem } from "../problem.ts";
 import type { KitFile, Service } from "../survey/facts.ts";
 import type { ObjectAction } from "./object-actions.ts";
+import type { SavedObject } from "./rollback/history.ts";
 
 export interface FileEdit {
   readonly path: string;
@@ -65,6 +66,7 @@ export type Action =
   | { readonly kind: "install"; readonly node: string; readonly copy: Copy }
   | { readonly kind: "provision"; readonly node: string; readonly shipment: Shipment }
   | { readonly kind: "update-inventory"; readonly changes: readonly Change[] }
+  | { readonly kind: "restore-objects"; readonly saved: readonly SavedObject[] }
   | { readonly kind: "retire-member"; readonly node: string }
   | {
       readonly kind: "prepare-data";

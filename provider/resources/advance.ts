@@ -1,8 +1,9 @@
 import { RepairError } from "../problem.ts";
 import { pendingNodes } from "../run/cluster.ts";
-import { type Order, Runner } from "../run/runner.ts";
+import { repairWithin } from "../run/repair.ts";
+import { Runner } from "../run/runner.ts";
 import { findProject } from "../spec/project.ts";
-import type { Credentials } from "../spec/spec.ts";
+import type { Credentials, Spec } from "../spec/spec.ts";
 import { exportKubeconfig } from "../survey/kubeconfig.ts";
 import type { CommonInputs, HealthInputs, NodeInputs, RepairPlanInputs, ResourceKind } from "./inputs.ts";
 
@@ -19,8 +20,11 @@ function exitWithParent(): void {
 
 async function start({ cluster, order, credentials }: RepairPlanInputs): Promise<void> {
   if (runners.size === 0) exitWithParent();
+  const { spec, permissions } = JSON.parse(order) as { spec: Spec; permissions: string[] };
   const runner = await Runner.start({
-    ...(JSON.parse(order) as Pick<Order, "spec" | "permissions">),
+    spec,
+    plan: repairWithin(permissions),
+    command: "pulumi up",
     credentials: JSON.parse(credentials) as Credentials,
     project: findProject(),
     say: (text) => console.log(text),

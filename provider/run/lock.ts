@@ -2,11 +2,14 @@ import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { hostname, userInfo } from "node:os";
 import { sh } from "../clients/shell.ts";
 import type { Connection } from "../clients/ssh.ts";
+import type { JournalHead } from "../formats/journal.ts";
 import { STATE_FOLDER, STATE_VERSION } from "../formats/ledger.ts";
 import { RepairError } from "../problem.ts";
 
 const LOCK_FILE = `${STATE_FOLDER}/lock`;
 const LOCKED = "kubemend-locked";
+// A host may never learn that the holder's machine has died, so it lets go after this many seconds without a line.
+const SILENCE = 60;
 
 /** Commands that change a host take this too, since one may outlive the run that started it. */
 export const CHANGE_LOCK = sh`
@@ -23,9 +26,9 @@ function hold(connection: Connection, folder: string, holder: string): Promise<C
     printf %s ${holder} >${LOCK_FILE}
     flock -w 100 ${`${STATE_FOLDER}/change.lock`} true
     echo ${LOCKED}
-    read -r first
-    mkdir -p ${folder}
-    { printf '%s\n' "$first"; cat; } >>${`${folder}/journal.jsonl`}`);
+    while line=$(timeout ${SILENCE} sh -c 'IFS= read -r line && printf %s "$line"'); do
+      [ -z "$line" ] || { mkdir -p ${folder} && printf '%s\n' "$line" >>${`${folder}/journal.jsonl`}; } || true
+    done`);
   let output = "";
   return new Promise((resolve, reject) => {
     session.stderr.on("data", (chunk: Buffer) => (output += chunk.toString()));
@@ -41,10 +44,16 @@ function hold(connection: Connection, folder: string, holder: string): Promise<C
   });
 }
 
+function isOpen({ exitCode, signalCode }: ChildProcessWithoutNullStreams): boolean {
+  return exitCode === null && !signalCode;
+}
+
 /** The cluster's lock, and the journal of the run that holds it. Both are kept on every master and etcd host. */
 export class Journal {
   readonly #sessions: ChildProcessWithoutNullStreams[] = [];
   readonly #holder = `${userInfo().username}@${hostname()}, since ${new Date().toISOString()}`;
+
+  readonly #heartbeat = setInterval(() => this.#send(""), (SILENCE / 6) * 1000).unref();
 
   /** The first host decides between two runs that start together. */
   async lock(connections: readonly Connection[], folder: string): Promise<void> {
@@ -53,17 +62,27 @@ export class Journal {
     }
   }
 
-  begin(run: string, stages: readonly (readonly string[])[]): void {
-    this.write({ version: STATE_VERSION, run, by: this.#holder, stages });
+  begin(head: JournalHead): void {
+    this.write({ version: STATE_VERSION, by: this.#holder, ...head });
   }
 
-  write(entry: object): void {
-    const line = JSON.stringify({ at: new Date().toISOString(), ...entry });
+  /** A rival needs the lock on every host, so one that is still held is enough. */
+  assertHeld(): void {
+    if (!this.#sessions.some(isOpen))
+      throw new RepairError("The lock was lost on every host, so another run may have started.");
+  }
+
+  #send(line: string): void {
     for (const { stdin } of this.#sessions) stdin.write(`${line}\n`);
   }
 
+  write(entry: object): void {
+    this.#send(JSON.stringify({ at: new Date().toISOString(), ...entry }));
+  }
+
   async release(): Promise<void> {
-    const open = this.#sessions.splice(0).filter(({ exitCode, signalCode }) => exitCode === null && !signalCode);
+    clearInterval(this.#heartbeat);
+    const open = this.#sessions.splice(0).filter(isOpen);
     await Promise.all(open.map((session) => new Promise((closed) => session.on("close", closed).stdin.end())));
   }
 }

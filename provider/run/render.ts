@@ -1,6 +1,8 @@
 import { pemBlocksIn } from "../formats/certificate.ts";
 import { applyTextChanges, type Signing } from "../formats/change.ts";
 import { replacePem } from "../formats/kubeconfig.ts";
+import { RUNS_FOLDER } from "../formats/ledger.ts";
+import { isInside } from "../formats/paths.ts";
 import { generateKeyLike, reissue } from "../formats/signing.ts";
 import type { Copy, FileEdit, Template } from "../plan/step.ts";
 import { RepairError } from "../problem.ts";
@@ -21,8 +23,8 @@ async function sign(run: Run, certificate: string, signing: Signing): Promise<{ 
 export async function render(run: Run, source: HostFacts, all: readonly FileEdit[], copying = false): Promise<Write[]> {
   const isRemoval = ({ changes }: FileEdit): boolean => changes.some(({ kind }) => kind === "set-aside");
   const edits = all.filter((edit) => !isRemoval(edit));
-  const sourceOf = (path: string): HostFile | undefined =>
-    source.files[edits.find((edit) => edit.path === path)?.from ?? path];
+  const originOf = (path: string): string => edits.find((edit) => edit.path === path)?.from ?? path;
+  const sourceOf = (path: string): HostFile | undefined => source.files[originOf(path)];
   const original = (path: string): string => {
     const file = sourceOf(path);
     if (!file) throw new RepairError(`${source.name}: ${path} is gone`);
@@ -49,7 +51,15 @@ export async function render(run: Run, source: HostFacts, all: readonly FileEdit
   const removals = all.filter((edit) => isRemoval(edit) && edit.path in source.files).map(({ path }) => ({ path }));
   const like = (path: string): HostFile | undefined =>
     copying || !(path in source.files) ? sourceOf(path) : undefined;
-  return [...[...contents].map(([path, content]) => ({ path, content, like: like(path) })), ...removals];
+  return [
+    ...[...contents].map(([path, content]) => ({
+      path,
+      content,
+      like: like(path),
+      rewound: isInside(originOf(path), RUNS_FOLDER),
+    })),
+    ...removals,
+  ];
 }
 
 export function templateFacts({ facts }: Run, { name, saved }: Template): HostFacts {

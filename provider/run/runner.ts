@@ -1,29 +1,31 @@
 import { randomBytes } from "node:crypto";
+import { stampOf } from "../formats/journal.ts";
 import { RUNS_FOLDER } from "../formats/ledger.ts";
-import { permissionsOf } from "../plan/approval.ts";
-import { makePlan } from "../plan/plan.ts";
 import { checkIdentities } from "../plan/situation/identity.ts";
 import type { ResourceId, Stage, Step } from "../plan/step.ts";
-import { describeProblem, describeRefusals, messageOf, RepairError } from "../problem.ts";
+import { messageOf, RepairError } from "../problem.ts";
 import { type Credentials, isCore, type Spec } from "../spec/spec.ts";
 import { perform } from "../steps/index.ts";
+import type { Facts } from "../survey/facts.ts";
 import { Fleet } from "../survey/fleet.ts";
-import { survey } from "../survey/survey.ts";
-import { sweep } from "../survey/sweep/sweep.ts";
 import type { Run } from "./context.ts";
 import { Journal } from "./lock.ts";
+
+/** Reads the cluster, once it is locked, and says what to do. */
+export type Planner = (fleet: Fleet) => Promise<{ facts: Facts; stages: readonly Stage[]; undoes?: readonly string[] }>;
 
 export interface Order {
   readonly spec: Spec;
   readonly credentials: Credentials;
   readonly project: string;
-  /** What the printed plan said it would change. */
-  readonly permissions: readonly string[];
+  readonly plan: Planner;
+  /** What carries on after a failure. */
+  readonly command: string;
   readonly say: (text: string) => void;
 }
 
 function newRunId(): string {
-  return `${new Date().toISOString().replace(/[-:]|\.\d+/g, "")}-${randomBytes(2).toString("hex")}`;
+  return `${stampOf(Date.now())}-${randomBytes(2).toString("hex")}`;
 }
 
 async function lockAndPlan(
@@ -41,23 +43,11 @@ async function lockAndPlan(
     folder,
   );
   const startedAt = Date.now();
-  // The preview has listed what the search finds, so it is repeated only to act on it.
-  const facts = await sweep(fleet, await survey(fleet), { search: spec.rewrite.length > 0 || spec.restartPods });
-  const plan = makePlan(spec, facts);
-  const objections = [...plan.refusals, ...plan.holds];
-  if (objections.length > 0) throw new RepairError(describeRefusals(objections));
-  const unasked = permissionsOf(plan).filter((permission) => !order.permissions.includes(permission));
-  if (unasked.length > 0) {
-    const found = `The cluster has changed since the plan was printed; it would now also take: ${unasked.join("; ")}.`;
-    throw new RepairError(describeProblem({ found, remedy: "Nothing was changed. Run `pulumi up` again." }));
-  }
-  journal.begin(
-    id,
-    plan.stages.map((stage) => stage.map(({ title }) => title)),
-  );
+  const { facts, stages, undoes } = await order.plan(fleet);
+  journal.begin({ run: id, undoes, stages: stages.map((stage) => stage.map(({ title }) => title)) });
   const trusted = Object.keys(checkIdentities(spec, facts).facts.hosts);
   return {
-    stages: plan.stages,
+    stages,
     run: { id, folder, startedAt, spec, facts, fleet, trusted, say, stoppedAt: new Map() },
   };
 }
@@ -67,11 +57,13 @@ export class Runner {
   readonly run: Run;
   readonly #stages: readonly Stage[];
   readonly #journal: Journal;
+  readonly #command: string;
   #next = 0;
   #current?: Promise<void>;
   #reported = false;
 
-  private constructor(run: Run, stages: readonly Stage[], journal: Journal) {
+  private constructor(run: Run, stages: readonly Stage[], journal: Journal, command: string) {
+    this.#command = command;
     this.run = run;
     this.#stages = stages;
     this.#journal = journal;
@@ -83,7 +75,7 @@ export class Runner {
     const journal = new Journal();
     try {
       const { run, stages } = await lockAndPlan(order, fleet, journal);
-      return new Runner(run, stages, journal);
+      return new Runner(run, stages, journal, order.command);
     } catch (error) {
       await journal.release();
       fleet.close();
@@ -111,12 +103,12 @@ export class Runner {
     if (failures.length > 0) {
       // Pulumi calls no resource after a failure, so the lock is let go here.
       await this.#end({ failed: failures.map((failure) => failure.split("\n")[0]) });
-      const changed = this.run.ledger && this.#stages.flat().some((step) => step.kind === "prove" && step.changed);
+      const changed = this.run.ledger && this.#stages.flat().every((step) => step.kind !== "prove" || step.changed);
       const state = changed
         ? `The steps before it are done; what they replaced is in ${this.run.folder} on each host.`
         : "Nothing was changed.";
       throw new RepairError(
-        `${failures.join("\n")}\n${state} Mend the cause and run \`pulumi up\` again: it carries on from here.`,
+        `${failures.join("\n")}\n${state} Mend the cause and run \`${this.#command}\` again: it carries on from here.`,
       );
     }
     this.#next++;
@@ -128,6 +120,7 @@ export class Runner {
     const seconds = ((Date.now() - this.run.startedAt) / 1000).toFixed(1);
     this.run.say(`[${stage}/${this.#stages.length}, ${seconds} s] ${step.title}`);
     try {
+      this.#journal.assertHeld();
       await perform(this.run, step);
     } catch (error) {
       throw new RepairError(`Step ${stage} failed (${step.title}). ${messageOf(error)}`);

@@ -15,6 +15,8 @@ export interface Write {
   readonly content?: string;
   /** For a file that the host does not have yet. */
   readonly like?: Pick<HostFile, "mode" | "owner">;
+  /** It is put back as it was, so it has followed no move. */
+  readonly rewound?: boolean;
 }
 
 export interface HostChange {
@@ -77,10 +79,12 @@ function validate({ name, check }: Service, index: number, writes: readonly Writ
 
 function progressAhead(run: Run, host: HostFacts, { writes, restart }: HostChange): Progress {
   const move = run.ledger?.moves.at(-1)?.id ?? 0;
-  const records = writes.flatMap(({ path, content }) => {
+  const records = writes.flatMap(({ path, content, rewound }) => {
     const hash = host.files[path]?.hash ?? "";
     const before = { hash, move: moveReached(host.progress.files[path], hash) ?? 0 };
-    return content === undefined ? [] : [[path, { before, after: { hash: hashOf(content), move } }] as const];
+    return content === undefined
+      ? []
+      : [[path, { before, after: { hash: hashOf(content), move: rewound ? 0 : move } }] as const];
   });
   return {
     ...host.progress,

@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { present, unique } from "../collections.ts";
+import { MOST_NODES } from "../limits.ts";
 import type { Problem } from "../problem.ts";
 import { type Fields, readFields } from "./read-fields.ts";
 import { address, clusterFields, inventoryFields, nodeFields, restoreFields, sshFields } from "./schema.ts";
@@ -111,9 +112,16 @@ export function parseDeclaration(input: unknown): Declaration {
   const parsed = Object.entries(fields.nodes ?? {})
     .sort(([left], [right]) => left.localeCompare(right, "en", { numeric: true }))
     .map(([name, node]) => parseNode(name, node, shared, problems));
-  const nodes = parsed.map(({ node }) => node);
+  if (parsed.length > MOST_NODES) {
+    problems.push({
+      found: `kubemend:nodes lists ${parsed.length} nodes, and the limit is ${MOST_NODES}.`,
+      remedy: "Leave out workers that need no repair.",
+    });
+  }
+  // Beyond the limit no host is tried, so the refusal comes at once.
+  const nodes = parsed.length > MOST_NODES ? [] : parsed.map(({ node }) => node);
   problems.push(...duplicateAddresses(nodes));
-  if (nodes.length === 0) {
+  if (parsed.length === 0) {
     problems.push({ found: "kubemend:nodes lists no node.", remedy: "Run `kubemend adopt HOST --stack NAME`." });
   }
   return {

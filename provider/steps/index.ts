@@ -17,6 +17,7 @@ import { prove } from "./prove.ts";
 import { provision } from "./provision.ts";
 import { record } from "./record.ts";
 import { removeMember } from "./remove-member.ts";
+import { restoreObjects } from "./restore-objects.ts";
 import { retireMember } from "./retire-member.ts";
 import { reunite } from "./reunite.ts";
 import { updateInventory } from "./update-inventory.ts";
@@ -40,6 +41,7 @@ const PERFORMERS: { [Kind in Step["kind"]]: (run: Run, step: StepOf<Kind>) => Pr
   "remove-member": removeMember,
   "retire-member": retireMember,
   reunite,
+  "restore-objects": restoreObjects,
   "update-inventory": updateInventory,
   ...OBJECT_PERFORMERS,
 };

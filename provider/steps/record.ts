@@ -1,8 +1,9 @@
 import { sh } from "../clients/shell.ts";
-import { type Ledger, LEDGER_FILE } from "../formats/ledger.ts";
+import { type Ledger, LEDGER_FILE, RUNS_FOLDER } from "../formats/ledger.ts";
 import type { StepOf } from "../plan/step.ts";
 import type { Run } from "../run/context.ts";
 import { CHANGE_LOCK } from "../run/lock.ts";
+import { pruneRuns } from "../run/prune.ts";
 import { saveJson } from "../run/write.ts";
 
 /** Members that joined in this run got their ids after the plan was made. */
@@ -17,7 +18,10 @@ function withNewMembers({ fleet, facts }: Run, ledger: Ledger): Ledger {
 
 export async function record(run: Run, step: StepOf<"record">): Promise<void> {
   const ledger = withNewMembers(run, step.ledger);
-  const script = sh`${[CHANGE_LOCK, saveJson(LEDGER_FILE, ledger)]}`;
+  // An open repair may still be rolled back through its old runs.
+  const isSettled = run.ledger && ledger.moves.every(({ finished }) => finished);
+  const pruning = isSettled ? pruneRuns(RUNS_FOLDER, Date.now(), run.spec.restore?.run) : sh``;
+  const script = sh`${[CHANGE_LOCK, saveJson(LEDGER_FILE, ledger), pruning]}`;
   await Promise.all(run.trusted.map((name) => run.fleet.connection(name).run(script)));
   run.ledger = ledger;
 }

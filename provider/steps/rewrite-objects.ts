@@ -24,7 +24,11 @@ async function rewrite(
     await api.call("PUT", path, { body: updated });
     run.say(`  rewrote ${placeOf({ ...object, kind: "ConfigMap" })}`);
   }
-  if (!(touched || step.staleName) || !stored.readers) return;
+  if (touched || step.staleName) await restartReaders(api, stored);
+}
+
+export async function restartReaders(api: KubeClient, stored: StoredConfiguration): Promise<void> {
+  if (!stored.readers) return;
   const pods = `/api/v1/namespaces/${stored.namespace}/pods`;
   const readers = await api.list<Pod>(pods, { labelSelector: stored.readers });
   await Promise.all(readers.map(({ metadata }) => api.delete(`${pods}/${metadata.name}`)));

@@ -10,6 +10,7 @@ import type { HostFacts, NoAccess } from "./facts.ts";
 import { surveyHost } from "./host.ts";
 import { explainLogin } from "./login-problem.ts";
 import type { Wanted } from "./probe.ts";
+import { asMereWorker } from "./workers.ts";
 
 /** The open connections to a cluster's hosts, and what was last read from each. */
 export class Fleet {
@@ -18,6 +19,8 @@ export class Fleet {
   readonly project: string;
   readonly hosts: Record<string, HostFacts> = {};
   readonly noAccess: Record<string, NoAccess> = {};
+  /** Workers whose claims to run etcd or a control plane are left out. */
+  readonly doubted = new Set<string>();
   readonly #connections = new Map<string, Connection>();
   readonly #dialDirectly = new Set<string>();
   readonly #administrators = new Map<string, Parameters<typeof apiEndpoint>[1]>();
@@ -66,7 +69,8 @@ export class Fleet {
     const known = this.hosts[name];
     const files = unique([...Object.keys(known?.files ?? {}), ...(hint.files ?? [])]);
     const dataDir = hint.dataDir ?? known?.components.etcd?.dataDir ?? known?.etcdData?.directory;
-    return (this.hosts[name] = await surveyHost(this.connection(name), { files, ...(dataDir && { dataDir }) }, known));
+    const host = await surveyHost(this.connection(name), { files, ...(dataDir && { dataDir }) }, known);
+    return (this.hosts[name] = this.doubted.has(name) ? asMereWorker(host) : host);
   }
 
   /** For a host whose sshd forbids forwarding. */

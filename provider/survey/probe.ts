@@ -7,11 +7,11 @@ import { parseAddress } from "../formats/address.ts";
 import { readWalIdentity } from "../formats/etcd-data.ts";
 import { LEDGER_FILE, PARKED_FOLDER, PROGRESS_FILE, RUNS_FOLDER } from "../formats/ledger.ts";
 import { BYTES, hashOf } from "../formats/text.ts";
+import { LARGEST_FILE } from "../limits.ts";
 import { RepairError } from "../problem.ts";
 import { COMPONENTS, type EtcdData, type HostFile, type Probe, type UnitFacts } from "./facts.ts";
 
 export const REDIRECT_TAG = "kubemend-redirect";
-export const LARGEST_FILE = 1024 * 1024;
 
 const SERVICES = unique([...COMPONENTS, ...HOST_SERVICES.map(({ name }) => name)]);
 const UNITS = unique([

@@ -16,6 +16,7 @@ import { surveyInventory } from "./inventory.ts";
 import { surveyKits } from "./kit.ts";
 import { newestLedger } from "./ledger.ts";
 import { surveySnapshot } from "./snapshot.ts";
+import { asMereWorker, isVouchedFor, pretenders } from "./workers.ts";
 
 async function readNodes(fleet: Fleet, nodes: readonly NodeSpec[], files: readonly string[] = []): Promise<void> {
   const { inventory } = fleet.spec;
@@ -118,15 +119,38 @@ async function surveyControlPlane(fleet: Fleet): Promise<Pick<Facts, "apiServers
   return { api, apiServers: api ? ready.map(({ name }) => name) : [] };
 }
 
+type ClusterFacts = Pick<Facts, "members" | "apiServers" | "api">;
+
+async function askServers(fleet: Fleet): Promise<ClusterFacts> {
+  const holders = Object.values(fleet.hosts).filter((host) => host.etcdData ?? host.components.etcd);
+  const [members, controlPlane] = await Promise.all([
+    Promise.all(holders.map(async ({ name }) => [name, await surveyMember(fleet, name)] as const)),
+    surveyControlPlane(fleet),
+  ]);
+  return { members: Object.fromEntries(members), ...controlPlane };
+}
+
+/** A worker's own servers are asked only once the masters have said that it is one of them. */
+async function surveyCluster(fleet: Fleet): Promise<ClusterFacts> {
+  const claimants = pretenders(fleet.spec, fleet.hosts, newestLedger(fleet.spec, fleet.hosts));
+  for (const { name } of claimants) {
+    fleet.doubted.add(name);
+    fleet.hosts[name] = asMereWorker(fleet.host(name));
+  }
+  const cluster = await askServers(fleet);
+  const vouched = claimants.filter((node) => isVouchedFor(node, cluster));
+  for (const { name } of vouched) fleet.doubted.delete(name);
+  await readNodes(fleet, vouched);
+  return vouched.length > 0 ? askServers(fleet) : cluster;
+}
+
 /** Reads the hosts, etcd and the API. It writes nothing. */
 export async function survey(fleet: Fleet): Promise<Facts> {
   const { nodes, restore } = fleet.spec;
   await readNodes(fleet, nodes);
   await Promise.all([readNodes(fleet, rememberedAbsentNodes(fleet)), ...nodes.map((node) => chooseRoute(fleet, node))]);
-  const holders = Object.values(fleet.hosts).filter((host) => host.etcdData ?? host.components.etcd);
-  const [members, controlPlane, snapshot, endpointAnswers, kits, inventory] = await Promise.all([
-    Promise.all(holders.map(async ({ name }) => [name, await surveyMember(fleet, name)] as const)),
-    surveyControlPlane(fleet),
+  const [cluster, snapshot, endpointAnswers, kits, inventory] = await Promise.all([
+    surveyCluster(fleet),
     restore && surveySnapshot(fleet, restore),
     newEndpointAnswers(fleet),
     surveyKits(fleet),
@@ -137,8 +161,7 @@ export async function survey(fleet: Fleet): Promise<Facts> {
     now: Date.now(),
     hosts: { ...fleet.hosts },
     noAccess: { ...fleet.noAccess },
-    members: Object.fromEntries(members),
-    ...controlPlane,
+    ...cluster,
     snapshot,
     endpointAnswers,
     kits,

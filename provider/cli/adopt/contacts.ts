@@ -1,4 +1,3 @@
-import { createInterface } from "node:readline/promises";
 import { hostKeyFingerprint, scanHostKey } from "../../clients/host-key.ts";
 import { commonest, present, sameItems } from "../../collections.ts";
 import { joinHostPort } from "../../formats/address.ts";
@@ -7,6 +6,7 @@ import { type Declaration, parseDeclaration } from "../../spec/parse.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
 import type { Facts, HostFacts } from "../../survey/facts.ts";
 import { inspect } from "../../survey/inspect.ts";
+import { confirm } from "../confirm.ts";
 import { table } from "../table.ts";
 import { type Access, beyond } from "./access.ts";
 import type { Listed } from "./listing.ts";
@@ -108,11 +108,7 @@ export class Contacts {
     ]);
     console.log(`New host keys:\n${table(rows)}`);
     if (this.#options.acceptHostKeys) return;
-    if (!process.stdin.isTTY)
-      throw new RepairError("there is no terminal to ask on. Check the keys, then add --accept-host-keys.");
-    const prompt = createInterface(process.stdin, process.stdout);
-    const answer = await prompt.question("Trust them? [y/N] ").finally(() => prompt.close());
-    if (!/^y(es)?$/i.test(answer.trim()))
+    if (!(await confirm("Trust them?", "Check the keys, then add --accept-host-keys.")))
       throw new RepairError("the host keys were not accepted, so nothing was written.");
   }
 

@@ -1,11 +1,14 @@
-import { USER_KUBECONFIGS } from "../../distros/host-services.ts";
+import { hostServiceOf, PLAIN_FILES, USER_KUBECONFIGS } from "../../distros/host-services.ts";
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
+import { matchesAny } from "../../formats/paths.ts";
+import { mebibytes } from "../../formats/size.ts";
 import { readStaticPod } from "../../formats/static-pod.ts";
+import { LARGEST_FILE } from "../../limits.ts";
 import type { Problem } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
 import { COMPONENTS } from "../../survey/facts.ts";
 import { componentsOf } from "../files/places.ts";
-import { isUndecidable } from "../situation/pending.ts";
+import { isUndecidable, mapOf, movesAwaiting } from "../situation/pending.ts";
 import { reachable, type Situation } from "../situation/situation.ts";
 
 export function inheritedAddresses({ spec, facts, distro, believed }: Situation): Problem[] {
@@ -62,4 +65,20 @@ export function unreadableFiles(situation: Situation): Problem[] {
       remedy: "Correct its YAML; a tab in the indentation is the usual cause.",
     }));
   });
+}
+
+/** A file that is too large to read would be passed over, and keep its old addresses. */
+export function oversizedFiles(situation: Situation): Problem[] {
+  const isSettings = (path: string): boolean =>
+    matchesAny(path, PLAIN_FILES) ||
+    (hostServiceOf(path) !== undefined && /(exports|\.(conf|cfg|toml|json|yaml))$/.test(path));
+  return reachable(situation)
+    .filter(({ node }) => Object.keys(mapOf(movesAwaiting(situation.ledger, node.name))).length > 0)
+    .flatMap(({ node, host }) =>
+      host.oversized.filter(isSettings).map((path) => ({
+        node: node.name,
+        found: `${path} may have to follow the move, but is larger than ${mebibytes(LARGEST_FILE)}.`,
+        remedy: "Take its bulk out for the time of the repair.",
+      })),
+    );
 }

@@ -10,7 +10,7 @@ import { budgetRefusals, unreachableLeavers } from "./drains.ts";
 import { endpointRefusals, unplacedBalancers } from "./endpoint.ts";
 import { alarmRefusals, diskRefusals, redirectRefusals } from "./etcd.ts";
 import { expiryWarnings } from "./expiry.ts";
-import { inheritedAddresses, undecidableFiles, unreadableFiles } from "./host-files.ts";
+import { inheritedAddresses, oversizedFiles, undecidableFiles, unreadableFiles } from "./host-files.ts";
 import { lastKeyRefusals, signingRefusals } from "./keys.ts";
 import { addsMasters, roleRefusals, unlistedNodes } from "./roles.ts";
 import { unusedSettings } from "./settings.ts";
@@ -36,6 +36,7 @@ export function refusalsFor(situation: Situation, steps: readonly Step[]): Probl
     ...alarmRefusals(situation),
     ...undecidableFiles(situation),
     ...unreadableFiles(situation),
+    ...oversizedFiles(situation),
     ...redirectRefusals(situation),
     ...sweepRefusals(situation),
   ];
@@ -47,6 +48,7 @@ export function warningsFor(situation: Situation, steps: readonly Step[], deferr
   const even = `etcd has ${members} members, which survive no more failures (${toleratedFailures(members)}) than ${members - 1} would.`;
   return [
     ...lifecycleOf(situation).warnings(situation),
+    ...situation.warnings,
     ...unlistedNodes(situation, false),
     ...unreachableLeavers(situation),
     ...unplacedBalancers(situation),

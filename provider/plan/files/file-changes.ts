@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
+import { isIPv6 } from "node:net";
 import { present, sameItems, unique } from "../../collections.ts";
 import { hostServiceOf } from "../../distros/host-services.ts";
-import { hostOf, isHostAddress, mapAddresses, mapWithin, parseAddress } from "../../formats/address.ts";
+import { addressesIn, hostOf, isHostAddress, mapAddresses, mapWithin, parseAddress } from "../../formats/address.ts";
 import { applyTextChanges, type Change } from "../../formats/change.ts";
 import { followNames, followUrls, rosterChange } from "../../formats/roster.ts";
 import { BYTES } from "../../formats/text.ts";
@@ -78,8 +79,17 @@ function serverChanges({ situation, node, host, path }: FileContext): Change[] {
 function nodeIpChanges(context: FileContext): Change[] {
   const { situation, node, host, path } = context;
   const { kubelet } = host.components;
-  if (!kubelet || !runsKubelet(node) || "node-ip" in kubelet.flags || path !== situation.distro.kubeletFlagFile)
-    return [];
+  if (!kubelet || !runsKubelet(node)) return [];
+  if (path === fileWithFlag(host, "kubelet", "node-ip")) {
+    const pinned = addressesIn(
+      mapAddresses(kubelet.flags["node-ip"] ?? "", mapOf(movesFor(situation.ledger, host, path))),
+    );
+    const wanted = pinned.map((one) =>
+      isHostAddress(one) && isIPv6(one) === isIPv6(node.address) ? node.address : one,
+    );
+    return sameItems(pinned, wanted) ? [] : [{ kind: "flag", name: "node-ip", value: wanted.join() }];
+  }
+  if ("node-ip" in kubelet.flags || path !== situation.distro.kubeletFlagFile) return [];
   const reported = nodeObject(situation, node.name)?.addresses ?? [node.address];
   return hasMoved(context) || !reported.includes(node.address)
     ? [{ kind: "flag", name: "node-ip", value: node.address }]

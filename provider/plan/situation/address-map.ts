@@ -13,6 +13,7 @@ export interface Addresses {
   /** By node, where the cluster believes it to be. */
   readonly believed: Readonly<Record<string, readonly string[]>>;
   readonly refusals: readonly Problem[];
+  readonly warnings: readonly Problem[];
 }
 
 interface Claim extends Clue {
@@ -29,15 +30,33 @@ function conflict(address: string, claims: readonly Claim[]): Problem {
   };
 }
 
+/** Every host would follow a node's former address, so a worker's own word for it is not enough. */
+function weigh(
+  node: NodeSpec,
+  inner: Clue[],
+  outer: Clue[],
+): { node: NodeSpec; inner: Clue[]; outer: Clue[]; unproven: string[] } {
+  const all = [...inner, ...outer];
+  const isProven = ({ address }: Clue): boolean =>
+    address === node.address || all.some((clue) => clue.address === address && !clue.hearsay);
+  const unproven = unique(all.filter((clue) => !isProven(clue)).map(({ address }) => address));
+  return { node, unproven, inner: inner.filter(isProven), outer: outer.filter(isProven) };
+}
+
 /** Finds the one simultaneous mapping from where the cluster believes its nodes are to where they are declared. */
 export function deriveAddresses(spec: Spec, facts: Facts, ledger: Ledger, seats: readonly Seat[]): Addresses {
   const nodes = spec.nodes.filter((node) => !node.absent && node.address);
   const seatOf = (node: NodeSpec): Seat | undefined => seats.find((seat) => seat.node === node);
-  const own = nodes.flatMap((node) =>
-    ownClues(node, facts.hosts[node.name], seatOf(node), ledger).map((clue) => ({ ...clue, node })),
+  const evidence = nodes.map((node) =>
+    weigh(
+      node,
+      ownClues(node, facts.hosts[node.name], seatOf(node), ledger),
+      outsideClues(node, seatOf(node), spec, facts, ledger),
+    ),
   );
-  const outside = nodes.flatMap((node) => {
-    const clues = outsideClues(node, seatOf(node), spec, facts, ledger)
+  const own = evidence.flatMap(({ node, inner }) => inner.map((clue) => ({ ...clue, node })));
+  const outside = evidence.flatMap(({ node, outer }) => {
+    const clues = outer
       .filter(({ address }) => !own.some((claim) => claim.address === address && claim.node !== node))
       .map((clue) => ({ ...clue, node }));
     // Taking over another node's present address is a swap, which only the best evidence may establish.
@@ -62,8 +81,16 @@ export function deriveAddresses(spec: Spec, facts: Facts, ledger: Ledger, seats:
   const believed = nodes.map(
     (node) => [node.name, unique(claims.flatMap((c) => (c.node === node ? c.address : [])))] as const,
   );
+  const warnings = evidence.flatMap(({ node, unproven }) =>
+    unproven.map((address) => ({
+      node: node.name,
+      found: `only this worker itself says that it was at ${address}, so no other host follows.`,
+      remedy: `If it was, set previousAddress: ${address}`,
+    })),
+  );
   return {
     refusals,
+    warnings,
     believed: Object.fromEntries(believed),
     map: Object.fromEntries([...moved, ...stale.map(({ address, node }) => [address, node.address] as const)]),
   };

@@ -9,6 +9,7 @@ import { isCore, type NodeSpec, type Spec } from "../../spec/spec.ts";
 import { kubeconfigAt } from "../../survey/certificates.ts";
 import { adminKubeconfigPath } from "../../survey/endpoints.ts";
 import { type ComponentName, CONTROLLERS, type Facts, type HostFacts } from "../../survey/facts.ts";
+import { isMereWorker } from "../../survey/workers.ts";
 import { mapOf, movesFor } from "./pending.ts";
 import { isHolder, type Seat } from "./seats.ts";
 
@@ -16,9 +17,11 @@ import { isHolder, type Seat } from "./seats.ts";
 export interface Clue {
   readonly address: string;
   readonly place: string;
+  /** A worker could have made it up. */
+  readonly hearsay?: boolean;
 }
 
-const OWN_ADDRESS_FLAGS: Partial<Record<ComponentName, readonly string[]>> = {
+export const OWN_ADDRESS_FLAGS: Partial<Record<ComponentName, readonly string[]>> = {
   etcd: ["initial-advertise-peer-urls", "listen-peer-urls", "advertise-client-urls", "listen-client-urls"],
   "kube-apiserver": ["advertise-address", "bind-address"],
   kubelet: ["node-ip"],
@@ -62,6 +65,11 @@ function usable(node: NodeSpec, clues: readonly Clue[]): Clue[] {
   return clues.filter(({ address }) => isHostAddress(address) && isIPv6(address) === isIPv6(node.address));
 }
 
+function saidBy(node: NodeSpec, ledger: Ledger, clues: readonly Clue[]): Clue[] {
+  const hearsay = isMereWorker(node, ledger);
+  return clues.map((clue) => ({ ...clue, hearsay }));
+}
+
 /** While a move is under way, etcd and the API may or may not have followed it, so they say nothing. */
 function isSettled(ledger: Ledger): boolean {
   return ledger.moves.every(({ finished }) => finished);
@@ -77,7 +85,7 @@ export function ownClues(node: NodeSpec, host: HostFacts | undefined, seat: Seat
   if (!host || node.roles.length === 0) return [];
   const kubernetes = usable(node, [
     ...componentClues(ledger, host, "kube-apiserver"),
-    ...componentClues(ledger, host, "kubelet"),
+    ...saidBy(node, ledger, componentClues(ledger, host, "kubelet")),
   ]);
   const etcd =
     seat && isHolder(seat) ? usable(node, [...componentClues(ledger, host, "etcd"), ...storedClues(seat, ledger)]) : [];
@@ -99,21 +107,16 @@ function hostsClues(node: NodeSpec, spec: Spec, facts: Facts, ledger: Ledger): C
     return prefix ? [address, ...configured.map((clue) => clue.address)].map((base) => ({ base, prefix })) : [];
   });
   const own = facts.hosts[node.name];
-  const aliases = own ? (distroNamed(own.distro).aliases?.(own) ?? []) : [];
-  const names = present([node.name.toLowerCase(), own?.hostname, ...aliases]).filter(
-    (name) => !name.startsWith("localhost"),
-  );
+  const aliases = own ? [own.hostname, ...(distroNamed(own.distro).aliases?.(own) ?? [])] : [];
+  const names = [node.name.toLowerCase(), ...aliases].filter((name) => !name.startsWith("localhost"));
   return [...cores, ...present([own])]
     .flatMap((host) => {
       const entries = readHosts(host.files[HOSTS_FILE]?.content ?? "");
       const named = entries.filter((entry) => entry.names.some((name) => names.includes(name)));
-      return cluesIn(
-        ledger,
-        host,
-        HOSTS_FILE,
-        named.map(({ address }) => address),
-        `on ${host.name}`,
-      );
+      return named.flatMap((entry) => {
+        const clues = cluesIn(ledger, host, HOSTS_FILE, [entry.address], `on ${host.name}`);
+        return host !== own && entry.names.includes(node.name.toLowerCase()) ? clues : saidBy(node, ledger, clues);
+      });
     })
     .filter(({ address }) => networks.some(({ base, prefix }) => sameNetwork(address, base, prefix)));
 }
@@ -135,9 +138,8 @@ function controllerClues(host: HostFacts | undefined, facts: Facts, ledger: Ledg
 function kubeletClues(host: HostFacts | undefined, ledger: Ledger): Clue[] {
   if (!host) return [];
   return host.certificates
-    .filter(
-      ({ path, commonName }) => commonName.startsWith("system:node:") && host.components.kubelet?.files.includes(path),
-    )
+    .filter(({ commonName, authority }) => commonName === `system:node:${host.name}` && authority === ledger.cluster)
+    .filter(({ path }) => host.components.kubelet?.files.includes(path))
     .flatMap(({ path, names }) => cluesIn(ledger, host, path, names.filter(isHostAddress)));
 }
 
@@ -157,10 +159,14 @@ export function outsideClues(node: NodeSpec, seat: Seat | undefined, spec: Spec,
     ...[
       ...(saved ? [...componentClues(ledger, saved, "kube-apiserver"), ...componentClues(ledger, saved, "etcd")] : []),
       ...storedClues(seat, ledger),
-      ...reported.filter((address) => address !== node.address).map((address) => ({ address, place: "its Node" })),
+      ...saidBy(
+        node,
+        ledger,
+        reported.filter((address) => address !== node.address).map((address) => ({ address, place: "its Node" })),
+      ),
       ...kubeletClues(host, ledger),
       ...hostsClues(node, spec, facts, ledger),
-      ...controllerClues(host, facts, ledger),
+      ...saidBy(node, ledger, controllerClues(host, facts, ledger)),
     ].filter(isFormer),
   ]);
 }

@@ -8,6 +8,7 @@ import type { Problem } from "../../problem.ts";
 import { type NodeSpec, type Role, ROLES, runsKubelet, type Spec } from "../../spec/spec.ts";
 import { type ComponentName, CONTROL_PLANE, type Facts, type HostFacts, type NodeFacts } from "../../survey/facts.ts";
 import { newestLedger } from "../../survey/ledger.ts";
+import { withoutWorkers } from "../../survey/workers.ts";
 import { type Addresses, deriveAddresses } from "./address-map.ts";
 import { heirToEndpoint, planEndpoint } from "./endpoint.ts";
 import { checkIdentities } from "./identity.ts";
@@ -28,6 +29,7 @@ export interface Situation {
   readonly believed: Addresses["believed"];
   readonly endpoint?: string;
   readonly refusals: readonly Problem[];
+  readonly warnings: readonly Problem[];
 }
 
 type Basis = Pick<Situation, "spec" | "facts" | "recorded" | "membership" | "course">;
@@ -147,8 +149,9 @@ export function understand(spec: Spec, surveyed: Facts): Situation {
   const course = chooseCourse(spec, facts, recorded, membership);
   const addresses = deriveAddresses(spec, facts, recorded, membership.seats);
   const distro = distroOf(known);
-  const wanted = { ...spec, endpoint: spec.endpoint ?? heirToEndpoint(spec, facts, recorded, distro) };
-  const { endpoint, map, change, refusals: endpointRefusals } = planEndpoint(wanted, facts, recorded, addresses);
+  const reliable = { ...facts, hosts: withoutWorkers(spec, facts.hosts, recorded) };
+  const wanted = { ...spec, endpoint: spec.endpoint ?? heirToEndpoint(spec, reliable, recorded, distro) };
+  const { endpoint, map, change, refusals: endpointRefusals } = planEndpoint(wanted, reliable, recorded, addresses);
   const basis = { spec, facts, recorded, membership, course };
   // Until it is clear who is who, what follows from it would only mislead.
   const decided = membership.refusals.length > 0 ? membership.refusals : course.refusals;
@@ -158,6 +161,7 @@ export function understand(spec: Spec, surveyed: Facts): Situation {
     distro,
     ledger: withMove(basis, { map, ...(change && { endpoint: change }) }),
     believed: addresses.believed,
+    warnings: addresses.warnings,
     refusals: [...refusals, ...decided, ...addresses.refusals, ...endpointRefusals],
   };
 }

@@ -1,0 +1,44 @@
+import { mebibytes } from "../formats/size.ts";
+import { rolledBack } from "../plan/rollback/history.ts";
+import { describeProblem } from "../problem.ts";
+import { KEPT_DAYS, KEPT_RUNS } from "../run/prune.ts";
+import { inspect } from "../survey/inspect.ts";
+import { type PastRun, surveyRuns } from "../survey/runs.ts";
+import { readStack } from "./stack.ts";
+import { table } from "./table.ts";
+
+function row({ id, story, hosts }: PastRun, undone: readonly string[]): string[] {
+  const traces = Object.entries(hosts);
+  const total = (count: (one: PastRun["hosts"][string]) => number): number =>
+    traces.reduce((sum, [, one]) => sum + count(one), 0);
+  const outcome = `${story?.undoes ? "rollback, " : ""}${story?.outcome ?? "unknown"}${undone.includes(id) ? ", rolled back" : ""}`;
+  return [
+    id,
+    story?.by.split(",")[0] ?? "-",
+    outcome,
+    story ? `${story.done.length}/${story.stages.flat().length}` : "-",
+    String(total(({ saved, created }) => saved.length + created.length)),
+    String(total(({ objects }) => objects.length)),
+    mebibytes(total(({ bytes }) => bytes)),
+    traces.flatMap(([name, { data }]) => data.map((one) => `${name}:${one}`)).join(" ") || "-",
+  ];
+}
+
+export async function backups(stack: string | undefined): Promise<number> {
+  const { project, ...declaration } = await readStack(stack);
+  const [runs, noAccess] = await inspect(
+    declaration,
+    project,
+    async (facts, fleet) => [await surveyRuns(fleet, Object.keys(facts.hosts)), facts.noAccess] as const,
+    { sweep: false },
+  );
+  const heading = ["RUN", "BY", "OUTCOME", "STEPS", "FILES", "OBJECTS", "SIZE", "ETCD DATA"];
+  console.log(
+    runs.length > 0 ? table([heading, ...runs.map((run) => row(run, rolledBack(runs)))]) : "No host remembers a run.",
+  );
+  for (const { problem } of Object.values(noAccess)) console.log(`warning: ${describeProblem(problem)}`);
+  console.log(
+    `\nA repair prunes the runs that are older than ${KEPT_DAYS} days, but for the newest ${KEPT_RUNS} and those that set etcd data aside.`,
+  );
+  return 0;
+}

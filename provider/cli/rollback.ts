@@ -1,0 +1,77 @@
+import { lastRepair, originalsOn } from "../plan/rollback/history.ts";
+import { planRollback, type Rollback } from "../plan/rollback/rollback.ts";
+import { checkIdentities } from "../plan/situation/identity.ts";
+import { describeRefusals, RepairError } from "../problem.ts";
+import { Runner } from "../run/runner.ts";
+import type { Facts } from "../survey/facts.ts";
+import type { Fleet } from "../survey/fleet.ts";
+import { inspect } from "../survey/inspect.ts";
+import { type PastRun, surveyRuns } from "../survey/runs.ts";
+import { survey } from "../survey/survey.ts";
+import { confirm } from "./confirm.ts";
+import { readStack } from "./stack.ts";
+
+interface Proposal extends Rollback {
+  readonly repair: readonly PastRun[];
+  readonly facts: Facts;
+}
+
+async function propose(surveyed: Facts, fleet: Fleet): Promise<Proposal> {
+  const names = Object.keys(checkIdentities(fleet.spec, surveyed).facts.hosts);
+  const repair = lastRepair(await surveyRuns(fleet, names));
+  const wanted = (name: string): string[] => [...originalsOn(repair, name)].flat().flatMap((path) => path ?? []);
+  await Promise.all(names.map((name) => fleet.read(name, { files: wanted(name) })));
+  const facts = { ...surveyed, hosts: { ...fleet.hosts } };
+  return { repair, facts, ...planRollback(fleet.spec, facts, repair) };
+}
+
+function describe({ repair, stages, irreversible }: Proposal): string {
+  const steps = stages.flatMap((stage, index) =>
+    stage.flatMap(({ title, lines }) => [
+      `  ${index + 1}. ${title}`,
+      ...lines.slice(1).map(({ text }) => `     ${text}`),
+    ]),
+  );
+  return [
+    ...repair.map(
+      ({ id, story }) => `Run ${id}, by ${story?.by.split(",")[0] ?? "someone"}: ${story?.outcome ?? "unknown"}.`,
+    ),
+    "",
+    steps.length > 0 ? "To roll back:" : "It has no file or object left to put back.",
+    ...steps,
+    "",
+    "What cannot be undone:",
+    ...irreversible.map((note) => `- ${note}`),
+  ].join("\n");
+}
+
+const idsOf = ({ repair }: Proposal): string[] => repair.map(({ id }) => id);
+
+export async function rollback(stack: string | undefined, yes: boolean): Promise<number> {
+  const { project, credentials, ...declaration } = await readStack(stack);
+  const spec = { ...declaration.spec, restore: undefined };
+  const shown = await inspect({ spec, credentials }, project, propose, { sweep: false });
+  if (shown.repair.length === 0)
+    throw new RepairError("no host that answers remembers a run that is left to roll back.");
+  console.log(`${describe(shown)}\n`);
+  if (shown.refusals.length > 0) throw new RepairError(describeRefusals(shown.refusals));
+  if (shown.stages.length === 0) return 0;
+  if (!yes && !(await confirm("Roll back?", "Read the steps, then add --yes."))) return 1;
+  const runner = await Runner.start({
+    spec,
+    credentials,
+    project,
+    command: "kubemend rollback",
+    say: console.log,
+    async plan(fleet) {
+      const locked = await propose(await survey(fleet), fleet);
+      if (locked.refusals.length > 0) throw new RepairError(describeRefusals(locked.refusals));
+      if (idsOf(locked).join() !== idsOf(shown).join())
+        throw new RepairError("another run has come in between. Nothing was changed.");
+      return { ...locked, undoes: idsOf(locked) };
+    },
+  });
+  await runner.advance("ClusterHealth");
+  console.log("Rolled back. Make the stack say what you want now, since the next `pulumi up` follows it.");
+  return 0;
+}

@@ -1,0 +1,8 @@
+import { MEBIBYTE } from "./formats/size.ts";
+
+/** Pulumi hands the configuration over in one environment variable, which holds little more. */
+export const MOST_NODES = 500;
+export const LARGEST_FILE = MEBIBYTE;
+export const LARGEST_OUTPUT = 128 * MEBIBYTE;
+export const COMMAND_SECONDS = 120;
+export const TRANSFER_SECONDS = 3600;

@@ -1,0 +1,161 @@
+import { basename } from "node:path";
+import { unique } from "../../collections.ts";
+import { lifecycleOf } from "../../distros/lifecycles.ts";
+import { startOf } from "../../formats/journal.ts";
+import { type Ledger, type Move, RUNS_FOLDER } from "../../formats/ledger.ts";
+import type { Problem } from "../../problem.ts";
+import { isCore, type Spec, withRole } from "../../spec/spec.ts";
+import type { Facts } from "../../survey/facts.ts";
+import type { PastRun } from "../../survey/runs.ts";
+import { listOf } from "../files/describe.ts";
+import { ownerOf } from "../owner.ts";
+import { reachable, type Situation, understand } from "../situation/situation.ts";
+import { backupSteps } from "../stages/etcd.ts";
+import { type Stage, step, type Step } from "../step.ts";
+import { lostAddresses, type Return, returnOf, returnStep } from "./files.ts";
+import { savedObjects } from "./history.ts";
+
+export interface Rollback {
+  readonly stages: readonly Stage[];
+  /** What stays as the repair left it. */
+  readonly irreversible: readonly string[];
+  readonly refusals: readonly Problem[];
+}
+
+/** With its moves open again, the next `up` either repeats the repair or, at the old addresses, undoes the rest. */
+function reopened({ recorded, spec }: Situation, moves: readonly Move[]): Ledger {
+  const waiting = spec.nodes.filter(({ absent }) => !absent).map(({ name }) => name);
+  const all = recorded.moves.map((move) => (moves.includes(move) ? { ...move, waiting, finished: false } : move));
+  return { ...recorded, serial: recorded.serial + 1, moves: all };
+}
+
+function restarts({ restart }: Return, name: string): boolean {
+  return restart.some((service) => service.name === name);
+}
+
+/** Once these hosts have their files, etcd learns where their members are and the API servers are awaited. */
+function recovery(returns: readonly Return[], bridge: boolean): Stage[] {
+  const members = returns.filter((one) => restarts(one, "etcd") && one.host.etcdData);
+  const urlOf = ({ restored }: Return): string =>
+    restored.components.etcd?.flags["initial-advertise-peer-urls"]?.split(",")[0] ?? "";
+  const peerUrls = Object.fromEntries(members.map((one) => [one.node.name, urlOf(one)]));
+  const text = `tell etcd where to find ${listOf(Object.keys(peerUrls))}, and wait until it serves`;
+  return [
+    members.length > 0
+      ? [step({ kind: "reunite", peerUrls, bridge: bridge && members.length > 1 }, "ClusterHealth", text)]
+      : [],
+    returns
+      .filter((one) => restarts(one, "kube-apiserver"))
+      .map(({ node }) =>
+        step(
+          { kind: "await-api", node: node.name },
+          ownerOf(node, "control-plane"),
+          "wait until its API server is ready",
+        ),
+      ),
+  ];
+}
+
+function fileStages({ course }: Situation, returns: readonly Return[], stranded: boolean): Stage[] {
+  const [cores, others] = [returns.filter(({ node }) => isCore(node)), returns.filter(({ node }) => !isCore(node))];
+  const atOnce = (group: readonly Return[]): Stage => group.map((one) => returnStep(one, false));
+  if (!course.quorum) return [atOnce(returns), ...(stranded ? [] : recovery(cores, true))];
+  return [
+    ...cores.flatMap((one) => [[returnStep(one, restarts(one, "etcd"))], ...recovery([one], false)]),
+    atOnce(others),
+  ];
+}
+
+function objectsStep({ spec }: Situation, repair: readonly PastRun[], kept: readonly string[]): Step[] {
+  // Claims and pods are saved for the record: a repair only nudges the one and restarts the other.
+  const isOurs = (file: string): boolean =>
+    !/^(persistentvolumeclaim|pod)\./.test(file) && !kept.some((name) => file === `node.cluster.${name}.json`);
+  const masters = withRole(spec, "control-plane").map(({ name }) => name);
+  const saved = savedObjects(repair, masters).filter(({ path }) => isOurs(basename(path)));
+  const names = saved.map(({ path }) =>
+    basename(path, ".json").replace(
+      /^(\w+)\.(?:cluster\.|([^.]+)\.)/,
+      (_, kind, space?: string) => `${kind}/${space ? `${space}/` : ""}`,
+    ),
+  );
+  return saved.length > 0
+    ? [step({ kind: "restore-objects", saved }, "ClusterHealth", "put back these objects", names)]
+    : [];
+}
+
+function dataNotes(repair: readonly PastRun[]): string[] {
+  const data = repair.flatMap(({ id, hosts }) =>
+    Object.entries(hosts).flatMap(([host, traces]) => traces.data.map((name) => ({ id, host, name }))),
+  );
+  const snapshot = data.find(({ name }) => name === "etcd.db");
+  return [
+    `etcd's data is never rewound.${snapshot ? ` To discard all writes since, set kubemend:restore: {run: ${snapshot.id}}` : ""}`,
+    ...data
+      .filter(({ name }) => name.startsWith("etcd-set-aside"))
+      .map(({ id, host, name }) => `${host}: its former etcd data stays in ${RUNS_FOLDER}/${id}/${name}.`),
+  ];
+}
+
+/** What it takes to put back the files and objects that these runs changed. Pure. */
+export function planRollback(spec: Spec, facts: Facts, repair: readonly PastRun[]): Rollback {
+  const situation = understand(spec, facts);
+  const since = startOf(repair[0]?.id ?? "") / 1000;
+  const moves = situation.recorded.moves.filter(({ id }) => id >= since);
+  const turned = unique(moves.flatMap(({ joined, left }) => [...joined, ...left]).map(({ name }) => name));
+  // Without its files a new member would stop voting, and with them an old one would found a second cluster.
+  const refounded = repair.flatMap(({ hosts }) =>
+    Object.keys(hosts).filter((name) => hosts[name]?.data.some((one) => one.startsWith("etcd-set-aside"))),
+  );
+  const kept = unique([...turned, ...refounded]);
+  const returns = reachable(situation)
+    .filter(({ node }) => !kept.includes(node.name))
+    .map((site) => returnOf(situation, site, repair))
+    .filter(({ edits }) => edits.length > 0);
+  const stranded = returns.filter((one) => lostAddresses(one).length > 0);
+  const works = situation.course.quorum;
+  const objects = !works && stranded.length > 0 ? [] : objectsStep(situation, repair, kept);
+  const changes = [...fileStages(situation, returns, stranded.length > 0), objects].filter((stage) => stage.length > 0);
+  const unreached = spec.nodes.filter(({ name, absent }) => !absent && !(name in situation.facts.hosts));
+  const record = step(
+    { kind: "record", ledger: reopened(situation, moves) },
+    "RepairPlan",
+    "note on every host that the repair is open again",
+  );
+  const lifecycle = lifecycleOf(situation);
+  const allNew =
+    withRole(spec, "control-plane").every(({ name }) => kept.includes(name)) &&
+    moves.some(({ left }) => left.some(({ role }) => role !== "worker"));
+  return {
+    stages: (changes.length > 0 ? [backupSteps(situation), [record], ...changes] : [])
+      .filter((stage) => stage.length > 0)
+      .map((stage) => stage.map((one) => (one.kind === "edit" ? lifecycle.edit(situation, one) : one))),
+    irreversible: [
+      ...dataNotes(repair),
+      ...kept.map(
+        (name) =>
+          `${name} joined, left or got new etcd data, so its files stay. Change its roles in the stack, and run \`pulumi up\`.`,
+      ),
+      ...unreached.map(({ name }) => `${name} cannot be reached, so its files stay.`),
+      ...(!works && stranded.length > 0
+        ? [
+            `The cluster stays down, and the API's objects as they are, until the hosts have their old addresses or \`pulumi up\` runs.`,
+          ]
+        : []),
+    ],
+    refusals: [
+      ...(works ? stranded : []).map((one) => ({
+        node: one.node.name,
+        found: `it works now, and would stop: its old files need ${listOf(lostAddresses(one))}, which it no longer has.`,
+        remedy: "Give it that address again first.",
+      })),
+      ...(allNew && changes.length > 0
+        ? [
+            {
+              found: "The old files name only masters that have left.",
+              remedy: "Add them again with `pulumi up` instead.",
+            },
+          ]
+        : []),
+    ],
+  };
+}

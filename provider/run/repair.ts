@@ -1,0 +1,24 @@
+import { permissionsOf } from "../plan/approval.ts";
+import { makePlan } from "../plan/plan.ts";
+import { describeProblem, describeRefusals, RepairError } from "../problem.ts";
+import { survey } from "../survey/survey.ts";
+import { sweep } from "../survey/sweep/sweep.ts";
+import type { Planner } from "./runner.ts";
+
+/** Plans the repair again, and stops at anything beyond what the printed plan said it would change. */
+export function repairWithin(permissions: readonly string[]): Planner {
+  return async (fleet) => {
+    const { spec } = fleet;
+    // The preview has listed what the search finds, so it is repeated only to act on it.
+    const facts = await sweep(fleet, await survey(fleet), { search: spec.rewrite.length > 0 || spec.restartPods });
+    const plan = makePlan(spec, facts);
+    const objections = [...plan.refusals, ...plan.holds];
+    if (objections.length > 0) throw new RepairError(describeRefusals(objections));
+    const unasked = permissionsOf(plan).filter((permission) => !permissions.includes(permission));
+    if (unasked.length > 0) {
+      const found = `The cluster has changed since the plan was printed; it would now also take: ${unasked.join("; ")}.`;
+      throw new RepairError(describeProblem({ found, remedy: "Nothing was changed. Run `pulumi up` again." }));
+    }
+    return { facts, stages: plan.stages };
+  };
+}

@@ -1,0 +1,43 @@
+import { isDeepStrictEqual } from "node:util";
+import { sh } from "../clients/shell.ts";
+
+import { type ApiObject, objectPath, placeOf } from "../formats/objects/kinds.ts";
+import type { StepOf } from "../plan/step.ts";
+import { withApi } from "../run/cluster.ts";
+import type { Run } from "../run/context.ts";
+import { applyUpdates, resumeRecreations, settleRecreations } from "./objects/apply.ts";
+import { distroOf, restartReaders } from "./rewrite-objects.ts";
+
+/** The saved object in the live one's place. What the API server keeps for itself stays. */
+function asItWas(saved: ApiObject, live: ApiObject): ApiObject {
+  const { labels, annotations } = saved.metadata;
+  return { ...saved, metadata: { ...live.metadata, labels, annotations }, status: live.status };
+}
+
+export async function restoreObjects(run: Run, step: StepOf<"restore-objects">): Promise<void> {
+  const objects = await Promise.all(
+    step.saved.map(
+      async ({ host, path }) => JSON.parse(await run.fleet.connection(host).run(sh`cat ${path}`)) as ApiObject,
+    ),
+  );
+  await withApi(run, { for: "the API to take its objects back", seconds: 180 }, async (api) => {
+    await resumeRecreations(api);
+    const updates = await Promise.all(
+      objects.map(async (saved) => {
+        const before = await api.get<ApiObject>(objectPath(saved));
+        if (!before) run.say(`  warning: ${placeOf(saved)} has been deleted since, and stays so`);
+        const after = before && asItWas(saved, before);
+        const differs = before && after && !isDeepStrictEqual(JSON.parse(JSON.stringify(after)), before);
+        return differs ? [{ before, after, text: `put back ${placeOf(saved)}` }] : [];
+      }),
+    );
+    await applyUpdates(run, api, updates.flat());
+    const isSaved = ({ namespace, name }: { namespace: string; name: string }): boolean =>
+      objects.some(
+        ({ kind, metadata }) => kind === "ConfigMap" && metadata.namespace === namespace && metadata.name === name,
+      );
+    const { storedConfiguration } = distroOf(run);
+    for (const stored of storedConfiguration.filter(isSaved)) await restartReaders(api, stored);
+  });
+  await settleRecreations(run);
+}

@@ -1,0 +1,68 @@
+import { sh } from "../clients/shell.ts";
+import { present, unique } from "../collections.ts";
+import { readJournal, type Story } from "../formats/journal.ts";
+import { RUNS_FOLDER } from "../formats/ledger.ts";
+import { isCore } from "../spec/spec.ts";
+import type { Fleet } from "./fleet.ts";
+
+/** What one run left on one host. */
+export interface Traces {
+  readonly bytes: number;
+  /** The files that it saved before it changed or removed them, by their own paths. */
+  readonly saved: readonly string[];
+  readonly created: readonly string[];
+  /** The names of the saved objects' files. */
+  readonly objects: readonly string[];
+  /** `etcd.db`, `etcd-copy`, and the folders of data that was set aside. */
+  readonly data: readonly string[];
+}
+
+export interface PastRun {
+  readonly id: string;
+  /** Missing if no master or etcd host that has the journal answers. */
+  readonly story?: Story;
+  readonly hosts: Readonly<Record<string, Traces>>;
+}
+
+const LIST_RUNS = sh`
+  cd ${RUNS_FOLDER} 2>/dev/null || exit 0
+  set +e
+  for run in [0-9]*Z-*; do
+    [ -d "$run" ] || continue
+    echo "run $run $(du -sk "$run" | cut -f1)"
+    echo "journal $(base64 -w0 "$run/journal.jsonl")"
+    find "$run/files" -type f -printf 'saved /%P\n'
+    sed 's/^/created /' "$run/files.created"
+    find "$run/objects" -name '*.json' -printf 'objects %P\n'
+    find "$run" -mindepth 1 -maxdepth 1 -name 'etcd*' ! -name '*.partial' -printf 'data %P\n'
+  done 2>/dev/null
+  true`;
+
+function readRuns(output: string): Map<string, Traces & { journal: string }> {
+  const blocks = [...output.matchAll(/^run (\d{8}T\d{6}Z-\w+) (\d+)\n((?:(?!run ).*\n)*)/gm)];
+  return new Map(
+    blocks.map(([, id = "", kilobytes, lines = ""]) => {
+      const all = (keyword: string): string[] => lines.match(new RegExp(`(?<=^${keyword} ).+`, "gm")) ?? [];
+      const journal = Buffer.from(all("journal")[0] ?? "", "base64").toString();
+      const lists = { saved: all("saved"), created: all("created"), objects: all("objects"), data: all("data") };
+      return [id, { ...lists, journal, bytes: Number(kilobytes) * 1024 }];
+    }),
+  );
+}
+
+/** The runs that these hosts remember, oldest first. Only masters and etcd hosts can say what a run was about. */
+export async function surveyRuns(fleet: Fleet, names: readonly string[]): Promise<PastRun[]> {
+  const listings = await Promise.all(
+    names.map(async (name) => ({ name, runs: readRuns(await fleet.connection(name).run(LIST_RUNS)) })),
+  );
+  const cores = listings.filter(({ name }) => fleet.spec.nodes.some((node) => node.name === name && isCore(node)));
+  return unique(cores.flatMap(({ runs }) => [...runs.keys()]))
+    .sort()
+    .map((id) => {
+      const journals = present(cores.map(({ runs }) => runs.get(id)?.journal)).sort((a, b) => b.length - a.length);
+      const hosts = listings.flatMap(({ name, runs }) =>
+        present([runs.get(id)]).map((traces) => [name, traces] as const),
+      );
+      return { id, story: readJournal(journals[0] ?? ""), hosts: Object.fromEntries(hosts) };
+    });
+}

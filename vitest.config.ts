@@ -6,7 +6,7 @@ export default defineConfig({
     reporters: ["verbose"],
     // A lab that is kept for inspection would block the next scenario for ever.
     bail: process.env.KUBEMEND_KEEP_LAB ? 1 : 0,
-    projects: ["unit", "scenarios"].map((name, groupOrder) => ({
+    projects: ["unit", "scenarios", ...(process.env.KUBEMEND_SOAK ? ["soak"] : [])].map((name, groupOrder) => ({
       test: { name, include: [`test/${name}/**/*.test.ts`], fileParallelism: false, sequence: { groupOrder } },
     })),
   },

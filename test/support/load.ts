@@ -8,21 +8,34 @@ export interface Load {
   prefix: string;
   /** The keys whose writes etcd acknowledged. Settles once every writer has lost its member. */
   acknowledged: Promise<string[]>;
+  /** Ends the writers that still have theirs. */
+  stop: () => void;
 }
 
 /** Writes to every etcd member from outside the hosts until its power is cut. Returns once the writes are flowing. */
-export async function writeLoad(lab: Lab): Promise<Load> {
+export async function writeLoad(lab: Lab, { pause = 0 } = {}): Promise<Load> {
+  const stopper = new AbortController();
   const prefix = `/load/${randomBytes(4).toString("hex")}/`;
   const { cacert, cert, key } = lab.kind.layout.etcdClient;
   const counts = lab.members.map(() => 0);
   const writers = lab.members.map((host, index) => {
-    const args = [host.address, `${prefix}${host.name}/`, ...[cacert, cert, key].map((path) => host.root + path)];
+    const args = [
+      host.address,
+      `${prefix}${host.name}/`,
+      String(pause),
+      ...[cacert, cert, key].map((path) => host.root + path),
+    ];
     const onOutput = (text: string) => (counts[index] += text.split(prefix).length - 1);
-    return lab.inside([process.execPath, join(import.meta.dirname, "writer.ts"), ...args], { onOutput });
+    return lab.inside([process.execPath, join(import.meta.dirname, "writer.ts"), ...args], {
+      onOutput,
+      signal: stopper.signal,
+    });
   });
   await waitFor("100 acknowledged writes on each member", () => counts.every((count) => count >= 100), { seconds: 60 });
-  const acknowledged = Promise.all(writers).then((results) => results.flatMap(({ stdout }) => stdout.match(/.+/g)!));
-  return { prefix, acknowledged };
+  const acknowledged = Promise.all(writers).then((results) =>
+    results.flatMap(({ stdout }) => stdout.match(/.+(?=\n)/g)!),
+  );
+  return { prefix, acknowledged, stop: () => stopper.abort() };
 }
 
 /** Every member holds every acknowledged write. Returns how many there were. */

@@ -6,7 +6,10 @@ import type { Lab } from "../lab/lab.ts";
 import type { Log } from "./log.ts";
 import { environmentOf, prepareProject, STACK } from "./project.ts";
 
-const UP = ["pulumi", "up", "--yes", "--skip-preview"];
+export const UP = ["pulumi", "up", "--yes", "--skip-preview"];
+
+/** Sees all that a command has printed so far, and may kill it. */
+type Watcher = (output: string, kill: () => void) => void;
 
 /** A person with a Pulumi project of their own, who runs the real commands against the lab. A failure throws. */
 export class Operator {
@@ -101,7 +104,7 @@ export class Operator {
   }
 
   /** Runs any program in the project's folder. `output` holds both of its streams. */
-  async run(argv: string[], { killAt, input }: { killAt?: RegExp; input?: string } = {}) {
+  async run(argv: string[], { killAt, input, watch }: { killAt?: RegExp; input?: string; watch?: Watcher } = {}) {
     this.#log.line(`$ ${argv.join(" ")}`);
     const killer = new AbortController();
     let output = "";
@@ -109,6 +112,7 @@ export class Operator {
       output += text;
       this.#log.write(text);
       if (killAt?.test(output)) killer.abort();
+      watch?.(output, () => killer.abort());
     };
     const options = { cwd: this.folder, env: this.env, signal: killer.signal, input, onOutput };
     const { code } = await this.#lab.inside(argv, options);

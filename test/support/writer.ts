@@ -1,10 +1,11 @@
 // Writes to one etcd member and prints each key once it is acknowledged. Ends when the member stops answering.
 import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Etcd3 } from "etcd3";
 
 const WRITES_IN_FLIGHT = 4;
 
-const [address, prefix, ...files] = process.argv.slice(2);
+const [address, prefix, pause, ...files] = process.argv.slice(2);
 const [rootCertificate, certChain, privateKey] = files.map((file) => readFileSync(file));
 const etcd = new Etcd3({
   hosts: `https://${address}:2379`,
@@ -20,6 +21,7 @@ async function keepWriting() {
     await etcd.put(key).value(key);
     console.log(key);
     silence.refresh();
+    await sleep(Number(pause));
   }
 }
 

@@ -1,0 +1,126 @@
+import { expect } from "vitest";
+import type { Lab } from "../lab/lab.ts";
+import { waitFor } from "../lab/wait.ts";
+import { moveEveryHost } from "../support/incidents.ts";
+import type { Operator } from "../support/operator.ts";
+import { acceptDataLoss } from "../support/outcomes.ts";
+
+export interface Incident {
+  name: string;
+  kind: string;
+  /** Breaks a managed cluster and edits its stack. It may return a check for after the repair. */
+  cause: (lab: Lab, operator: Operator) => Promise<(() => Promise<unknown>) | void>;
+  steps: (keyof typeof STEPS)[];
+  /** Only writes that this member acknowledged are promised to survive. */
+  survivor?: string;
+}
+
+/** How each kind of step announces itself. */
+export const STEPS = {
+  "back-up": "(save a verified|copy etcd's data)",
+  record: "note on every host what",
+  edit: "\\S+: change \\d+ file",
+  reunite: "(update the etcd peer URLs|\\S+ ?wait until etcd)",
+  "remove-member": "remove the dead",
+  "prepare-data": "\\S+: build a new etcd cluster",
+  "adopt-data": "\\S+: set its etcd data aside and",
+  install: "\\S+: set up kube-apiserver",
+  "join-member": "\\S+: join etcd",
+  "await-api": "\\S+: wait until its API",
+  "rewrite-objects": ".*rewrite the stored configuration",
+  "follow-objects": ".*objects follow",
+  prove: "prove that",
+};
+
+const MOVING: Incident["steps"] = [
+  "back-up",
+  "record",
+  "edit",
+  "reunite",
+  "await-api",
+  "rewrite-objects",
+  "follow-objects",
+  "prove",
+];
+
+export const WIPED_MASTER: Incident = {
+  name: "wiped master",
+  kind: "ha",
+  async cause(lab, operator) {
+    await lab.host("m3").wipe("198.18.1.33");
+    operator.declare("m3");
+  },
+  steps: ["back-up", "record", "edit", "remove-member", "join-member", "install", "await-api", "prove"],
+};
+
+async function bindVolumes(lab: Lab, server: string) {
+  const shared = { accessModes: ["ReadWriteMany"], storageClassName: "" };
+  const items = ["a", "b", "c", "d"].flatMap((name) =>
+    Object.entries({
+      PersistentVolume: {
+        capacity: { storage: "1Gi" },
+        nfs: { server, path: `/${name}` },
+        persistentVolumeReclaimPolicy: "Delete",
+      },
+      PersistentVolumeClaim: { volumeName: name, resources: { requests: { storage: "1Gi" } } },
+    }).map(([kind, spec]) => ({ apiVersion: "v1", kind, metadata: { name }, spec: { ...shared, ...spec } })),
+  );
+  await lab.kubectl(["create", "-f", "-"], { input: JSON.stringify({ apiVersion: "v1", kind: "List", items }) });
+  await lab.kubectl(["wait", "pvc", "--all", "--for=jsonpath={.status.phase}=Bound", "--timeout=60s"]);
+}
+
+export const INCIDENTS: Incident[] = [
+  WIPED_MASTER,
+  {
+    name: "all addresses",
+    kind: "ha",
+    async cause(lab, operator) {
+      await moveEveryHost(lab);
+      operator.declareAll();
+    },
+    steps: MOVING,
+  },
+  {
+    name: "swap",
+    kind: "ha",
+    async cause(lab, operator) {
+      const [m1, m2, m3] = lab.masters.map(({ address }) => address);
+      await lab.powerOffAll();
+      await lab.powerOnAll({ m1: m2, m2: m3, m3: m1 });
+      operator.declareAll();
+    },
+    steps: MOVING.filter((kind) => kind !== "rewrite-objects"),
+  },
+  {
+    name: "lost quorum",
+    kind: "ha",
+    async cause(lab, operator) {
+      await Promise.all(["m2", "m3"].map((name) => lab.host(name).wipe()));
+      operator.declareAll();
+      await acceptDataLoss(operator);
+    },
+    steps: ["back-up", "prepare-data", "adopt-data", "reunite", "join-member", "install", "await-api", "prove"],
+    survivor: "m1",
+  },
+  {
+    name: "volumes",
+    kind: "lone",
+    async cause(lab, operator) {
+      const [old, next] = ["198.18.3.50", "198.18.4.50"];
+      await bindVolumes(lab, old);
+      const describe = () =>
+        lab.kubectl([
+          "get",
+          "pv,pvc",
+          "-o=jsonpath={range .items[*]}{.spec.claimRef.uid}{.spec.nfs.server}{.spec.persistentVolumeReclaimPolicy}{.status.phase} {end}",
+        ]);
+      const before = await describe();
+      operator.edit((config) => (config["kubemend:moved"] = { [old]: next }));
+      return () =>
+        waitFor("the volumes", async () => expect(await describe()).toBe(before.replaceAll(old, next)), {
+          seconds: 20,
+        });
+    },
+    steps: ["record", "follow-objects"],
+  },
+];

@@ -4,12 +4,10 @@ import { linesOf } from "../formats/text.ts";
 import { understand } from "../plan/situation/situation.ts";
 import { asLeftover, type Leftover, spotsOf } from "../plan/sweep/leftovers.ts";
 import { describeSkipped, gapsIn } from "../plan/sweep/problems.ts";
-import { describeProblem, describeRefusals, RepairError } from "../problem.ts";
-import { parseDeclaration } from "../spec/parse.ts";
-import { findProject } from "../spec/project.ts";
+import { describeProblem, RepairError } from "../problem.ts";
 import { inspect } from "../survey/inspect.ts";
 import { search } from "../survey/sweep/sweep.ts";
-import { readSettings } from "./stack.ts";
+import { readStack } from "./stack.ts";
 import { table } from "./table.ts";
 
 function row({ place, texts, certificates, known }: Leftover, address: string): string[] {
@@ -28,10 +26,8 @@ function row({ place, texts, certificates, known }: Leftover, address: string): 
 export async function find(written: string, stack: string | undefined): Promise<number> {
   const address = parseAddress(written.trim().replace(/^\[(.*)\]$/, "$1"));
   if (!address) throw new RepairError(`"${written}" is no IP address. Give one without a port or a prefix.`);
-  const project = findProject();
-  const declaration = parseDeclaration(await readSettings(project, stack));
-  const { spec, problems } = declaration;
-  if (problems.length > 0) throw new RepairError(describeRefusals(problems));
+  const { project, ...declaration } = await readStack(stack);
+  const { spec } = declaration;
   const { situation, sweep } = await inspect(
     { ...declaration, spec: { ...spec, restore: undefined } },
     project,

@@ -1,13 +1,13 @@
-import { componentsOf } from "./files/places.ts";
-import { nodesOf } from "./situation/recovery.ts";
-import { isHolder } from "./situation/seats.ts";
 import { unique } from "../collections.ts";
 import { isHostAddress } from "../formats/address.ts";
 import { type NodeSpec, ROLES, runsKubelet } from "../spec/spec.ts";
 import { type ComponentName, CONTROLLERS, type Facts } from "../survey/facts.ts";
 import { listOf } from "./files/describe.ts";
 import { daysLeft } from "./files/file-changes.ts";
+import { componentsOf } from "./files/places.ts";
 import { mapOf, movesAwaiting } from "./situation/pending.ts";
+import { nodesOf } from "./situation/recovery.ts";
+import { isHolder } from "./situation/seats.ts";
 import { gains, loses, nodeObject, reachable, type Situation } from "./situation/situation.ts";
 
 // Twice the default lease duration.
@@ -39,7 +39,7 @@ function etcdFindings({ membership, course, facts }: Situation): string[] {
     !membership.clusterId
       ? "No etcd data was found."
       : !course.quorum
-        ? `etcd has no quorum: none of its ${voters.length} members serves.`
+        ? `etcd has no quorum: ${voters.length === 1 ? "its only member does not serve" : `none of its ${voters.length} members serves`}.`
         : serving < voters.length && `etcd has a quorum, but only ${serving} of ${voters.length} members serve.`,
     ...membership.splinters.map(({ name }) => `${name} holds a second etcd cluster, apart from the real one.`),
     ...membership.seats.map(

@@ -2,8 +2,9 @@ import { isIPv6 } from "node:net";
 import { type Script, sh } from "../../clients/shell.ts";
 import type { Connection } from "../../clients/ssh.ts";
 import { unique } from "../../collections.ts";
+import { LARGEST_FILE } from "../../limits.ts";
 import { messageOf } from "../../problem.ts";
-import { DEFINE_FILES, LARGEST_FILE, readFiles } from "../probe.ts";
+import { DEFINE_FILES, readFiles } from "../probe.ts";
 import type { SweptHost } from "./facts.ts";
 
 export const SWEPT_FOLDERS = [

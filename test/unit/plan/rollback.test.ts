@@ -74,7 +74,8 @@ test("in a working cluster the members go back one at a time, and the move is op
   expect(guarded.map((stage) => stage.map(({ node }) => node))).toEqual([["master1"], ["master2"], ["master3"]]);
   expect(stepsOf(rollback, "reunite").map(({ peerUrls }) => peerUrls)).toEqual([
     { master1: "https://10.0.1.1:2380" },
-    { master2: "https://10.0.1.2:2380" }, { master3: "https://10.0.1.3:2380" },
+    { master2: "https://10.0.1.2:2380" },
+    { master3: "https://10.0.1.3:2380" },
   ]);
   expect(stepsOf(rollback, "record")[0].ledger.moves).toMatchObject([{ finished: false }]);
 });

@@ -5,7 +5,7 @@ import { addHostsBlock, editHosts, type HostsEntry, moveHosts, pointName } from 
 import { editInventory, type InventoryEdit } from "./inventory/ansible.ts";
 import { editKubeKeyConfig, type KubeKeyEdit } from "./inventory/kubekey.ts";
 import { setServer } from "./kubeconfig.ts";
-import { followEtcdEndpoints, type Turnover } from "./roster.ts";
+import { followBgpPeers, followEtcdEndpoints, type Turnover } from "./roster.ts";
 import { setSetting } from "./settings.ts";
 
 /** Signs the file's certificate again, for the same key unless `newKeyAt` names the file that holds a new one. */
@@ -39,6 +39,7 @@ export type Change =
   | { readonly kind: "key"; readonly name: string; readonly value: string }
   | { readonly kind: "rename"; readonly from: string; readonly to: string }
   | { readonly kind: "etcd-endpoints"; readonly turnover: Turnover }
+  | { readonly kind: "bgp-peers"; readonly own: string; readonly turnover: Turnover }
   | { readonly kind: "inventory"; readonly edits: readonly InventoryEdit[] }
   | { readonly kind: "kubekey-config"; readonly edit: KubeKeyEdit }
   | { readonly kind: "backends"; readonly port: number; readonly roster: RosterChange }
@@ -71,6 +72,8 @@ function applyChange(content: string, change: Change): string {
       return content.replaceAll(change.from, () => change.to);
     case "etcd-endpoints":
       return followEtcdEndpoints(content, change.turnover);
+    case "bgp-peers":
+      return followBgpPeers(content, change.own, change.turnover);
     case "inventory":
       return editInventory(content, change.edits);
     case "kubekey-config":

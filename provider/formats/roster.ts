@@ -52,3 +52,19 @@ export function followEtcdEndpoints(content: string, turnover: Turnover): string
   const list = /(?<=etcd_?endpoints"?: *["']?)https?:[^\s"']+/gi;
   return content.replace(list, (urls) => followUrls(urls.split(","), turnover).join());
 }
+
+/** Makes kube-vip's `bgp_peers` follow, if it lists masters. Routers stay, and a master is not its own peer. */
+export function followBgpPeers(content: string, own: string, turnover: Turnover): string {
+  const list = /(?<=name: ["']?bgp_peers["']?\s+value: ["']?)[^\s"']+/;
+  const peers = list.exec(content)?.[0].split(",") ?? [];
+  const addressOf = (peer: string): string => peer.split(":")[0] ?? "";
+
+  const model = peers.find((peer) =>
+    [...turnover.roster, ...turnover.left].some(({ address }) => address === addressOf(peer)),
+  );
+  if (!model) return content;
+  const followed = followList(peers.map(addressOf), rosterChange("control-plane", turnover), 0)
+    .filter((address) => address !== own)
+    .map((address) => peers.find((peer) => addressOf(peer) === address) ?? model.replace(addressOf(model), address));
+  return content.replace(list, () => followed.join());
+}

@@ -55,7 +55,7 @@ function freshCertificate(cloning: Cloning, path: string): Change[] {
   const role = path === template.components["kube-apiserver"]?.flags["tls-cert-file"] ? "control-plane" : "etcd";
   const kept = shared
     ? followNames(old, role, turnover, endpoint)
-    : old.filter((name) => !own.has(name) || name === endpoint);
+    : old.filter((name) => !own.has(name) || (name === endpoint && role === "control-plane"));
   const names = unique([...kept, ...present(old.map((name) => own.get(name)))]);
   const commonName = certificate.commonName.replace(
     /^(system:node:|etcd-(?:member|admin|node)-)?(.*)$/,
@@ -110,6 +110,7 @@ function personalChanges(cloning: Cloning, path: string, content: string): Chang
     // Only the first master has super-admin.conf. With BGP the address sits on loopback.
     return [
       { kind: "addresses", map: { ...swap, [node.address]: sibling.address } },
+      { kind: "bgp-peers", own: node.address, turnover: { ...turnover, joined: turnover.roster } },
       { kind: "rename", from: "super-admin.conf", to: "admin.conf" },
       ...(/value: ["']?lo\b/.test(content) ? [] : [{ kind: "key", name: "vip_interface", value: device } as const]),
     ];

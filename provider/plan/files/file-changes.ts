@@ -141,6 +141,7 @@ function rosterChanges(context: FileContext, content: string): Change[] {
     const add = masters.add.filter(({ name }) => name !== context.node.name);
     return [{ kind: "vrrp-peers", roster: { ...masters, add } }];
   }
+  if (content.includes("bgp_peers")) return [{ kind: "bgp-peers", own: context.node.address, turnover }];
   if (path !== fileWithFlag(host, "kube-apiserver", "etcd-servers")) return [{ kind: "etcd-endpoints", turnover }];
   const urls = /--etcd-servers[= ]["']?([^\s"'\\]+)/.exec(content)?.[1]?.split(",") ?? [];
   return [{ kind: "flag", name: "etcd-servers", value: followUrls(urls, turnover).join(",") }];

@@ -69,7 +69,10 @@ function follow(object: ApiObject, covers: Covers, following: Following): (objec
 
 function describeText(before: string, after: string): string {
   const [old, next] = [addressesIn(before), addressesIn(after)];
-  if (old.length !== next.length) return `${old.join(", ") || "the endpoint"} => ${next.join(", ") || "the endpoint"}`;
+  // Members that come and go shift the places in a list.
+  const isShifted = old.some((address, index) => address !== next[index] && next.includes(address));
+  if (old.length !== next.length || isShifted)
+    return `${old.join(", ") || "the endpoint"} => ${next.join(", ") || "the endpoint"}`;
   const pairs = old.flatMap((address, index) => (address === next[index] ? [] : `${address} => ${next[index]}`));
   return unique(pairs).join(", ") || "follows the endpoint";
 }

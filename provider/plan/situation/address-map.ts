@@ -61,7 +61,8 @@ export function deriveAddresses(spec: Spec, facts: Facts, ledger: Ledger, seats:
       .map((clue) => ({ ...clue, node }));
     // Taking over another node's present address is a swap, which only the best evidence may establish.
     const best = own.some((claim) => claim.node === node) ? undefined : clues[0];
-    const isFree = ({ address }: Clue): boolean => !nodes.some((other) => other.address === address);
+    const isFree = ({ address }: Clue): boolean =>
+      !spec.nodes.some((other) => other.address === address && (!other.absent || facts.hosts[other.name]?.cluster));
     return clues.filter((clue) => clue === best || isFree(clue));
   });
   const moved = Object.entries(spec.moved).filter(([old, next]) => !ledger.moves.some(({ map }) => map[old] === next));

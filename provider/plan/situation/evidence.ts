@@ -140,7 +140,8 @@ function kubeletClues(host: HostFacts | undefined, ledger: Ledger): Clue[] {
   return host.certificates
     .filter(({ commonName, authority }) => commonName === `system:node:${host.name}` && authority === ledger.cluster)
     .filter(({ path }) => host.components.kubelet?.files.includes(path))
-    .flatMap(({ path, names }) => cluesIn(ledger, host, path, names.filter(isHostAddress)));
+    .map(({ path, names }) => cluesIn(ledger, host, path, names.filter(isHostAddress)))
+    .flatMap((clues) => (clues.length === 1 ? clues : []));
 }
 
 /** What others remember of a node, most reliable first. */

@@ -32,7 +32,7 @@ function searchScript(roots: readonly string[], addresses: readonly string[]): S
     set +e -f; IFS=${"\n"}
     ${DEFINE_FILES}
     each() { list=$1; shift; [ -z "$list" ] || printf '%s\n' "$list" | xargs -d '\n' "$@" 2>/dev/null; }
-    found=$(timeout -s KILL ${SECONDS} find -L ${roots} \( -name '.kubemend-*' -o -name "*$IFS*" \
+    found=$(timeout -s KILL ${SECONDS} find -L ${roots} \( -name '.kubemend-*' -o -name '*.log' -o -name "*$IFS*" \
       -o -path /etc/alternatives -o -path /etc/pki/ca-trust/extracted -o -path '/etc/ssl/certs/*' -xtype l \) -prune \
       -o -type f -size +0 \( -size +${LARGEST_FILE}c -printf 'large %p\n' -o -print \) 2>/dev/null)
     [ $? != 137 ] || echo late

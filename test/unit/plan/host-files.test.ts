@@ -66,3 +66,24 @@ test("a registry's folder is copied under its new address, and the old one leads
   expect(changesTo(plan, "worker1", at("10.0.2.5"))).toEqual(changesTo(plan, "worker1", at("10.0.1.5")));
   expect(planned(cluster, plan, "worker1", at("10.0.1.5"))).toContain("10.0.2.5");
 });
+
+test("kube-vip's pod on a new master has its own interface, router id and peers, and the others gain it", () => {
+  const path = "/etc/kubernetes/manifests/kube-vip.yaml";
+  const pod = (own, peers, admin = "admin") => `kind: Pod
+metadata: {name: kube-vip}
+spec:
+  containers:
+  - env:
+    - name: bgp_routerid
+      value: 10.0.1.${own}
+    - name: bgp_peers
+      value: ${["10.9.9.9:64512:secret:true", ...peers.map((peer) => `10.0.1.${peer}:65000::false`)]}
+  volumes:
+  - hostPath: {path: /etc/kubernetes/${admin}.conf}
+`;
+  const cluster = new Cluster().write("master1", { [path]: pod(1, [2, 3], "super-admin") }).add("master4", "10.0.1.4");
+  const plan = cluster.plan();
+  expect(planned(cluster, plan, "master1", path)).toBe(pod(1, [2, 3, 4], "super-admin"));
+  expect(planned(cluster, plan, "master4", path, "master1")).toBe(pod(4, [2, 3, 1]));
+  expect(JSON.stringify(plan)).not.toContain("secret:true");
+});

@@ -10,7 +10,7 @@ import { fileFor, settingOf } from "./config.ts";
 import { SUPERVISOR_PORT } from "./paths.ts";
 
 /** A setting as it is once its file has followed every move. */
-function followed({ ledger }: Situation, host: HostFacts, name: string): string {
+export function followed({ ledger }: Situation, host: HostFacts, name: string): string {
   return mapAddresses(settingOf(host, name), mapOf(movesFor(ledger, host, fileFor(host, name))));
 }
 

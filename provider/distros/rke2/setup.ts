@@ -1,4 +1,5 @@
-import { hostOf } from "../../formats/address.ts";
+import { isIPv6 } from "node:net";
+import { addressesIn, hostOf } from "../../formats/address.ts";
 import { describeEdit, listOf } from "../../plan/files/describe.ts";
 import { cloningFor, templateOf } from "../../plan/files/template.ts";
 import { mapOf, movesAwaiting } from "../../plan/situation/pending.ts";
@@ -9,7 +10,7 @@ import type { HostFacts } from "../../survey/facts.ts";
 import { configOf, fileFor, settingOf } from "./config.ts";
 import { passwordOf, sharedFiles, sharedSettings, tokenFor } from "./inherit.ts";
 import { TOKEN } from "./paths.ts";
-import { serverOf } from "./registration.ts";
+import { followed, serverOf } from "./registration.ts";
 import { type Setup, unitFor } from "./tasks.ts";
 
 export function settingEdits(host: HostFacts, settings: Readonly<Record<string, string>>): FileEdit[] {
@@ -21,9 +22,12 @@ export function settingEdits(host: HostFacts, settings: Readonly<Record<string, 
 }
 
 /** Left alone, RKE2 takes the address of the default route. With two address families, it must find the other itself. */
-export function pinnedAddress({ facts }: Situation, { node, host }: Site): Record<string, string> {
-  const isDual = Object.values(facts.hosts).some((one) => settingOf(one, "cluster-cidr").includes(","));
-  return isDual || settingOf(host, "node-ip") ? {} : { "node-ip": node.address };
+export function pinnedAddress(situation: Situation, { node, host }: Site): Record<string, string> {
+  const isDual = Object.values(situation.facts.hosts).some((one) => settingOf(one, "cluster-cidr").includes(","));
+  const pinned = addressesIn(followed(situation, host, "node-ip"));
+  if (pinned.length > 0 ? pinned.includes(node.address) : isDual) return {};
+  const otherFamily = pinned.filter((address) => isIPv6(address) !== isIPv6(node.address));
+  return { "node-ip": [node.address, ...otherFamily].join() };
 }
 
 /** Whether RKE2 last ran with another address than the declared one, or may have. */
@@ -33,6 +37,7 @@ export function isMisplaced(situation: Situation, { node, host }: Site): boolean
   return (
     Object.values(mapOf(movesAwaiting(situation.ledger, node.name))).includes(node.address) ||
     !reported.includes(node.address) ||
+    (settingOf(host, "node-ip") !== "" && "node-ip" in pinnedAddress(situation, { node, host })) ||
     (peerUrl !== undefined && hostOf(peerUrl) !== node.address)
   );
 }

@@ -106,6 +106,13 @@ describe("moves", () => {
     expect(changesTo(plan, "s1", PEER)).toEqual([]);
   });
 
+  test("of an agent set its own address, though nobody else vouches for the old one", () => {
+    const cluster = new Rke2Cluster().write("a1", { [DROP_IN]: "node-ip: 10.0.1.21,fd00::21\n" });
+    const plan = cluster.move({ a1: "10.0.1.30" }).plan();
+    expect(outline(plan)).toEqual(["restart a1"]);
+    expect(planned(cluster, plan, "a1", DROP_IN)).toBe('node-ip: "10.0.1.30,fd00::21"\n');
+  });
+
   test("of all keep every member, also in a swap after which RKE2 has rewritten its own files", () => {
     const cluster = new Rke2Cluster(2).move({ s1: "10.0.1.2", s2: "10.0.1.1" });
     cluster.write("s1", { [`${DATA}/server/db/etcd/config`]: "advertise-client-urls: https://10.0.1.2:2379\n" });

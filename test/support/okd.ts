@@ -23,7 +23,7 @@ export async function adoptOkd(lab: Lab, operator: Operator, user = "root") {
 
 /** The inventory's groups that have hosts, as Ansible itself reads them. */
 export async function inventoryGroups(lab: Lab) {
-  const { _meta, ...groups } = JSON.parse(await lab.host(LB).run(`ansible-inventory -i ${INVENTORY} --list`));
+  const groups = JSON.parse(await lab.host(LB).run(`ansible-inventory -i ${INVENTORY} --list`));
   const filled = Object.entries<{ hosts?: string[] }>(groups).filter(([, { hosts }]) => hosts);
   return Object.fromEntries(filled.map(([name, { hosts }]) => [name, hosts]));
 }

@@ -56,7 +56,8 @@ function installSteps(situation: Situation, { node, host }: Site, companion: Com
   if (paths.length === 0) return [];
   const files = companion.personal ? cloneFiles(cloning, paths) : paths.map((path) => shareFile(cloning, path));
   const timers = (companion.timers ?? []).map((unit) => ({ name: unit, unit }));
-  const start = [...present([service]), ...timers];
+  // A static pod starts with the kubelet.
+  const start = [...(service && (service.unit ?? service.launch) ? [service] : []), ...timers];
   const copy = copyOf(cloning, files, {
     folders: companion.folders,
     enable: present(start.map(({ unit }) => unit)),

@@ -34,7 +34,7 @@ export function stopService({ name, unit, process, dataDir = "" }: Service): Scr
   if (unit) {
     // An API server waits a minute for its watchers, and an etcd without a quorum for its requests.
     const kill = sh`systemctl stop --no-block ${unit}; systemctl kill -s KILL ${unit} 2>/dev/null || true`;
-    return sh`${[COMPONENTS.some((one) => one === name) ? kill : sh``, sh`systemctl stop ${unit}`]}`;
+    return sh`${[COMPONENTS.some((one) => one === name) ? kill : sh``, sh`systemctl stop ${unit}; systemctl reset-failed ${unit} 2>/dev/null || true`]}`;
   }
   const isOurs = process
     ? sh`grep -qzxF -e ${process.argument} "/proc/$id/cmdline"`

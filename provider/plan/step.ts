@@ -67,6 +67,7 @@ export type Action =
   | { readonly kind: "provision"; readonly node: string; readonly shipment: Shipment }
   | { readonly kind: "update-inventory"; readonly changes: readonly Change[] }
   | { readonly kind: "restore-objects"; readonly saved: readonly SavedObject[] }
+  | { readonly kind: "release-floating"; readonly node: string; readonly addresses: readonly string[] }
   | { readonly kind: "retire-member"; readonly node: string }
   | {
       readonly kind: "prepare-data";

@@ -16,6 +16,7 @@ import { prepareData } from "./prepare-data.ts";
 import { prove } from "./prove.ts";
 import { provision } from "./provision.ts";
 import { record } from "./record.ts";
+import { releaseFloating } from "./release-floating.ts";
 import { removeMember } from "./remove-member.ts";
 import { restoreObjects } from "./restore-objects.ts";
 import { retireMember } from "./retire-member.ts";
@@ -38,6 +39,7 @@ const PERFORMERS: { [Kind in Step["kind"]]: (run: Run, step: StepOf<Kind>) => Pr
   prove,
   provision,
   record,
+  "release-floating": releaseFloating,
   "remove-member": removeMember,
   "retire-member": retireMember,
   reunite,

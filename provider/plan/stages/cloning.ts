@@ -7,6 +7,7 @@ import { reachable, type Situation } from "../situation/situation.ts";
 import type { Stage } from "../step.ts";
 import { endpointServicesStep, installCompanions, removeCompanions, sideBySide } from "./companions.ts";
 import { refoundStages } from "./etcd.ts";
+import { releaseStage } from "./floating.ts";
 import { controlPlaneStep, hostsStep, kubeletStep, memberStep } from "./joins.ts";
 import { provisionSteps } from "./provision.ts";
 import { retireStep, uninstallStep } from "./uninstall.ts";
@@ -77,6 +78,7 @@ export const CLONING: Lifecycle = {
   joinWorkers: (situation, workers) => [workers.flatMap(({ node, host }) => kubeletStep(situation, node, host))],
   uninstall: uninstallStep,
   finish: (situation) => [
+    releaseStage(situation),
     removeCompanions(
       situation,
       situation.spec.nodes.filter(({ roles }) => !roles.includes("control-plane")),

@@ -87,3 +87,14 @@ spec:
   expect(planned(cluster, plan, "master4", path, "master1")).toBe(pod(4, [2, 3, 1]));
   expect(JSON.stringify(plan)).not.toContain("secret:true");
 });
+
+test("kube-vip's address is given up where it has moved, and on a master that leaves", () => {
+  const pod =
+    "kind: Pod\nmetadata: {name: kube-vip}\nspec:\n  containers:\n  - env:\n    - name: address\n      value: 10.0.1.5\n";
+  const cluster = new Cluster();
+  for (const name of ["master1", "master3"]) cluster.write(name, { "/etc/kubernetes/manifests/kube-vip.yaml": pod });
+  const released = (plan) => stepsOf(plan, "release-floating").map(({ node, addresses }) => `${node} ${addresses}`);
+  expect(released(cluster.plan())).toEqual([]);
+  expect(released(cluster.plan(MOVED))).toEqual(["master1 10.0.1.5", "master3 10.0.1.5"]);
+  expect(released(cluster.declare("master3", { state: "absent" }).plan())).toEqual(["master3 10.0.1.5"]);
+});

@@ -64,6 +64,5 @@ export const okd: Distro = {
   installerFiles: [],
   storedConfiguration: [],
   perHostSettings: () => [],
-  // A node gets its role's label from its group, and masters have no taint.
-  marks: () => ({ masterLabels: [], masterTaints: [] }),
+  marks: () => ({ masterLabels: ["node-role.kubernetes.io/master=true"], masterTaints: [] }),
 };

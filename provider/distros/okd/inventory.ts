@@ -91,17 +91,14 @@ export function describeEdit(edit: Edit): string {
   }
 }
 
-/**
- * An inventory of one host, with only what it takes to log in there.
- * The address is given, since the host's name may be gone from DNS by now, or be another machine's.
- */
+/** An inventory of one host at this address, with only what it takes to log in there. */
 export function inventoryOfOne(whole: Inventory, host: string, address: string, groups: readonly Group[]): string {
-  const isNeeded = ([name]: [string, string]): boolean => /^(ansible_|(openshift_)?deployment_type$)/.test(name);
+  const isNeeded = ([name]: [string, string]): boolean =>
+    /^(ansible_(?!ssh_host$)|(openshift_)?deployment_type$)/.test(name);
   const shared = ["all", CLUSTER_GROUP, ...groups].flatMap((group) => Object.entries(whole.variables[group] ?? {}));
-  const listedAt = loginAddressOf(whole, host);
   const variables = {
     ...Object.fromEntries([...shared, ...Object.entries(variablesOf(whole, host))].filter(isNeeded)),
-    ansible_host: listedAt === host ? address : listedAt,
+    ansible_host: address,
   };
   return editInventory(
     `[${CLUSTER_GROUP}:children]\n`,

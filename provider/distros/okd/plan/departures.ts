@@ -1,13 +1,21 @@
 import { unique } from "../../../collections.ts";
+import { parseAddress } from "../../../formats/address.ts";
 import { ownerOf } from "../../../plan/owner.ts";
 import { loses, openTurnover, reachable, type Situation } from "../../../plan/situation/situation.ts";
 import { type Stage, step, type Step } from "../../../plan/step.ts";
 import { type NodeSpec, withRole } from "../../../spec/spec.ts";
 import type { ComponentName, HostFacts } from "../../../survey/facts.ts";
-import type { Edit, Group } from "../inventory.ts";
+import { type Edit, type Group, loginAddressOf } from "../inventory.ts";
 import { PLAYBOOKS, taskStep } from "../tasks.ts";
 import { forgettingStage } from "./names.ts";
-import { addressOf, hasHeir, inventoryStep, isIn, joinedMembers, listedAs } from "./roster.ts";
+import { addressOf, hasHeir, inventoryOf, inventoryStep, isIn, joinedMembers, listedAs } from "./roster.ts";
+
+/** Where this very machine was found. Its name may be gone from DNS by then, and the inventory's address be another's. */
+function verifiedAddress(situation: Situation, node: NodeSpec, { interfaces }: HostFacts): string {
+  const listed = parseAddress(loginAddressOf(inventoryOf(situation), listedAs(situation, node) ?? ""));
+  if (listed && [node.login.host, ...interfaces.map(({ address }) => address)].includes(listed)) return listed;
+  return (situation.spec.inventory?.host ? undefined : node.login.host) ?? addressOf(situation, node);
+}
 
 /** The playbook takes everything at once, so it runs when the member has left and the kubelet is to go. */
 export function uninstallStep(
@@ -23,7 +31,11 @@ export function uninstallStep(
     ...(loses(situation, node, "control-plane") ? (["masters"] as const) : []),
     ...(names.includes("etcd") ? (["etcd"] as const) : []),
   ];
-  const task = { host: listedAs(situation, node) ?? node.name, address: addressOf(situation, node), groups };
+  const task = {
+    host: listedAs(situation, node) ?? node.name,
+    address: verifiedAddress(situation, node, host),
+    groups,
+  };
   const text = `save its settings and keys, then run ${PLAYBOOKS.uninstall} with an inventory of ${task.host} alone`;
   return [taskStep(node, "host", { name: "uninstall", ...task }, text)];
 }

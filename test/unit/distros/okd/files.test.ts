@@ -58,7 +58,7 @@ test("a node's own group comes, changes and goes, and the owner's groups stay as
 
 test("the inventory for an uninstall has one host, at its address, and only what logs in there", () => {
   const whole = readInventory(
-    "[OSEv3:vars]\nansible_user=ops\nopenshift_deployment_type=origin\nopenshift_uninstall_docker=true\n[nodes]\nw[1:3] ansible_port=2222 zone=a\n[etcd]\nm1\n",
+    "[OSEv3:vars]\nansible_user=ops\nopenshift_deployment_type=origin\nopenshift_uninstall_docker=true\n[nodes]\nw[1:3] ansible_port=2222 ansible_ssh_host=10.0.1.1 zone=a\n[etcd]\nm1\n",
   );
   const variables = {
     ansible_user: "ops",

@@ -101,6 +101,12 @@ describe("a new worker", () => {
   });
 });
 
+test("the uninstall goes to where the node was found, not to a stale address in the inventory", () => {
+  const cluster = new OkdCluster().declare("w1", { state: "absent" });
+  cluster.inventory = INVENTORY.replace("w1.example.com", "$& ansible_host=10.0.1.1");
+  expect(tasksOf(cluster.plan(), "uninstall")[0].task).toMatchObject({ address: "10.0.1.21", groups: ["nodes"] });
+});
+
 describe("reservations", () => {
   test("make a group of the node's own, which the inventory defines beside the others", () => {
     const cluster = new OkdCluster().declare("w1", RESERVED);

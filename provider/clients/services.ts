@@ -3,6 +3,8 @@ import { type Script, sh } from "./shell.ts";
 
 const NO_SUCH_UNIT = 5;
 
+const isComponent = (name: string): boolean => COMPONENTS.some((one) => one === name);
+
 /**
  * Defines `pids PROGRAM [DATA_DIR]`. A workload may run an etcd or API server of its own,
  * so only processes on the host's network count, and only an etcd with our data directory.
@@ -34,7 +36,7 @@ export function stopService({ name, unit, process, dataDir = "" }: Service): Scr
   if (unit) {
     // An API server waits a minute for its watchers, and an etcd without a quorum for its requests.
     const kill = sh`systemctl stop --no-block ${unit}; systemctl kill -s KILL ${unit} 2>/dev/null || true`;
-    return sh`${[COMPONENTS.some((one) => one === name) ? kill : sh``, sh`systemctl stop ${unit}; systemctl reset-failed ${unit} 2>/dev/null || true`]}`;
+    return sh`${[isComponent(name) ? kill : sh``, sh`systemctl stop ${unit}; systemctl reset-failed ${unit} 2>/dev/null || true`]}`;
   }
   const isOurs = process
     ? sh`grep -qzxF -e ${process.argument} "/proc/$id/cmdline"`
@@ -55,7 +57,6 @@ export function kubeletUnitOf({ name, unit, kubeletUnit }: Service): string {
   return (name === "kubelet" ? unit : kubeletUnit) ?? "kubelet";
 }
 
-/** `--no-block`, because the start of an etcd unit does not return until there is a quorum. */
 function startService({ name, unit = "", reloads, apply, launch }: Service): Script {
   if (apply) return sh`${apply}`;
   // As a passing unit, so that it neither ends with our login nor inherits our lock.
@@ -63,7 +64,8 @@ function startService({ name, unit = "", reloads, apply, launch }: Service): Scr
     return sh`found=$(daemon ${name})
       if [ -n "$found" ]; then kill -HUP $found; else systemd-run -q --service-type=forking ${launch}; fi`;
   }
-  const verb = reloads ? sh`reload-or-restart` : sh`restart --no-block`;
+  // The start of etcd, or of an API server, does not return until there is a quorum. Any other must be seen to succeed.
+  const verb = reloads ? sh`reload-or-restart` : isComponent(name) ? sh`restart --no-block` : sh`restart`;
   return sh`systemctl reset-failed ${unit} 2>/dev/null || true; systemctl ${verb} ${unit}`;
 }
 

@@ -15,6 +15,10 @@ export interface HostService extends Service {
   readonly local?: boolean;
 }
 
+// Debian's unit names the folder on the command line, so the main file alone would pass.
+const CHECK_DNSMASQ =
+  '[ ! -d /etc/dnsmasq.d ] || set -- -7 /etc/dnsmasq.d,.dpkg-dist,.dpkg-old,.dpkg-new,.rpmnew,.rpmsave,.rpmorig; exec dnsmasq --test "$@"';
+
 /** nginx under a name, and in a folder, of its own. */
 function renamedNginx(name: string): HostService {
   const launch = [`/etc/${name}/sbin/${name}`, "-c", `/etc/${name}/conf/${name}.conf`, "-p", `/etc/${name}`];
@@ -60,7 +64,7 @@ export const HOST_SERVICES: readonly HostService[] = [
     name: "dnsmasq",
     paths: ["/etc/dnsmasq.conf", "/etc/dnsmasq.d"],
     reads: [HOSTS_FILE],
-    check: ["dnsmasq", "--test"],
+    check: ["sh", "-c", CHECK_DNSMASQ],
   },
   {
     name: "chronyd",

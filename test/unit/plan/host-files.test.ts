@@ -46,7 +46,7 @@ test("dnsmasq restarts for /etc/hosts, and a service is found under whatever uni
   const path = "/etc/systemd/system/names.service";
   const files = { "/etc/hosts": "10.0.1.5 registry\n", [path]: "[Service]\nExecStart=/usr/sbin/dnsmasq -k\n" };
   expect(restartsWith(files, { units: { names: unit(true, path) } })).toMatchObject([
-    { name: "dnsmasq", unit: "names", check: ["dnsmasq", "--test"] },
+    { name: "dnsmasq", unit: "names" },
   ]);
 });
 

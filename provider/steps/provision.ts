@@ -85,9 +85,10 @@ async function copyImages(run: Run, step: StepOf<"provision">): Promise<void> {
   const present = await run.fleet.connection(node).run(listing);
   const missing = images.filter((image) => !present.split("\n").includes(image));
   if (missing.length === 0) return;
-  await streaming(run, step, "MiB of images", (pipe) => pipe(exportImages(runtime, missing), importImages(runtime))).catch(
-    (error: unknown) =>
-      run.say(`  warning: ${node} has to pull its images, since they could not be copied. ${messageOf(error)}`),
+  await streaming(run, step, "MiB of images", (pipe) =>
+    pipe(exportImages(runtime, missing), importImages(runtime)),
+  ).catch((error: unknown) =>
+    run.say(`  warning: ${node} has to pull its images, since they could not be copied. ${messageOf(error)}`),
   );
 }
 

@@ -11,7 +11,7 @@ import { cloningFor } from "./template.ts";
 /** What a newcomer lacks, and who can supply it. */
 export interface Shortfall {
   readonly purpose: string;
-readonly shipment: Shipment;
+  readonly shipment: Shipment;
   /** Packages that only the operator can install, each with the sibling's version. */
   readonly packages: readonly string[];
   /** How much disk the shipment takes. */
@@ -61,8 +61,10 @@ function shortfallOf(situation: Situation, node: NodeSpec, of: "etcd" | "kubelet
   );
   const images = of === "kubelet" && isLoose ? theirs.images.filter((image) => !ours.images.includes(image)) : [];
   return [
-    { purpose: of === "etcd" ? of : "Kubernetes",
-shipment: { from: template.name,
+    {
+      purpose: of === "etcd" ? of : "Kubernetes",
+      shipment: {
+        from: template.name,
         settings: unique([...loose.filter((file) => !isProgram(file)).map(({ path }) => path), ...systemFiles]),
         programs,
         units,

@@ -98,11 +98,13 @@ export function assessMembership(spec: Spec, facts: Facts, ledger: Ledger): Memb
   const longest = Math.max(...holders.map(indexOf));
   for (const node of splinters.filter((splinter) => !ledger.retired.includes(idOf(splinter) ?? ""))) {
     // One of ours that started over still has its settings. On a bare host, the data came from elsewhere.
-const isBare = Object.keys(facts.hosts[node.name]?.components ?? {}).length === 0;
-const found = isBare || !seats.some((seat) => seat.node === node) ? `it holds the data of another etcd cluster (${idOf(node)}).`
-      : indexOf(node) > longest
-        ? `it runs an etcd cluster of its own, with a longer history than ${names(holders)} have.`
-        : undefined;
+    const isBare = Object.keys(facts.hosts[node.name]?.components ?? {}).length === 0;
+    const found =
+      isBare || !seats.some((seat) => seat.node === node)
+        ? `it holds the data of another etcd cluster (${idOf(node)}).`
+        : indexOf(node) > longest
+          ? `it runs an etcd cluster of its own, with a longer history than ${names(holders)} have.`
+          : undefined;
     if (found && !node.absent) refusals.push({ node: node.name, found, remedy: choose });
   }
   return { clusterId, seats, outcasts, splinters, refusals };

@@ -21,6 +21,8 @@ export function provisionSteps(situation: Situation, node: NodeSpec): Step[] {
       images.length > 0 && `images: ${images.length}`,
     ].flatMap((detail) => detail || []);
     const action = { kind: "provision", node: node.name, shipment } as const;
-    return details.length > 0 ? [step(action, ownerOf(node, "host"), `copy from ${from} what it lacks for ${purpose}`, details)] : [];
+    return details.length > 0
+      ? [step(action, ownerOf(node, "host"), `copy from ${from} what it lacks for ${purpose}`, details)]
+      : [];
   });
 }

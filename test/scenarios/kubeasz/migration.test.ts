@@ -38,7 +38,9 @@ scenario(
     expect.soft(await leftovers(lab, old)).toContain(`m1 /etc/kubernetes/ssl/etcd.pem:${old[0]}`);
 
     await operator.adopt(lab.hosts);
-    expect.soft(Object.keys(operator.config["kubemend:nodes"]).sort()).toEqual(["198.18.1.113", "k8s-198-18-1-114", "m1"]);
+    expect
+      .soft(Object.keys(operator.config["kubemend:nodes"]).sort())
+      .toEqual(["198.18.1.113", "k8s-198-18-1-114", "m1"]);
     const result = await expectRepair(lab, operator, data);
     expect.soft(await savedByRuns([m1], "etcd-copy/member/snap/db")).not.toEqual([]);
     expect.soft(await identities(lab)).toEqual(before);

@@ -114,7 +114,9 @@ scenario(
     expect.soft(result.output + settled.output).not.toMatch(/warning.*haproxy/i);
 
     expect.soft(await installation(m1)).toBe(await installation(m2));
-    expect.soft(await m1.run("sysctl -n net.ipv4.ip_forward net.ipv4.ip_local_reserved_ports")).toBe("1\n30000-32767\n");
+    expect
+      .soft(await m1.run("sysctl -n net.ipv4.ip_forward net.ipv4.ip_local_reserved_ports"))
+      .toBe("1\n30000-32767\n");
     await m1.run("kubectl --kubeconfig=/root/.kube/config get nodes");
     await expectOwnKubeletFlags(m1);
     await expectKubekeyCertificates(m1);

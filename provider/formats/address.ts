@@ -20,6 +20,12 @@ export function sameNetwork(left: string, right: string, prefix: number): boolea
   return a.kind() === b.kind() && a.match(b, Math.min(prefix, a.kind() === "ipv4" ? 32 : 128));
 }
 
+/** The subnet that an address lies in, as `10.0.2.0/24`. */
+export function subnetOf(address: string, prefix: number): string {
+  const family = isIPv6(address) ? ipaddr.IPv6 : ipaddr.IPv4;
+  return `${family.networkAddressFromCIDR(`${address}/${prefix}`).toString()}/${prefix}`;
+}
+
 export function joinHostPort(host: string, port: number): string {
   return `${isIPv6(host) ? `[${host}]` : host}:${port}`;
 }

@@ -1,4 +1,4 @@
-import { addressesIn, mapAddresses, splitHostPort } from "./address.ts";
+import { addressesIn, type AddressMap, mapAddresses, splitHostPort } from "./address.ts";
 import { linesOf, newlineOf } from "./text.ts";
 
 export interface Machine {
@@ -71,6 +71,48 @@ export function editBackends(content: string, port: number, change: RosterChange
     .split(SECTION)
     .map((section) => editList(section, addressOf, change, rename))
     .join("");
+}
+
+const DRAINED = "#kubemend-drained#";
+const ADDED = " #kubemend-added#";
+const LISTENER = /^\s*(bind\s|listen\s.*;)/;
+
+/** A balancer in the middle of a live move. */
+export interface Interim {
+  readonly port: number;
+  /** The API server that gets no new connections. */
+  readonly drained?: string;
+  /** The API servers that have moved already. */
+  readonly servers: AddressMap;
+  /** Where it listens at one of these old addresses, it listens at the new one too. */
+  readonly listeners: AddressMap;
+}
+
+export function isInterim(content: string): boolean {
+  return content.includes(DRAINED) || content.includes(ADDED);
+}
+
+/** Takes out what `withInterim` marked. */
+export function withoutInterim(content: string): string {
+  return linesOf(content.replaceAll(DRAINED, ""))
+    .filter((line) => !line.includes(ADDED))
+    .join("");
+}
+
+export function withInterim(content: string, { port, drained, servers, listeners }: Interim): string {
+  const edit = (line: string): string => {
+    const backend = backendOf(line);
+    if (backend?.port === port) return backend.host === drained ? DRAINED + line : mapAddresses(line, servers);
+    const twin = LISTENER.test(line) ? mapAddresses(line, listeners) : line;
+    return twin === line ? line : twin.trimEnd() + ADDED + newlineOf(content) + line;
+  };
+  return linesOf(withoutInterim(content)).map(edit).join("");
+}
+
+/** The addresses that keepalived moves between hosts. */
+export function readVirtualAddresses(content: string): string[] {
+  const blocks = content.replace(/[#!].*/g, "").match(/(?<=virtual_ipaddress(?:_excluded)?\s*\{)[^}]*/g) ?? [];
+  return blocks.flatMap((block) => addressesIn(block.replace(/\b(brd|peer)\s+\S+/g, "")));
 }
 
 const UNICAST_PEERS = /(?<=unicast_peer\s*\{)[^}]*/g;

@@ -19,6 +19,13 @@ function permissionsFor(step: Step): string[] {
       return [`remove etcd member ${step.id}`];
     case "distro":
       return step.harmless ? [] : [`${step.task.name} on ${step.node}`];
+    case "add-addresses":
+      return Object.keys(step.changes).map((node) => `change the network of ${node}`);
+    case "drop-address":
+    case "stage-network":
+      return [`change the network of ${step.node}`];
+    case "balance":
+      return [`change files on ${step.node}`];
     case "provision":
     case "install":
     case "join-member":

@@ -3,14 +3,18 @@ import { describeProblem, type Problem } from "../problem.ts";
 import type { Spec } from "../spec/spec.ts";
 import type { Facts } from "../survey/facts.ts";
 import { accessProblems } from "./checks/access.ts";
+import { secondAddressProblems } from "./checks/dual-stack.ts";
 import { refusalsFor, warningsFor } from "./checks/index.ts";
 import { findingsOf, movedFrom } from "./findings.ts";
 import { closingLedger, openingLedger, sameLedger } from "./ledgers.ts";
+import { moveHolds, moveRefusals, moveWarnings } from "./live/checks.ts";
+import { addAddresses, stageAddresses } from "./live/interfaces.ts";
+import { type PendingMove, understandMove } from "./live/move.ts";
+import { scheduleMove } from "./live/schedule.ts";
 import { ownerOf } from "./owner.ts";
 import { nodesOf } from "./situation/recovery.ts";
 import { missingComponents, nodeObject, reachable, type Situation, understand } from "./situation/situation.ts";
 import { backupSteps } from "./stages/etcd.ts";
-import { scheduleChanges } from "./stages/schedule.ts";
 import { type Plan, type ResourceId, type Stage, step, type Step } from "./step.ts";
 
 function distinct(problems: readonly Problem[]): Problem[] {
@@ -43,11 +47,12 @@ function isWeighty(situation: Situation, step: Step): boolean {
 
 /** Puts the clean-up, the backup, the ledger and the proof around the changes. */
 function withSafeguards(
-  situation: Situation,
+  move: PendingMove,
   changes: readonly Stage[],
   behind: readonly string[],
   unwell: boolean,
 ): Stage[] {
+  const { situation } = move;
   const leftovers = reachable(situation)
     .filter(({ host }) => host.leftovers)
     .map(({ node }) =>
@@ -64,6 +69,8 @@ function withSafeguards(
   return [
     leftovers,
     changes.flat().some((one) => isWeighty(situation, one)) ? backupSteps(situation) : [],
+    // Before the ledger, since a failure here is undone and then no move has begun.
+    addAddresses(move),
     changed
       ? [
           step(
@@ -83,31 +90,43 @@ function withSafeguards(
 
 /** What it takes to get from the facts to the declared cluster. Pure. `mistakes` are those in the stack file. */
 export function makePlan(spec: Spec, facts: Facts, mistakes: readonly Problem[] = []): Plan {
-  const situation = understand(spec, facts);
+  const move = understandMove(understand(spec, facts));
+  const { situation } = move;
   const access = accessProblems(situation);
-  const { stages: changes, deferred } = scheduleChanges(situation);
+  const second = secondAddressProblems(situation);
+  const isStaged = move.mode === "next-boot";
+  const { stages: changes, deferred } = scheduleMove(move);
   const blind = Object.keys(situation.facts.hosts).length === 0;
-  const findings = blind ? [] : [...lifecycleOf(situation).findings(situation), ...findingsOf(situation)];
+  // A move that has not begun is nothing wrong.
+  const today = (move.waiting.length > 0 && move.present?.situation) || situation;
+  const findings = blind ? [] : [...lifecycleOf(today).findings(today), ...findingsOf(today)];
   const behind = spec.nodes
     .filter(({ name, absent }) => !absent && !(name in situation.facts.hosts))
     .map(({ name }) => name);
-  const stages = withSafeguards(situation, changes, [...behind, ...deferred], findings.length > 0);
+  const stages = isStaged
+    ? stageAddresses(move)
+    : withSafeguards(move, changes, [...behind, ...deferred], findings.length > 0);
   const refusals = distinct([
     ...mistakes,
     ...access.refusals,
-    ...(blind ? [] : [...situation.refusals, ...refusalsFor(situation, stages.flat())]),
+    ...second.refusals,
+    ...(blind ? [] : [...situation.refusals, ...refusalsFor(situation, stages.flat()), ...moveRefusals(move)]),
   ]);
   const { holds } = situation.course;
   const stopped = refusals.length + holds.length > 0;
   return {
     findings,
     refusals,
-    holds,
-    warnings: distinct([...access.warnings, ...warningsFor(situation, stages.flat(), deferred)]),
+    holds: [...holds, ...moveHolds(move), ...(isStaged ? [] : second.holds)],
+    warnings: distinct([
+      ...access.warnings,
+      ...warningsFor(situation, stages.flat(), deferred),
+      ...(stopped ? [] : moveWarnings(move)),
+    ]),
     stages: stopped ? [] : stages,
     replaced: stopped ? [] : replacedResources(situation),
     movedFrom: movedFrom(situation),
-    endpoint: situation.endpoint,
+    endpoint: (isStaged ? today : situation).endpoint,
     caveat: situation.distro.caveat,
   };
 }

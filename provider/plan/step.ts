@@ -3,6 +3,7 @@ import type { Change } from "../formats/change.ts";
 import type { Ledger } from "../formats/ledger.ts";
 import type { Problem } from "../problem.ts";
 import type { KitFile, Service } from "../survey/facts.ts";
+import type { LiveAction } from "./live/actions.ts";
 import type { ObjectAction } from "./object-actions.ts";
 import type { SavedObject } from "./rollback/history.ts";
 
@@ -62,6 +63,8 @@ export type Action =
       readonly disable: readonly string[];
       /** The host's member is serving, so the others must be able to do without it. */
       readonly guardQuorum: boolean;
+      /** The files get a form that lasts only while a live move does. */
+      readonly interim?: boolean;
     }
   | { readonly kind: "install"; readonly node: string; readonly copy: Copy }
   | { readonly kind: "provision"; readonly node: string; readonly shipment: Shipment }
@@ -94,6 +97,7 @@ export type Action =
     }
   | { readonly kind: "await-api"; readonly node: string }
   | ObjectAction
+  | LiveAction
   | {
       readonly kind: "distro";
       readonly distro: string;
@@ -142,7 +146,7 @@ export interface Plan {
   readonly warnings: readonly Problem[];
   /** Input or facts that rule out any repair. */
   readonly refusals: readonly Problem[];
-  /** Nothing is wrong with the stack, but `up` must wait for hosts that are off. */
+  /** Nothing is wrong with the stack, but `up` must wait for hosts that are off or have yet to move. */
   readonly holds: readonly Problem[];
   readonly stages: readonly Stage[];
   /** Resources that are removed and joined again. */

@@ -27,6 +27,16 @@ export interface SshArgs {
   jump?: Input<string> | JumpArgs;
 }
 
+/** How kubemend sets up the interface of a host whose address changes. */
+export interface NetworkArgs {
+  /** The length of the new subnet's prefix, such as 24. */
+  prefix?: Input<number>;
+  /** Replaces the default gateway. Needed if the old one is outside the new subnet. */
+  gateway?: Input<string>;
+  /** The interface that takes over the settings, if not the one that has the old address. */
+  interface?: Input<string>;
+}
+
 /** One host. Its roles and state decide which resources exist, so they are plain values. */
 export interface NodeArgs {
   /** The address that the cluster uses for it now. */
@@ -41,6 +51,8 @@ export interface NodeArgs {
   hostKey?: Input<string>;
   /** Overrides the cluster's `ssh`, key by key. */
   ssh?: SshArgs;
+  /** Overrides the cluster's `network`, key by key. */
+  network?: NetworkArgs;
   labels?: Record<string, Input<string>>;
   /** Each as `key=value:Effect`. */
   taints?: Input<string>[];
@@ -61,6 +73,8 @@ export interface ClusterArgs {
   /** By Node name; by any name for a host that is no Node. */
   nodes: Record<string, NodeArgs>;
   ssh?: SshArgs;
+  /** Lets kubemend change the hosts' interfaces. With `atNextBoot` it only writes their settings. */
+  network?: NetworkArgs & { atNextBoot?: boolean };
   /** What clients dial, as `host:port`. */
   endpoint?: Input<string>;
   /** Old and new addresses of machines that kubemend does not log in to. */

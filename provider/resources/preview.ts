@@ -7,8 +7,8 @@ import { describeProblem, describeRefusals } from "../problem.ts";
 import { type Declaration, parseDeclaration } from "../spec/parse.ts";
 import { findProject } from "../spec/project.ts";
 import { type Spec } from "../spec/spec.ts";
-import { inspect } from "../survey/inspect.ts";
 import { exportKubeconfig } from "../survey/kubeconfig.ts";
+import { locateAndInspect } from "./last-addresses.ts";
 
 export interface Preview extends Declaration {
   readonly plan: Plan;
@@ -48,9 +48,8 @@ async function report(plan: Plan, spec: Spec, cluster: pulumi.Resource): Promise
 
 export async function previewCluster(settings: unknown, cluster: pulumi.Resource): Promise<Preview> {
   const declaration = parseDeclaration(settings);
-  const { spec, problems } = declaration;
-  const facts = await inspect(declaration, findProject(), (found) => found);
-  const plan = makePlan(spec, facts, problems);
+  const { spec, facts } = await locateAndInspect(declaration, findProject());
+  const plan = makePlan(spec, facts, declaration.problems);
   await report(plan, spec, cluster);
 
   return {

@@ -48,9 +48,13 @@ function isOpen({ exitCode, signalCode }: ChildProcessWithoutNullStreams): boole
   return exitCode === null && !signalCode;
 }
 
+async function letGo(session: ChildProcessWithoutNullStreams): Promise<void> {
+  if (isOpen(session)) await new Promise((closed) => session.on("close", closed).stdin.end());
+}
+
 /** The cluster's lock, and the journal of the run that holds it. Both are kept on every master and etcd host. */
 export class Journal {
-  readonly #sessions: ChildProcessWithoutNullStreams[] = [];
+  readonly #sessions = new Map<string, ChildProcessWithoutNullStreams>();
   readonly #holder = `${userInfo().username}@${hostname()}, since ${new Date().toISOString()}`;
 
   readonly #heartbeat = setInterval(() => this.#send(""), (SILENCE / 6) * 1000).unref();
@@ -58,8 +62,16 @@ export class Journal {
   /** The first host decides between two runs that start together. */
   async lock(connections: readonly Connection[], folder: string): Promise<void> {
     for (const group of [connections.slice(0, 1), connections.slice(1)]) {
-      await Promise.all(group.map(async (one) => this.#sessions.push(await hold(one, folder, this.#holder))));
+      await Promise.all(group.map(async (one) => this.#sessions.set(one.name, await hold(one, folder, this.#holder))));
     }
+  }
+
+  /** Moves a host's lock to a new connection, before the old one loses its address. */
+  async relock(connection: Connection, folder: string): Promise<void> {
+    const session = this.#sessions.get(connection.name);
+    if (!session) return;
+    await letGo(session);
+    await this.lock([connection], folder);
   }
 
   begin(head: JournalHead): void {
@@ -68,12 +80,12 @@ export class Journal {
 
   /** A rival needs the lock on every host, so one that is still held is enough. */
   assertHeld(): void {
-    if (!this.#sessions.some(isOpen))
+    if (![...this.#sessions.values()].some(isOpen))
       throw new RepairError("The lock was lost on every host, so another run may have started.");
   }
 
   #send(line: string): void {
-    for (const { stdin } of this.#sessions) stdin.write(`${line}\n`);
+    for (const { stdin } of this.#sessions.values()) stdin.write(`${line}\n`);
   }
 
   write(entry: object): void {
@@ -82,7 +94,8 @@ export class Journal {
 
   async release(): Promise<void> {
     clearInterval(this.#heartbeat);
-    const open = this.#sessions.splice(0).filter(isOpen);
-    await Promise.all(open.map((session) => new Promise((closed) => session.on("close", closed).stdin.end())));
+    const sessions = [...this.#sessions.values()];
+    this.#sessions.clear();
+    await Promise.all(sessions.map(letGo));
   }
 }

@@ -42,6 +42,7 @@ async function lockAndPlan(
     cores.filter(({ name }) => !(name in fleet.noAccess)).map(({ name }) => fleet.connection(name)),
     folder,
   );
+  fleet.beforeReplacing = (next) => journal.relock(next, folder);
   const startedAt = Date.now();
   const { facts, stages, undoes } = await order.plan(fleet);
   journal.begin({ run: id, undoes, stages: stages.map((stage) => stage.map(({ title }) => title)) });

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { present, unique } from "../collections.ts";
 import { MOST_NODES } from "../limits.ts";
 import type { Problem } from "../problem.ts";
+import { parseNodeNetwork, parseSharedNetwork, type SharedNetwork } from "./network.ts";
 import { type Fields, readFields } from "./read-fields.ts";
 import { address, clusterFields, inventoryFields, nodeFields, restoreFields, sshFields } from "./schema.ts";
 import type { Credentials, NodeSpec, Passwords, RestoreSpec, Spec } from "./spec.ts";
@@ -25,6 +26,7 @@ function parseNode(
   name: string,
   input: unknown,
   shared: Fields<typeof sshFields>,
+  network: SharedNetwork,
   problems: Problem[],
 ): { node: NodeSpec; passwords: Passwords } {
   const known = problems.length;
@@ -52,6 +54,7 @@ function parseNode(
       taints: fields.taints ?? [],
       ignoreDisruptionBudgets: fields.ignoreDisruptionBudgets ?? false,
       caKeyPaths: fields.caKeyPaths ?? [],
+      network: parseNodeNetwork(name, fields.network, network, problems),
       nodeGroup: fields.nodeGroup,
       systemReserved: fields.systemReserved,
       kubeReserved: fields.kubeReserved,
@@ -109,9 +112,10 @@ export function parseDeclaration(input: unknown): Declaration {
   const problems: Problem[] = [];
   const fields = readFields(clusterFields, input, { prefix: "kubemend:" }, problems);
   const shared = readFields(sshFields, fields.ssh, { prefix: "kubemend:ssh." }, problems);
+  const network = parseSharedNetwork(fields.network, problems);
   const parsed = Object.entries(fields.nodes ?? {})
     .sort(([left], [right]) => left.localeCompare(right, "en", { numeric: true }))
-    .map(([name, node]) => parseNode(name, node, shared, problems));
+    .map(([name, node]) => parseNode(name, node, shared, network, problems));
   if (parsed.length > MOST_NODES) {
     problems.push({
       found: `kubemend:nodes lists ${parsed.length} nodes, and the limit is ${MOST_NODES}.`,
@@ -121,6 +125,10 @@ export function parseDeclaration(input: unknown): Declaration {
   // Beyond the limit no host is tried, so the refusal comes at once.
   const nodes = parsed.length > MOST_NODES ? [] : parsed.map(({ node }) => node);
   problems.push(...duplicateAddresses(nodes));
+  const isUsed = parsed.some(({ node }) => node.network) || problems.some(({ found }) => found.includes("prefix"));
+  if (fields.network && !isUsed) {
+    problems.push({ found: "kubemend:network has no prefix.", remedy: "Give the new subnet's, such as `prefix: 24`." });
+  }
   if (parsed.length === 0) {
     problems.push({ found: "kubemend:nodes lists no node.", remedy: "Run `kubemend adopt HOST --stack NAME`." });
   }
@@ -135,6 +143,7 @@ export function parseDeclaration(input: unknown): Declaration {
       renewCertificates: fields.renewCertificates ?? false,
       rewrite: fields.rewrite ?? [],
       restartPods: fields.restartPods ?? false,
+      networkAtNextBoot: network.atNextBoot,
       inventory: parseInventory(fields.inventory, nodes, problems),
       playbooks: fields.playbooks,
     },

@@ -81,6 +81,19 @@ export const sshFields = {
   jump: jump.optional(),
 };
 
+const PREFIX = "must be the length of the subnet's prefix, such as 24";
+
+export const networkFields = {
+  prefix: z
+    .union([z.number(), z.string().transform((text) => Number(/^\s*\/?(\d+)\s*$/.exec(text)?.[1]))], { error: PREFIX })
+    .pipe(z.int({ error: PREFIX }).min(1, PREFIX).max(128, PREFIX))
+    .optional(),
+  gateway: parsed(parseAddress, "an IP address").optional(),
+  interface: parsed((text) => /^\w[\w.-]{0,14}$/.exec(text)?.[0], "an interface's name, such as eth1").optional(),
+};
+
+export const clusterNetworkFields = { ...networkFields, atNextBoot: flag.optional() };
+
 export const nodeFields = {
   address: address.optional(),
   previousAddress: address.optional(),
@@ -88,6 +101,7 @@ export const nodeFields = {
   state: z.enum(["present", "absent"]).optional(),
   hostKey: hostKey.optional(),
   ssh: z.unknown().optional(),
+  network: z.unknown().optional(),
   labels: z.record(z.string(), z.string({ error: "must be quoted, since Pulumi turns 1.10 into 1.1" })).optional(),
   taints: z.array(taint).optional(),
   ignoreDisruptionBudgets: flag.optional(),
@@ -107,6 +121,7 @@ export const inventoryFields = { file: z.string().optional(), host: z.string().o
 
 export const clusterFields = {
   ssh: z.unknown().optional(),
+  network: z.unknown().optional(),
   endpoint: endpoint.optional(),
   nodes: z.record(z.string(), z.unknown(), { error: "must map node names to their settings" }).optional(),
   moved: z.record(z.string(), address).optional(),

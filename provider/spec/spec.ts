@@ -10,6 +10,13 @@ export interface Login {
   readonly jump?: Login;
 }
 
+/** How a host's interface is to be set up for its declared address. */
+export interface NetworkSpec {
+  readonly prefix: number;
+  readonly gateway?: string;
+  readonly interface?: string;
+}
+
 export interface NodeSpec {
   readonly name: string;
   /** Empty when an absent node has none, or when the declared one is unusable. */
@@ -23,6 +30,8 @@ export interface NodeSpec {
   readonly taints: readonly string[];
   readonly ignoreDisruptionBudgets: boolean;
   readonly caKeyPaths: readonly string[];
+  /** Without it, kubemend leaves the host's interfaces alone. */
+  readonly network?: NetworkSpec;
   readonly nodeGroup?: string;
   readonly systemReserved?: Readonly<Record<string, string>>;
   readonly kubeReserved?: Readonly<Record<string, string>>;
@@ -46,6 +55,8 @@ export interface Spec {
   /** Places that the sweep listed, and that may be rewritten. */
   readonly rewrite: readonly string[];
   readonly restartPods: boolean;
+  /** New network settings are only written, and take effect when the hosts boot. */
+  readonly networkAtNextBoot?: boolean;
   /** The installer's list of hosts: a file on one of the nodes or, without `host`, on this machine. */
   readonly inventory?: { readonly file: string; readonly host?: string };
   /** The folder of the installer's playbooks, on the machine that has the inventory. */

@@ -10,6 +10,8 @@ import { drain } from "./drain.ts";
 import { edit } from "./edit.ts";
 import { install } from "./install.ts";
 import { joinMember } from "./join-member.ts";
+import { LIVE_PERFORMERS } from "./live/index.ts";
+import { asInterim } from "./live/interim.ts";
 import { markNode } from "./mark-node.ts";
 import { OBJECT_PERFORMERS } from "./objects/index.ts";
 import { prepareData } from "./prepare-data.ts";
@@ -31,7 +33,7 @@ const PERFORMERS: { [Kind in Step["kind"]]: (run: Run, step: StepOf<Kind>) => Pr
   "delete-node": deleteNode,
   distro: performOwnStep,
   drain,
-  edit,
+  edit: (run, step) => edit(step.interim ? asInterim(run) : run, step),
   install,
   "join-member": joinMember,
   "mark-node": markNode,
@@ -46,6 +48,7 @@ const PERFORMERS: { [Kind in Step["kind"]]: (run: Run, step: StepOf<Kind>) => Pr
   "restore-objects": restoreObjects,
   "update-inventory": updateInventory,
   ...OBJECT_PERFORMERS,
+  ...LIVE_PERFORMERS,
 };
 
 export function perform(run: Run, step: Step): Promise<void> {

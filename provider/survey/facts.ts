@@ -5,6 +5,7 @@ import type { Flags } from "../formats/flags.ts";
 import type { Ledger, Progress } from "../formats/ledger.ts";
 import type { Mount } from "../formats/static-pod.ts";
 import type { Problem } from "../problem.ts";
+import type { NetworkFacts } from "./network.ts";
 import type { SweepFacts } from "./sweep/facts.ts";
 
 export const CONTROLLERS = ["kube-controller-manager", "kube-scheduler"] as const;
@@ -225,6 +226,7 @@ export interface Facts {
   /** Read only when a host has yet to join. */
   readonly kits?: Readonly<Record<string, Kit>>;
   readonly inventory?: InventoryFacts;
+  readonly network?: NetworkFacts;
   /** Only the distribution's adapter knows its shape. */
   readonly installer?: unknown;
   /** Missing when nothing has moved. */

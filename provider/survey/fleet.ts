@@ -21,6 +21,10 @@ export class Fleet {
   readonly noAccess: Record<string, NoAccess> = {};
   /** Workers whose claims to run etcd or a control plane are left out. */
   readonly doubted = new Set<string>();
+  /** The hosts that were reached at a former address, and whether another machine answers at the declared one. */
+  readonly detours: Record<string, { address: string; contested: boolean }> = {};
+  /** Runs before a connection gives way to a new one, for whatever lives in its sessions. */
+  beforeReplacing?: (next: Connection) => Promise<void>;
   readonly #connections = new Map<string, Connection>();
   readonly #dialDirectly = new Set<string>();
   readonly #administrators = new Map<string, Parameters<typeof apiEndpoint>[1]>();
@@ -31,8 +35,8 @@ export class Fleet {
     this.project = project;
   }
 
-  #target(node: NodeSpec): Target {
-    const login = { ...node.login, host: node.login.host ?? node.address };
+  #target(node: NodeSpec, address = node.address): Target {
+    const login = { ...node.login, host: node.login.host ?? address };
     return { login, passwords: this.credentials.passwords[node.name] ?? {}, project: this.project };
   }
 
@@ -41,7 +45,7 @@ export class Fleet {
     const { name } = node;
     if (name in this.noAccess) return;
     try {
-      const connection = this.#connections.get(name) ?? (await Connection.open(name, this.#target(node)));
+      const connection = this.#connections.get(name) ?? (await this.logIn(node));
       this.#connections.set(name, connection);
       await work(connection);
     } catch (error) {
@@ -49,6 +53,46 @@ export class Fleet {
         error instanceof LoginError
           ? await explainLogin(name, error.message, this.#target(node), this.spec.nodes)
           : { silent: false, problem: { node: name, found: messageOf(error).replace(`${name}: `, "") } };
+      if (node.previousAddress && (await this.detour(node, node.previousAddress))) await this.attempt(node, work);
+    }
+  }
+
+  /** A fresh login at the declared address. */
+  logIn(node: NodeSpec): Promise<Connection> {
+    return Connection.open(node.name, this.#target(node));
+  }
+
+  /** Only a pinned key proves that the machine at another address is this node. */
+  mayLookElsewhere({ name, login, absent }: NodeSpec): boolean {
+    return Boolean(login.hostKey) && !login.host && !absent && !this.#connections.has(name);
+  }
+
+  /** Tries a former address of a node that could not be logged in to. */
+  async detour(node: NodeSpec, address: string): Promise<boolean> {
+    const failure = this.noAccess[node.name];
+    if (!failure || !this.mayLookElsewhere(node) || address === node.address) return false;
+    const connection = await Connection.open(node.name, this.#target(node, address)).catch(() => undefined);
+    if (!connection) return false;
+    this.#connections.set(node.name, connection);
+    this.detours[node.name] = { address, contested: !failure.silent };
+    delete this.noAccess[node.name];
+    return true;
+  }
+
+  /** Where a node can be dialled from here. */
+  addressOf({ name, address }: NodeSpec): string {
+    return this.detours[name]?.address ?? address;
+  }
+
+  /** Carries on over a login at the declared address, and hangs up the earlier one. */
+  async replace(next: Connection): Promise<void> {
+    const earlier = this.connection(next.name);
+    this.#connections.set(next.name, next);
+    delete this.detours[next.name];
+    try {
+      await this.beforeReplacing?.(next);
+    } finally {
+      earlier.close();
     }
   }
 
@@ -83,9 +127,9 @@ export class Fleet {
   }
 
   async #route(name: string, { host, port }: LocalEndpoint): Promise<Route> {
-    const declared = this.spec.nodes.find((node) => node.name === name)?.address;
+    const declared = this.spec.nodes.find((node) => node.name === name);
     return declared && this.#dialDirectly.has(name)
-      ? { host: declared, port }
+      ? { host: this.addressOf(declared), port }
       : this.connection(name).forward(host, port);
   }
 

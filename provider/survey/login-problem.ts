@@ -61,6 +61,8 @@ export async function explainLogin(
     );
   }
   const found = `it does not answer at ${host} (${said.replace(/.*: /, "")}).`;
-  const remedy = "Power it on or correct its address; if it is gone for good, set `state: absent`.";
+  const remedy =
+    "Power it on or correct its address. If it has yet to move there, give its previousAddress and hostKey; " +
+    "if it is gone for good, set `state: absent`.";
   return { silent: true, problem: { node: name, found, remedy } };
 }

@@ -12,9 +12,11 @@ import { adminKubeconfigPath, apiPortOf, etcdEndpoint } from "./endpoints.ts";
 import { surveyMember } from "./etcd.ts";
 import { BACKUP, type Facts, type HostFacts, STACK } from "./facts.ts";
 import type { Fleet } from "./fleet.ts";
+import { findAtFormerAddresses } from "./former-addresses.ts";
 import { surveyInventory } from "./inventory.ts";
 import { surveyKits } from "./kit.ts";
 import { newestLedger } from "./ledger.ts";
+import { surveyNetwork } from "./network.ts";
 import { surveySnapshot } from "./snapshot.ts";
 import { asMereWorker, isVouchedFor, pretenders } from "./workers.ts";
 
@@ -79,7 +81,7 @@ async function chooseRoute(fleet: Fleet, node: NodeSpec): Promise<void> {
   const host = fleet.hosts[node.name];
   if (!host || !isCore(node) || !(await fleet.connection(node.name).forbidsForwarding())) return;
   const port = host.components.etcd ? etcdEndpoint(host).port : apiPortOf(host);
-  if (await answers(node.address, port)) return fleet.dialDirectly(node.name);
+  if (await answers(fleet.addressOf(node), port)) return fleet.dialDirectly(node.name);
   delete fleet.hosts[node.name];
   const found = `its sshd forbids forwarding, and port ${port} does not answer from here.`;
   const remedy = "Set `AllowTcpForwarding local` in its sshd_config.";
@@ -148,13 +150,15 @@ async function surveyCluster(fleet: Fleet): Promise<ClusterFacts> {
 export async function survey(fleet: Fleet): Promise<Facts> {
   const { nodes, restore } = fleet.spec;
   await readNodes(fleet, nodes);
+  await readNodes(fleet, await findAtFormerAddresses(fleet));
   await Promise.all([readNodes(fleet, rememberedAbsentNodes(fleet)), ...nodes.map((node) => chooseRoute(fleet, node))]);
-  const [cluster, snapshot, endpointAnswers, kits, inventory] = await Promise.all([
+  const [cluster, snapshot, endpointAnswers, kits, inventory, network] = await Promise.all([
     surveyCluster(fleet),
     restore && surveySnapshot(fleet, restore),
     newEndpointAnswers(fleet),
     surveyKits(fleet),
     surveyInventory(fleet),
+    surveyNetwork(fleet),
   ]);
   const facts = {
     keyHolders: await findKeys(fleet, snapshot?.hosts ?? []),
@@ -166,6 +170,7 @@ export async function survey(fleet: Fleet): Promise<Facts> {
     endpointAnswers,
     kits,
     inventory,
+    network,
   };
   return { ...facts, installer: await surveyInstaller(fleet, facts) };
 }

@@ -5,6 +5,7 @@ import { BUILT_IN_DATA, expectWorking, runNewPod } from "../support/checks.ts";
 import { Log } from "../support/log.ts";
 import { Operator } from "../support/operator.ts";
 import { COMPARISONS, type Comparison, type Contender } from "./comparisons.ts";
+import { benchLiveMove, LIVE_MOVE } from "./live-move.ts";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -12,8 +13,11 @@ const { values, positionals } = parseArgs({
 });
 const runs = Number(values.runs);
 const chosen = COMPARISONS.filter(({ name }) => name.includes(positionals.join(" ")));
+const live = LIVE_MOVE.includes(positionals.join(" "));
 if (!Number.isInteger(runs) || runs < 1) throw new Error("--runs takes a whole number, 1 or more.");
-if (chosen.length === 0) throw new Error(`Name one of: ${COMPARISONS.map(({ name }) => name).join(", ")}.`);
+if (chosen.length === 0 && !live) {
+  throw new Error(`Name one of: ${[...COMPARISONS.map(({ name }) => name), LIVE_MOVE].join(", ")}.`);
+}
 
 /** Seconds from the start of the repair until a new pod runs, on a fresh copy of the cluster. */
 async function time({ kind = "ha", verify }: Comparison, contender: Contender, log: Log) {
@@ -65,3 +69,5 @@ for (const comparison of chosen) {
       .trimEnd(),
   );
 }
+
+if (live && !values["baseline-only"] && !(await benchLiveMove(runs))) process.exitCode = 1;

@@ -1,7 +1,9 @@
 import { present } from "../../collections.ts";
 import { addressesIn, isHostAddress } from "../../formats/address.ts";
+import { NETWORK_FORMATS } from "../../formats/network/index.ts";
 import type { HostFacts, Service } from "../../survey/facts.ts";
 import { interpretHost } from "../../survey/host.ts";
+import { hasAddress } from "../../survey/network.ts";
 import type { PastRun } from "../../survey/runs.ts";
 import { listOf } from "../files/describe.ts";
 import { placesOf, serviceOf } from "../files/places.ts";
@@ -19,10 +21,21 @@ export interface Return extends Site {
   readonly restored: HostFacts;
 }
 
+/** Network settings that have taken effect stay, or the host would boot at an address that the cluster has left. */
+function withoutNetwork(host: HostFacts, edits: readonly FileEdit[]): readonly FileEdit[] {
+  const network = edits.filter(({ path }) => NETWORK_FORMATS.some(({ reads }) => reads(path)));
+  const given = (path = ""): string[] => addressesIn(host.files[path]?.content ?? "");
+  const inEffect = network.some(({ path, from }) =>
+    given(path).some((address) => hasAddress(host, address) && !given(from).includes(address)),
+  );
+  return inEffect ? edits.filter((edit) => !network.includes(edit)) : edits;
+}
+
 export function returnOf({ distro, recorded }: Situation, { node, host }: Site, repair: readonly PastRun[]): Return {
-  const edits = [...originalsOn(repair, node.name)]
+  const changed = [...originalsOn(repair, node.name)]
     .filter(([path, from]) => host.files[path]?.hash !== host.files[from ?? ""]?.hash && (!from || from in host.files))
     .map(([path, from]): FileEdit => (from ? { path, from, changes: [] } : { path, changes: [{ kind: "set-aside" }] }));
+  const edits = withoutNetwork(host, changed);
   const files = Object.entries({
     ...host.files,
     ...Object.fromEntries(edits.map(({ path, from = "" }) => [path, host.files[from]])),

@@ -5,6 +5,7 @@ import type { Problem } from "../../problem.ts";
 import type { NodeSpec, Spec } from "../../spec/spec.ts";
 import type { Facts } from "../../survey/facts.ts";
 import { type Clue, outsideClues, ownClues } from "./evidence.ts";
+import { mapOf, movesAwaiting } from "./pending.ts";
 import type { Seat } from "./seats.ts";
 
 export interface Addresses {
@@ -43,6 +44,12 @@ function weigh(
   return { node, unproven, inner: inner.filter(isProven), outer: outer.filter(isProven) };
 }
 
+/** A host that has yet to move is where the cluster believes it to be. */
+function whereFound({ name }: NodeSpec, facts: Facts, ledger: Ledger): Clue[] {
+  const address = name in facts.hosts ? facts.network?.foundAt[name] : undefined;
+  return address ? [{ address: mapOf(movesAwaiting(ledger, name))[address] ?? address, place: "its interface" }] : [];
+}
+
 /** Finds the one simultaneous mapping from where the cluster believes its nodes are to where they are declared. */
 export function deriveAddresses(spec: Spec, facts: Facts, ledger: Ledger, seats: readonly Seat[]): Addresses {
   const nodes = spec.nodes.filter((node) => !node.absent && node.address);
@@ -50,7 +57,7 @@ export function deriveAddresses(spec: Spec, facts: Facts, ledger: Ledger, seats:
   const evidence = nodes.map((node) =>
     weigh(
       node,
-      ownClues(node, facts.hosts[node.name], seatOf(node), ledger),
+      [...ownClues(node, facts.hosts[node.name], seatOf(node), ledger), ...whereFound(node, facts, ledger)],
       outsideClues(node, seatOf(node), spec, facts, ledger),
     ),
   );

@@ -15,16 +15,19 @@ function outsiders(hosts: readonly HostFacts[], authority: (host: HostFacts) => 
   return hosts.filter((host) => authority(host) && (rival !== undefined || authority(host) !== ours));
 }
 
-function whoItIs(node: NodeSpec, host: HostFacts): Problem | undefined {
+function whoItIs(node: NodeSpec, host: HostFacts, foundAt: string | undefined): Problem | undefined {
   const unsupported = unsupportedInstaller(host);
   if (unsupported && node.roles.length > 0) return unsupported;
   if (host.nodeName && host.nodeName !== node.name) {
     return {
-      found: `the host at ${node.address} is the Node ${host.nodeName}.`,
+      found: `the host at ${foundAt ?? node.address} is the Node ${host.nodeName}.`,
       remedy: `Nodes are listed under their Node name: correct the name or the address.`,
     };
   }
-  if (node.roles.length > 0 && !host.interfaces.some(({ address }) => address === node.address)) {
+  if (
+    node.roles.length > 0 &&
+    !host.interfaces.some(({ address }) => address === node.address || address === foundAt)
+  ) {
     const own = host.interfaces.map(({ address }) => address).join(", ");
     return {
       found: `no interface has the declared address ${node.address}; it has ${own}.`,
@@ -69,7 +72,7 @@ export function checkIdentities(spec: Spec, facts: Facts): { facts: Facts; refus
           found: `the host at ${node.address} belongs to another cluster: its CA differs from the other nodes'.`,
           remedy: "It is not touched. Declare the address that this node has now.",
         }
-      : host && (node.roles.length > 0 || node.absent) && whoItIs(node, host);
+      : host && (node.roles.length > 0 || node.absent) && whoItIs(node, host, facts.network?.foundAt[node.name]);
     return problem ? [{ ...problem, node: node.name }] : [];
   });
   const trusted = <T>(byName: Readonly<Record<string, T>>): Record<string, T> =>

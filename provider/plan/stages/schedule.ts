@@ -27,10 +27,10 @@ class Schedule {
   readonly #masters: readonly Site[];
   readonly #expectsJoins: boolean;
 
-  constructor(situation: Situation) {
+  constructor(situation: Situation, visits: Visits) {
     this.#situation = situation;
     this.#lifecycle = lifecycleOf(situation);
-    this.#visits = new Visits(situation);
+    this.#visits = visits;
     this.#sites = reachable(situation);
     this.#masters = this.#sites.filter(({ node }) => node.roles.includes("control-plane"));
     this.#expectsJoins = situation.course.joining.length > 0 || this.#masters.some((site) => this.#joinsAsMaster(site));
@@ -202,7 +202,11 @@ class Schedule {
   }
 }
 
-export function scheduleChanges(situation: Situation): { stages: Stage[]; deferred: string[] } {
-  const schedule = new Schedule(situation);
+/** With `visits` that were made already, only what those left is scheduled. */
+export function scheduleChanges(
+  situation: Situation,
+  visits = new Visits(situation),
+): { stages: Stage[]; deferred: string[] } {
+  const schedule = new Schedule(situation, visits);
   return { stages: schedule.stages(), deferred: [...schedule.deferred] };
 }

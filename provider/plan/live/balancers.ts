@@ -1,0 +1,58 @@
+import { hostServiceOf } from "../../distros/host-services.ts";
+import { type AddressMap, describeMap, mapAddresses, mapWithin } from "../../formats/address.ts";
+import { type Interim, isInterim, readBackends, withInterim } from "../../formats/balancer.ts";
+import type { Service } from "../../survey/facts.ts";
+import { listOf } from "../files/describe.ts";
+import { apiPort } from "../files/file-changes.ts";
+import { placesOf } from "../files/places.ts";
+import { ownerOf } from "../owner.ts";
+import { reachable, type Site, type Situation } from "../situation/situation.ts";
+import { type Stage, step, type Step } from "../step.ts";
+
+/** A host's balancer in front of the API servers. Only one that reloads without dropping connections counts. */
+export interface Balancer extends Site {
+  readonly paths: readonly string[];
+  readonly reload: readonly Service[];
+}
+
+export function balancersOf(situation: Situation): Balancer[] {
+  return reachable(situation).flatMap(({ node, host }) => {
+    const places = placesOf(host, situation.distro, situation.ledger.cluster).filter(
+      ({ path, readers }) => hostServiceOf(path, host)?.kind === "balancer" && readers[0]?.reloads,
+    );
+    const listsMasters = places.some(({ path }) =>
+      readBackends(host.files[path]?.content ?? "").some(({ port }) => port === apiPort(situation)),
+    );
+    const reload = [...new Map(places.flatMap(({ readers }) => readers).map((one) => [one.name, one])).values()];
+    return listsMasters ? [{ node, host, reload, paths: places.map(({ path }) => path) }] : [];
+  });
+}
+
+export function contentsOf({ host, paths }: Balancer): string[] {
+  return paths.map((path) => host.files[path]?.content ?? "");
+}
+
+function balanceStep(balancer: Balancer, change: { map: AddressMap; interim?: Interim }, text: string): Step {
+  const { node, host, paths, reload } = balancer;
+  const details = paths.flatMap((path) => {
+    const moved = describeMap(mapWithin(host.files[path]?.content ?? "", change.map));
+    return moved ? `${path}: ${moved}` : [];
+  });
+  const heading = `${listOf(reload.map(({ name }) => name))}: ${text}`;
+  return step({ kind: "balance", node: node.name, paths, reload, ...change }, ownerOf(node, "host"), heading, details);
+}
+
+export function interimStage(balancers: readonly Balancer[], interim: Interim, text: string): Stage {
+  return balancers.map((balancer) => balanceStep(balancer, { map: {}, interim }, text));
+}
+
+/** Also mends what an interrupted run left drained. `last` is how this run leaves them before. */
+export function finalStage(balancers: readonly Balancer[], map: AddressMap, last?: Interim): Stage {
+  const isDue = (original: string): boolean => {
+    const content = last ? withInterim(original, last) : original;
+    return isInterim(content) || mapAddresses(content, map) !== content;
+  };
+  return balancers
+    .filter((balancer) => contentsOf(balancer).some(isDue))
+    .map((balancer) => balanceStep(balancer, { map }, "serve only at the new addresses"));
+}

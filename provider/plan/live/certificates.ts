@@ -1,0 +1,62 @@
+import { sameItems, unique } from "../../collections.ts";
+import type { Signing } from "../../formats/change.ts";
+import type { HostFacts } from "../../survey/facts.ts";
+import { describeEdit } from "../files/describe.ts";
+import { wantedNames } from "../files/file-changes.ts";
+import { placesOf } from "../files/places.ts";
+import { ownerOf } from "../owner.ts";
+import type { Site } from "../situation/situation.ts";
+import { step, type Step } from "../step.ts";
+import type { PendingMove } from "./move.ts";
+
+/** A certificate whose names change, and which holds both the old and the new ones while the move lasts. */
+export interface Renaming {
+  readonly path: string;
+  readonly authority: string;
+  readonly before: readonly string[];
+  readonly during: readonly string[];
+  readonly after: readonly string[];
+}
+
+export function renamingsOf({ situation, relocations }: PendingMove, { node, host }: Site): Renaming[] {
+  const dropped = relocations.find((one) => one.node === node)?.old;
+  const afterwards = { ...host, interfaces: host.interfaces.filter(({ address }) => address !== dropped) };
+  const paths = placesOf(host, situation.distro, situation.ledger.cluster).map(({ path }) => path);
+  return host.certificates.flatMap((certificate) => {
+    const { path, authority = "", names: before } = certificate;
+    const after = wantedNames({ situation, node, host: afterwards, path, rosters: true }, certificate);
+    return paths.includes(path) && !sameItems(before, after)
+      ? [{ path, authority, before, after, during: unique([...before, ...after]) }]
+      : [];
+  });
+}
+
+/** The host as it is once its certificates hold both. */
+export function withBothNames(host: HostFacts, renamings: readonly Renaming[]): HostFacts {
+  const certificates = host.certificates.map((certificate) => ({
+    ...certificate,
+    names: renamings.find(({ path }) => path === certificate.path)?.during ?? certificate.names,
+  }));
+  return { ...host, certificates };
+}
+
+/** Restarts nothing: etcd reads its certificates at every handshake, and the API server restarts in its turn. */
+export function signingStep({ node, host }: Site, renamings: readonly Renaming[], phase: "during" | "after"): Step[] {
+  const edits = renamings
+    .filter((one) => !sameItems(one[phase], phase === "during" ? one.before : one.during))
+    .map(({ path, authority, [phase]: names }) => ({
+      path,
+      changes: [{ kind: "sign", authority, names } satisfies Signing],
+    }));
+  if (edits.length === 0) return [];
+  const interim = phase === "during";
+  const shown = interim ? host : withBothNames(host, renamings);
+  return [
+    step(
+      { kind: "edit", node: node.name, edits, restart: [], disable: [], guardQuorum: false, interim },
+      ownerOf(node, node.roles.includes("control-plane") ? "control-plane" : "etcd"),
+      interim ? "certify the new addresses beside the old ones" : "take the old addresses out of its certificates",
+      edits.map((edit) => describeEdit(shown, edit)),
+    ),
+  ];
+}

@@ -1,0 +1,257 @@
+import { isIPv6 } from "node:net";
+import { addressesIn, hostOf, isHostAddress, sameNetwork, splitHostPort, subnetOf } from "../../formats/address.ts";
+import { subnetFields } from "../../formats/network/format.ts";
+import { deviceName, nextHopsIn, OTHER_MANAGERS, settingsOf } from "../../formats/network/index.ts";
+import type { Problem } from "../../problem.ts";
+import { withRole } from "../../spec/spec.ts";
+import { listOf } from "../files/describe.ts";
+import { apiPort } from "../files/file-changes.ts";
+import { isConfiguredIn } from "../situation/endpoint.ts";
+import { namesOf } from "../situation/recovery.ts";
+import { balancersOf } from "./balancers.ts";
+import { isOnLink, type Mover, type PendingMove, type Relocation } from "./move.ts";
+import { keepalivedFiles, virtualAddressesOf } from "./vips.ts";
+
+type Check = [failed: boolean, found: string, remedy: string];
+
+const BY_HAND = "Give the host its new address yourself, or leave `network` out for it.";
+const STAGE = "set `atNextBoot: true` under kubemend:network, which moves the hosts at their next boot";
+
+const namesIn = (movers: readonly Mover[]): string => namesOf(movers.map(({ node }) => node));
+
+function failures(node: string, checks: readonly Check[]): Problem[] {
+  return checks.flatMap(([failed, found, remedy]) => (failed ? [{ node, found, remedy }] : []));
+}
+
+function subnetChecks({ node, change: { from, to } }: Relocation): Check[] {
+  if (!isIPv6(to.address) && to.prefix > 32) return [[true, `an IPv4 prefix cannot be ${to.prefix}.`, "Correct it."]];
+  const subnet = subnetOf(to.address, to.prefix);
+  const { network, broadcast } = subnetFields(to);
+  const gateway = node.network?.gateway ?? from.gateway;
+  return [
+    [
+      to.prefix < 31 && [network, broadcast].includes(to.address),
+      `${to.address} is no host's address in ${subnet}.`,
+      "Correct the address or the prefix.",
+    ],
+    [
+      gateway !== undefined && !isOnLink(gateway, to.address, to.prefix),
+      `the gateway ${gateway} is outside ${subnet}.`,
+      node.network?.gateway ? "Correct the gateway or the prefix." : "Give the new `gateway` beside the prefix.",
+    ],
+    [gateway === to.address, `${gateway} is both its address and its gateway.`, "Correct one of them."],
+  ];
+}
+
+function settingsChecks({ old, change: { from, to }, network }: Relocation): Check[] {
+  if (network.leased.includes(old)) {
+    return [[true, `its address ${old} comes from DHCP or autoconfiguration.`, `Change it there. ${BY_HAND}`]];
+  }
+  const settings = settingsOf(network.files, from);
+  const [other] = Object.entries(OTHER_MANAGERS).flatMap(([place, manager]) =>
+    Object.entries(network.files)
+      .filter(([path, content]) => path.startsWith(place) && addressesIn(content).includes(old))
+      .map(([path]) => `${manager} (${path})`),
+  );
+  if (other) return [[true, `its address is set by ${other}, which kubemend cannot change.`, BY_HAND]];
+  if (settings.length === 0) {
+    const found = `no file of netplan, NetworkManager, ifupdown or ifcfg that is in use gives it ${old}.`;
+    return [[settingsOf(network.files, to).length === 0, found, BY_HAND]];
+  }
+  const lacksGateway = !settings.some(({ text }) => nextHopsIn(text).includes(from.gateway ?? ""));
+  return [
+    [
+      from.gateway !== to.gateway && lacksGateway,
+      `its gateway ${from.gateway} is not set with its address in ${settings[0]?.path}.`,
+      "Set it there, so that it can follow.",
+    ],
+  ];
+}
+
+/** Settings pass to another interface by its name, and only as a whole. */
+function deviceChecks({ host, old, change: { from, to }, network }: Relocation, isLive: boolean): Check[] {
+  const settings = settingsOf(network.files, from);
+  if (from.device === to.device || settings.length === 0) return [];
+  const text = settings.map((section) => section.text).join("\n");
+  const others = host.interfaces.filter(({ device, address }) => device === from.device && address !== old);
+  const [inUse] = Object.entries(network.files).find(([, content]) => deviceName(to.device).test(content)) ?? [];
+  const remedy = "Leave `interface` out, or move the settings yourself.";
+  return [
+    [isLive && !network.devices.includes(to.device), `it has no interface ${to.device}.`, "Correct `interface`."],
+    [inUse !== undefined, `${to.device} has settings of its own in ${inUse}.`, remedy],
+    [
+      !deviceName(from.device).test(text) || /^[ \t]*(match:|mac-?address|HWADDR)/m.test(text),
+      `${settings[0]?.path} does not pick ${from.device} by its name alone.`,
+      remedy,
+    ],
+    [others.length > 0, `${from.device} also has ${listOf(others.map(({ address }) => address))}.`, remedy],
+    [
+      keepalivedFiles(host).some((content) => deviceName(from.device).test(content)),
+      `keepalived is bound to ${from.device}.`,
+      remedy,
+    ],
+  ];
+}
+
+function loginChecks({ situation }: PendingMove, { node, old }: Relocation): Check[] {
+  const passing = situation.spec.nodes.filter(({ login }) => login.jump?.host === old);
+  return [
+    [node.login.host === old, `its ssh.host is ${old}, which it is to lose.`, "Take ssh.host out."],
+    [passing.length > 0, `${old} is the jump host of ${namesOf(passing)}.`, "Log in by another way during the move."],
+  ];
+}
+
+function takenAddresses({ situation, waiting, blocked, relocations, floating }: PendingMove): Problem[] {
+  const { network } = situation.facts;
+  const answered = relocations.flatMap((one) => one.network.taken);
+  const remedy = "Choose a free address, or take that machine off it.";
+  return [
+    ...waiting
+      .filter((one) => !blocked.includes(one))
+      .filter(({ node }) => network?.contested.includes(node.name) || answered.includes(node.address))
+      .map(({ node, old }) => ({
+        node: node.name,
+        found: `it is still at ${old}, and another machine answers at ${node.address}.`,
+        remedy,
+      })),
+    ...Object.values(floating)
+      .filter((address) => answered.includes(address))
+      .map((address) => ({ found: `Another machine answers at ${address}, the new virtual address.`, remedy })),
+  ];
+}
+
+/** A virtual address works only on the link whose subnet it lies in. */
+function strandedVips({ map, relocations }: PendingMove): Problem[] {
+  return relocations.flatMap(({ host, change: { from, to } }) =>
+    virtualAddressesOf(host)
+      .filter((vip) => sameNetwork(vip, from.address, from.prefix))
+      .map((vip) => map[vip] ?? vip)
+      .filter((vip) => !sameNetwork(vip, to.address, to.prefix))
+      .map((vip) => ({
+        found: `The virtual address ${vip} would be outside its hosts' new subnet.`,
+        remedy: "Give it a new one in kubemend:endpoint, or under kubemend:moved if it is not the endpoint.",
+      })),
+  );
+}
+
+export function moveRefusals(move: PendingMove): Problem[] {
+  const { relocations, mode, present, fit, obstacle } = move;
+  const changes = relocations.length > 0 && (mode !== "next-boot" || present);
+  const unfit = {
+    found: "The cluster is not healthy as it stands, and a move would add to that.",
+    remedy: "Declare the old addresses, and let `pulumi up` mend it first. Add and remove nodes in a run of their own.",
+  };
+  return [
+    ...takenAddresses(move),
+    ...strandedVips(move),
+    ...relocations.flatMap((one) =>
+      failures(one.node.name, [
+        ...subnetChecks(one),
+        ...settingsChecks(one),
+        ...deviceChecks(one, mode !== "next-boot"),
+        ...loginChecks(move, one),
+      ]),
+    ),
+    ...(changes && !fit ? [unfit] : []),
+    ...(changes && obstacle && mode !== "next-boot"
+      ? [{ found: `This cluster cannot move while it runs: ${obstacle}.`, remedy: `Instead, ${STAGE}.` }]
+      : []),
+  ];
+}
+
+/** The plan is shown, but `up` has to wait. */
+export function moveHolds({ situation, waiting, blocked, relocations, mode, present }: PendingMove): Problem[] {
+  const undoing = Object.entries(situation.facts.network?.hosts ?? {})
+    .filter(([, { undoPending }]) => undoPending)
+    .map(([node]) => ({ node, found: "a timer is about to restore its network settings.", remedy: "Wait a minute." }));
+  if (mode === "next-boot") {
+    const found = "the other hosts have moved, and this has yet to.";
+    return [...undoing, ...(present ? [] : [{ node: namesIn(waiting), found, remedy: "Reboot it." }])];
+  }
+  if (blocked.length > 0) {
+    const found = "another node still has the new address, so this cannot be done without downtime.";
+    const remedy = `Move through free addresses in two runs; or change the hosts while they are off; or ${STAGE}.`;
+    return [...undoing, { node: namesIn(blocked), found, remedy }];
+  }
+  const unattended = waiting.filter(({ node }) => !relocations.some((one) => one.node === node));
+  return [
+    ...undoing,
+    ...unattended.map(({ node, old }) => ({
+      node: node.name,
+      found: `it does not answer at ${node.address} yet, only at ${old}.`,
+      remedy: "Give it the new one, or set kubemend:network to have that done. If it is a slip, correct its address.",
+    })),
+  ];
+}
+
+function relocationWarnings({ map }: PendingMove, { node, change: { from, to }, network }: Relocation): Problem[] {
+  const stranded = network.routes
+    .filter(({ device, gateway }) => device === from.device && ![from.gateway, to.gateway].includes(gateway))
+    .filter(({ gateway }) => !(gateway in map) && sameNetwork(gateway, from.address, from.prefix))
+    .filter(({ gateway }) => !sameNetwork(gateway, to.address, to.prefix));
+  const generated = settingsOf(network.files, from).find(({ path }) => network.files[path]?.includes("cloud-init"));
+  return failures(node.name, [
+    [
+      stranded.length > 0,
+      `its routes to ${listOf(stranded.map(({ destination }) => destination))} go through gateways in the old subnet.`,
+      "Change those yourself.",
+    ],
+    [
+      generated !== undefined,
+      `cloud-init wrote ${generated?.path}, and may write the old address there again.`,
+      "Change its source too, or turn its network configuration off.",
+    ],
+  ]);
+}
+
+function downtimeWarnings({ situation, movers, relocations, floating }: PendingMove): Problem[] {
+  const { spec, facts, endpoint = "" } = situation;
+  const masters = withRole(spec, "control-plane");
+  const dialled = hostOf(endpoint);
+  const restarts =
+    Object.keys(floating).length > 0 || movers.some(({ node }) => node.address === dialled || masters.includes(node));
+  const isDrained = balancersOf(situation).length > 0;
+  const isKeptAlive = Object.values(facts.hosts).some((host) => virtualAddressesOf(host).length > 0);
+  const kept = movers.filter(({ node }) => node.roles.length > 0 && !relocations.some((one) => one.node === node));
+  const [pause] = [
+    masters.length === 1 && `${masters[0]?.name} is the only master, so the API pauses while it restarts.`,
+    masters.some(({ address }) => address === dialled) && "Clients dial one master, and pause while it restarts.",
+    isHostAddress(dialled) &&
+      !isKeptAlive &&
+      isConfiguredIn(facts, dialled, "vip") &&
+      "The endpoint pauses until its address fails over.",
+    !isDrained &&
+      !(isKeptAlive && splitHostPort(endpoint)?.port === apiPort(situation)) &&
+      "No listed host runs a balancer that can be drained, so requests fail until yours notices a restart.",
+  ].filter((text) => text !== false);
+  const hasOutsideEtcd = movers.some(({ node, host }) => node.roles.includes("etcd") && host.components.etcd?.unit);
+  return [
+    ...(restarts && pause ? [{ found: pause }] : []),
+    ...(hasOutsideEtcd ? [{ found: "A request that is at an etcd member when that restarts can fail." }] : []),
+    ...Object.entries(floating).map(([old, next]) => ({
+      found: `${old} answers until the cluster has followed to ${next}.`,
+      remedy: "Point other clients there when the run says that it is up.",
+    })),
+    ...failures(namesIn(kept), [
+      [
+        kept.length > 0,
+        "the old address stays, and connections go on using it.",
+        "To be rid of it, change the network settings and reboot one host at a time: deleting it can cost etcd its quorum.",
+      ],
+    ]),
+  ];
+}
+
+export function moveWarnings(move: PendingMove): Problem[] {
+  const { mode, relocations, present } = move;
+  const staged = {
+    node: namesIn(relocations),
+    found: "the new address takes effect at the next boot, and the cluster is down from then on.",
+    remedy: "Once all have booted, run `pulumi up` again.",
+  };
+  return [
+    ...relocations.flatMap((one) => relocationWarnings(move, one)),
+    ...(mode === "live" ? downtimeWarnings(move) : []),
+    ...(mode === "next-boot" && present ? [staged] : []),
+  ];
+}

@@ -1,0 +1,62 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import * as pulumi from "@pulumi/pulumi";
+import type { Declaration } from "../spec/parse.ts";
+import { isCore, type Spec } from "../spec/spec.ts";
+import type { Facts } from "../survey/facts.ts";
+import { inspect } from "../survey/inspect.ts";
+import type { RepairPlanInputs } from "./inputs.ts";
+
+interface State {
+  readonly deployment?: {
+    readonly resources?: readonly { readonly type: string; readonly inputs: RepairPlanInputs }[];
+  };
+}
+
+function withPrevious(spec: Spec, addresses: Readonly<Record<string, string | undefined>>): Spec {
+  const nodes = spec.nodes.map((node) => ({ ...node, previousAddress: addresses[node.name] ?? node.previousAddress }));
+  return { ...spec, nodes };
+}
+
+/** By node, where the stack's last `up` had it, if that is not where it is declared now. */
+export function lastAddresses(state: State, spec: Spec): Record<string, string> {
+  const last = (state.deployment?.resources ?? [])
+    .filter(({ type }) => type.endsWith("kubemend:RepairPlan"))
+    .flatMap(({ inputs }) => (JSON.parse(inputs.order) as { spec: Spec }).spec.nodes);
+  const pairs = spec.nodes.flatMap(({ name, address, login }) => {
+    const same = last.find((node) => node.name === name && node.login.hostKey === login.hostKey);
+    const former = [same?.address, same?.previousAddress].find((one) => one && one !== address);
+    return former ? [[name, former] as const] : [];
+  });
+  return Object.fromEntries(pairs);
+}
+
+async function readState(project: string): Promise<State> {
+  const organisation = pulumi.getOrganization();
+  // A backend without organisations has this placeholder.
+  const stack = organisation === "organization" ? pulumi.getStack() : `${organisation}/${pulumi.getStack()}`;
+  const options = { cwd: project, maxBuffer: Infinity, timeout: 30_000 };
+  const { stdout } = await promisify(execFile)("pulumi", ["stack", "export", "--stack", stack], options);
+  return JSON.parse(stdout) as State;
+}
+
+/**
+ * Reads the cluster. When every master's address was edited ahead of its move, only Pulumi's state knows where they are.
+ * The spec comes back with the places where hosts were found, so that the runner need not search again.
+ */
+export async function locateAndInspect(
+  declaration: Declaration,
+  project: string,
+): Promise<{ spec: Spec; facts: Facts }> {
+  const { spec } = declaration;
+  const read = (nodes: Spec): Promise<Facts> => inspect({ ...declaration, spec: nodes }, project, (found) => found);
+  let facts = await read(spec);
+  if (!spec.nodes.some((node) => isCore(node) && node.name in facts.hosts)) {
+    // State may be lost without harm: the refusal then asks for previousAddress.
+    const last = await readState(project)
+      .then((state) => lastAddresses(state, spec))
+      .catch(() => ({}));
+    if (Object.keys(last).length > 0) facts = await read(withPrevious(spec, last));
+  }
+  return { spec: withPrevious(spec, facts.network?.foundAt ?? {}), facts };
+}

@@ -1,0 +1,31 @@
+import type { Problem } from "../problem.ts";
+import { type Fields, readFields } from "./read-fields.ts";
+import { clusterNetworkFields, networkFields } from "./schema.ts";
+import type { NetworkSpec } from "./spec.ts";
+
+export type SharedNetwork = Fields<typeof clusterNetworkFields>;
+
+export function parseSharedNetwork(input: unknown, problems: Problem[]): SharedNetwork {
+  return readFields(clusterNetworkFields, input, { prefix: "kubemend:network." }, problems);
+}
+
+/** A node's own keys override the cluster's. Without a prefix from either, its interfaces are not kubemend's. */
+export function parseNodeNetwork(
+  node: string,
+  input: unknown,
+  shared: SharedNetwork,
+  problems: Problem[],
+): NetworkSpec | undefined {
+  const known = problems.length;
+  const fields = { ...shared, ...readFields(networkFields, input, { prefix: "network.", node }, problems) };
+  const { prefix, gateway } = fields;
+  if (prefix) return { prefix, gateway, interface: fields.interface };
+  if (input && problems.length === known) {
+    problems.push({
+      node,
+      found: "its network has no prefix.",
+      remedy: "Give the new subnet's, such as `prefix: 24`.",
+    });
+  }
+  return undefined;
+}

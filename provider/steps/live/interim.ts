@@ -1,0 +1,6 @@
+import type { Run } from "../../run/context.ts";
+
+/** Files that are written under this view of a run do not count as having followed its move. */
+export function asInterim(run: Run): Run {
+  return { ...run, ledger: undefined };
+}

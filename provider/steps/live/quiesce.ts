@@ -1,0 +1,39 @@
+import { FIND_PROCESSES, kubeletUnitOf, stopService } from "../../clients/services.ts";
+import { sh } from "../../clients/shell.ts";
+import type { StepOf } from "../../plan/step.ts";
+import { nodesWith } from "../../run/cluster.ts";
+import type { Run } from "../../run/context.ts";
+import { CHANGE_LOCK } from "../../run/lock.ts";
+import { awaitHolder, hold, UNPIN } from "./vips.ts";
+
+/** Watches would keep an API server for a minute, so other requests get this long once its port has closed. */
+const GRACE_SECONDS = 2;
+
+/** Leaves the API server stopped, and the kubelet that would start it. The visit that follows starts both. */
+export async function quiesce(run: Run, { node, vip }: StepOf<"quiesce">): Promise<void> {
+  const host = run.fleet.host(node);
+  const connection = run.fleet.connection(node);
+  const server = host.components["kube-apiserver"];
+  if (!server) return;
+  if (vip) {
+    await connection.run(hold([vip], true));
+    await awaitHolder(
+      run,
+      nodesWith(run, "control-plane").filter((name) => name !== node),
+      vip,
+    );
+  }
+  const processes = sh`$(pids ${server.name})`;
+  const terminate = server.unit
+    ? sh`systemctl stop --no-block ${server.unit}`
+    : sh`systemctl stop ${kubeletUnitOf(server)}; kill ${processes} 2>/dev/null || true`;
+  await connection.run(sh`
+    ${CHANGE_LOCK}
+    ${FIND_PROCESSES}
+    ${terminate}
+    tries=0
+    while [ $tries -lt 600 ] && ss -tlnp | grep -qF '"kube-apiserver"'; do tries=$((tries + 1)); sleep 0.1; done
+    sleep ${GRACE_SECONDS}
+    ${stopService(server)}
+    ${vip ? UNPIN : sh``}`);
+}

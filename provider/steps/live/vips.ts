@@ -1,0 +1,84 @@
+import { type Script, sh } from "../../clients/shell.ts";
+import { splitHostPort } from "../../formats/address.ts";
+import type { StepOf } from "../../plan/step.ts";
+import type { Run } from "../../run/context.ts";
+import { CHANGE_LOCK } from "../../run/lock.ts";
+import { ensure, waitFor } from "../../run/wait.ts";
+import { HELD_FOLDER } from "../../survey/network.ts";
+import { DEFINE_DIAL } from "./reach.ts";
+
+// A held address is on the loopback interface too. The host then answers for it, and keeps its connections,
+// whatever keepalived or a network manager does to the real interface. Each has a note: `ADDRESS/PREFIX DEVICE`.
+const NOTES = `${HELD_FOLDER}/addresses`;
+const STOPPED = `${HELD_FOLDER}/keepalived-stopped`;
+
+const forEachHeld = (body: Script): Script =>
+  sh`[ ! -e ${NOTES} ] || while read -r held device; do ${body}; done <${NOTES}`;
+
+/** Only on its real interface does an address answer IPv6 neighbour discovery, or strict ARP. */
+export const RESTORE_HELD = forEachHeld(
+  sh`case $held in *:*) at_once=nodad;; *) at_once=;; esac; ip addr add "$held" dev "$device" $at_once 2>/dev/null || true`,
+);
+
+export const UNPIN = sh`${forEachHeld(sh`ip addr flush dev lo to "\${held%/*}"`)}; rm -f ${NOTES}`;
+
+const onRealInterface = (address: string): Script => sh`ip -o addr show to ${address} | grep -v '^[0-9]*: lo '`;
+
+export function hold(addresses: readonly string[], stopKeepalived: boolean): Script {
+  const pin = (address: string): Script => sh`
+    set -- $(${onRealInterface(address)})
+    if [ $# -gt 0 ] && [ -z "$(ip -o addr show dev lo to ${address})" ]; then
+      mkdir -p ${HELD_FOLDER}; echo "$4 $2" >>${NOTES}; ip addr add ${address} dev lo
+    fi`;
+  const stop = sh`
+    if systemctl -q is-active keepalived; then mkdir -p ${HELD_FOLDER}; touch ${STOPPED}; systemctl stop keepalived; fi`;
+  return sh`${[CHANGE_LOCK, ...addresses.map(pin), ...(stopKeepalived ? [stop] : [])]}`;
+}
+
+function onAll(run: Run, nodes: readonly string[], script: Script): Promise<string[]> {
+  return Promise.all(nodes.map((name) => run.fleet.connection(name).run(script)));
+}
+
+/** The hosts that hold an address, and the others. */
+async function splitByHolding(run: Run, nodes: readonly string[]): Promise<[string[], string[], string[]]> {
+  const notes = await onAll(run, nodes, sh`cat ${NOTES} 2>/dev/null || true`);
+  const held = notes.join("").match(/^[^/\n]+/gm) ?? [];
+  return [nodes.filter((_, index) => notes[index]), nodes.filter((_, index) => !notes[index]), held];
+}
+
+export function awaitHolder(run: Run, nodes: readonly string[], address: string): Promise<void> {
+  return waitFor(run, { for: `keepalived to bring up ${address}`, seconds: 60 }, async () =>
+    ensure((await onAll(run, nodes, sh`${onRealInterface(address)} || true`)).some(Boolean), "no host has it"),
+  );
+}
+
+export async function holdVips(run: Run, { nodes, addresses, stopKeepalived }: StepOf<"hold-vips">): Promise<void> {
+  await onAll(run, nodes, hold(addresses, false));
+  if (!stopKeepalived) return;
+  // The holders last, so that nobody is left to take over.
+  const [holders, others] = await splitByHolding(run, nodes);
+  await onAll(run, others, hold([], true));
+  await onAll(run, holders, sh`${[hold([], true), RESTORE_HELD]}`);
+}
+
+export async function releaseVips(run: Run, { nodes, retired }: StepOf<"release-vips">): Promise<void> {
+  const [holders, others, held] = await splitByHolding(run, nodes);
+  const start = sh`[ ! -e ${STOPPED} ] || systemctl start keepalived`;
+  const forget = sh`rm -rf ${HELD_FOLDER}`;
+  const isOurs = sh`[ -e ${STOPPED} ] || printf '%s\n' ${retired} | grep -qxF -e "\${held%/*}"`;
+  const letGo = forEachHeld(sh`if ${isOurs}; then ip addr del "$held" dev "$device" 2>/dev/null || true; fi`);
+  // The holders first, so that each address stays where it is.
+  await onAll(run, holders, sh`${[CHANGE_LOCK, letGo, start]}`);
+  for (const address of held.filter((one) => !retired.includes(one))) await awaitHolder(run, nodes, address);
+  await onAll(run, holders, sh`${[CHANGE_LOCK, UNPIN, forget]}`);
+  await onAll(run, others, sh`${[CHANGE_LOCK, start, forget]}`);
+}
+
+export async function awaitEndpoint(run: Run, { node, endpoint }: StepOf<"await-endpoint">): Promise<void> {
+  const { host = "", port = 0 } = splitHostPort(endpoint) ?? {};
+  await waitFor(run, { for: `the endpoint ${endpoint}`, seconds: 60 }, () =>
+    run.fleet.connection(node).run(sh`${DEFINE_DIAL}; dial ${host} ${port} >&2`),
+  );
+  await onAll(run, run.trusted, RESTORE_HELD);
+  run.say(`  the endpoint ${endpoint} is up`);
+}

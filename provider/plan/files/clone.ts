@@ -1,3 +1,4 @@
+import { isIPv6 } from "node:net";
 import { dirname } from "node:path";
 import { present, unique } from "../../collections.ts";
 import { hostServiceOf } from "../../distros/host-services.ts";
@@ -134,11 +135,18 @@ function personalChanges(cloning: Cloning, path: string, content: string): Chang
     { kind: "addresses", map: swap },
     ...renamings,
     ...PERSONAL_FLAGS.map((name): Change => ({ kind: "flag", name })),
-    ...(holds("kubelet", "node-ip", distro.kubeletFlagFile) ? [flag("node-ip", node.address)] : []),
+    ...(holds("kubelet", "node-ip", distro.kubeletFlagFile) ? [flag("node-ip", nodeIpFor(cloning, device))] : []),
     ...(override ? [flag("hostname-override", node.name)] : []),
     ...(holds("etcd", "name") ? [flag("name", memberIdentity(cloning).name)] : []),
     ...(holds("kube-apiserver", "etcd-servers") ? [flag("etcd-servers", etcdServersFor(cloning, etcdServers))] : []),
   ];
+}
+
+/** A dual-stack sibling's kubelet has an address of each family, so the newcomer's gets its own second one. */
+function nodeIpFor({ node, host, template }: Cloning, device: string): string {
+  const isDual = template.components.kubelet?.flags["node-ip"]?.includes(",");
+  const second = host.interfaces.find((own) => own.device === device && isIPv6(own.address) !== isIPv6(node.address));
+  return isDual && second ? `${node.address},${second.address}` : node.address;
 }
 
 function etcdServersFor({ situation, node, sibling }: Cloning, urls: readonly string[]): string {

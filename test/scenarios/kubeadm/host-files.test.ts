@@ -30,10 +30,12 @@ async function addServicesHost(lab: Lab) {
   const host = lab.host("services");
   await host.powerOn();
   for (const [path, content] of Object.entries(files(OLD))) await host.writeFile(path, content);
+  // The packaged unit runs only where it may set the clock.
+  await host.writeFile("/etc/systemd/system/chrony.service", lines("[Service]", "ExecStart=/usr/sbin/chronyd -x -n"));
   await host.run(`
     mv ${DNSMASQ} /srv; ln -s /srv/nodes.conf ${DNSMASQ}
     sed -i /^pool/d /etc/chrony/chrony.conf
-    echo 'DAEMON_OPTS="-x"' >/etc/default/chrony
+    systemctl daemon-reload
     systemctl start dnsmasq chrony
     systemd-run --service-type=forking --unit=by-hand nginx -c /srv/api.conf`);
   return host;

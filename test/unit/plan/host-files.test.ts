@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { KUBELET_FLAGS } from "../support/kubeadm-files.ts";
 import { Cluster } from "../support/cluster.ts";
 import { FILE_STYLES } from "../support/file-styles.ts";
 import { changesTo, planned, stepsOf } from "../support/plans.ts";
@@ -97,4 +98,15 @@ test("kube-vip's address is given up where it has moved, and on a master that le
   expect(released(cluster.plan())).toEqual([]);
   expect(released(cluster.plan(MOVED))).toEqual(["master1 10.0.1.5", "master3 10.0.1.5"]);
   expect(released(cluster.declare("master3", { state: "absent" }).plan())).toEqual(["master3 10.0.1.5"]);
+});
+
+test("a node that is cloned from a dual-stack sibling pins both of its own addresses", () => {
+  const cluster = new Cluster().add("worker2", "10.0.1.22", ["worker"]);
+  cluster.write("master1", { [KUBELET_FLAGS]: 'KUBELET_KUBEADM_ARGS="--node-ip=10.0.1.1,fd00::1"\n' });
+  const own = (...addresses) => ({ interfaces: addresses.map((address) => ({ device: "eth0", address, prefix: 24 })) });
+  cluster.machines.master1.traits = own("10.0.1.1", "fd00::1");
+  cluster.machines.worker2.traits = own("10.0.1.22", "fd00::22");
+  expect(planned(cluster, cluster.plan(), "worker2", KUBELET_FLAGS, "master1")).toContain(
+    '--node-ip=10.0.1.22,fd00::22"',
+  );
 });

@@ -3,7 +3,7 @@ import { CELLS, runCell } from "../soak/cells.ts";
 import { scenario } from "../support/scenario.ts";
 
 const seed = Number(process.env.KUBEMEND_SEED ?? 1);
-const [sample] = fc.sample(fc.shuffledSubarray(CELLS, { minLength: 2, maxLength: 2 }), { seed, numRuns: 1 });
+const [sample] = await fc.sample(fc.shuffledSubarray(CELLS, { minLength: 2, maxLength: 2 }), { seed, numRuns: 1 });
 
 for (const cell of sample) {
   scenario(cell.name, { kind: cell.incident.kind }, async ({ lab, operator }) => {

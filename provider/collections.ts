@@ -16,3 +16,8 @@ export function commonest<T>(items: readonly T[]): T[] {
   const most = Math.max(...groups.map(([, group]) => group.length));
   return groups.filter(([, group]) => group.length === most).map(([value]) => value);
 }
+
+/** The first item for each key. */
+export function uniqueBy<T>(items: readonly T[], keyOf: (item: T) => unknown): T[] {
+  return [...Map.groupBy(items, keyOf).values()].flatMap((group) => group.slice(0, 1));
+}

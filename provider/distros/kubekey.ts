@@ -4,6 +4,7 @@ import { HOSTS_FILE } from "../formats/hosts-file.ts";
 import { inventoryKind } from "../formats/inventory/index.ts";
 import { readKubeKeyConfig } from "../formats/inventory/kubekey.ts";
 import { readKubeconfig } from "../formats/kubeconfig.ts";
+import { openMoves } from "../plan/situation/pending.ts";
 import type { Situation } from "../plan/situation/situation.ts";
 import type { Problem } from "../problem.ts";
 import { type NodeSpec, runsKubelet } from "../spec/spec.ts";
@@ -29,7 +30,7 @@ function followConfig(content: string, { nodes, map }: Census): Change[] {
 }
 
 function warnings({ spec, ledger }: Situation): Problem[] {
-  const open = ledger.moves.filter(({ finished }) => !finished);
+  const open = openMoves(ledger);
   const unnamed = {
     found: "KubeKey's config-sample.yaml will be out of date, and a later `kk` would bring the old hosts back.",
     remedy: "Name it under kubemend:inventory to keep it true.",

@@ -2,12 +2,16 @@ import { createPrivateKey, X509Certificate } from "node:crypto";
 import { parseAddress } from "./address.ts";
 import { readKubeconfig } from "./kubeconfig.ts";
 
+export function certificateBlocksIn(text: string): string[] {
+  return text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
+}
+
 /** A file's first certificate and private key, also when a kubeconfig embeds them. */
 export function pemBlocksIn(content: string): { certificate?: string; key?: string } {
   const kubeconfig = readKubeconfig(content);
   const text = kubeconfig ? `${kubeconfig.certificate.pem}\n${kubeconfig.key.pem}` : content;
   return {
-    certificate: /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/.exec(text)?.[0],
+    certificate: certificateBlocksIn(text)[0],
     key: /-----BEGIN ((?:RSA |EC )?PRIVATE KEY)-----[^-]+-----END \1-----/.exec(text)?.[0],
   };
 }

@@ -1,7 +1,7 @@
 import type { X509Certificate } from "node:crypto";
 import { unique } from "../collections.ts";
 import { addressesIn, type AddressMap } from "./address.ts";
-import { namesOf, parseCertificate } from "./certificate.ts";
+import { certificateBlocksIn, namesOf, parseCertificate } from "./certificate.ts";
 
 export interface HeldCertificate {
   /** As it is written in the text. */
@@ -11,8 +11,7 @@ export interface HeldCertificate {
 
 /** The certificates in a text that are valid for an old address. */
 export function certificatesHolding(text: string, map: AddressMap): HeldCertificate[] {
-  const blocks = text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
-  return blocks.flatMap((pem) => {
+  return certificateBlocksIn(text).flatMap((pem) => {
     const certificate = parseCertificate(pem);
     return certificate && namesOf(certificate).some((name) => Object.hasOwn(map, name)) ? [{ pem, certificate }] : [];
   });

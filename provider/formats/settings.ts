@@ -1,5 +1,5 @@
 import { isMap, isNode, isScalar, parseDocument } from "yaml";
-import { appendLines, BYTES, editText, withoutMark } from "./text.ts";
+import { appendLines, editText, fromUtf8, toUtf8, withoutMark } from "./text.ts";
 
 /** Every value is text, as it is for a program that turns its settings into flags. */
 const AS_TEXT = { schema: "failsafe", uniqueKeys: false } as const;
@@ -8,7 +8,7 @@ export type Settings = Readonly<Record<string, string | readonly string[]>>;
 
 /** A YAML file of flags by name, or nothing if it is not one. */
 export function readSettings(content: string): Settings | undefined {
-  const { contents, errors } = parseDocument(Buffer.from(withoutMark(content), BYTES).toString(), AS_TEXT);
+  const { contents, errors } = parseDocument(fromUtf8(withoutMark(content)), AS_TEXT);
   if (errors.length > 0 || /\0|\r(?!\n)/.test(content)) return undefined;
   if (!contents || (isScalar(contents) && !contents.value)) return {};
   return isMap(contents) ? (contents.toJSON() as Settings) : undefined;
@@ -16,7 +16,7 @@ export function readSettings(content: string): Settings | undefined {
 
 /** Sets one key and keeps every other byte. A key that is not there is appended. */
 export function setSetting(content: string, name: string, value: string | readonly string[]): string {
-  const assigned = `: ${Buffer.from(JSON.stringify(value)).toString(BYTES)}`;
+  const assigned = `: ${toUtf8(JSON.stringify(value))}`;
   return editText(content, (text) => {
     const { contents } = parseDocument(text, AS_TEXT);
     const pair = isMap(contents)

@@ -4,6 +4,14 @@ import { parseAllDocuments } from "yaml";
 /** Host files are held one character per byte, so that an edit keeps every byte it does not mean to change. */
 export const BYTES = "latin1";
 
+export function fromUtf8(bytes: string): string {
+  return Buffer.from(bytes, BYTES).toString();
+}
+
+export function toUtf8(text: string): string {
+  return Buffer.from(text).toString(BYTES);
+}
+
 export function hashOf(content: string): string {
   return createHash("sha256").update(content, BYTES).digest("hex");
 }

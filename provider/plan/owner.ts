@@ -3,6 +3,8 @@ import type { NodeResource, ResourceId } from "./step.ts";
 
 export type Part = "host" | "etcd" | "control-plane" | "kubelet";
 
+export const MASTER_PARTS: readonly Part[] = ["control-plane", "kubelet"];
+
 /** Names and roles alone decide which resources exist. A master's kubelet belongs to its ControlPlaneNode. */
 export function resourcesOf({ roles }: Pick<NodeSpec, "roles">): NodeResource[] {
   const master = roles.includes("control-plane");

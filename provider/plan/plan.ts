@@ -1,3 +1,4 @@
+import { uniqueBy } from "../collections.ts";
 import { lifecycleOf } from "../distros/lifecycles.ts";
 import { describeProblem, type Problem } from "../problem.ts";
 import type { Spec } from "../spec/spec.ts";
@@ -18,7 +19,7 @@ import { backupSteps } from "./stages/etcd.ts";
 import { type Plan, type ResourceId, type Stage, step, type Step } from "./step.ts";
 
 function distinct(problems: readonly Problem[]): Problem[] {
-  return [...new Map(problems.map((problem) => [describeProblem(problem), problem])).values()];
+  return uniqueBy(problems, describeProblem);
 }
 
 function replacedResources(situation: Situation): ResourceId[] {

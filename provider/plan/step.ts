@@ -165,3 +165,7 @@ export function step(action: Action, resource: ResourceId, text: string, details
     lines: [text, ...details.map((detail) => `  ${detail}`)].map((line) => ({ resource, text: line })),
   };
 }
+
+export function restartsService(one: Step, name: string): boolean {
+  return one.kind === "edit" && one.restart.some((service) => service.name === name);
+}

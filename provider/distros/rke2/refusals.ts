@@ -1,5 +1,6 @@
 import { readSettings } from "../../formats/settings.ts";
 import { atLeast } from "../../formats/version.ts";
+import { type Check, failures } from "../../plan/checks/failures.ts";
 import { listOf } from "../../plan/files/describe.ts";
 import { nodesOf } from "../../plan/situation/recovery.ts";
 import type { Situation } from "../../plan/situation/situation.ts";
@@ -31,12 +32,6 @@ const LAYOUT: Readonly<Record<string, string>> = {
 
 /** RKE2 lets no server join that differs in these. */
 const CRITICAL = ["cluster-cidr", "service-cidr", "cluster-dns", "cluster-domain", "agent-token"];
-
-type Check = [failed: unknown, found: string, remedy: string];
-
-function failures(node: NodeSpec, checks: readonly Check[]): Problem[] {
-  return checks.flatMap(([failed, found, remedy]) => (failed ? [{ node: node.name, found, remedy }] : []));
-}
 
 function isKnown(version: string): boolean {
   return /^v1\.\d+\.\d+\+rke2r\d+$/.test(version) && atLeast(version, 1, OLDEST) && !atLeast(version, 1, NEWEST + 1);
@@ -84,7 +79,7 @@ function layoutChecks({ course }: Situation, node: NodeSpec, host: HostFacts): C
 export function layoutRefusals(situation: Situation): Problem[] {
   return situation.spec.nodes.flatMap((node) => {
     const host = situation.facts.hosts[node.name];
-    return host && (node.absent || runsKubelet(node)) ? failures(node, layoutChecks(situation, node, host)) : [];
+    return host && (node.absent || runsKubelet(node)) ? failures(node.name, layoutChecks(situation, node, host)) : [];
   });
 }
 
@@ -121,7 +116,7 @@ export function joinRefusals(situation: Situation, node: NodeSpec, host: HostFac
   const template = templateFor(situation, node);
   const isBlank = !host.components.kubelet;
   const joins = isBlank || situation.course.joining.includes(node);
-  return failures(node, [
+  return failures(node.name, [
     [
       !isBlank && unitOf(host) !== unitFor(node),
       `it runs ${unitOf(host)}, but its roles call for ${unitFor(node)}.`,

@@ -1,4 +1,4 @@
-import { fromUtf8, toUtf8 } from "./lines.ts";
+import { fromUtf8, toUtf8 } from "../text.ts";
 
 // Ansible reads a value as a Python literal if it is one. On a host's line it first takes off a shell's quotes.
 const PYTHON_STRING = /^('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")[ \t]*(?:#.*)?$/s;

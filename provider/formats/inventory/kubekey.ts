@@ -4,8 +4,8 @@ import { z } from "zod";
 import { present, unique } from "../../collections.ts";
 import { RepairError } from "../../problem.ts";
 import type { Role } from "../../spec/spec.ts";
-import { withoutMark } from "../text.ts";
-import { editWholeLines, fromUtf8 } from "./lines.ts";
+import { fromUtf8, withoutMark } from "../text.ts";
+import { editWholeLines } from "./lines.ts";
 import { appendUnder, insertItem, pairOf, removeItem, setScalar, sourceOf, writeScalar } from "./yaml-source.ts";
 
 export interface KubeKeyHost {

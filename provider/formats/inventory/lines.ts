@@ -1,4 +1,4 @@
-import { BYTES, editText, newlineOf } from "../text.ts";
+import { editText, newlineOf } from "../text.ts";
 
 /** Edits text in which every line has an ending, and keeps the file's byte-order mark and the way it ends. */
 export function editWholeLines(content: string, edit: (text: string) => string): string {
@@ -9,12 +9,4 @@ export function editWholeLines(content: string, edit: (text: string) => string):
 
 export function splice(text: string, start: number, end: number, replacement: string): string {
   return text.slice(0, start) + replacement + text.slice(end);
-}
-
-export function fromUtf8(bytes: string): string {
-  return Buffer.from(bytes, BYTES).toString();
-}
-
-export function toUtf8(text: string): string {
-  return Buffer.from(text).toString(BYTES);
 }

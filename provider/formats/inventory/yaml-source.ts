@@ -10,8 +10,8 @@ import {
   type YAMLMap,
   type YAMLSeq,
 } from "yaml";
-import { newlineOf } from "../text.ts";
-import { splice, toUtf8 } from "./lines.ts";
+import { newlineOf, toUtf8 } from "../text.ts";
+import { splice } from "./lines.ts";
 
 // Edits of YAML by the positions of parsed nodes. Each leaves those positions stale, so parse again after it.
 

@@ -1,3 +1,4 @@
+import { uniqueBy } from "../../collections.ts";
 import { hostServiceOf } from "../../distros/host-services.ts";
 import { type AddressMap, describeMap, mapAddresses, mapWithin } from "../../formats/address.ts";
 import { type Interim, isInterim, readBackends, withInterim } from "../../formats/balancer.ts";
@@ -23,7 +24,10 @@ export function balancersOf(situation: Situation): Balancer[] {
     const listsMasters = places.some(({ path }) =>
       readBackends(host.files[path]?.content ?? "").some(({ port }) => port === apiPort(situation)),
     );
-    const reload = [...new Map(places.flatMap(({ readers }) => readers).map((one) => [one.name, one])).values()];
+    const reload = uniqueBy(
+      places.flatMap(({ readers }) => readers),
+      ({ name }) => name,
+    );
     return listsMasters ? [{ node, host, reload, paths: places.map(({ path }) => path) }] : [];
   });
 }

@@ -4,6 +4,7 @@ import { subnetFields } from "../../formats/network/format.ts";
 import { deviceName, nextHopsIn, OTHER_MANAGERS, settingsOf } from "../../formats/network/index.ts";
 import type { Problem } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
+import { type Check, failures } from "../checks/failures.ts";
 import { listOf } from "../files/describe.ts";
 import { apiPort } from "../files/file-changes.ts";
 import { isConfiguredIn } from "../situation/endpoint.ts";
@@ -12,16 +13,10 @@ import { balancersOf } from "./balancers.ts";
 import { isOnLink, type Mover, type PendingMove, type Relocation } from "./move.ts";
 import { keepalivedFiles, virtualAddressesOf } from "./vips.ts";
 
-type Check = [failed: boolean, found: string, remedy: string];
-
 const BY_HAND = "Give the host its new address yourself, or leave `network` out for it.";
 const STAGE = "set `atNextBoot: true` under kubemend:network, which moves the hosts at their next boot";
 
 const namesIn = (movers: readonly Mover[]): string => namesOf(movers.map(({ node }) => node));
-
-function failures(node: string, checks: readonly Check[]): Problem[] {
-  return checks.flatMap(([failed, found, remedy]) => (failed ? [{ node, found, remedy }] : []));
-}
 
 function subnetChecks({ node, change: { from, to } }: Relocation): Check[] {
   if (!isIPv6(to.address) && to.prefix > 32) return [[true, `an IPv4 prefix cannot be ${to.prefix}.`, "Correct it."]];

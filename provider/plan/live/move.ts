@@ -6,7 +6,7 @@ import { settingsOf } from "../../formats/network/index.ts";
 import { hasAddress, type HostNetwork } from "../../survey/network.ts";
 import { findingsOf, movedFrom } from "../findings.ts";
 import { isConfiguredIn } from "../situation/endpoint.ts";
-import { mapOf } from "../situation/pending.ts";
+import { mapOf, openMoves } from "../situation/pending.ts";
 import { openTurnover, reachable, type Site, type Situation, understand } from "../situation/situation.ts";
 import { CLONING } from "../stages/cloning.ts";
 
@@ -116,7 +116,7 @@ export function understandMove(situation: Situation): PendingMove {
     ({ node, host }) => facts.network?.foundAt[node.name] && !hasAddress(host, node.address),
   );
   const blocked = waiting.filter(({ node }) => isHeld(node.address));
-  const map = mapOf(ledger.moves.filter(({ finished }) => !finished));
+  const map = mapOf(openMoves(ledger));
   const floating = Object.entries(map).filter(
     (pair) =>
       isHeld(pair[0]) &&

@@ -3,19 +3,18 @@ import { type Interim, withInterim } from "../../formats/balancer.ts";
 import { kubeconfigAt } from "../../survey/certificates.ts";
 import type { HostFacts } from "../../survey/facts.ts";
 import { apiPort } from "../files/file-changes.ts";
-import { ownerOf, type Part } from "../owner.ts";
+import { MASTER_PARTS, ownerOf, type Part } from "../owner.ts";
 import { endpointOf, followMoves } from "../situation/endpoint.ts";
 import { movesAwaiting } from "../situation/pending.ts";
 import { reachable, type Site, type Situation } from "../situation/situation.ts";
+import { awaitApiStep } from "../stages/await-api.ts";
 import { hasStaleUrl, reuniteStep } from "../stages/etcd.ts";
 import { Visits } from "../stages/visit.ts";
-import { type Stage, step, type Step } from "../step.ts";
+import { restartsService, type Stage, step, type Step } from "../step.ts";
 import { type Balancer, balancersOf, contentsOf, interimStage } from "./balancers.ts";
 import { type Renaming, renamingsOf, signingStep, withBothNames } from "./certificates.ts";
 import type { PendingMove } from "./move.ts";
 import { virtualAddressesOf } from "./vips.ts";
-
-const MASTER: readonly Part[] = ["control-plane", "kubelet"];
 
 /** The host as if these files had followed every move, so that a visit passes them by. */
 function passingBy(host: HostFacts, paths: readonly string[]): HostFacts {
@@ -114,7 +113,7 @@ export class Roll {
       hasPeers ? this.#balance(this.#oldAddress(site), `send no new connections to ${node.name}`) : [],
       [step({ kind: "quiesce", node: node.name, vip }, owner, text)],
       ...work,
-      [step({ kind: "await-api", node: node.name }, owner, "wait until its API server is ready")],
+      [awaitApiStep(node)],
       // The last one would take the old address back just as that is held. It starts with its new settings instead.
       vip && !(isLast && vip in this.#move.floating) ? [rejoin] : [],
     ];
@@ -124,8 +123,7 @@ export class Roll {
     const { node } = site;
     const { course, facts } = this.#situation;
     const visit = this.visits.visit(node, this.#inItsTurn(site), parts, { rosters: true, serving: true });
-    const restarts = (name: string): boolean =>
-      visit.some((one) => one.kind === "edit" && one.restart.some((service) => service.name === name));
+    const restarts = (name: string): boolean => visit.some((one) => restartsService(one, name));
     const seat = parts.includes("etcd") ? course.kept.find((one) => one.node === node) : undefined;
     const handOver: Step[] =
       restarts("etcd") && facts.members[node.name]?.status?.leader && course.kept.length > 1
@@ -174,7 +172,7 @@ export class Roll {
       ...sites
         .filter(isMaster)
         .flatMap((site, index, all) =>
-          this.#turn(site, isApart(site) ? MASTER : ["etcd", ...MASTER], index === all.length - 1),
+          this.#turn(site, isApart(site) ? MASTER_PARTS : ["etcd", ...MASTER_PARTS], index === all.length - 1),
         ),
       ...members.slice(-1).flatMap((site) => this.#turn(site, ["etcd"])),
     ];

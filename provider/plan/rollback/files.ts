@@ -1,4 +1,4 @@
-import { present } from "../../collections.ts";
+import { present, unique } from "../../collections.ts";
 import { addressesIn, isHostAddress } from "../../formats/address.ts";
 import { NETWORK_FORMATS } from "../../formats/network/index.ts";
 import type { HostFacts, Service } from "../../survey/facts.ts";
@@ -55,7 +55,7 @@ export function lostAddresses({ restored }: Return): string[] {
   const claimed = Object.values(restored.components).flatMap(({ name, flags }) =>
     (OWN_ADDRESS_FLAGS[name] ?? []).flatMap((flag) => addressesIn(flags[flag] ?? "")),
   );
-  return [...new Set(claimed)].filter(
+  return unique(claimed).filter(
     (one) => isHostAddress(one) && !restored.interfaces.some(({ address }) => address === one),
   );
 }

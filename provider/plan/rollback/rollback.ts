@@ -8,8 +8,8 @@ import { isCore, type Spec, withRole } from "../../spec/spec.ts";
 import type { Facts } from "../../survey/facts.ts";
 import type { PastRun } from "../../survey/runs.ts";
 import { listOf } from "../files/describe.ts";
-import { ownerOf } from "../owner.ts";
 import { reachable, type Situation, understand } from "../situation/situation.ts";
+import { awaitApiStep } from "../stages/await-api.ts";
 import { backupSteps } from "../stages/etcd.ts";
 import { type Stage, step, type Step } from "../step.ts";
 import { lostAddresses, type Return, returnOf, returnStep } from "./files.ts";
@@ -44,15 +44,7 @@ function recovery(returns: readonly Return[], bridge: boolean): Stage[] {
     members.length > 0
       ? [step({ kind: "reunite", peerUrls, bridge: bridge && members.length > 1 }, "ClusterHealth", text)]
       : [],
-    returns
-      .filter((one) => restarts(one, "kube-apiserver"))
-      .map(({ node }) =>
-        step(
-          { kind: "await-api", node: node.name },
-          ownerOf(node, "control-plane"),
-          "wait until its API server is ready",
-        ),
-      ),
+    returns.filter((one) => restarts(one, "kube-apiserver")).map(({ node }) => awaitApiStep(node)),
   ];
 }
 

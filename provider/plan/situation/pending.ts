@@ -2,6 +2,11 @@ import { type AddressMap, composeMaps } from "../../formats/address.ts";
 import { type Ledger, type Move, moveReached } from "../../formats/ledger.ts";
 import type { HostFacts } from "../../survey/facts.ts";
 
+/** The moves that etcd and the API have yet to follow. */
+export function openMoves(ledger: Ledger): Move[] {
+  return ledger.moves.filter(({ finished }) => !finished);
+}
+
 export function movesAwaiting(ledger: Ledger, name: string): Move[] {
   return ledger.moves.filter(({ waiting }) => waiting.includes(name));
 }

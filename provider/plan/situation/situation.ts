@@ -13,6 +13,7 @@ import { type Addresses, deriveAddresses } from "./address-map.ts";
 import { heirToEndpoint, planEndpoint } from "./endpoint.ts";
 import { checkIdentities } from "./identity.ts";
 import { assessMembership, type Membership } from "./membership.ts";
+import { openMoves } from "./pending.ts";
 import { chooseCourse, type Course, nodesOf } from "./recovery.ts";
 
 /** The facts, understood: who is who, what has moved, who comes and who goes. */
@@ -114,16 +115,13 @@ export function turnoverOf(basis: Basis, moves: readonly Move[]): Turnover {
 
 /** Who comes and goes in this run, or in one that it resumes. */
 export function openTurnover(situation: Situation): Turnover {
-  return turnoverOf(
-    situation,
-    situation.ledger.moves.filter(({ finished }) => !finished),
-  );
+  return turnoverOf(situation, openMoves(situation.ledger));
 }
 
 /** The ledger with a new move, unless the unfinished ones cover everything. */
 function withMove(basis: Basis, change: Pick<Move, "map" | "endpoint">): Ledger {
   const { recorded, spec, facts } = basis;
-  const open = recorded.moves.filter(({ finished }) => !finished);
+  const open = openMoves(recorded);
   const isNew =
     (known: readonly RoleHolder[]) =>
     (one: RoleHolder): boolean =>

@@ -4,7 +4,7 @@ import { messageOf, type Problem } from "../../problem.ts";
 import { describeChanges } from "../files/describe.ts";
 import { effective } from "../files/file-changes.ts";
 import { placesOf } from "../files/places.ts";
-import { mapOf } from "../situation/pending.ts";
+import { mapOf, openMoves } from "../situation/pending.ts";
 import { openTurnover, type Situation } from "../situation/situation.ts";
 import { step, type Step } from "../step.ts";
 
@@ -18,7 +18,7 @@ function inventoryChanges(situation: Situation): Change[] {
   const host = facts.hosts[spec.inventory?.host ?? ""];
   const isVisited = host && placesOf(host, distro, ledger.cluster).some(({ path }) => path === spec.inventory?.file);
   if (content === undefined || isVisited) return [];
-  const map = mapOf(ledger.moves.filter(({ finished }) => !finished));
+  const map = mapOf(openMoves(ledger));
   return effective(content, distro.inventory?.(content, { ...openTurnover(situation), nodes: spec.nodes, map }) ?? []);
 }
 

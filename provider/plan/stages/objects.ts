@@ -1,3 +1,4 @@
+import { unique } from "../../collections.ts";
 import { describeMap, hostOf, parseAddress } from "../../formats/address.ts";
 import { followObject } from "../../formats/stored-object.ts";
 import { listOf } from "../files/describe.ts";
@@ -15,7 +16,7 @@ export function objectsStep(situation: Situation, options: { addresses: boolean;
   const endpoint = options.addresses && open.some((move) => move.endpoint) ? situation.endpoint : undefined;
   const changes = { ...turnoverOf(situation, options.rosters ? open : []), endpoint, apiPort: apiPort(situation) };
   const people = (holders: typeof changes.joined): string =>
-    listOf([...new Set(holders.filter(({ role }) => role !== "worker").map(({ name }) => name))]);
+    listOf(unique(holders.filter(({ role }) => role !== "worker").map(({ name }) => name)));
   const details = [
     describeMap(mapOf(moves)),
     endpoint && `endpoint ${endpoint}`,

@@ -1,11 +1,12 @@
 import { lifecycleOf } from "../../distros/lifecycles.ts";
 import type { Lifecycle } from "../lifecycle.ts";
 import { followStep } from "../objects/known-steps.ts";
-import { ownerOf, type Part } from "../owner.ts";
+import { MASTER_PARTS, type Part } from "../owner.ts";
 import { hasQuorum, mayRestartOne } from "../quorum.ts";
 import type { Seat } from "../situation/seats.ts";
 import { gains, openTurnover, reachable, type Site, type Situation } from "../situation/situation.ts";
-import { type Stage, step, type Step } from "../step.ts";
+import { restartsService, type Stage } from "../step.ts";
+import { awaitApiStep } from "./await-api.ts";
 import { departureStages, removalStep } from "./departures.ts";
 import { hasStaleUrl, reuniteStep } from "./etcd.ts";
 import { inventoryStep } from "./inventory.ts";
@@ -13,8 +14,6 @@ import { markStep } from "./node-marks.ts";
 import { objectsStep } from "./objects.ts";
 import { sweepStages } from "./sweep.ts";
 import { Visits } from "./visit.ts";
-
-const MASTER: readonly Part[] = ["control-plane", "kubelet"];
 
 /** Puts the changes in order. What is down is mended all at once; what works changes one host at a time. */
 class Schedule {
@@ -63,14 +62,6 @@ class Schedule {
     return facts.apiServers.includes(node.name) && !course.refound;
   }
 
-  #awaitApi({ node }: Site): Step {
-    return step(
-      { kind: "await-api", node: node.name },
-      ownerOf(node, "control-plane"),
-      "wait until its API server is ready",
-    );
-  }
-
   #mendWhatIsDown(): Stage[] {
     const situation = this.#situation;
     const { course } = situation;
@@ -83,7 +74,7 @@ class Schedule {
         this.#masters.includes(site) &&
         !this.#comesLater(site) &&
         (!this.#isUp(site) || (etcd && !host.components.etcd?.unit));
-      const parts: Part[] = ["host", ...(etcd ? (["etcd"] as const) : []), ...(master ? MASTER : [])];
+      const parts: Part[] = ["host", ...(etcd ? (["etcd"] as const) : []), ...(master ? MASTER_PARTS : [])];
       return this.#visits.visit(node, host, parts, { rosters: !this.#expectsJoins });
     });
     const misplaced = course.kept.filter(
@@ -124,14 +115,13 @@ class Schedule {
         !this.#visits.restartsEtcd(site.node, site.host);
       if (due && !safe) this.deferred.add(site.node.name);
       const master = this.#masters.includes(site) && (last || !this.#comesLater(site));
-      const parts: Part[] = [...(due && safe ? (["etcd"] as const) : []), ...(master ? MASTER : [])];
+      const parts: Part[] = [...(due && safe ? (["etcd"] as const) : []), ...(master ? MASTER_PARTS : [])];
       const [visit] = this.#visits.visit(site.node, site.host, parts, { rosters: last, serving: true });
-      const restarts = (name: string): boolean =>
-        visit?.kind === "edit" && visit.restart.some((one) => one.name === name);
+      const restarts = (name: string): boolean => visit !== undefined && restartsService(visit, name);
       return [
         visit ? [visit] : [],
         seat && restarts("etcd") ? reuniteStep(situation, [seat]) : [],
-        restarts("kube-apiserver") && this.#masters.includes(site) ? [this.#awaitApi(site)] : [],
+        restarts("kube-apiserver") && this.#masters.includes(site) ? [awaitApiStep(site.node)] : [],
       ];
     });
   }
@@ -146,9 +136,9 @@ class Schedule {
     );
     return [
       ...this.#lifecycle.joinMembers(situation),
-      later.flatMap(({ node, host }) => this.#visits.visit(node, host, MASTER, { rosters: true })),
+      later.flatMap(({ node, host }) => this.#visits.visit(node, host, MASTER_PARTS, { rosters: true })),
       ...this.#lifecycle.joinMasters(situation, later),
-      later.map((site) => this.#awaitApi(site)),
+      later.map((site) => awaitApiStep(site.node)),
       ...this.#lifecycle.welcomeMasters(situation, newcomers),
     ];
   }
@@ -169,17 +159,12 @@ class Schedule {
     const restarted = (site: Site): boolean =>
       mending
         .flat()
-        .some(
-          (one) =>
-            one.kind === "edit" &&
-            one.node === site.node.name &&
-            one.restart.some(({ name }) => name === "kube-apiserver"),
-        );
+        .some((one) => one.kind === "edit" && one.node === site.node.name && restartsService(one, "kube-apiserver"));
     const survivors = this.#masters.filter((site) => !this.#comesLater(site));
     const early = joins && survivors.length > 0;
     const stages = [
       ...mending,
-      survivors.filter(restarted).map((site) => this.#awaitApi(site)),
+      survivors.filter(restarted).map((site) => awaitApiStep(site.node)),
       ...(joins ? this.#roll(false) : []),
       early ? objectsStep(situation, { addresses: true, rosters: false }) : [],
       ...this.#lifecycle.prepare(situation),

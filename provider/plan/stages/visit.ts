@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { present } from "../../collections.ts";
+import { present, uniqueBy } from "../../collections.ts";
 import { lifecycleOf } from "../../distros/lifecycles.ts";
 import type { Change } from "../../formats/change.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
@@ -99,7 +99,7 @@ export class Visits {
         ...copies,
         ...[...strays.map(({ path }) => path), ...spent].map((path) => ({ path, changes: SET_ASIDE })),
       ],
-      restart: services.filter((service, index) => services.findIndex(({ name }) => name === service.name) === index),
+      restart: uniqueBy(services, ({ name }) => name),
     };
   }
 

@@ -1,7 +1,7 @@
 import { present, unique } from "../../../collections.ts";
 import { describeMap } from "../../../formats/address.ts";
 import { listOf } from "../../../plan/files/describe.ts";
-import { mapOf } from "../../../plan/situation/pending.ts";
+import { mapOf, openMoves } from "../../../plan/situation/pending.ts";
 import { loses, reachable, type Situation } from "../../../plan/situation/situation.ts";
 import type { Problem } from "../../../problem.ts";
 import { isCore, type NodeSpec, ROLES } from "../../../spec/spec.ts";
@@ -47,7 +47,7 @@ function layoutRefusals(situation: Situation): Problem[] {
 /** What OKD's playbooks cannot do, and kubemend does not do behind their backs. */
 function unsupportedChanges(situation: Situation): Problem[] {
   const { ledger, course } = situation;
-  const open = ledger.moves.filter(({ finished }) => !finished);
+  const open = openMoves(ledger);
   const moves = [describeMap(mapOf(open)), ...open.map(({ endpoint }) => endpoint?.to)].filter(Boolean);
   const recast = reachable(situation).filter(
     ({ node, host }) =>

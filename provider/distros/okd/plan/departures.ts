@@ -1,8 +1,8 @@
 import { unique } from "../../../collections.ts";
 import { parseAddress } from "../../../formats/address.ts";
-import { ownerOf } from "../../../plan/owner.ts";
 import { loses, openTurnover, reachable, type Situation } from "../../../plan/situation/situation.ts";
-import { type Stage, step, type Step } from "../../../plan/step.ts";
+import { awaitApiStep } from "../../../plan/stages/await-api.ts";
+import { type Stage, type Step } from "../../../plan/step.ts";
 import { type NodeSpec, withRole } from "../../../spec/spec.ts";
 import type { ComponentName, HostFacts } from "../../../survey/facts.ts";
 import { type Edit, type Group, loginAddressOf } from "../inventory.ts";
@@ -52,13 +52,7 @@ function diallingStages(situation: Situation): Stage[] {
     .filter(({ node }) => node.roles.includes("control-plane"))
     .flatMap(({ node }) => [
       [taskStep(node, "control-plane", { name: "dial-members", members, gone }, text)],
-      [
-        step(
-          { kind: "await-api", node: node.name },
-          ownerOf(node, "control-plane"),
-          "wait until its API server is ready",
-        ),
-      ],
+      [awaitApiStep(node)],
     ]);
 }
 

@@ -1,0 +1,11 @@
+import type { NodeSpec } from "../../spec/spec.ts";
+import { ownerOf } from "../owner.ts";
+import { step, type Step } from "../step.ts";
+
+export function awaitApiStep(node: NodeSpec): Step {
+  return step(
+    { kind: "await-api", node: node.name },
+    ownerOf(node, "control-plane"),
+    "wait until its API server is ready",
+  );
+}

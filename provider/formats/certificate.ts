@@ -32,6 +32,13 @@ export function keyFits(certificate: X509Certificate, key: string): boolean {
   }
 }
 
+/** Whether a file holds the private key of the certificate in another. */
+export function holdsKeyOf(content: string, certified: string): boolean {
+  const { key } = pemBlocksIn(content);
+  const certificate = key ? parseCertificate(pemBlocksIn(certified).certificate) : undefined;
+  return Boolean(key && certificate && keyFits(certificate, key));
+}
+
 export function commonNameOf(certificate: X509Certificate): string {
   return /^CN=(.*)$/m.exec(certificate.subject)?.[1] ?? "";
 }

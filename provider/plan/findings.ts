@@ -16,7 +16,8 @@ const STALE_LEADER = 30_000;
 export function isLeaderless(facts: Facts, component: ComponentName): boolean {
   if (!facts.api) return false;
   const leader = facts.api.leaders.find((one) => one.component === component);
-  const offset = Object.values(facts.hosts).find(({ hostname }) => hostname === leader?.hostname)?.clockOffset ?? 0;
+  const masters = Object.values(facts.hosts).filter(({ components }) => components[component]);
+  const offset = masters.find(({ hostname }) => hostname === leader?.hostname)?.clockOffset ?? 0;
   return !leader || facts.now + offset - leader.renewedAt > STALE_LEADER;
 }
 

@@ -3,13 +3,13 @@ import { dirname } from "node:path";
 import { present, unique } from "../../collections.ts";
 import { hostServiceOf } from "../../distros/host-services.ts";
 import { hostOf, isHostAddress, mapAddresses, parseAddress, withHost } from "../../formats/address.ts";
-import { usualKeyPaths } from "../../formats/certificate.ts";
 import { applyTextChanges, type Change } from "../../formats/change.ts";
 import { parseFlags } from "../../formats/flags.ts";
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
 import { isVendorFile, matchesAny } from "../../formats/paths.ts";
 import { followNames, followUrls, rosterChange } from "../../formats/roster.ts";
 import { readStaticPod } from "../../formats/static-pod.ts";
+import { isCore } from "../../spec/spec.ts";
 import { type Component, type ComponentName } from "../../survey/facts.ts";
 import { fileWithFlag } from "../situation/evidence.ts";
 import { openTurnover } from "../situation/situation.ts";
@@ -41,7 +41,8 @@ function freshCertificate(cloning: Cloning, path: string): Change[] {
   if (!certificate?.keyPath) return [];
   const { authority = "", keyPath } = certificate;
   const own = new Map([
-    [template.hostname, host.hostname],
+    // A worker could name itself after the endpoint, and be certified for that.
+    [template.hostname, isCore(node) ? host.hostname : node.name],
     [template.name, node.name],
     [sibling.address, node.address],
   ]);
@@ -171,13 +172,6 @@ function cloneFile(cloning: Cloning, path: string): FileEdit {
   return { path, changes: [...effective(original, [...pending, ...personal]), ...freshCertificate(cloning, path)] };
 }
 
-/** A worker gets no CA's key, and an etcd host not that of Kubernetes, even where one CA signs for both. */
-function withheldKeys({ template, node }: Cloning): string[] {
-  const mayHave = (fingerprint: string): boolean =>
-    node.roles.includes("control-plane") || (node.roles.includes("etcd") && fingerprint !== template.cluster);
-  return template.authorities.flatMap(({ path, fingerprint }) => (mayHave(fingerprint) ? [] : usualKeyPaths(path)));
-}
-
 /** Files that are named after a host are shared, and the newcomer gets a set under its own name besides. */
 export function cloneFiles(cloning: Cloning, paths: readonly string[]): FileEdit[] {
   const own = renamedFiles(cloning).filter(({ from, to }) => paths.includes(from) && from !== to);
@@ -185,7 +179,7 @@ export function cloneFiles(cloning: Cloning, paths: readonly string[]): FileEdit
   return [
     ...own.map(({ from, to }) => ({ ...cloneFile(cloning, from), path: to, from })),
     ...unique(paths)
-      .filter((path) => !own.some(({ to }) => to === path) && !withheldKeys(cloning).includes(path))
+      .filter((path) => !own.some(({ to }) => to === path))
       .map((path) => (matchesAny(path, anyones) ? shareFile : cloneFile)(cloning, path)),
   ];
 }

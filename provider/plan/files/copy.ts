@@ -1,4 +1,5 @@
 import { unique } from "../../collections.ts";
+import { holdsKeyOf, usualKeyPaths } from "../../formats/certificate.ts";
 import type { Copy, FileEdit } from "../step.ts";
 import { type Cloning, templateOf } from "./template.ts";
 
@@ -7,7 +8,20 @@ function workingFolders({ template }: Cloning, files: readonly FileEdit[]): stri
   return files.flatMap(({ path }) => template.files[path]?.content.match(/(?<=^WorkingDirectory=)\/\S+/gm) ?? []);
 }
 
-export function copyOf(cloning: Cloning, files: readonly FileEdit[], rest: Partial<Copy> = {}): Copy {
+/**
+ * A worker gets no CA's key, and an etcd host not that of Kubernetes, even where one CA signs for both.
+ * Keys are told by their content too, since a copy may lie beside the original under any name.
+ */
+function isWithheld({ template, node }: Cloning, path: string): boolean {
+  const content = template.files[path]?.content ?? "";
+  if (node.roles.includes("control-plane")) return false;
+  return template.authorities
+    .filter(({ fingerprint }) => !node.roles.includes("etcd") || fingerprint === template.cluster)
+    .some((ca) => usualKeyPaths(ca.path).includes(path) || holdsKeyOf(content, template.files[ca.path]?.content ?? ""));
+}
+
+export function copyOf(cloning: Cloning, wanted: readonly FileEdit[], rest: Partial<Copy> = {}): Copy {
+  const files = wanted.filter(({ path, from }) => !isWithheld(cloning, from ?? path));
   const folders = unique([...(rest.folders ?? []), ...workingFolders(cloning, files)]);
   return { template: templateOf(cloning), files, emptyFiles: [], enable: [], start: [], ...rest, folders };
 }

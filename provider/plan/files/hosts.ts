@@ -1,9 +1,10 @@
-import { present, unique } from "../../collections.ts";
 import { hostOf } from "../../formats/address.ts";
 import { applyTextChanges, type Change } from "../../formats/change.ts";
 import { HOSTS_FILE, type HostsEntry, readHosts } from "../../formats/hosts-file.ts";
 import type { Turnover } from "../../formats/roster.ts";
+import { type NodeSpec } from "../../spec/spec.ts";
 import type { HostFacts } from "../../survey/facts.ts";
+import { isMereWorker } from "../../survey/workers.ts";
 import { mapOf, movesFor } from "../situation/pending.ts";
 import type { Situation } from "../situation/situation.ts";
 import type { FileEdit } from "../step.ts";
@@ -32,15 +33,26 @@ function handOverEndpoint(
   return [{ kind: "point-name", name: hostOf(situation.endpoint ?? ""), address: heir.address }];
 }
 
+/** A worker can give itself any hostname, so that counts only in its own files, and never against a declared name. */
+function addressesByName({ situation, host }: FileContext, listed: readonly NodeSpec[]): Record<string, string> {
+  const hostnames = listed.flatMap((node) => {
+    const hostname = situation.facts.hosts[node.name]?.hostname;
+    const counts = node.name === host.name || !isMereWorker(node, situation.recorded);
+    return hostname && counts ? [[hostname, node.address] as const] : [];
+  });
+  return Object.fromEntries([
+    ...hostnames,
+    ...listed.map(({ name, address }) => [name.toLowerCase(), address] as const),
+  ]);
+}
+
 export function hostsFileChanges(context: FileContext): Change[] {
   const { situation, host, path } = context;
-  const { spec, facts, ledger } = situation;
+  const { spec, ledger } = situation;
   const content = host.files[path]?.content ?? "";
-  const namesOf = (name: string): string[] => unique(present([name.toLowerCase(), facts.hosts[name]?.hostname]));
+
   const listed = spec.nodes.filter((node) => !node.absent && node.address);
-  const known = Object.fromEntries(
-    listed.flatMap((node) => namesOf(node.name).map((name) => [name, node.address] as const)),
-  );
+  const known = addressesByName(context, listed);
   // Names need no running node, so they never wait for the joins.
   const turnover = turnoverAt({ ...context, rosters: true });
   const inFile = readHosts(content).flatMap(({ names }) => names);

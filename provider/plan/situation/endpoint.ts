@@ -74,11 +74,12 @@ export function hasLocalBalancers({ hosts }: Facts, distro: Distro): boolean {
 export function heirToEndpoint(spec: Spec, facts: Facts, ledger: Ledger, distro: Distro): string | undefined {
   const { host = "", port = 0 } = splitHostPort(observedEndpoint(facts, ledger) ?? "") ?? {};
   const masters = withRole(spec, "control-plane");
+  // A worker's Node may report any address.
   const isAt = ({ name, address }: NodeSpec): boolean =>
     [
       address,
       ledger.nodes[name]?.address,
-      ...(facts.api?.nodes.find((node) => node.name === name)?.addresses ?? []),
+      ...(facts.api?.nodes.find((node) => node.name === name && node.master)?.addresses ?? []),
     ].includes(host);
   const leaves = spec.nodes.some((node) => (node.absent || node.roles.length > 0) && isAt(node)) && !masters.some(isAt);
   const heir = masters.find(({ name }) => facts.hosts[name]?.components["kube-apiserver"]) ?? masters[0];

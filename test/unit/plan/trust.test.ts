@@ -1,10 +1,14 @@
 import { expect, test } from "vitest";
+import { kubeadm } from "../../../provider/distros/kubeadm.ts";
+import { emptyLedger } from "../../../provider/formats/ledger.ts";
+import { heirToEndpoint } from "../../../provider/plan/situation/endpoint.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { isVouchedFor, pretenders } from "../../../provider/survey/workers.ts";
 import { Cluster } from "../support/cluster.ts";
 import { KUBELET_FLAGS } from "../support/kubeadm-files.ts";
-import { planned, stepsOf } from "../support/plans.ts";
+import { authority, leaf } from "../support/pki.ts";
+import { changesTo, planned, stepsOf } from "../support/plans.ts";
 
 const STORAGE = "10.0.1.50";
 
@@ -43,4 +47,52 @@ test("a worker with etcd's data is believed only if the masters know it as one o
     ["master3", true],
     ["worker1", false],
   ]);
+});
+
+test.each(["master1", "nfs"])("a worker whose hostname is %s does not get that name on other hosts", (hostname) => {
+  const cluster = withStorage().move({ master1: "10.0.2.1" });
+  cluster.machines.worker1.traits = { hostname };
+  const plan = cluster.plan({ moved: { [STORAGE]: "10.0.2.50" } });
+  const hosts = planned(cluster, plan, "master1", "/etc/hosts");
+  expect(hosts).toContain("10.0.2.1 master1\n");
+  expect(hosts).toContain("10.0.2.50 nfs\n");
+});
+
+test("a worker with the leader's hostname and a wrong clock restarts no controller", () => {
+  const cluster = new Cluster().adopt();
+  cluster.machines = { worker1: cluster.machines.worker1, ...cluster.machines };
+  cluster.machines.worker1.traits = { hostname: "master1", clockOffset: 3_600_000 };
+  expect(cluster.plan()).toMatchObject({ findings: [], stages: [] });
+});
+
+test("a worker whose Node reports the endpoint's address does not make the endpoint pass to a master", () => {
+  const cluster = new Cluster();
+  cluster.registered.at(-1).address = "10.0.1.100";
+  const { spec } = parseDeclaration({ nodes: cluster.nodes });
+  const balancesLocally = { ...kubeadm, localBalancer: () => true };
+  expect(
+    heirToEndpoint(spec, cluster.facts(), emptyLedger(cluster.facts().hosts.master1.cluster), balancesLocally),
+  ).toBeUndefined();
+});
+
+test("a new worker is certified for its declared name, not for the hostname that it reports", () => {
+  const cluster = new Cluster({ masters: 1 }).add("worker2", "10.0.1.22", ["worker"]);
+  const { certificate, key } = leaf(authority("kubernetes"), "/CN=system:node:master1", ["vm1", "10.0.1.1"]);
+  cluster.write("master1", {
+    [KUBELET_FLAGS]: 'KUBELET_KUBEADM_ARGS="--tls-cert-file=/etc/k.crt --tls-private-key-file=/etc/k.key"\n',
+    "/etc/k.crt": certificate,
+    "/etc/k.key": key,
+  });
+  cluster.machines.master1.traits = { hostname: "vm1" };
+  cluster.machines.worker2.traits = { hostname: "kubernetes.default" };
+  expect(changesTo(cluster.plan(), "worker2", "/etc/k.crt")).toMatchObject([{ names: ["worker2", "10.0.1.22"] }]);
+});
+
+test("a new worker gets no CA key, under whatever name its sibling's kubelet has one", () => {
+  const cluster = new Cluster({ masters: 1 }).add("worker2", "10.0.1.22", ["worker"]);
+  const { key } = authority("kubernetes");
+  cluster.write("master1", { [KUBELET_FLAGS]: 'KUBELET_KUBEADM_ARGS="--extra=/etc/spare"\n', "/etc/spare": key });
+  const copied = stepsOf(cluster.plan(), "install").flatMap(({ copy }) => copy.files.map(({ path }) => path));
+  expect(copied).toContain("/etc/kubernetes/pki/ca.crt");
+  expect(copied.filter((path) => cluster.read("master1", path).includes(key))).toEqual([]);
 });

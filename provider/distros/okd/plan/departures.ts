@@ -13,7 +13,10 @@ import { addressOf, hasHeir, inventoryOf, inventoryStep, isIn, joinedMembers, li
 /** Where this very machine was found. Its name may be gone from DNS by then, and the inventory's address be another's. */
 function verifiedAddress(situation: Situation, node: NodeSpec, { interfaces }: HostFacts): string {
   const listed = parseAddress(loginAddressOf(inventoryOf(situation), listedAs(situation, node) ?? ""));
-  if (listed && [node.login.host, ...interfaces.map(({ address }) => address)].includes(listed)) return listed;
+  // A leaver could claim any address, and have the playbook wipe the machine that has it.
+  const isAnothers = situation.spec.nodes.some((other) => other !== node && other.address === listed);
+  if (listed && !isAnothers && [node.login.host, ...interfaces.map(({ address }) => address)].includes(listed))
+    return listed;
   return (situation.spec.inventory?.host ? undefined : node.login.host) ?? addressOf(situation, node);
 }
 

@@ -1,3 +1,4 @@
+import { type Move } from "../formats/ledger.ts";
 import type { Problem } from "../problem.ts";
 import type { NodeSpec } from "../spec/spec.ts";
 import type { ComponentName, HostFacts } from "../survey/facts.ts";
@@ -45,4 +46,6 @@ export interface Lifecycle {
   ) => Step[];
   /** Runs after the departures. */
   readonly finish: (situation: Situation) => Stage[];
+  /** Why putting these files back would not undo these moves. Where nodes are clones, it always does. */
+  readonly rollbackRefusals?: (moves: readonly Move[], paths: readonly string[]) => Problem[];
 }

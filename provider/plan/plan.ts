@@ -13,10 +13,13 @@ import { addAddresses, stageAddresses } from "./live/interfaces.ts";
 import { type PendingMove, understandMove } from "./live/move.ts";
 import { scheduleMove } from "./live/schedule.ts";
 import { ownerOf } from "./owner.ts";
+import { unsupportedNodes } from "./situation/identity.ts";
 import { nodesOf } from "./situation/recovery.ts";
 import { missingComponents, nodeObject, reachable, type Situation, understand } from "./situation/situation.ts";
 import { backupSteps } from "./stages/etcd.ts";
 import { type Plan, type ResourceId, type Stage, step, type Step } from "./step.ts";
+
+const NO_PLAN: Plan = { findings: [], warnings: [], refusals: [], holds: [], stages: [], replaced: [], movedFrom: {} };
 
 function distinct(problems: readonly Problem[]): Problem[] {
   return uniqueBy(problems, describeProblem);
@@ -91,6 +94,9 @@ function withSafeguards(
 
 /** What it takes to get from the facts to the declared cluster. Pure. `mistakes` are those in the stack file. */
 export function makePlan(spec: Spec, facts: Facts, mistakes: readonly Problem[] = []): Plan {
+  // Such a cluster's etcd and API cannot be read, so anything else that was said of it would mislead.
+  const unsupported = unsupportedNodes(spec, facts);
+  if (unsupported.length > 0) return { ...NO_PLAN, refusals: [...mistakes, ...unsupported] };
   const move = understandMove(understand(spec, facts));
   const { situation } = move;
   const access = accessProblems(situation);

@@ -32,5 +32,12 @@ export const PLAYBOOK_LIFECYCLE: Partial<Lifecycle> = {
   welcomeMasters: () => [],
   joinWorkers: configuringStages,
   uninstall: uninstallStep,
+  rollbackRefusals: () => [
+    {
+      found:
+        "What OKD's playbooks and sync pods did cannot be rolled back, and the old names, inventory and settings would no longer fit the cluster.",
+      remedy: "Declare the nodes, their groups and their reservations as they were, and run `pulumi up`.",
+    },
+  ],
   finish: (situation) => [...farewellStages(situation), ...tidyingStages(situation)],
 };

@@ -9,6 +9,7 @@ import { describeSource } from "../../survey/snapshot.ts";
 import { joinRefusals, layoutRefusals } from "./refusals.ts";
 import { serverOf, serverToJoin, successorOf } from "./registration.ts";
 import { completeVisit, mustRestart } from "./restarts.ts";
+import { rollbackRefusals } from "./rollback.ts";
 import { planSetup, settingEdits, templateFor } from "./setup.ts";
 import { taskStep, unitFor } from "./tasks.ts";
 
@@ -119,6 +120,7 @@ export const RKE2_LIFECYCLE: Partial<Lifecycle> = {
         ]
       : [],
   joinRefusals,
+  rollbackRefusals,
   retire,
   refound,
   mustRestart,

@@ -68,6 +68,7 @@ export function completeVisit(situation: Situation, visit: StepOf<"edit">): Step
     ...bridgingCertificate(situation, site),
   ];
   const edits = [...Map.groupBy([...visit.edits, ...added], ({ path }) => path)].map(([path, own]) => ({
+    ...own[0],
     path,
     changes: own.flatMap(({ changes }) => changes),
   }));

@@ -62,6 +62,7 @@ export function warningsFor(situation: Situation, steps: readonly Step[], deferr
     })),
     ...(addsMasters(situation) ? [] : inheritedAddresses(situation)),
     ...expiryWarnings(situation),
-    ...sweepWarnings(situation),
+    // What would follow a move is of no use where the distribution rules the repair out.
+    ...(lifecycleOf(situation).refusals(situation).length > 0 ? [] : sweepWarnings(situation)),
   ];
 }

@@ -113,14 +113,15 @@ export function planRollback(spec: Spec, facts: Facts, repair: readonly PastRun[
     "RepairPlan",
     "note on every host that the repair is open again",
   );
-  const lifecycle = lifecycleOf(situation);
+  const paths = unique(returns.flatMap(({ edits }) => edits.map(({ path }) => path)));
+  const ruledOut = changes.length > 0 ? (lifecycleOf(situation).rollbackRefusals?.(moves, paths) ?? []) : [];
   const allNew =
     withRole(spec, "control-plane").every(({ name }) => kept.includes(name)) &&
     moves.some(({ left }) => left.some(({ role }) => role !== "worker"));
   return {
-    stages: (changes.length > 0 ? [backupSteps(situation), [record], ...changes] : [])
-      .filter((stage) => stage.length > 0)
-      .map((stage) => stage.map((one) => (one.kind === "edit" ? lifecycle.edit(situation, one) : one))),
+    stages: (changes.length > 0 ? [backupSteps(situation), [record], ...changes] : []).filter(
+      (stage) => stage.length > 0,
+    ),
     irreversible: [
       ...dataNotes(repair),
       ...kept.map(
@@ -135,7 +136,8 @@ export function planRollback(spec: Spec, facts: Facts, repair: readonly PastRun[
         : []),
     ],
     refusals: [
-      ...(works ? stranded : []).map((one) => ({
+      ...ruledOut,
+      ...(works && ruledOut.length === 0 ? stranded : []).map((one) => ({
         node: one.node.name,
         found: `it works now, and would stop: its old files need ${listOf(lostAddresses(one))}, which it no longer has.`,
         remedy: "Give it that address again first.",

@@ -37,6 +37,14 @@ function whoItIs(node: NodeSpec, host: HostFacts, foundAt: string | undefined): 
   return undefined;
 }
 
+export function unsupportedNodes({ nodes }: Spec, { hosts }: Facts): Problem[] {
+  return nodes.flatMap(({ name, roles, absent }) => {
+    const host = roles.length > 0 && !absent ? hosts[name] : undefined;
+    const problem = host && unsupportedInstaller(host);
+    return problem ? { ...problem, node: name } : [];
+  });
+}
+
 /** Clones may share a machine id or a host key. Two entries are one machine only if they share its addresses too. */
 function listedTwice(nodes: readonly NodeSpec[], facts: Facts): Problem[] {
   const machineOf = ({ name }: NodeSpec): string =>

@@ -172,3 +172,10 @@ test.each([
   expect(refusalsOf(plan)).not.toContain("secret");
   expect(plan.stages).toEqual([]);
 });
+
+test("a registry's settings are copied under its new address in the visit that restarts a moved server", () => {
+  const path = (address) => `/etc/containerd/certs.d/${address}:5000/hosts.toml`;
+  const cluster = new Rke2Cluster().write("s2", { [path("10.0.1.2")]: "" }).move({ s2: "10.0.2.2" });
+  const edits = stepsOf(cluster.plan(), "edit").flatMap(({ edits }) => edits);
+  expect(edits).toContainEqual({ path: path("10.0.2.2"), from: path("10.0.1.2"), changes: [] });
+});

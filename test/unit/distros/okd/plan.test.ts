@@ -201,3 +201,20 @@ test.each([
   happen(cluster);
   expect(refusalsOf(cluster.plan())).toMatch(refusal);
 });
+
+test("a move that is refused says nothing of the search for old addresses", () => {
+  const cluster = new OkdCluster().declare("w1", { address: "10.0.2.21", previousAddress: "10.0.1.21" });
+  cluster.machine("w1").address = "10.0.2.21";
+  const file = { path: "/etc/app.conf", aliases: ["/etc/app.conf"], content: "10.0.1.21", hash: "" };
+  const sweep = { hosts: { "w1.example.com": { files: [file], binary: 0, large: 0 } } };
+  const plan = cluster.plan({}, { ...cluster.facts(), sweep });
+  expect(refusalsOf(plan)).toMatch("An address changes");
+  expect(plan.warnings).toEqual([]);
+});
+
+test("a leaver that claims another node's address is not uninstalled there", () => {
+  const cluster = new OkdCluster().declare("w1", { state: "absent" });
+  cluster.inventory = INVENTORY.replace("w1.example.com ", "w1.example.com ansible_host=10.0.1.2 ");
+  cluster.machine("w1").traits = { interfaces: ["10.0.1.21", "10.0.1.2"].map((address) => ({ address, prefix: 24 })) };
+  expect(tasksOf(cluster.plan(), "uninstall")).toMatchObject([{ task: { address: "10.0.1.21" } }]);
+});

@@ -3,11 +3,13 @@ import { rename, rm } from "node:fs/promises";
 import { resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { sealBackup } from "../formats/backup-file.ts";
+import { MEBIBYTE } from "../formats/size.ts";
 import { understand } from "../plan/situation/situation.ts";
 import { RepairError } from "../problem.ts";
 import { isCore } from "../spec/spec.ts";
 import { inspect } from "../survey/inspect.ts";
 import { type BackupDescription, backupPassphrase, surveySnapshot } from "../survey/snapshot.ts";
+import { print } from "./print.ts";
 import { readStack } from "./stack.ts";
 
 export async function backup(stack: string | undefined, output: string | undefined): Promise<number> {
@@ -22,7 +24,7 @@ export async function backup(stack: string | undefined, output: string | undefin
   const partial = `${path}.partial`;
 
   await inspect(
-    { spec: { ...spec, restore: undefined }, credentials },
+    { spec, credentials },
     project,
     async (surveyed, fleet) => {
       const { facts, membership } = understand(fleet.spec, surveyed);
@@ -52,8 +54,8 @@ export async function backup(stack: string | undefined, output: string | undefin
         if (fault) throw new RepairError(`the backup failed its check: ${fault}.`);
         await rename(partial, path);
         const names = hosts.map(({ name }) => name).join(", ");
-        console.log(
-          `Saved and verified ${path}: a snapshot of ${(bytes / 2 ** 20).toFixed(1)} MiB, with the PKI and settings of ${names}.`,
+        print(
+          `Saved and verified ${path}: a snapshot of ${(bytes / MEBIBYTE).toFixed(1)} MiB, with the PKI and settings of ${names}.`,
         );
       } finally {
         await rm(partial, { force: true });

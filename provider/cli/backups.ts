@@ -1,9 +1,9 @@
 import { mebibytes } from "../formats/size.ts";
 import { rolledBack } from "../plan/rollback/history.ts";
-import { describeProblem } from "../problem.ts";
 import { KEPT_DAYS, KEPT_RUNS } from "../run/prune.ts";
 import { inspect } from "../survey/inspect.ts";
 import { type PastRun, surveyRuns } from "../survey/runs.ts";
+import { print, warn } from "./print.ts";
 import { readStack } from "./stack.ts";
 import { table } from "./table.ts";
 
@@ -33,11 +33,11 @@ export async function backups(stack: string | undefined): Promise<number> {
     { sweep: false },
   );
   const heading = ["RUN", "BY", "OUTCOME", "STEPS", "FILES", "OBJECTS", "SIZE", "ETCD DATA"];
-  console.log(
+  print(
     runs.length > 0 ? table([heading, ...runs.map((run) => row(run, rolledBack(runs)))]) : "No host remembers a run.",
   );
-  for (const { problem } of Object.values(noAccess)) console.log(`warning: ${describeProblem(problem)}`);
-  console.log(
+  warn(Object.values(noAccess).map(({ problem }) => problem));
+  print(
     `\nA repair prunes the runs that are older than ${KEPT_DAYS} days, but for the newest ${KEPT_RUNS} and those that set etcd data aside.`,
   );
   return 0;

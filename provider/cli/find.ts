@@ -4,9 +4,10 @@ import { linesOf } from "../formats/text.ts";
 import { understand } from "../plan/situation/situation.ts";
 import { asLeftover, type Leftover, spotsOf } from "../plan/sweep/leftovers.ts";
 import { describeSkipped, gapsIn } from "../plan/sweep/problems.ts";
-import { describeProblem, RepairError } from "../problem.ts";
+import { RepairError } from "../problem.ts";
 import { inspect } from "../survey/inspect.ts";
 import { search } from "../survey/sweep/sweep.ts";
+import { print, warn } from "./print.ts";
 import { readStack } from "./stack.ts";
 import { table } from "./table.ts";
 
@@ -29,7 +30,7 @@ export async function find(written: string, stack: string | undefined): Promise<
   const { project, ...declaration } = await readStack(stack);
   const { spec } = declaration;
   const { situation, sweep } = await inspect(
-    { ...declaration, spec: { ...spec, restore: undefined } },
+    declaration,
     project,
     async (facts, fleet) => {
       const understood = understand(fleet.spec, facts);
@@ -48,8 +49,8 @@ export async function find(written: string, stack: string | undefined): Promise<
       found: `it was not searched. ${facts.noAccess[name]?.problem.found ?? ""}`.trim(),
     }));
   const rows = found.map((one) => row(one, address));
-  console.log(rows.length > 0 ? table([["PLACE", "IN A MOVE", "WHERE"], ...rows]) : `No place holds ${address}.`);
-  console.log(`\n${describeSkipped(sweep)}`);
-  for (const gap of [...unread, ...gapsIn(sweep)]) console.log(`warning: ${describeProblem(gap)}`);
+  print(rows.length > 0 ? table([["PLACE", "IN A MOVE", "WHERE"], ...rows]) : `No place holds ${address}.`);
+  print(`\n${describeSkipped(sweep)}`);
+  warn([...unread, ...gapsIn(sweep)]);
   return rows.length > 0 ? 0 : 1;
 }

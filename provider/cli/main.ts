@@ -1,14 +1,20 @@
 #!/usr/bin/env node
 import { parseArgs } from "node:util";
+import { closest, distance } from "fastest-levenshtein";
 import { messageOf, RepairError } from "../problem.ts";
+import { printable } from "../report/printable.ts";
 
 const USAGE = `kubemend repairs Kubernetes clusters through \`pulumi preview\` and \`pulumi up\`. These commands change no host:
 
+  kubemend init
+      Make a Pulumi project in this folder.
   kubemend adopt [USER@]HOST... --stack NAME [--identity FILE] [--accept-host-keys] [--from FILE]
       Read a cluster, and write or update its stack file. With the API down, give every host.
       --from takes the hosts and logins from KubeKey's config-sample.yaml or an Ansible inventory.
-  kubemend status [--stack NAME]
-      Show the nodes and what is wrong. The exit code is 0 only for a healthy cluster.
+  kubemend status [--stack NAME] [--json]
+      Show the nodes, etcd's members, the certificates and what is wrong. The exit code is 0 only for a healthy cluster.
+  kubemend report [--stack NAME] [--output FILE]
+      Write the plan as Markdown for a change ticket, with secrets masked.
   kubemend find ADDRESS [--stack NAME]
       List the files, certificates and objects that hold an IP address. The exit code is 1 if none does.
   kubemend backup [--stack NAME] [--output FILE]
@@ -22,9 +28,14 @@ This one does:
       Show the files and objects that the last repair changed, ask, and put them back.`;
 
 const stack = { type: "string", short: "s" } as const;
+const output = { type: "string", short: "o" } as const;
 
 // Each command is loaded when it is asked for, so that help comes at once.
 const COMMANDS: Record<string, (args: string[]) => Promise<number>> = {
+  async init(args) {
+    parseArgs({ args });
+    return (await import("./init.ts")).init(process.cwd());
+  },
   async adopt(args) {
     const options = {
       stack,
@@ -44,8 +55,12 @@ const COMMANDS: Record<string, (args: string[]) => Promise<number>> = {
     });
   },
   async status(args) {
-    const { values } = parseArgs({ args, options: { stack } });
-    return (await import("./status.ts")).status(values.stack);
+    const { values } = parseArgs({ args, options: { stack, json: { type: "boolean" } } });
+    return (await import("./status/status.ts")).status(values.stack, values.json ?? false);
+  },
+  async report(args) {
+    const { values } = parseArgs({ args, options: { stack, output } });
+    return (await import("./report.ts")).report(values.stack, values.output);
   },
   async find(args) {
     const { values, positionals } = parseArgs({ args, options: { stack }, allowPositionals: true });
@@ -62,10 +77,19 @@ const COMMANDS: Record<string, (args: string[]) => Promise<number>> = {
     return (await import("./rollback.ts")).rollback(values.stack, values.yes ?? false);
   },
   async backup(args) {
-    const { values } = parseArgs({ args, options: { stack, output: { type: "string", short: "o" } } });
+    const { values } = parseArgs({ args, options: { stack, output } });
     return (await import("./backup.ts")).backup(values.stack, values.output);
   },
 };
+
+const PULUMI_COMMANDS = ["preview", "up", "destroy", "refresh"];
+
+function describeUnknown(name: string): string {
+  const guess = closest(name.toLowerCase(), [...Object.keys(COMMANDS), ...PULUMI_COMMANDS]);
+  const program = PULUMI_COMMANDS.includes(guess) ? "pulumi" : "kubemend";
+  const isNear = distance(name.toLowerCase(), guess) <= guess.length / 2;
+  return `there is no command "${name}".${isNear ? ` Did you mean \`${program} ${guess}\`?` : `\n\n${USAGE}`}`;
+}
 
 async function main([name = "", ...args]: string[]): Promise<number> {
   if ([name, ...args].some((word) => word === "--help" || word === "-h") || name === "help") {
@@ -73,11 +97,11 @@ async function main([name = "", ...args]: string[]): Promise<number> {
     return 0;
   }
   const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
-  if (!command) throw new RepairError(`${name ? `there is no command "${name}".` : "give a command."}\n\n${USAGE}`);
+  if (!command) throw new RepairError(name ? describeUnknown(name) : `give a command.\n\n${USAGE}`);
   return command(args);
 }
 
 process.exitCode = await main(process.argv.slice(2)).catch((error: unknown) => {
-  console.error(`kubemend: ${messageOf(error)}`);
+  console.error(`kubemend: ${printable(messageOf(error))}`);
   return 2;
 });

@@ -9,6 +9,7 @@ import { inspect } from "../survey/inspect.ts";
 import { type PastRun, surveyRuns } from "../survey/runs.ts";
 import { survey } from "../survey/survey.ts";
 import { confirm } from "./confirm.ts";
+import { print } from "./print.ts";
 import { readStack } from "./stack.ts";
 
 interface Proposal extends Rollback {
@@ -48,12 +49,11 @@ function describe({ repair, stages, irreversible }: Proposal): string {
 const idsOf = ({ repair }: Proposal): string[] => repair.map(({ id }) => id);
 
 export async function rollback(stack: string | undefined, yes: boolean): Promise<number> {
-  const { project, credentials, ...declaration } = await readStack(stack);
-  const spec = { ...declaration.spec, restore: undefined };
+  const { project, credentials, spec } = await readStack(stack);
   const shown = await inspect({ spec, credentials }, project, propose, { sweep: false });
   if (shown.repair.length === 0)
     throw new RepairError("no host that answers remembers a run that is left to roll back.");
-  console.log(`${describe(shown)}\n`);
+  print(`${describe(shown)}\n`);
   if (shown.refusals.length > 0) throw new RepairError(describeRefusals(shown.refusals));
   if (shown.stages.length === 0) return 0;
   if (!yes && !(await confirm("Roll back?", "Read the steps, then add --yes."))) return 1;
@@ -62,7 +62,7 @@ export async function rollback(stack: string | undefined, yes: boolean): Promise
     credentials,
     project,
     command: "kubemend rollback",
-    say: console.log,
+    say: print,
     async plan(fleet) {
       const locked = await propose(await survey(fleet), fleet);
       if (locked.refusals.length > 0) throw new RepairError(describeRefusals(locked.refusals));
@@ -72,6 +72,6 @@ export async function rollback(stack: string | undefined, yes: boolean): Promise
     },
   });
   await runner.advance("ClusterHealth");
-  console.log("Rolled back. Make the stack say what you want now, since the next `pulumi up` follows it.");
+  print("Rolled back. Make the stack say what you want now, since the next `pulumi up` follows it.");
   return 0;
 }

@@ -38,6 +38,16 @@ export async function setSecret(project: string, stack: string, path: readonly s
   await pulumi(project, ["config", "set", "--secret", "--path", key, "--stack", stack], value);
 }
 
+const naming = (stack: string | undefined): string[] => (stack ? ["--stack", stack] : []);
+
+export async function selectedStack(project: string): Promise<string> {
+  return (await pulumi(project, ["stack", "--show-name"])).trim();
+}
+
+export function exportState(project: string, stack: string | undefined): Promise<string> {
+  return pulumi(project, ["stack", "export", ...naming(stack)]);
+}
+
 export function stackFilePath(project: string, stack: string): string {
   const { stackConfigDir = "" } = parse(readFileSync(join(project, "Pulumi.yaml"), "utf8")) as {
     stackConfigDir?: string;
@@ -48,15 +58,15 @@ export function stackFilePath(project: string, stack: string): string {
 
 /** The `kubemend:` settings as the program would get them, secrets included. */
 export async function readSettings(project: string, stack: string | undefined): Promise<Record<string, unknown>> {
-  const output = await pulumi(project, ["config", "--json", "--show-secrets", ...(stack ? ["--stack", stack] : [])]);
+  const output = await pulumi(project, ["config", "--json", "--show-secrets", ...naming(stack)]);
   const config = JSON.parse(output) as Record<string, { value?: string }>;
   return settingsFromConfig(Object.fromEntries(Object.entries(config).map(([key, { value = "" }]) => [key, value])));
 }
 
-/** The project's folder and the stack's declaration, which must be free of mistakes. */
+/** The project's folder and the stack's declaration, which must be free of mistakes. Only `up` restores. */
 export async function readStack(stack: string | undefined): Promise<Declaration & { project: string }> {
   const project = findProject();
   const declaration = parseDeclaration(await readSettings(project, stack));
   if (declaration.problems.length > 0) throw new RepairError(describeRefusals(declaration.problems));
-  return { ...declaration, project };
+  return { ...declaration, spec: { ...declaration.spec, restore: undefined }, project };
 }

@@ -1,11 +1,13 @@
-import { relative } from "node:path";
+import { dirname, relative } from "node:path";
 import { present } from "../../collections.ts";
 import { unsupportedInstaller } from "../../distros/index.ts";
 import { parseAddress } from "../../formats/address.ts";
-import { describeProblem, describeRefusals, type Problem, RepairError } from "../../problem.ts";
+import { describeRefusals, type Problem, RepairError } from "../../problem.ts";
 import { parseDeclaration } from "../../spec/parse.ts";
 import { findProject } from "../../spec/project.ts";
 import type { Facts } from "../../survey/facts.ts";
+import { schemaFrom } from "../package.ts";
+import { print, warn } from "../print.ts";
 import { readSettings, selectStack, setSecret, stackFilePath } from "../stack.ts";
 import { table } from "../table.ts";
 import { type Access, beyond, commonTo } from "./access.ts";
@@ -43,10 +45,6 @@ async function discover(contacts: Contacts): Promise<Facts> {
   const unlisted = knowledge.missing().filter(({ listed }) => !listed);
   const named = [...unlisted.map(({ address }) => address), ...dialled];
   return (await contacts.meet(named.map((host) => ({ host, access: {}, given: false })))) ? discover(contacts) : facts;
-}
-
-function warn(problems: readonly Problem[]): void {
-  for (const problem of problems) console.log(`warning: ${describeProblem(problem)}`);
 }
 
 /** One problem for all the hosts that share it. */
@@ -99,11 +97,11 @@ export async function adopt(logins: readonly string[], options: AdoptOptions): P
   // If the stack names the inventory on a host, this file is a copy of it.
   if (options.from && !existing.spec.inventory?.host)
     file.set(["kubemend:inventory"], stackPath(project, ".", options.from));
+  file.nameSchema(schemaFrom(dirname(path), project));
   await file.save((key, value) => setSecret(project, options.stack, key, value));
-  console.log(`\n${table([["NAME", "ADDRESS", "ROLES"], ...rows])}\n`);
+  print(`\n${table([["NAME", "ADDRESS", "ROLES"], ...rows])}\n`);
   warn([...problems, ...unsupported]);
-  if (!facts.api && !options.from)
-    console.log("The API is down, so workers and balancers are listed only if you gave them.");
-  console.log(`Wrote ${relative(process.cwd(), path)}. Check it, then run: pulumi preview`);
+  if (!facts.api && !options.from) print("The API is down, so workers and balancers are listed only if you gave them.");
+  print(`Wrote ${relative(process.cwd(), path)}. Check it, then run: pulumi preview`);
   return 0;
 }

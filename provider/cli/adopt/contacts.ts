@@ -7,6 +7,7 @@ import type { NodeSpec } from "../../spec/spec.ts";
 import type { Facts, HostFacts } from "../../survey/facts.ts";
 import { inspect } from "../../survey/inspect.ts";
 import { confirm } from "../confirm.ts";
+import { print } from "../print.ts";
 import { table } from "../table.ts";
 import { type Access, beyond } from "./access.ts";
 import type { Listed } from "./listing.ts";
@@ -106,7 +107,7 @@ export class Contacts {
       hostKey.split(" ")[0] ?? "",
       hostKeyFingerprint(hostKey),
     ]);
-    console.log(`New host keys:\n${table(rows)}`);
+    print(`New host keys:\n${table(rows)}`);
     if (this.#options.acceptHostKeys) return;
     if (!(await confirm("Trust them?", "Check the keys, then add --accept-host-keys.")))
       throw new RepairError("the host keys were not accepted, so nothing was written.");

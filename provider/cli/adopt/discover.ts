@@ -1,6 +1,6 @@
 import { present, unique } from "../../collections.ts";
 import { hostServiceOf } from "../../distros/host-services.ts";
-import { distroNamed } from "../../distros/index.ts";
+import { distroNamed, distroOf } from "../../distros/index.ts";
 import { hostOf, isHostAddress, parseAddress } from "../../formats/address.ts";
 import { readBackends } from "../../formats/balancer.ts";
 import { HOSTS_FILE, readHosts } from "../../formats/hosts-file.ts";
@@ -10,6 +10,7 @@ import { runningHostService } from "../../plan/files/places.ts";
 import { isConfiguredIn, observedEndpoint } from "../../plan/situation/endpoint.ts";
 import { type Role, ROLES } from "../../spec/spec.ts";
 import type { Facts, HostFacts } from "../../survey/facts.ts";
+import { hasAddress } from "../../survey/network.ts";
 import { type Contact, placeOf } from "./contacts.ts";
 import { type Listed, listedOn } from "./listing.ts";
 import { balancedMasters, type MemberRecord, memberRecords, type NodeRecord, nodeRecords } from "./records.ts";
@@ -21,10 +22,6 @@ export interface Missing {
   readonly address: string;
   readonly roles: readonly Role[];
   readonly listed?: Listed;
-}
-
-function isAt(host: HostFacts, address: string | undefined): boolean {
-  return host.interfaces.some((own) => own.address === address);
 }
 
 function rolesWhere(has: Partial<Record<Role, unknown>>): Role[] {
@@ -92,7 +89,7 @@ export class Knowledge {
       this.#listing.find(({ address = "" }) => this.configuredAddresses(one).includes(address));
     const placed =
       this.#contacts.find((contact) => placeOf(contact) === host.name)?.listed ??
-      this.#listing.find(({ address }) => isAt(host, address));
+      this.#listing.find(({ address }) => hasAddress(host, address));
     return byEvidence(host) ?? (this.#hosts.some((other) => byEvidence(other) === placed) ? undefined : placed);
   }
 
@@ -104,7 +101,7 @@ export class Knowledge {
     if (listed?.roles.length === 0) return undefined;
     return (
       free.find(({ name }) => name === (listed?.name ?? host.hostname)) ??
-      free.find(({ address }) => isAt(host, address) || address === listed?.address)
+      free.find(({ address }) => hasAddress(host, address) || address === listed?.address)
     );
   }
 
@@ -129,7 +126,7 @@ export class Knowledge {
     );
     const known = node?.address ?? this.configuredAddresses(host)[0];
     return unnamed.find(({ address }) =>
-      known ? address === known : isAt(host, address) || address === listed?.address,
+      known ? address === known : hasAddress(host, address) || address === listed?.address,
     );
   }
 
@@ -163,11 +160,15 @@ export class Knowledge {
     return this.#hosts.every(({ components }) => !components.etcd || components["kube-apiserver"]);
   }
 
-  /** With the API down, only the installer's file tells whether a master takes workloads. */
-  #isListedAsWorker(host: HostFacts): boolean {
+  /** Whether a master without a Node takes workloads: as the installer's file says, or else as the installer leaves one. */
+  #wouldWork(host: HostFacts): boolean {
     const [own] = this.configuredAddresses(host);
     const listed = this.listedAs(host) ?? this.#hosts.flatMap(listedOn).find(({ address }) => own && address === own);
-    return listed?.roles.includes("worker") ?? false;
+    if (listed) return listed.roles.includes("worker");
+    const { masterTaints, cordons } = distroOf(this.#hosts).marks(
+      this.#facts.api?.version ?? host.kubeletVersion ?? "",
+    );
+    return masterTaints.length === 0 && !cordons;
   }
 
   /** A host's name and roles. A blank one gets those that the installer's file gives it, or else those that it had. */
@@ -179,7 +180,7 @@ export class Knowledge {
     if (blank && listed) return { name, roles: listed.roles };
     const byMember = member && (blank ? (node?.master ?? this.#wasMaster(member)) : this.#stacked);
     const master = Boolean(host.components["kube-apiserver"]) || Boolean(byMember) || (blank && node?.master);
-    const works = node ? node.worker && (node.master || !master) : master && this.#isListedAsWorker(host);
+    const works = node ? node.worker && (node.master || !master) : master && this.#wouldWork(host);
     return {
       name,
       roles: rolesWhere({

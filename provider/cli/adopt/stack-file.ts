@@ -3,6 +3,8 @@ import { type Document, isCollection, isMap, parseDocument } from "yaml";
 import { messageOf, RepairError } from "../../problem.ts";
 import { type Access, SECRET_FIELDS } from "./access.ts";
 
+const SCHEMA_MARK = "yaml-language-server: $schema=";
+
 /** A stack file that is edited in place, so that its comments and everything we do not know about stay. */
 export class StackFile {
   readonly #path: string;
@@ -39,6 +41,12 @@ export class StackFile {
       if (SECRET_FIELDS.includes(field)) this.#secrets.push({ path: [...path, field], value: String(value) });
       else this.set([...path, field], value);
     }
+  }
+
+  /** Tells editors where the schema is, unless the file does already. */
+  nameSchema(path: string): void {
+    if (this.#document.toString().includes(SCHEMA_MARK)) return;
+    this.#document.commentBefore = [` ${SCHEMA_MARK}${path}`, this.#document.commentBefore].filter(Boolean).join("\n");
   }
 
   /** Writes the file, and then has Pulumi add the passwords to it. */

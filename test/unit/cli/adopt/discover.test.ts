@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { Knowledge } from "../../../../provider/cli/adopt/discover.ts";
 import { Cluster, MASTER } from "../../support/cluster.ts";
 import { KUBEASZ } from "../../support/inventories.ts";
+import { Rke2Cluster } from "../../support/rke2-cluster.ts";
 
 const ALL = [...MASTER, "worker"];
 const TAINT = "node-role.kubernetes.io/control-plane:NoSchedule";
@@ -98,6 +99,11 @@ test.each([
   facts.api.nodes[0].unschedulable = true;
   facts.hosts.master1 = { ...facts.hosts.master1, distro };
   expect(identify(facts, "master1").roles).toEqual(roles);
+});
+
+test("an RKE2 server whose Node was deleted has the roles of its siblings", () => {
+  const facts = new Rke2Cluster().deleteNode("s2").facts();
+  expect(["s1", "s2"].map((name) => identify(facts, name).roles)).toEqual([ALL, ALL]);
 });
 
 test("the endpoint is told from a master's own address after a move", () => {

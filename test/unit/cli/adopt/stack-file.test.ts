@@ -20,6 +20,8 @@ test("passwords become secrets through the real Pulumi, and come back as typed",
   const file = new StackFile(path);
   file.setAccess(["kubemend:ssh"], { user: "ops", password: "123456" });
   file.setAccess(["kubemend:nodes", "a.example.com", "ssh"], { sudoPassword: awkward });
+  file.nameSchema("../schema.json");
+  file.nameSchema("../other.json");
   await file.save((key, value) => setSecret(project, STACK, key, value));
 
   expect(await readSettings(project, STACK)).toEqual({
@@ -27,5 +29,8 @@ test("passwords become secrets through the real Pulumi, and come back as typed",
     nodes: { "a.example.com": { address: "10.0.1.1", labels: { version: "1.10" }, ssh: { sudoPassword: awkward } } },
   });
   expect(readFileSync(path, "utf8")).toContain("# The owner's note.");
+  expect(readFileSync(path, "utf8").match(/^# yaml-lang.*/gm)).toEqual([
+    "# yaml-language-server: $schema=../schema.json",
+  ]);
   expect(readFileSync(path, "utf8")).not.toMatch(/123456|hunter2/);
 });

@@ -1,0 +1,85 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { readYaml } from "../formats/text.ts";
+import { messageOf, RepairError } from "../problem.ts";
+import { installedIn, PACKAGE, schemaFrom } from "./package.ts";
+import { print } from "./print.ts";
+
+const PROGRAM = "stacks/index.ts";
+const MANIFEST = "package.json";
+
+const json = (value: object, indent = "  "): string => `${JSON.stringify(value, undefined, indent)}\n`;
+
+function readIfThere(folder: string, path: string): string | undefined {
+  return existsSync(join(folder, path)) ? readFileSync(join(folder, path), "utf8") : undefined;
+}
+
+function checkFolder(folder: string): void {
+  const refuse = (found: string): never => {
+    throw new RepairError(
+      `${found} Nothing was written. Use another folder, or declare a Cluster in your own program.`,
+    );
+  };
+  const project = readIfThere(folder, "Pulumi.yaml");
+  const isOthers = project !== undefined && readYaml<{ main?: string }>(project)?.main !== PROGRAM;
+  if (isOthers || existsSync(join(folder, "Pulumi.yml"))) refuse("this folder holds another Pulumi project.");
+  if (statSync(join(folder, "stacks"), { throwIfNoEntry: false })?.isFile()) refuse("stacks is a file here.");
+  if (project === undefined && readIfThere(folder, PROGRAM)?.includes("kubemend") === false)
+    refuse(`${PROGRAM} is another program.`);
+}
+
+function parseManifest(text: string): { type?: string } {
+  try {
+    return { ...(JSON.parse(text) as object) };
+  } catch (error) {
+    throw new RepairError(`${MANIFEST} is not valid JSON, so nothing was written: ${messageOf(error)}`);
+  }
+}
+
+function mayHoldCode(folder: string): boolean {
+  return readdirSync(folder, { withFileTypes: true }).some((entry) =>
+    entry.isDirectory() ? !/^(\..*|node_modules)$/.test(entry.name) : /\.[jt]sx?$/.test(entry.name),
+  );
+}
+
+/** The program is an ES module. Where saying so for the whole folder could break other code, it is said for stacks/. */
+function moduleMark(folder: string): { path: string; content: string; amends?: boolean }[] {
+  const text = readIfThere(folder, MANIFEST);
+  const manifest = parseManifest(text ?? "{}");
+  if (manifest.type === "module") return [];
+  if (manifest.type ?? mayHoldCode(folder)) return [{ path: `stacks/${MANIFEST}`, content: json({ type: "module" }) }];
+  if (text === undefined) return [{ path: MANIFEST, content: json({ private: true, type: "module" }) }];
+  return [{ path: MANIFEST, content: json({ ...manifest, type: "module" }, /^[ \t]+/m.exec(text)?.[0]), amends: true }];
+}
+
+function nextSteps(folder: string): string[] {
+  return [
+    ...(installedIn(folder) ? [] : ["npm install PACKAGE    # kubemend's tarball or git URL"]),
+    "pulumi login --local    # unless you are logged in",
+    "npx kubemend adopt root@MASTER --stack NAME",
+    "pulumi preview",
+  ];
+}
+
+export function init(folder: string): number {
+  checkFolder(folder);
+  const schemas = { [schemaFrom(folder, folder)]: "stacks/Pulumi.*.yaml" };
+  const files: ReturnType<typeof moduleMark> = [
+    ...["Pulumi.yaml", PROGRAM].map((path) => ({ path, content: readFileSync(join(PACKAGE, path), "utf8") })),
+    ...moduleMark(folder),
+    { path: ".vscode/settings.json", content: json({ "yaml.schemas": schemas }) },
+    { path: ".gitignore", content: "node_modules/\n*.kubemend-backup\n" },
+  ];
+  for (const { path, content, amends } of files) {
+    const target = join(folder, path);
+    if (!amends && existsSync(target)) {
+      print(`Kept ${path} as it is.`);
+      continue;
+    }
+    mkdirSync(dirname(target), { recursive: true });
+    writeFileSync(target, content, { flag: amends ? "w" : "wx" });
+    print(amends ? `Added "type": "module" to ${path}.` : `Wrote ${path}.`);
+  }
+  print(["\nNext:", ...nextSteps(folder).map((step) => `  ${step}`)].join("\n"));
+  return 0;
+}

@@ -1,0 +1,106 @@
+import { daysLeft } from "../../plan/files/file-changes.ts";
+import type { Seat } from "../../plan/situation/seats.ts";
+import { nodeObject, understand } from "../../plan/situation/situation.ts";
+import type { Problem } from "../../problem.ts";
+import { type NodeSpec, type Role, runsKubelet } from "../../spec/spec.ts";
+import type { Facts } from "../../survey/facts.ts";
+import type { Reading } from "../read-plan.ts";
+
+// `kubemend status --json` prints these types, so a field may be added but not changed.
+
+export interface Expiry {
+  readonly path: string;
+  readonly expires: string;
+  readonly daysLeft: number;
+}
+
+export interface NodeSummary {
+  readonly name: string;
+  readonly address: string | null;
+  readonly roles: readonly Role[];
+  readonly absent: boolean;
+  readonly ssh: "ok" | "refused" | "no answer";
+  readonly etcd: "leader" | "follower" | "down" | "none" | "unknown" | null;
+  readonly api: "ready" | "down" | "unknown" | null;
+  readonly node: "Ready" | "NotReady" | "none" | "unknown" | null;
+  /** The first to expire comes first. */
+  readonly certificates: readonly Expiry[];
+  readonly authorities: readonly Expiry[];
+}
+
+export interface MemberSummary {
+  readonly id: string;
+  readonly name: string;
+  readonly node: string | null;
+  readonly peerUrls: readonly string[];
+  readonly state: "leader" | "follower" | "learner" | "down" | "lost" | "unknown";
+}
+
+export interface Summary {
+  readonly healthy: boolean;
+  readonly endpoint: string | null;
+  /** The node of etcd's leader. */
+  readonly leader: string | null;
+  readonly nodes: readonly NodeSummary[];
+  readonly members: readonly MemberSummary[];
+  readonly findings: readonly string[];
+  readonly warnings: readonly Problem[];
+  readonly refusals: readonly Problem[];
+  readonly holds: readonly Problem[];
+  readonly caveat: string | null;
+}
+
+function expiries(files: readonly { path: string; notAfter: number }[], now: number): Expiry[] {
+  return files
+    .toSorted((left, right) => left.notAfter - right.notAfter)
+    .map((file) => ({
+      path: file.path,
+      expires: new Date(file.notAfter).toISOString(),
+      daysLeft: daysLeft(file, now),
+    }));
+}
+
+function rank({ members }: Facts, name: string): "leader" | "follower" {
+  return members[name]?.status?.leader ? "leader" : "follower";
+}
+
+function summariseNode(node: NodeSpec, facts: Facts): NodeSummary {
+  const { name, roles, absent } = node;
+  const [host, member, object] = [facts.hosts[name], facts.members[name], nodeObject({ facts }, name)];
+  const seen = <State>(state: State): State | "unknown" => (host ? state : "unknown");
+  return {
+    name,
+    address: node.address || null,
+    roles,
+    absent,
+    ssh: host ? "ok" : facts.noAccess[name]?.silent === false ? "refused" : "no answer",
+    etcd: roles.includes("etcd") ? seen(member?.serving ? rank(facts, name) : member ? "down" : "none") : null,
+    api: roles.includes("control-plane") ? seen(facts.apiServers.includes(name) ? "ready" : "down") : null,
+    node: object ? (object.ready ? "Ready" : "NotReady") : runsKubelet(node) ? (facts.api ? "none" : "unknown") : null,
+    certificates: expiries(host?.certificates ?? [], facts.now),
+    authorities: expiries(host?.authorities ?? [], facts.now),
+  };
+}
+
+function summariseMember({ member: { id, name, peerUrls, learner }, node, state }: Seat, facts: Facts): MemberSummary {
+  const states = { serving: rank(facts, node?.name ?? ""), down: "down", lost: "lost", off: "unknown" } as const;
+  // Of a member without a node in the stack, no host was asked.
+  return { id, name, node: node?.name ?? null, peerUrls, state: learner ? "learner" : states[node ? state : "off"] };
+}
+
+export function summarise({ spec, facts, plan }: Reading): Summary {
+  const { findings, warnings, refusals, holds } = plan;
+  const members = understand(spec, facts).membership.seats.map((seat) => summariseMember(seat, facts));
+  return {
+    healthy: findings.length + refusals.length + holds.length === 0,
+    endpoint: plan.endpoint ?? null,
+    leader: members.find(({ state }) => state === "leader")?.node ?? null,
+    nodes: spec.nodes.map((node) => summariseNode(node, facts)),
+    members,
+    findings,
+    warnings,
+    refusals,
+    holds,
+    caveat: plan.caveat ?? null,
+  };
+}

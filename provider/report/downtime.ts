@@ -1,0 +1,86 @@
+import { present, unique } from "../collections.ts";
+import { hostOf } from "../formats/address.ts";
+import { listOf } from "../plan/files/describe.ts";
+import type { Situation } from "../plan/situation/situation.ts";
+import type { Plan, Stage, Step } from "../plan/step.ts";
+import { withRole } from "../spec/spec.ts";
+import { disruptionsOf } from "./disruptions.ts";
+import { type Outage, outagesOf } from "./outages.ts";
+import { formerEndpoint } from "./shapes.ts";
+
+const CAUSES: Readonly<Record<Outage["cause"], string>> = {
+  quorum: "too few etcd members run for a quorum",
+  servers: "no API server is ready",
+};
+
+function span({ from, until }: Outage): string {
+  if (from === 0) return `now, and until step ${until} is done`;
+  return from === until ? `during step ${from}` : `from step ${from} until step ${until} is done`;
+}
+
+/** Other API servers are of no use to clients that dial one master's own address. */
+function endpointNotes(situation: Situation, plan: Plan, general: readonly Outage[]): string[] {
+  const master = withRole(situation.spec, "control-plane").find(
+    ({ address }) => address === hostOf(plan.endpoint ?? ""),
+  );
+  const own = master ? outagesOf(situation, plan, master.name) : [];
+  const former = formerEndpoint(situation);
+  return [
+    ...own
+      .filter((outage) => !general.some((one) => span(one) === span(outage)))
+      .map((outage) => `The endpoint is ${master?.name}'s own address, so its clients have no API ${span(outage)}.`),
+    ...(former !== plan.endpoint
+      ? [`The endpoint changes from ${former} to ${plan.endpoint}. Clients on unlisted machines have to follow.`]
+      : []),
+  ];
+}
+
+function podNote(step: Step): string | undefined {
+  switch (step.kind) {
+    case "drain":
+      return `evicts the pods of ${step.node}`;
+    case "restart-pods":
+      return "restarts the pods that mount a volume from an old address";
+    case "rewrite-objects":
+    case "follow-objects":
+      return "may restart the pods that use the objects which it rewrites";
+    default:
+      return undefined;
+  }
+}
+
+function stageNotes({ facts }: Situation, stage: Stage): string[] {
+  const disruptions = stage.flatMap((step) => disruptionsOf(facts, step));
+  const deeds = disruptions.flatMap(({ node, restarts = [], stops = [], opaque }) =>
+    [
+      restarts.length > 0 && `restarts ${listOf(unique(restarts))}`,
+      stops.length > 0 && `stops ${listOf(stops)}`,
+      opaque && "runs the installer, which may restart services and change further files,",
+    ].flatMap((deed) => (deed ? { deed, node } : [])),
+  );
+  return [
+    ...[...Map.groupBy(deeds, ({ deed }) => deed)].map(
+      ([deed, places]) => `${deed} on ${listOf(places.map(({ node }) => node))}`,
+    ),
+    ...present(stage.map(podNote)),
+  ];
+}
+
+/** What is out of service, between which steps. How long a step takes depends on the hosts, so no time is given. */
+export function describeDowntime(situation: Situation, plan: Plan): { api: string[]; services: string[] } {
+  if (plan.stages.length === 0) {
+    const api = situation.facts.api ? "No step runs, so nothing is interrupted." : "The API is down, and no step runs.";
+    return { api: [api], services: [] };
+  }
+  const outages = outagesOf(situation, plan);
+  const api = outages.map((outage) => `The API is down ${span(outage)}: ${CAUSES[outage.cause]}.`);
+  return {
+    api: [
+      ...(api.length > 0 ? api : ["The API stays up: at every step, etcd has a quorum and an API server is ready."]),
+      ...endpointNotes(situation, plan, outages),
+    ],
+    services: plan.stages.flatMap((stage, index) =>
+      stageNotes(situation, stage).map((note) => `Step ${index + 1} ${note}.`),
+    ),
+  };
+}

@@ -1,0 +1,72 @@
+import { STANDING_RULE } from "../plan/approval.ts";
+import { type Situation, understand } from "../plan/situation/situation.ts";
+import type { Plan, Step } from "../plan/step.ts";
+import { describeProblem, type Problem } from "../problem.ts";
+import type { Spec } from "../spec/spec.ts";
+import type { Facts } from "../survey/facts.ts";
+import { describeDowntime } from "./downtime.ts";
+import { describeFiles } from "./file-diffs.ts";
+import { bullets, fenced, grid, paragraphs, plain, section } from "./markdown.ts";
+import { drawChange } from "./mermaid.ts";
+import { rehearse } from "./rehearsal.ts";
+import { type Box, shapesOf } from "./shapes.ts";
+
+export const REPORT_TITLE = "# kubemend plan for";
+
+const problems = (all: readonly Problem[]): string => bullets(all.map(describeProblem));
+
+function verdict({ refusals, holds, stages }: Plan): string {
+  if (refusals.length > 0) return "**Refused.** `pulumi up` changes nothing until the problems below are settled.";
+  if (holds.length > 0) return "**On hold.** `pulumi up` changes nothing until the conditions below are met.";
+  if (stages.length === 0) return "**Nothing to do.**";
+  return `**Ready.** \`pulumi up\` takes ${stages.length === 1 ? "1 step" : `${stages.length} steps`}.`;
+}
+
+function comparison(situation: Situation, plan: Plan): string[] {
+  const { before, after } = shapesOf(situation, plan);
+  const cell = (boxes: readonly Box[], name: string): string => {
+    const box = boxes.find((one) => one.name === name);
+    return box ? [box.address, box.roles.join(", "), box.note].filter(Boolean).join("; ") : "not in the cluster";
+  };
+  const rows = situation.spec.nodes.map(({ name }) => [name, cell(before.boxes, name), cell(after.boxes, name)]);
+  const endpoint = after.endpoint ? [["(the endpoint)", before.endpoint ?? "", after.endpoint]] : [];
+  return [fenced("mermaid", drawChange(before, after)), grid(["Node", "Before", "After"], [...endpoint, ...rows])];
+}
+
+/** A step for several hosts says what it does under each one's resource. */
+function detailsOf(step: Step): string[] {
+  return step.lines.flatMap(({ resource, text }) => {
+    if (text.startsWith(" ")) return text;
+    const node = resource.split("/")[1];
+    return "node" in step || !node || step.title.includes(text) ? [] : `${node}: ${text}`;
+  });
+}
+
+function steps({ stages }: Plan): string[] {
+  if (stages.length === 0) return [];
+  const items = stages.flatMap((stage, index) =>
+    stage.flatMap((step) => [`- **${index + 1}.** ${plain(step.title)}`, bullets(detailsOf(step), "  ")]),
+  );
+  return ["Equal numbers run together.", [`- **0.** ${plain(STANDING_RULE)}`, ...items].filter(Boolean).join("\n")];
+}
+
+/** The plan as a Markdown document that holds no secret. Pure. */
+export function writeReport(stack: string, spec: Spec, facts: Facts, plan: Plan): string {
+  const situation = understand(spec, facts);
+  const { api, services } = describeDowntime(situation, plan);
+  const wasRead = Object.keys(facts.hosts).length > 0;
+  const document = paragraphs(
+    `${REPORT_TITLE} ${plain(stack)}`,
+    `${verdict(plan)} The cluster was read at ${new Date(facts.now).toISOString().replace(/\.\d+/, "")}.`,
+    plain(plan.caveat ?? ""),
+    section("Problems to settle first", problems(plan.refusals)),
+    section("Waiting for", problems(plan.holds)),
+    section("What is wrong", bullets(plan.findings)),
+    section("Warnings", problems(plan.warnings)),
+    wasRead ? section("Before and after", ...comparison(situation, plan)) : "",
+    wasRead ? section("Expected downtime", ...api.map(plain), bullets(services)) : "",
+    section("Steps", ...steps(plan)),
+    section("Files", describeFiles(rehearse(situation, plan))),
+  );
+  return `${document}\n`;
+}

@@ -1,0 +1,41 @@
+import { fileFor } from "../../distros/rke2/config.ts";
+import { sharedSettings } from "../../distros/rke2/inherit.ts";
+import type { Task } from "../../distros/rke2/tasks.ts";
+import { setSetting } from "../../formats/settings.ts";
+import { MASK } from "../mask.ts";
+import type { Disruption, TaskEffects } from "./effects.ts";
+
+const SERVER = ["etcd", "kube-apiserver"];
+
+const DISRUPTIONS: Readonly<Record<Task["name"], Disruption>> = {
+  retire: { stops: [...SERVER, "every pod"] },
+  uninstall: { stops: SERVER },
+  reset: { restarts: [...SERVER, "every pod"], awaits: SERVER },
+  join: {},
+  "forget-password": {},
+  "send-snapshot": {},
+};
+
+export const RKE2_EFFECTS: TaskEffects = {
+  rehearse({ facts }, drafts, { node, task: given }) {
+    const [task, host] = [given as Task, facts.hosts[node]];
+    if (!("setup" in task) || !host) return;
+    const { edits, template, token, settings, files } = task.setup;
+    drafts.edit(node, edits);
+    const source = template && drafts.template(template);
+    if (!source) return;
+    const shared = Object.entries(sharedSettings(source, "unit" in task ? task.unit : "rke2-server"));
+    const taken = [...(token ? [["token", MASK] as const] : []), ...shared.filter(([name]) => settings.includes(name))];
+    for (const [name, value] of taken)
+      drafts.rewrite(node, fileFor(host, name), (content) => setSetting(content, name, value));
+    drafts.edit(
+      node,
+      files.map((path) => ({ path, changes: [] })),
+      source,
+    );
+  },
+  disruption({ task: given }) {
+    const task = given as Task;
+    return task.name === "join" && task.unit === "rke2-server" ? { awaits: ["etcd"] } : DISRUPTIONS[task.name];
+  },
+};

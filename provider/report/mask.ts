@@ -16,7 +16,10 @@ const QUOTED = String.raw`(?:"(?:[^"\\]|\\[^])*"|'[^']*')`;
 const WORD = new RegExp(String.raw`(?:${QUOTED}|\\[^]|\S)+`, "y");
 const FLOW_VALUE = new RegExp(String.raw`(?:${QUOTED}|.)+?(?=,\s*["']?[\w.-]+["']?:|[ }\],]*$)`, "my");
 const REST_OF_LINE = new RegExp(String.raw`${QUOTED}?(?:\\\n|.)*`, "y");
-const REST_OF_QUOTE: Readonly<Record<string, RegExp>> = { '"': /(?:[^"\\]|\\[^])*/y, "'": /[^']*/y };
+const REST_OF_QUOTE: Readonly<Record<string, RegExp>> = {
+  '"': /(?:(?! --\w)[^"\\]|\\[^])*/y,
+  "'": /(?:(?! --\w)[^'])*/y,
+};
 
 /** What may come before a setting that has its line to itself. */
 const LINE_START = /^[\s#;-]*(?:export\s+)?["']?$/;
@@ -40,7 +43,9 @@ function maskValues(text: string, lead: RegExp, extentOf: (ownsLine: boolean, le
         .at(-1) ?? "";
     // As in systemd's Environment="NAME=two words".
     const quoted = whole === `${name}=` ? REST_OF_QUOTE[text[index - 1] ?? ""] : undefined;
-    const extent = quoted ?? extentOf(LINE_START.test(before), whole);
+    // A flag has its line to itself only as an item of a list.
+    const ownsLine = LINE_START.test(before) && (!name.startsWith("-") || before.includes("- "));
+    const extent = quoted ?? extentOf(ownsLine, whole);
     extent.lastIndex = start;
     const [value = ""] = extent.exec(text) ?? [];
     if (isHarmless(name, value.trim())) continue;

@@ -30,6 +30,9 @@ test.each([
   "datastore-endpoint: mysql://root:hunter@tcp(10.0.1.5:3306)/k",
   "url = https://10.0.1.5/hook?access_token=hunter",
   'Environment="DB_PASSWORD=hunter hunter" "HOST=10.0.1.5"',
+  'ARGS="--token=hunter --server=10.0.1.5"',
+  "ExecStart=/bin/a \\\n  --token=hunter \\\n  --server=10.0.1.5",
+  "- --password=hunter hunter\n- 10.0.1.5",
   "ExecStart=/bin/a --token hunter --server 10.0.1.5 --password=hunter",
   "- --token\n- hunter\n- 10.0.1.5",
   "- name: bgp_peerpass\n  value: hunter\n- name: address\n  value: 10.0.1.5",
@@ -57,6 +60,7 @@ test.each([
   "    - --tls-private-key-file=/etc/kubernetes/pki/apiserver.key",
   "    - --enable-bootstrap-token-auth=true\n    - --authorization-mode=Node,RBAC",
   "    client-key: /var/lib/kubelet/pki/kubelet-client-current.pem",
+  "  --anonymous-auth=false \\\n  --key-file=/etc/ssl/etcd-key.pem \\\n  --name=a",
   "    image: images.test/etcd:v1",
   "    proxy_pass 10.0.1.5:6443;",
 ])("leaves %j", (text) => {

@@ -1,0 +1,102 @@
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { afterAll, beforeAll, expect } from "vitest";
+import type { Lab } from "../lab/lab.ts";
+import { BUILT_IN_DATA, expectWorking } from "../support/checks.ts";
+import { commit, install, pack } from "../support/installation.ts";
+import type { Log } from "../support/log.ts";
+import { Operator } from "../support/operator.ts";
+import { expectSaid } from "../support/outcomes.ts";
+import { scenario } from "../support/scenario.ts";
+
+const scratch = mkdtempSync(join(tmpdir(), "kubemend-installed-"));
+const [FROM_TARBALL, FROM_GIT] = ["from-tarball", "from-git"].map((name) => join(scratch, name));
+
+beforeAll(async () => {
+  mkdirSync(FROM_GIT);
+  // As `npm init` leaves it.
+  writeFileSync(join(FROM_GIT, "package.json"), JSON.stringify({ name: "ours", type: "commonjs" }));
+  await Promise.all([
+    pack(join(scratch, "packed")).then((tarball) => install(tarball, FROM_TARBALL)),
+    commit(join(scratch, "repository")).then((url) => install(url, FROM_GIT)),
+  ]);
+}, 600_000);
+afterAll(() => rmSync(scratch, { recursive: true }), 60_000);
+
+/** Someone whose `kubemend` is the installed one. */
+async function startProject(lab: Lab, log: Log, folder: string) {
+  const operator = new Operator(lab, log, { folder });
+  operator.env.PATH = `${folder}/node_modules/.bin:${operator.env.PATH}`;
+  expectSaid(await operator.run(["sh", "-c", "command -v kubemend"]), folder);
+  expectSaid(await operator.kubemend("init"), "Wrote Pulumi.yaml", "Wrote stacks/index.ts", "kubemend adopt");
+  for (const name of ["home", "state"]) mkdirSync(join(folder, name));
+  await operator.adopt(lab.hosts);
+  const [, schema] = /^# yaml-language-server: \$schema=(.+)/m.exec(readFileSync(operator.stackFile, "utf8"))!;
+  expect(existsSync(join(dirname(operator.stackFile), schema)), schema).toBe(true);
+  return operator;
+}
+
+async function expectBrokenStatus(operator: Operator) {
+  const table = await operator.try.kubemend("status");
+  expect(table.code).toBe(1);
+  expectSaid(table, /^m1 +198\.18\.3\.7 +\S+ +ok +down +down +unknown +\d+ d +\d+ d$/m, "The Kubernetes API is down");
+  expect(table.output).not.toContain("\u001b");
+
+  const { healthy, leader, members, findings } = JSON.parse((await operator.try.kubemend("status", "--json")).output);
+  expect({ healthy, leader, members }).toMatchObject({
+    healthy: false,
+    leader: null,
+    members: [{ node: "m1", state: "down", peerUrls: ["https://198.18.3.1:2380"] }],
+  });
+  expect(findings).toContain("Moved: m1 198.18.3.1 => 198.18.3.7.");
+}
+
+/** Returns the lines that the report says a file of m1 gains. */
+async function expectReport(lab: Lab, operator: Operator, path: string) {
+  await operator.kubemend("report", "--output", "ticket.md");
+  const output = (await operator.run(["cat", "ticket.md"])).output;
+  expectSaid(
+    { output },
+    "# kubemend plan for lab",
+    /```mermaid[^]*m1<br\/>198\.18\.3\.1<[^]*m1<br\/>198\.18\.3\.7</,
+    /The API is down now, and until step \d+ is done/,
+    /^-.*server: https:\/\/198\.18\.3\.1:6443\n\+.*server: https:\/\/198\.18\.3\.7:6443$/m,
+    /apiserver\.crt\*\* Its certificate is signed again[^*]*\n-198\.18\.3\.1\n[^*]*\+198\.18\.3\.7\n/,
+  );
+  const embedded = (await lab.host("m1").readFile("/etc/kubernetes/admin.conf")).match(/(?<=-data: ).{40}/g)!;
+  for (const secret of [...embedded, "-----BEGIN"]) expect(output).not.toContain(secret);
+  return output
+    .split(`**${path}**`)[1]
+    .split("\n**")[0]
+    .match(/(?<=^\+).*/gm)!;
+}
+
+scenario(
+  "installed from a tarball and from git, kubemend makes projects that repair a cluster",
+  { kind: "lone", power: "off", main: true },
+  async ({ lab, log }) => {
+    const manifest = "/etc/kubernetes/manifests/etcd.yaml";
+    await lab.powerOnAll({ m1: "198.18.3.7" });
+    const first = await startProject(lab, log, FROM_TARBALL);
+    await expectBrokenStatus(first);
+    const promised = await expectReport(lab, first, manifest);
+    await first.up();
+    expect((await lab.host("m1").readFile(manifest)).split("\n")).toEqual(expect.arrayContaining(promised));
+
+    await lab.host("w1").reboot("198.18.3.27");
+    const second = await startProject(lab, log, FROM_GIT);
+    expectSaid(await second.up(), "198.18.3.21 => 198.18.3.27");
+    await expectWorking(lab, BUILT_IN_DATA);
+    await second.expectSettled();
+    expect(JSON.parse((await second.kubemend("status", "--json")).output)).toMatchObject({
+      healthy: true,
+      leader: "m1",
+    });
+
+    // With every address edited ahead of its move, only Pulumi's state knows where the hosts are.
+    second.declare("m1", { address: "198.18.3.8" });
+    second.declare("w1", { address: "198.18.3.28" });
+    expectSaid(await second.try.kubemend("report"), /^\| m1 \| 198\.18\.3\.7;.* \| 198\.18\.3\.8;/m);
+  },
+);

@@ -1,5 +1,5 @@
 import { addressesIn, type AddressMap, mapAddresses, splitHostPort } from "./address.ts";
-import { linesOf, newlineOf } from "./text.ts";
+import { linesOf, newlineOf, quotable, trimBlanks } from "./text.ts";
 
 export interface Machine {
   readonly name: string;
@@ -18,6 +18,10 @@ export interface RosterChange {
 // haproxy: `server NAME ADDRESS:PORT …`; nginx: `server ADDRESS:PORT …;`
 const SERVER = /^(\s*server\s+)(?:(\S+)\s+)?((?:[\d.]+|\[?[\da-fA-F:]+\]?):\d+)(?=[\s;]|$)/;
 const SECTION = /^(?=[ \t]*(?:backend|listen|upstream)\s)/m;
+
+// nginx allows several statements on a line. For the time of an edit, each gets its own.
+const SHARED_LINE = /(?<=[{;])(?=[ \t]*(?:server\s|\}))(?<!#.*)/g;
+const BREAK = "\0\n";
 
 function backendOf(line: string): { host: string; port: number } | undefined {
   const target = SERVER.exec(line)?.[3];
@@ -58,19 +62,18 @@ export function editBackends(content: string, port: number, change: RosterChange
     return backend?.port === port ? backend.host : undefined;
   };
   const rename = (line: string, name: string): string =>
-    line.replace(SERVER, (whole, lead: string, old: string | undefined, target: string) =>
-      old ? `${lead}${name} ${target}` : whole,
-    );
+    SERVER.exec(line)?.[2] ? line.replace(/(?<=^\s*server\s+)\S+/, () => quotable(name)) : line;
   const handOver = (line: string): string => {
     const heir = change.add.find(({ address }) => address === addressOf(line));
     return heir && change.former?.includes(SERVER.exec(line)?.[2] ?? "") ? rename(line, heir.name) : line;
   };
-  return linesOf(content)
+  return linesOf(content.replace(SHARED_LINE, BREAK))
     .map(handOver)
     .join("")
     .split(SECTION)
     .map((section) => editList(section, addressOf, change, rename))
-    .join("");
+    .join("")
+    .replaceAll(BREAK, "");
 }
 
 const DRAINED = "#kubemend-drained#";
@@ -104,7 +107,7 @@ export function withInterim(content: string, { port, drained, servers, listeners
     const backend = backendOf(line);
     if (backend?.port === port) return backend.host === drained ? DRAINED + line : mapAddresses(line, servers);
     const twin = LISTENER.test(line) ? mapAddresses(line, listeners) : line;
-    return twin === line ? line : twin.trimEnd() + ADDED + newlineOf(content) + line;
+    return twin === line ? line : trimBlanks(twin) + ADDED + newlineOf(content) + line;
   };
   return linesOf(withoutInterim(content)).map(edit).join("");
 }
@@ -115,7 +118,7 @@ export function readVirtualAddresses(content: string): string[] {
   return blocks.flatMap((block) => addressesIn(block.replace(/\b(brd|peer)\s+\S+/g, "")));
 }
 
-const UNICAST_PEERS = /(?<=unicast_peer\s*\{)[^}]*/g;
+const UNICAST_PEERS = /(?<=unicast_peer(?<![#!].*)\s*\{)[^}]*/g;
 
 export function editVrrpPeers(content: string, change: RosterChange): string {
   return content.replace(UNICAST_PEERS, (block) => {
@@ -130,5 +133,7 @@ export function editVrrpPeers(content: string, change: RosterChange): string {
 
 /** keepalived settings for a newcomer, which must not claim the address from a working holder. */
 export function asVrrpBackup(content: string, device: string): string {
-  return content.replace(/(?<=\bstate\s+)MASTER/g, "BACKUP").replace(/(?<=^\s*interface\s+)\S+/gm, () => device);
+  return content
+    .replace(/(?<=\bstate\s+)MASTER/g, "BACKUP")
+    .replace(/(?<=^\s*interface\s+)\S+/gm, () => quotable(device));
 }

@@ -7,6 +7,7 @@ import { editKubeKeyConfig, type KubeKeyEdit } from "./inventory/kubekey.ts";
 import { setServer } from "./kubeconfig.ts";
 import { followBgpPeers, followEtcdEndpoints, type Turnover } from "./roster.ts";
 import { setSetting } from "./settings.ts";
+import { quotable } from "./text.ts";
 
 /** Signs the file's certificate again, for the same key unless `newKeyAt` names the file that holds a new one. */
 export interface Signing {
@@ -69,7 +70,7 @@ function applyChange(content: string, change: Change): string {
     case "key":
       return setKey(content, change.name, change.value);
     case "rename":
-      return content.replaceAll(change.from, () => change.to);
+      return content.replaceAll(change.from, () => quotable(change.to));
     case "etcd-endpoints":
       return followEtcdEndpoints(content, change.turnover);
     case "bgp-peers":

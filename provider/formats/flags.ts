@@ -1,4 +1,4 @@
-import { appendLines, editText, newlineOf, readYaml, withoutMark } from "./text.ts";
+import { appendLines, editText, newlineOf, quotable, readYaml, withoutMark } from "./text.ts";
 
 export type Flags = Readonly<Record<string, string>>;
 
@@ -34,11 +34,15 @@ function etcdVariable(flag: string): string {
   return `ETCD_${flag.toUpperCase().replaceAll("-", "_")}`;
 }
 
-const OUTSIDE_COMMENT = String.raw`(?<!^[ \t]*#.*)`;
+const OUTSIDE_COMMENT = String.raw`(?<!^[ \t]*[#;].*)`;
+// In a bracketed list, an item without quotes ends at a comma or at the bracket.
+const VALUE = String.raw`(?:(?<=\b(?:command|args): *\[(?:.*,)? *--[\w.-]+=)[^\s,\]]*|[^\s"'\\]*(?![^\s"'\\]))`;
+// From a flag to its value, where that is the next item of a list.
+const NEXT_ITEM = String.raw`["']?(?:[ \t]*\r?\n[ \t]*- +|,\s*)["']?(?![-"'\s]|\w+:\s)`;
 
 function flagPattern(name: string): RegExp {
-  const lead = String.raw`(?<![\w-])(?:--${name}(?:=|[ \t]+(?![-\\]))|${etcdVariable(name)}=)`;
-  return new RegExp(String.raw`${OUTSIDE_COMMENT}(${lead}(?:["'](?=[^\s"']*["']))?)([^\s"'\\]*)`, "gm");
+  const lead = String.raw`(?<![\w-])(?:--${name}(?:=|[ \t]+(?![-\\])|${NEXT_ITEM})|${etcdVariable(name)}=)`;
+  return new RegExp(String.raw`(${lead}(?:["'](?=[^\s"']*["']))?)${OUTSIDE_COMMENT}${VALUE}`, "gm");
 }
 
 export function hasFlag(content: string, name: string): boolean {
@@ -50,31 +54,48 @@ function withFlag(content: string, name: string, value: string): string {
   const flag = `--${name}=${value}`;
   const listItem = /^([ \t]*- +)["']?--/m;
   if (listItem.test(content)) return content.replace(listItem, (item, dash) => dash + flag + newlineOf(content) + item);
+  const bracketedItem = /(?<=\b(?:command|args)"?:\s*\[(?:[^\]]*,)?)(\s*)(?=["']?--)/;
+  if (bracketedItem.test(content)) return content.replace(bracketedItem, (gap) => `${gap}"${flag}",${gap}`);
   if (/^ETCD_\w+=/m.test(content)) return appendLines(content, [`${etcdVariable(name)}=${value}`]);
-  const command = /^ExecStart=\S+/m;
+  const command = /^ExecStart=[^\s\\]+/m;
   if (command.test(content)) return content.replace(command, (program) => `${program} ${flag}`);
   return content.replace(
-    /^(\w+_ARGS=)(["']?)(.*)\2/m,
-    (_, variable: string, quote: string, args: string) =>
-      `${variable}${quote || '"'}${`${args} ${flag}`.trim()}${quote || '"'}`,
+    /^(\w+_ARGS=)(?:(["'])((?:\\[^]|(?!\2)[^\\])*)\2|(.*))/m,
+    (_, variable: string, quote = '"', quoted?: string, bare?: string) =>
+      `${variable}${quote}${`${quoted ?? bare} ${flag}`.trim()}${quote}`,
   );
 }
 
 /** Sets a flag in a pod manifest, a unit or an environment file, in the style of the flags already there. */
 export function setFlag(content: string, name: string, value: string): string {
-  return editText(content, (text) => withFlag(text, name, value));
+  return editText(content, (text) => withFlag(text, name, quotable(value)));
 }
 
 export function dropFlag(content: string, name: string): string {
-  const line = String.raw`[ \t]*(?:- +["']?--${name}(?:=.*|["']?)|${etcdVariable(name)}=.*)`;
-  const wholeLine = new RegExp(String.raw`^${line}\r?\n|(?:^|\r?\n)${line}(?![^])`, "gm");
+  const variable = etcdVariable(name);
+  const item = String.raw`["']?--${name}(?:(?:=|${NEXT_ITEM})${VALUE})?["']?`;
+  const assignment = String.raw`(?:export +)?${variable}=.*|Environment=["']?${variable}=\S*`;
+  const line = String.raw`[ \t]*(?:- +(?:["']?--${name}=.*|${item})|${assignment})`;
   const value = String.raw`(?:"[^\s"]*"|'[^\s']*'|[^\s"'\\]*)`;
-  const inline = new RegExp(String.raw`${OUTSIDE_COMMENT}[ \t]?--${name}(?:[= ](?!-)${value}|(?![\w-]))`, "gm");
-  return editText(content, (text) => text.replace(wholeLine, "").replace(inline, ""));
+  const forms = [
+    String.raw`^${line}\r?\n|(?:^|\r?\n)${line}(?![^])`,
+    String.raw`(?:(?<=[[,])\s*${item}\s*,|,\s*${item}(?=\s*\]))${OUTSIDE_COMMENT}`,
+    String.raw`(?<=^Environment=.*)(?<!\w)(["']?)${variable}=[^\s"']*\1`,
+    String.raw`[ \t]?--${name}${OUTSIDE_COMMENT}(?:[= ](?!-)${value}|(?![\w-]))`,
+  ];
+  return editText(content, (text) => forms.reduce((rest, form) => rest.replace(new RegExp(form, "gm"), ""), text));
 }
 
 /** Sets a key that a YAML file has already, or a variable in a container's `env`. Its quotes stay. */
 export function setKey(content: string, key: string, value: string): string {
-  const lead = String.raw`^[ \t]*(?:${key}|- name: ["']?${key}["']?\s+value):[ \t]*["']?`;
-  return content.replace(new RegExp(String.raw`(${lead})[^\s"']*`, "gm"), (_, before: string) => before + value);
+  const lead = String.raw`^[ \t]*(?:${key}|- name: ["']?${key}["']?\s+value):`;
+  const assigned = new RegExp(String.raw`(${lead})(?:([ \t]+)(?![\s#])(["']?)[^\s"']*\3|(?!\S))`, "gm");
+  const word = quotable(value);
+  const isText = readYaml(`%YAML 1.1\n---\n${word}`) === word;
+  return editText(content, (text) =>
+    text.replace(assigned, (_, before: string, gap = " ", quote?: string) => {
+      const mark = quote || (isText ? "" : '"');
+      return `${before}${gap}${mark}${word}${mark}`;
+    }),
+  );
 }

@@ -1,6 +1,6 @@
 import { isIPv6 } from "node:net";
 import { type AddressMap, isHostAddress, mapAddresses, parseAddress } from "./address.ts";
-import { appendLines, editText, linesOf, newlineOf, withoutMark } from "./text.ts";
+import { appendLines, editText, linesOf, newlineOf, oneWord, trimBlanks, withoutMark } from "./text.ts";
 
 export interface HostsEntry {
   readonly address: string;
@@ -38,16 +38,20 @@ export function moveHosts(content: string, map: AddressMap, addressOfName: Reado
     .join("");
 }
 
+function written({ address, names }: HostsEntry, gap: string): string {
+  return oneWord(address) + gap + names.map((name) => oneWord(name, "#")).join(" ");
+}
+
 /** A line like another, with the same spacing and comment. */
-function lineLike(model: string, { address, names }: HostsEntry): string {
-  return withoutMark(model).replace(/\S+(\s+)[^#\r\n]*[^#\s]/, (_, gap: string) => address + gap + names.join(" "));
+function lineLike(model: string, entry: HostsEntry): string {
+  return withoutMark(model).replace(/\S+(\s+)[^#\r\n]*[^#\s]/, (_, gap: string) => written(entry, gap));
 }
 
 /** Puts lines after one of a file's, which may be its last and have no ending. */
 function insertAfter(content: string, index: number, make: (model: string) => string[]): string {
   const lines = linesOf(content);
   const model = lines[index] ?? "";
-  const added = make(model.trimEnd()).map((line) => newlineOf(content) + line);
+  const added = make(trimBlanks(model)).map((line) => newlineOf(content) + line);
   return lines
     .with(
       index,
@@ -59,7 +63,10 @@ function insertAfter(content: string, index: number, make: (model: string) => st
 /** Makes a name lead to another address. Other names on its line stay where they are. */
 export function pointName(content: string, name: string, address: string): string {
   const lines = linesOf(content);
-  const index = lines.findIndex((line) => entryOf(line)?.names.includes(name));
+  const named = lines.filter((line) => entryOf(line)?.names.includes(name));
+  // With a line for each family, the other family's stays.
+  const own = named.find((line) => isIPv6(entryOf(line)?.address ?? "") === isIPv6(address)) ?? named[0];
+  const index = lines.findIndex((line) => line === own);
   const entry = entryOf(lines[index] ?? "");
   if (!entry || entry.address === address) return content;
   const names = entry.names.filter((other) => other !== name);
@@ -85,7 +92,7 @@ export function addHostsBlock(
   entries: readonly HostsEntry[],
 ): string {
   if (content.includes(begin) || entries.length === 0) return content;
-  return appendLines(content, [begin, ...entries.map(({ address, names }) => `${address}  ${names.join(" ")}`), end]);
+  return appendLines(content, [begin, ...entries.map((entry) => written(entry, "  ")), end]);
 }
 
 /**
@@ -119,7 +126,7 @@ export function editHosts(
   if (index < 0)
     return appendLines(
       kept,
-      missing.map(({ address, names }) => [address, ...names].join(" ")),
+      missing.map((entry) => written(entry, " ")),
     );
   return insertAfter(kept, index, (model) => {
     const peer = peerOn(model) ?? "";

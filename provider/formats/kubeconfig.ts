@@ -1,4 +1,4 @@
-import { readYaml } from "./text.ts";
+import { quotable, readYaml } from "./text.ts";
 
 interface KubeconfigFile {
   "current-context"?: string;
@@ -50,7 +50,7 @@ export function readKubeconfig(content: string): Kubeconfig | undefined {
 export function setServer(content: string, url: string): string {
   const server = readKubeconfig(content)?.server;
   return content.replace(/(\bserver"?:\s*["']?)([^\s"',}]+)/g, (whole, lead: string, value: string) =>
-    value === server ? lead + url : whole,
+    value === server ? lead + quotable(url) : whole,
   );
 }
 

@@ -1,6 +1,6 @@
 import { unique } from "../collections.ts";
 import type { Role } from "../spec/spec.ts";
-import { hostOf, withHost } from "./address.ts";
+import { hostOf, mapAddresses, withHost } from "./address.ts";
 import type { RosterChange } from "./balancer.ts";
 import type { RoleHolder } from "./ledger.ts";
 
@@ -26,16 +26,28 @@ export function rosterChange(role: Role, turnover: Turnover, by: "address" | "na
   };
 }
 
-function followList(list: readonly string[], { keep, add, drop }: RosterChange, atLeast: number): readonly string[] {
-  if (list.filter((entry) => keep.includes(entry) || drop.includes(entry)).length < atLeast) return list;
+function followList(list: readonly string[], { keep, add, drop }: RosterChange): readonly string[] {
+  if (list.filter((entry) => keep.includes(entry) || drop.includes(entry)).length < 2) return list;
   return unique([...list.filter((entry) => !drop.includes(entry)), ...add.map(({ address }) => address)]);
+}
+
+/** Makes entries that each hold an address follow. A newcomer's is modelled on one of its peers'. */
+function followEntries(
+  entries: readonly string[],
+  addressOf: (entry: string) => string,
+  { add, drop }: RosterChange,
+  model: (address: string) => string,
+): string[] {
+  const kept = entries.filter((entry) => !drop.includes(addressOf(entry)));
+  const missing = add.filter(({ address }) => !kept.some((entry) => addressOf(entry) === address));
+  return [...kept, ...missing.map(({ address }) => model(address))];
 }
 
 /** A certificate's names follow only if they list several holders of the role: one is just the host's own. */
 export function followNames(names: readonly string[], role: Role, turnover: Turnover, endpoint?: string): string[] {
   const others = names.filter((name) => name !== endpoint);
   const followed = (["address", "name"] as const).reduce<readonly string[]>(
-    (list, by) => followList(list, rosterChange(role, turnover, by), 2),
+    (list, by) => followList(list, rosterChange(role, turnover, by)),
     others,
   );
   return unique([...names.filter((name) => name === endpoint || followed.includes(name)), ...followed]);
@@ -43,8 +55,9 @@ export function followNames(names: readonly string[], role: Role, turnover: Turn
 
 /** A list of etcd client URLs. One that names no member, such as loopback or a balancer, stays. */
 export function followUrls(urls: readonly string[], turnover: Turnover): string[] {
-  const hosts = followList(urls.map(hostOf), rosterChange("etcd", turnover), 1);
-  return hosts.map((host) => urls.find((url) => hostOf(url) === host) ?? withHost(urls[0] ?? "", host));
+  const change = rosterChange("etcd", turnover);
+  const model = urls.find((url) => [...change.keep, ...change.drop].includes(hostOf(url)));
+  return model ? followEntries(urls, hostOf, change, (address) => withHost(model, address)) : [...urls];
 }
 
 /** Makes the lists of etcd's members in Calico's settings follow. */
@@ -57,14 +70,15 @@ export function followEtcdEndpoints(content: string, turnover: Turnover): string
 export function followBgpPeers(content: string, own: string, turnover: Turnover): string {
   const list = /(?<=name: ["']?bgp_peers["']?\s+value: ["']?)[^\s"']+/;
   const peers = list.exec(content)?.[0].split(",") ?? [];
-  const addressOf = (peer: string): string => peer.split(":")[0] ?? "";
+  const addressOf = (peer: string): string => hostOf(/^(\[.*?\]|[^:]*)/.exec(peer)?.[0] ?? "");
 
   const model = peers.find((peer) =>
     [...turnover.roster, ...turnover.left].some(({ address }) => address === addressOf(peer)),
   );
   if (!model) return content;
-  const followed = followList(peers.map(addressOf), rosterChange("control-plane", turnover), 0)
-    .filter((address) => address !== own)
-    .map((address) => peers.find((peer) => addressOf(peer) === address) ?? model.replace(addressOf(model), address));
+  const like = (address: string): string => mapAddresses(model, { [addressOf(model)]: address });
+  const followed = followEntries(peers, addressOf, rosterChange("control-plane", turnover), like).filter(
+    (peer) => addressOf(peer) !== own,
+  );
   return content.replace(list, () => followed.join());
 }

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { parseAllDocuments } from "yaml";
+import { RepairError } from "../problem.ts";
 
 /** Host files are held one character per byte, so that an edit keeps every byte it does not mean to change. */
 export const BYTES = "latin1";
@@ -24,6 +25,33 @@ export function withoutMark(content: string): string {
 export function editText(content: string, edit: (text: string) => string): string {
   const text = withoutMark(content);
   return content.slice(0, content.length - text.length) + edit(text);
+}
+
+/** Edits text in which every line has an ending, and keeps the file's byte-order mark and the way it ends. */
+export function editWholeLines(content: string, edit: (text: string) => string): string {
+  return editText(content, (text) =>
+    text === "" || text.endsWith("\n") ? edit(text) : edit(text + newlineOf(text)).replace(/\r?\n$/, ""),
+  );
+}
+
+export function splice(text: string, start: number, end: number, replacement: string): string {
+  return text.slice(0, start) + replacement + text.slice(end);
+}
+
+/** `trimEnd` would also take the last byte of a character such as "à". */
+export function trimBlanks(text: string): string {
+  return text.replace(/(?<![ \t\r\n])[ \t\r\n]+$/, "");
+}
+
+/** Text that is about to be written where a space or a line break would make it more than a value. */
+export function oneWord(text: string, alsoBarred = ""): string {
+  if (/^[!-~\x80-\xFF]*$/.test(text) && ![...alsoBarred].some((character) => text.includes(character))) return text;
+  throw new RepairError(`${JSON.stringify(text)} cannot be written to a file, since it is not one plain word.`);
+}
+
+/** For a word that may come to stand between quotes. */
+export function quotable(text: string): string {
+  return oneWord(text, `"'\\`);
 }
 
 /** Lines with their endings. */

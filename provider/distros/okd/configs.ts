@@ -2,7 +2,8 @@ import { isDeepStrictEqual } from "node:util";
 import { isScalar, isSeq, parseDocument } from "yaml";
 import { hostOf, withHost } from "../../formats/address.ts";
 import type { Machine } from "../../formats/balancer.ts";
-import { editText, newlineOf, readYaml } from "../../formats/text.ts";
+import { editText, newlineOf, quotable, readYaml } from "../../formats/text.ts";
+import { endOf } from "../../formats/yaml-source.ts";
 import type { NodeConfig } from "./layout.ts";
 
 export type KubeletArguments = NonNullable<NodeConfig["kubeletArguments"]>;
@@ -32,12 +33,14 @@ export function withMembers(config: string, members: readonly Machine[], gone: r
     const urls = list.toJSON() as string[];
     const wanted = [
       ...urls.filter((url) => members.some((one) => dials(url, one)) || !gone.some((one) => dials(url, one))),
-      ...members.filter((one) => !urls.some((url) => dials(url, one))).map(({ name }) => withHost(urls[0] ?? "", name)),
+      ...members
+        .filter((one) => !urls.some((url) => dials(url, one)))
+        .map(({ name }) => withHost(urls[0] ?? "", quotable(name))),
     ];
     if (isDeepStrictEqual(wanted, urls)) return text;
     const before = text.slice(0, list.range[0]);
     const indent = newlineOf(text) + before.slice(before.lastIndexOf("\n") + 1);
     const written = list.flow ? JSON.stringify(wanted) : wanted.map((url) => `- ${url}`).join(indent);
-    return before + written + text.slice(text.slice(0, list.range[1]).trimEnd().length);
+    return before + written + text.slice(endOf(list));
   });
 }

@@ -1,7 +1,7 @@
 import { type Script, sh } from "../../clients/shell.ts";
 import { parseAddress } from "../../formats/address.ts";
 import type { Machine } from "../../formats/balancer.ts";
-import { appendLines, editText, linesOf, newlineOf, withoutMark } from "../../formats/text.ts";
+import { appendLines, editText, linesOf, newlineOf, quotable, withoutMark } from "../../formats/text.ts";
 
 export const RESOLV_CONF = "/etc/resolv.conf";
 
@@ -28,7 +28,7 @@ export function editRecords(content: string, add: readonly Machine[], drop: read
       .map(({ name, address }) =>
         /^\s*host-record/m.test(text) ? `host-record=${name},${address}` : `address=/${name}/${address}`,
       );
-    return appendLines(kept.join(""), records);
+    return appendLines(kept.join(""), records.map(quotable));
   });
 }
 
@@ -40,7 +40,10 @@ export function nameserversIn(content: string): string[] {
 export function withNameservers(content: string, servers: readonly string[]): string {
   if (content.includes("99-origin-dns")) return content;
   const missing = servers.filter((server) => !nameserversIn(content).includes(server));
-  return editText(content, (text) => missing.map((one) => `nameserver ${one}${newlineOf(text)}`).join("") + text);
+  return editText(
+    content,
+    (text) => missing.map((one) => `nameserver ${quotable(one)}${newlineOf(text)}`).join("") + text,
+  );
 }
 
 /**

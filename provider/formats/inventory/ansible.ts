@@ -1,9 +1,8 @@
 import { RepairError } from "../../problem.ts";
-import { appendLines, newlineOf, withoutMark } from "../text.ts";
+import { appendLines, editWholeLines, newlineOf, splice, withoutMark } from "../text.ts";
 import { type Line, readLines } from "./ansible-lines.ts";
 import { splitAround } from "./ansible-ranges.ts";
 import { commentAfter, inQuotesOf, writeGroupValue, writeHostValue } from "./ansible-values.ts";
-import { editWholeLines, splice } from "./lines.ts";
 
 export interface Inventory {
   /** Each host has the variables of its own line; `host:port` gives `ansible_port`. */
@@ -153,8 +152,17 @@ function checkNames(edit: InventoryEdit): void {
   if (bad !== undefined) throw new RepairError(`"${bad}" cannot be a name in an inventory.`);
 }
 
+/** Ansible ends a line at more characters than a newline, and those are not escaped. */
+function checkValues(edit: InventoryEdit): void {
+  const values = "value" in edit ? [edit.value] : Object.values(("variables" in edit && edit.variables) || {});
+  // The value is not shown, since it may be a password.
+  if (values.some((value) => /(?![\t\r\n])[\p{Cc}\p{Zl}\p{Zp}]/u.test(value)))
+    throw new RepairError("A value with a control character cannot be written to an inventory.");
+}
+
 /** Applies edits in order. Each changes nothing when it is repeated, and every other byte stays. */
 export function editInventory(content: string, edits: readonly InventoryEdit[]): string {
   edits.forEach(checkNames);
+  edits.forEach(checkValues);
   return editWholeLines(content, (text) => edits.reduce(apply, text));
 }

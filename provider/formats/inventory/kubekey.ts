@@ -4,9 +4,8 @@ import { z } from "zod";
 import { present, unique } from "../../collections.ts";
 import { RepairError } from "../../problem.ts";
 import type { Role } from "../../spec/spec.ts";
-import { fromUtf8, withoutMark } from "../text.ts";
-import { editWholeLines } from "./lines.ts";
-import { appendUnder, insertItem, pairOf, removeItem, setScalar, sourceOf, writeScalar } from "./yaml-source.ts";
+import { editWholeLines, fromUtf8, withoutMark } from "../text.ts";
+import { appendUnder, insertItem, pairOf, removeItem, setScalar, sourceOf, writeScalar } from "../yaml-source.ts";
 
 export interface KubeKeyHost {
   readonly name: string;

@@ -1,6 +1,14 @@
 import { addressesIn, mapAddresses } from "../address.ts";
-import { type Attachment, type Files, type NetworkFormat, type Readdressing, type Section } from "./format.ts";
-import { subnetFields, withoutComments } from "./format.ts";
+import { editText, splice } from "../text.ts";
+import {
+  type Attachment,
+  type Files,
+  type NetworkFormat,
+  type Readdressing,
+  type Section,
+  subnetFields,
+  withoutComments,
+} from "./format.ts";
 import { ifcfg } from "./ifcfg.ts";
 import { ifupdown } from "./ifupdown.ts";
 import { keyfile } from "./keyfile.ts";
@@ -59,8 +67,13 @@ export function readdress(files: Files, change: Readdressing): Files {
   const edited: Record<string, string> = {};
   for (const { path, start, end, text, format } of settingsOf(files, change.from).toReversed()) {
     const content = edited[path] ?? files[path] ?? "";
-    const followed = followText(text, change);
-    edited[path] = content.slice(0, start) + (format.setMask?.(followed, change.to) ?? followed) + content.slice(end);
+    const masked = (section: string): string => format.setMask?.(section, change.to) ?? section;
+    edited[path] = splice(
+      content,
+      start,
+      end,
+      editText(text, (section) => masked(followText(section, change))),
+    );
   }
   return Object.fromEntries(Object.entries(edited).filter(([path, content]) => content !== files[path]));
 }

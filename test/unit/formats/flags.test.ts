@@ -42,3 +42,21 @@ test("a flag that etcd's environment file lacks is added as a variable", () => {
     "ETCD_NAME=a\r\nETCD_INITIAL_CLUSTER_STATE=existing\r\n",
   );
 });
+
+test("an item without quotes in a bracketed list ends before the comma or the bracket", () => {
+  const list = (first, last) => `command: [etcd, --a=${first}, --b=${last}]\n`;
+  expect(setFlag(setFlag(list("1", "2"), "a", "x"), "b", "y")).toBe(list("x", "y"));
+  expect(dropFlag(list("1", "2"), "b")).toBe("command: [etcd, --a=1]\n");
+});
+
+test("a bare flag at the end of its list does not take the next container for its value", () => {
+  expect(dropFlag("- command:\n  - etcd\n  - --name\n- image: b\n", "name")).toBe("- command:\n  - etcd\n- image: b\n");
+});
+
+test("a variable is dropped from a unit's line of several", () => {
+  expect(dropFlag('Environment="ETCD_NAME=old" "ETCD_A=1"\n', "name")).toBe('Environment= "ETCD_A=1"\n');
+});
+
+test("a value that ends in a comma is replaced whole", () => {
+  expect(setFlag("ExecStart=/bin/a --b=1,2, --c\n", "b", "3")).toBe("ExecStart=/bin/a --b=3 --c\n");
+});

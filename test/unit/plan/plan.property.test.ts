@@ -66,6 +66,23 @@ function expectBackupFirst(plan) {
   if (firstRisk >= 0) expect(kinds.slice(0, firstRisk)).toContain("back-up");
 }
 
+/** Two scripts that change one host at once would each take the other's writes for a stranger's. */
+function expectOneChangePerHost({ stages }) {
+  for (const stage of stages) {
+    const hosts = stage.filter((step) => step.edits ?? step.copy).map(({ node }) => node);
+    expect(hosts).toEqual([...new Set(hosts)]);
+  }
+}
+
+/** A plan is printed and journalled, and a resumed run relies on the ledger. */
+function expectRecordedAndProven(plan) {
+  const kinds = plan.stages.flat().map(({ kind }) => kind);
+  expect(JSON.stringify(plan)).not.toMatch(/-----BEGIN|LS0tLS1CRUdJT/);
+  if (kinds.length === 0) return;
+  expect(kinds.find((kind) => kind !== "back-up")).toMatch(/^(record|prove)$/);
+  expect(kinds.at(-1)).toBe("prove");
+}
+
 function expectLastResort(cluster, plan) {
   const staying = Object.values(cluster.machines).filter(
     ({ name, data }) => data && cluster.nodes[name].state !== "absent",
@@ -91,6 +108,8 @@ test("any incident is refused, or repaired without costing a quorum and up to th
     }
     expectDeclaredCluster(cluster, plan);
     expectBackupFirst(plan);
+    expectOneChangePerHost(plan);
+    expectRecordedAndProven(plan);
     if (acceptDataLoss) expectLastResort(cluster, plan);
     outcomes[acceptDataLoss ? "rebuilt" : "repaired"]++;
   };

@@ -10,8 +10,7 @@ import {
   type YAMLMap,
   type YAMLSeq,
 } from "yaml";
-import { newlineOf, toUtf8 } from "../text.ts";
-import { splice } from "./lines.ts";
+import { newlineOf, splice, toUtf8 } from "./text.ts";
 
 // Edits of YAML by the positions of parsed nodes. Each leaves those positions stale, so parse again after it.
 
@@ -28,7 +27,7 @@ function startOf(node: unknown): number {
 }
 
 /** A block's own range takes in the comments after it. */
-function endOf(node: unknown): number {
+export function endOf(node: unknown): number {
   if (isPair(node)) return endOf(node.value ?? node.key);
   if (isCollection(node) && !node.flow) return endOf(node.items.at(-1));
   return (isNode(node) ? node.range?.[1] : undefined) ?? 0;
@@ -46,7 +45,7 @@ function nextLine(text: string, node: unknown): number {
   return text.indexOf("\n", endOf(node) - 1) + 1;
 }
 
-function indentOf(text: string, node: unknown): string {
+export function indentOf(text: string, node: unknown): string {
   return " ".repeat(startOf(node) - lineStart(text, startOf(node)));
 }
 

@@ -11,7 +11,9 @@ export async function scanHostKey(target: Target): Promise<string | undefined> {
   const folder = await mkdtemp(join(tmpdir(), "kubemend-"));
   try {
     const seen = join(folder, "seen");
-    const { args, env } = sshInvocation({ ...target, login: { ...target.login, hostKey: undefined } }, folder);
+    const login = { ...target.login, hostKey: undefined };
+    const passwords = { ...target.passwords, privateKey: undefined };
+    const { args, env } = sshInvocation({ ...target, login, passwords }, folder);
     const scanning = [
       "StrictHostKeyChecking=accept-new",
       `UserKnownHostsFile="${seen}"`,

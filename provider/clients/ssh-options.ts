@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { localPath } from "../spec/parse.ts";
 import type { Login, Passwords } from "../spec/spec.ts";
-import { quote } from "./shell.ts";
+import { quote, sh } from "./shell.ts";
 
 export interface Target {
   readonly login: Login & { readonly host: string };
@@ -12,6 +12,8 @@ export interface Target {
 }
 
 const PINNED = "kubemend-pinned";
+// The deadline of the whole login comes first.
+const ENDLESS = 1000;
 
 function options(settings: Record<string, string | number | undefined>): string[] {
   return Object.entries(settings).flatMap(([name, value]) => (value === undefined ? [] : ["-o", `${name}=${value}`]));
@@ -36,7 +38,9 @@ function loginOptions(login: Login, password: string | undefined, project: strin
       // A prompt on the terminal would hang Pulumi.
       BatchMode: password ? "no" : "yes",
       NumberOfPasswordPrompts: 1,
-      ConnectTimeout: 8,
+      ConnectTimeout: login.perDialTimeout ?? 8,
+      ConnectionAttempts: login.dialErrorLimit === -1 ? ENDLESS : login.dialErrorLimit || undefined,
+      IdentityAgent: login.agentSocketPath && `"${localPath(project, login.agentSocketPath)}"`,
       ServerAliveInterval: 5,
       ServerAliveCountMax: 4,
       ForwardAgent: "no",
@@ -48,28 +52,45 @@ function loginOptions(login: Login, password: string | undefined, project: strin
   ];
 }
 
-/** Arguments and environment for `ssh`, with its private files in `folder`. Passwords travel in the environment only. */
-export function sshInvocation(target: Target, folder: string): { args: string[]; env: NodeJS.ProcessEnv } {
+/** Starts `ssh` with the key in an environment variable. That goes into an agent that ends with it, and never to disk. */
+function withKey(variable: string, socket: string): [string, ...string[]] {
+  const load = sh`printenv ${variable} | tr -d '\r' | KUBEMEND_ASK=${`${variable}_PASSWORD`} ssh-add -q -`;
+  const refuse = sh`{ echo "Load key privateKey: it is damaged, or privateKeyPassword is wrong" >&2; exit 255; }`;
+  const ssh = sh`ssh ${options({ IdentitiesOnly: "no", IdentityAgent: `"${socket}"` })} "$@"`;
+  // A jump host that has no key of its own still needs the user's agent.
+  const script = sh`${load} || ${refuse}; SSH_AUTH_SOCK=${process.env.SSH_AUTH_SOCK ?? ""} exec ${ssh}`;
+  return ["ssh-agent", "-a", socket, "sh", "-c", script.source, "ssh"];
+}
+
+/** How to start `ssh`, with its private files in `folder`. Passwords and keys travel in the environment only. */
+export function sshInvocation(
+  target: Target,
+  folder: string,
+): { program: string; args: string[]; env: NodeJS.ProcessEnv } {
   const { login, passwords, project } = target;
-  const args = loginOptions(login, passwords.password, project, join(folder, "known_hosts"));
+  const [program, ...launch] = passwords.privateKey ? withKey("KUBEMEND_KEY", join(folder, "agent")) : ["ssh"];
+  const args = [...launch, ...loginOptions(login, passwords.password, project, join(folder, "known_hosts"))];
   if (login.jump) {
+    const ssh = passwords.jumpKey ? withKey("KUBEMEND_JUMP_KEY", join(folder, "jump_agent")) : ["ssh"];
     const jump = loginOptions(login.jump, passwords.jumpPassword, project, join(folder, "jump_known_hosts"));
-    const words = [...jump, "-S", "none"].map((word) => quote(word).replaceAll("%", "%%")).join(" ");
-    const command = `env KUBEMEND_ASK=KUBEMEND_JUMP_PASSWORD ssh ${words} -W '[%h]:%p' -- ${quote(login.jump.host ?? "")}`;
+    const words = [...ssh, ...jump, "-S", "none"].map((word) => quote(word).replaceAll("%", "%%")).join(" ");
+    const command = `env KUBEMEND_ASK=KUBEMEND_JUMP_PASSWORD ${words} -W '[%h]:%p' -- ${quote(login.jump.host ?? "")}`;
     args.push(...options({ ProxyCommand: command }));
   }
-  if (!passwords.password && !passwords.jumpPassword) return { args, env: process.env };
-  const askpass = join(folder, "askpass");
-  writeFileSync(askpass, '#!/bin/sh\nexec printenv "$KUBEMEND_ASK"\n', { mode: 0o700 });
-  return {
-    args,
-    env: {
-      ...process.env,
-      SSH_ASKPASS: askpass,
-      SSH_ASKPASS_REQUIRE: "force",
-      KUBEMEND_ASK: "KUBEMEND_PASSWORD",
-      KUBEMEND_PASSWORD: passwords.password,
-      KUBEMEND_JUMP_PASSWORD: passwords.jumpPassword,
-    },
+  const secrets = {
+    KUBEMEND_PASSWORD: passwords.password,
+    KUBEMEND_KEY: passwords.privateKey,
+    KUBEMEND_KEY_PASSWORD: passwords.privateKeyPassword,
+    KUBEMEND_JUMP_PASSWORD: passwords.jumpPassword,
+    KUBEMEND_JUMP_KEY: passwords.jumpKey,
+    KUBEMEND_JUMP_KEY_PASSWORD: passwords.jumpKeyPassword,
   };
+  if (!Object.values(secrets).some(Boolean)) return { program, args, env: process.env };
+  const askpass = join(folder, "askpass");
+  // ssh-add would ask for ever after a wrong passphrase.
+  writeFileSync(askpass, '#!/bin/sh\ncase $1 in "Bad passphrase"*) exit 1;; esac\nexec printenv "$KUBEMEND_ASK"\n', {
+    mode: 0o700,
+  });
+  const asking = { SSH_ASKPASS: askpass, SSH_ASKPASS_REQUIRE: "force", KUBEMEND_ASK: "KUBEMEND_PASSWORD" };
+  return { program, args, env: { ...process.env, ...asking, ...secrets } };
 }

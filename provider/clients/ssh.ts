@@ -64,9 +64,9 @@ export class Connection {
   }
 
   async #logIn(): Promise<void> {
-    const { args, env } = sshInvocation(this.#target, this.#folder);
+    const { program, args, env } = sshInvocation(this.#target, this.#folder);
     // The remote `cat` ends when this process does, however it dies, and takes the connection with it.
-    const master = spawn("ssh", [...args, "-M", "-S", this.#control, "--", this.#target.login.host, "cat"], { env });
+    const master = spawn(program, [...args, "-M", "-S", this.#control, "--", this.#target.login.host, "cat"], { env });
     this.#master = master;
     master.stderr.on("data", (chunk: Buffer) => (this.#complaint = (this.#complaint + chunk.toString()).slice(-4096)));
     master.stdin.on("error", () => undefined).write(`${READY}\n`);

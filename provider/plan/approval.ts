@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { unique } from "../collections.ts";
 import { describeMap } from "../formats/address.ts";
+import type { Spec } from "../spec/spec.ts";
 import type { Plan, Step } from "./step.ts";
 
 /** What the runner may do beyond the printed steps, since a broken cluster changes from one second to the next. */
@@ -43,9 +44,23 @@ export function permissionsOf(plan: Plan): string[] {
   return unique(plan.stages.flat().flatMap(permissionsFor)).sort();
 }
 
-/** Names one run of one plan. With the hosts' last runs in it, the same repair made a second time gets another id. */
+/** A host that joins is given what it lacks, and its `before` command changes what that is. */
+export function permissionsAfterCommands(spec: Spec, permissions: readonly string[]): string[] {
+  const joins = (name: string): boolean =>
+    ["install", "join-member"].some((kind) => permissions.includes(`${kind} on ${name}`));
+  const prepared = spec.nodes.filter(({ name, awaitsCommand }) => awaitsCommand && joins(name));
+  return [...permissions, ...prepared.flatMap(({ name }) => [`provision on ${name}`, `change files on ${name}`])];
+}
+
+/**
+ * Names one run of one plan, so a saved plan of Pulumi's fits only these very steps.
+ * With the hosts' last runs in it, the same repair made a second time gets another id.
+ */
 export function digestOf(plan: Plan, lastRuns: readonly string[]): string {
   if (plan.stages.length + plan.holds.length === 0) return "";
-  const essence = JSON.stringify([permissionsOf(plan), lastRuns.toSorted()]);
+  const printed = plan.stages.map((stage) =>
+    stage.flatMap(({ lines }) => lines.map((line) => `${line.resource} ${line.text}`)).sort(),
+  );
+  const essence = JSON.stringify([permissionsOf(plan), printed, lastRuns.toSorted()]);
   return createHash("sha256").update(essence).digest("hex").slice(0, 10);
 }

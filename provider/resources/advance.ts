@@ -1,25 +1,35 @@
-import { RepairError } from "../problem.ts";
+import { messageOf, RepairError } from "../problem.ts";
 import { pendingNodes } from "../run/cluster.ts";
 import { repairWithin } from "../run/repair.ts";
 import { Runner } from "../run/runner.ts";
 import { findProject } from "../spec/project.ts";
 import type { Credentials, Spec } from "../spec/spec.ts";
 import { exportKubeconfig } from "../survey/kubeconfig.ts";
-import type { CommonInputs, HealthInputs, NodeInputs, RepairPlanInputs, ResourceKind } from "./inputs.ts";
+import {
+  type CommonInputs,
+  type HealthInputs,
+  type NodeInputs,
+  type RepairPlanInputs,
+  STACK_CLUSTER,
+  type SteppingKind,
+} from "./inputs.ts";
 
 /** All handlers of one `pulumi up` share a process, and so a runner for each cluster. */
 const runners = new Map<string, Runner>();
+const failed = new Set<string>();
 
-/** A provider outlives a killed Pulumi. Ours must not go on repairing, or hold the lock, with nobody watching. */
-function exitWithParent(): void {
-  const parent = process.ppid;
-  setInterval(() => process.ppid !== parent && process.exit(1), 200).unref();
-  process.stdout.on("error", () => process.exit(1));
-  process.on("exit", () => runners.forEach(({ run }) => run.fleet.close()));
+// A provider outlives a killed Pulumi. Ours must not go on repairing, or hold the lock, with nobody watching.
+const parent = process.ppid;
+setInterval(() => process.ppid !== parent && process.exit(1), 200).unref();
+process.stdout.on("error", () => process.exit(1));
+process.on("exit", () => runners.forEach(({ run }) => run.fleet.close()));
+
+/** All lines appear on the stack's row, so they name their cluster, unless it is the one that a stack file declares. */
+function voiceOf(cluster: string): (text: string) => void {
+  return (text) => console.log(cluster === STACK_CLUSTER ? text : text.replace(/^/gm, () => `${cluster}: `));
 }
 
 async function start({ cluster, order, credentials }: RepairPlanInputs): Promise<void> {
-  if (runners.size === 0) exitWithParent();
   const { spec, permissions } = JSON.parse(order) as { spec: Spec; permissions: string[] };
   const runner = await Runner.start({
     spec,
@@ -27,26 +37,43 @@ async function start({ cluster, order, credentials }: RepairPlanInputs): Promise
     command: "pulumi up",
     credentials: JSON.parse(credentials) as Credentials,
     project: findProject(),
-    say: (text) => console.log(text),
+    say: voiceOf(cluster),
   });
   runners.set(cluster, runner);
 }
 
-/** Runs the cluster's plan until this resource's last step is done, and returns the resource's own outputs. */
-export async function advance(kind: ResourceKind, inputs: CommonInputs): Promise<Record<string, string>> {
+/** Pulumi calls no further resource after a failure, which would leave another cluster half repaired. */
+async function finishOthers(cluster: string): Promise<void> {
+  failed.add(cluster);
+  const others = [...runners].filter(([other]) => !failed.has(other));
+  await Promise.all(
+    others.map(([, runner]) => runner.advance("ClusterHealth").catch((error) => runner.run.say(messageOf(error)))),
+  );
+}
+
+async function advanceOwn(kind: SteppingKind, inputs: CommonInputs): Promise<Runner> {
   if (kind === "RepairPlan") await start(inputs as RepairPlanInputs);
   const runner = runners.get(inputs.cluster);
   if (!runner) {
     throw new RepairError("A repair cannot run in part. Nothing was changed. Run `pulumi up` without --target.");
   }
-  await runner.advance(
-    kind === "RepairPlan" || kind === "ClusterHealth" ? kind : `${kind}/${(inputs as NodeInputs).node}`,
-  );
+  const own =
+    kind === "RepairPlan" || kind === "ClusterHealth" ? kind : (`${kind}/${(inputs as NodeInputs).node}` as const);
+  await runner.advance(failed.size > 0 ? "ClusterHealth" : own);
+  return runner;
+}
+
+/** Runs the cluster's plan until this resource's last step is done, and returns the resource's own outputs. */
+export async function advance(kind: SteppingKind, inputs: CommonInputs): Promise<Record<string, string>> {
+  const { run } = await advanceOwn(kind, inputs).catch(async (error: unknown) => {
+    await finishOthers(inputs.cluster);
+    throw error;
+  });
   if (kind !== "ClusterHealth") return {};
-  const pending = pendingNodes(runner.run);
+  const pending = pendingNodes(run);
 
   return {
     health: pending.length > 0 ? `pending: ${pending.join(", ")}` : "healthy",
-    kubeconfig: exportKubeconfig(runner.run.spec, runner.run.fleet.hosts, (inputs as HealthInputs).endpoint),
+    kubeconfig: exportKubeconfig(run.spec, run.fleet.hosts, (inputs as HealthInputs).endpoint),
   };
 }

@@ -1,20 +1,22 @@
 import * as pulumi from "@pulumi/pulumi";
-import { resourcesOf } from "../plan/owner.ts";
 import { describeSteps } from "../plan/print.ts";
 import type { NodeResource, ResourceId } from "../plan/step.ts";
+import type { Moment } from "../spec/commands.ts";
 import { settingsFromConfig } from "../spec/parse.ts";
-import type { ClusterArgs, NodeArgs } from "./args.ts";
+import type { ClusterArgs } from "./args.ts";
+import { declareCommand } from "./commands.ts";
+import { declareProvider } from "./kubernetes-provider.ts";
+import { claimClusterName, claimNodeName } from "./names.ts";
+import { outline, type Outline } from "./plain-args.ts";
 import { type Preview, previewCluster } from "./preview.ts";
 import { ClusterHealth, NodePart, RepairPlan } from "./resources.ts";
+import { reportUnknowns } from "./unknowns.ts";
+
+type NamedOutline = Outline & { readonly name: string };
 
 /** Reads a cluster's settings from the `kubemend:` keys of the stack. They are validated by `Cluster`. */
 export function clusterArgsFromStack(): ClusterArgs {
   return settingsFromConfig(pulumi.runtime.allConfig()) as unknown as ClusterArgs;
-}
-
-/** The settings have not been validated yet, so a node's entry may be anything. */
-function kindsOf(node: NodeArgs | null): NodeResource[] {
-  return resourcesOf({ roles: Array.isArray(node?.roles) && node.state !== "absent" ? node.roles : [] });
 }
 
 /** A self-managed Kubernetes cluster, which `pulumi up` brings in line with what is declared. */
@@ -27,28 +29,38 @@ export class Cluster extends pulumi.ComponentResource {
   readonly kubeconfig: pulumi.Output<string>;
   readonly #name: string;
   readonly #preview: pulumi.Output<Preview>;
+  readonly #proof: ClusterHealth;
+  #provider?: pulumi.ProviderResource;
 
+  /** `name` must be unique among the program's clusters. */
   constructor(name: string, args: ClusterArgs, options?: pulumi.ComponentResourceOptions) {
+    claimClusterName(name);
+    const nodes = outline(args).map((one) => ({ ...one, name: claimNodeName(name, one.node) }));
     super("kubemend:index:Cluster", name, {}, options);
     this.#name = name;
+    if (pulumi.runtime.isDryRun()) void reportUnknowns(args, this);
     // One secret among the arguments would hide the whole plan. What is secret is marked again below.
-    const preview = pulumi.unsecret(pulumi.output(args)).apply((settings) => previewCluster(settings, this));
+    const preview = pulumi.unsecret(pulumi.output(args)).apply((settings) => previewCluster(name, settings, this));
     this.#preview = preview;
 
+    // The runner plans again once it starts, and then sees what these commands have supplied.
+    const before = nodes.flatMap((node) => this.#declareCommand(node, "before", []));
     const credentials = pulumi.secret(preview.apply((found) => JSON.stringify(found.credentials)));
     const plan = new RepairPlan(
       name,
       { cluster: name, steps: preview.digest, order: preview.order, credentials },
-      { parent: this },
+      { parent: this, dependsOn: before },
     );
 
-    const parts = Object.entries(args.nodes ?? {}).flatMap(([node, declared]) =>
-      kindsOf(declared).map((kind) => this.#declarePart(kind, node, plan)),
-    );
+    const work = nodes.flatMap((node) => {
+      const parts = node.kinds.map((kind) => this.#declarePart(kind, node, plan));
+      return [...parts, ...this.#declareCommand(node, "after", parts)];
+    });
 
     this.endpoint = preview.apply((found) => found.plan.endpoint ?? "");
     const inputs = { cluster: name, steps: preview.digest, endpoint: this.endpoint };
-    const proof = new ClusterHealth(name, inputs, { parent: this, dependsOn: [plan, ...parts] });
+    const proof = new ClusterHealth(name, inputs, { parent: this, dependsOn: [plan, ...work] });
+    this.#proof = proof;
 
     this.health = preview.apply(({ digest }) => (digest ? proof.health.apply(String) : pulumi.output("healthy")));
     this.kubeconfig = pulumi.secret(
@@ -57,10 +69,21 @@ export class Cluster extends pulumi.ComponentResource {
     this.registerOutputs({ endpoint: this.endpoint, health: this.health, kubeconfig: this.kubeconfig });
   }
 
-  #declarePart(kind: NodeResource, node: string, plan: RepairPlan): NodePart {
+  /** An `@pulumi/kubernetes` provider that is ready after the repair. That package is loaded when this is first read. */
+  get provider(): pulumi.ProviderResource {
+    return (this.#provider ??= declareProvider(this.#name, this.kubeconfig, { parent: this, dependsOn: this.#proof }));
+  }
+
+  #declareCommand({ node, name, moments }: NamedOutline, moment: Moment, dependsOn: NodePart[]): pulumi.Resource[] {
+    if (!moments.includes(moment)) return [];
+    const slot = { cluster: this.#name, node, moment };
+    return [declareCommand(`${name}-${moment}`, slot, this.#preview, { parent: this, dependsOn })];
+  }
+
+  #declarePart(kind: NodeResource, { node, name }: NamedOutline, plan: RepairPlan): NodePart {
     const id: ResourceId = `${kind}/${node}`;
     const preview = this.#preview;
-    const declared = preview.apply(({ spec }) => spec.nodes.find(({ name }) => name === node));
+    const declared = preview.apply(({ spec }) => spec.nodes.find((one) => one.name === node));
     const inputs = {
       cluster: this.#name,
       node,
@@ -69,6 +92,6 @@ export class Cluster extends pulumi.ComponentResource {
       steps: preview.apply(({ plan, digest }) => (describeSteps(plan, id).length > 0 ? digest : "")),
       rejoin: preview.apply(({ plan, digest }) => (plan.replaced.includes(id) ? digest : "")),
     };
-    return new NodePart(kind, `${this.#name}-${node}`, inputs, { parent: this, dependsOn: [plan] });
+    return new NodePart(kind, name, inputs, { parent: this, dependsOn: [plan] });
   }
 }

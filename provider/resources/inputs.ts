@@ -1,6 +1,12 @@
 import type { NodeResource } from "../plan/step.ts";
+import type { Moment, NodeCommand } from "../spec/commands.ts";
+import type { Login, Passwords } from "../spec/spec.ts";
 
-export type ResourceKind = "RepairPlan" | NodeResource | "ClusterHealth";
+/** The name under which stacks/index.ts declares the cluster of a stack file. */
+export const STACK_CLUSTER = "cluster";
+
+export type SteppingKind = "RepairPlan" | NodeResource | "ClusterHealth";
+export type ResourceKind = SteppingKind | "CommandTrigger";
 
 /** These names are stored in users' Pulumi state, so they stay as they are. */
 export interface CommonInputs {
@@ -27,4 +33,22 @@ export interface NodeInputs extends CommonInputs {
 
 export interface HealthInputs extends CommonInputs {
   readonly endpoint: string;
+}
+
+export interface TriggerInputs extends CommonInputs {
+  readonly node: string;
+  /** The newest run on any host, which tells later whether a run has followed. */
+  readonly lastRun: string;
+  readonly previousAddress: string;
+}
+
+/** The secret standard input of a node's Command. */
+export interface CommandOrder {
+  readonly node: string;
+  readonly moment: Moment;
+  readonly address: string;
+  readonly previousAddress: string;
+  readonly login: Login;
+  readonly passwords: Passwords;
+  readonly command?: NodeCommand;
 }

@@ -5,7 +5,7 @@ import type { Declaration } from "../spec/parse.ts";
 import { isCore, type Spec } from "../spec/spec.ts";
 import type { Facts } from "../survey/facts.ts";
 import { inspect } from "../survey/inspect.ts";
-import type { RepairPlanInputs } from "./inputs.ts";
+import { type RepairPlanInputs, STACK_CLUSTER } from "./inputs.ts";
 
 interface State {
   readonly deployment?: {
@@ -19,9 +19,9 @@ function withPrevious(spec: Spec, addresses: Readonly<Record<string, string | un
 }
 
 /** By node, where the stack's last `up` had it, if that is not where it is declared now. */
-export function lastAddresses(state: State, spec: Spec): Record<string, string> {
+export function lastAddresses(state: State, spec: Spec, cluster = STACK_CLUSTER): Record<string, string> {
   const last = (state.deployment?.resources ?? [])
-    .filter(({ type }) => type.endsWith("kubemend:RepairPlan"))
+    .filter(({ type, inputs }) => type.endsWith("kubemend:RepairPlan") && inputs.cluster === cluster)
     .flatMap(({ inputs }) => (JSON.parse(inputs.order) as { spec: Spec }).spec.nodes);
   const pairs = spec.nodes.flatMap(({ name, address, login }) => {
     const same = last.find((node) => node.name === name && node.login.hostKey === login.hostKey);
@@ -47,6 +47,7 @@ async function readState(project: string): Promise<State> {
 export async function locateAndInspect(
   declaration: Declaration,
   project: string,
+  cluster: string,
 ): Promise<{ spec: Spec; facts: Facts }> {
   const { spec } = declaration;
   const read = (nodes: Spec): Promise<Facts> => inspect({ ...declaration, spec: nodes }, project, (found) => found);
@@ -54,7 +55,7 @@ export async function locateAndInspect(
   if (!spec.nodes.some((node) => isCore(node) && node.name in facts.hosts)) {
     // State may be lost without harm: the refusal then asks for previousAddress.
     const last = await readState(project)
-      .then((state) => lastAddresses(state, spec))
+      .then((state) => lastAddresses(state, spec, cluster))
       .catch(() => ({}));
     if (Object.keys(last).length > 0) facts = await read(withPrevious(spec, last));
   }

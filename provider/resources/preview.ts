@@ -1,17 +1,18 @@
 import * as pulumi from "@pulumi/pulumi";
 import { digestOf, permissionsOf } from "../plan/approval.ts";
+import { describeCommands, type Occasion, skippedCommands } from "../plan/commands.ts";
 import { makePlan } from "../plan/plan.ts";
 import { describeFindings, describePlan } from "../plan/print.ts";
-import type { Plan } from "../plan/step.ts";
 import { describeProblem, describeRefusals } from "../problem.ts";
 import { type Declaration, parseDeclaration } from "../spec/parse.ts";
 import { findProject } from "../spec/project.ts";
-import { type Spec } from "../spec/spec.ts";
 import { exportKubeconfig } from "../survey/kubeconfig.ts";
 import { locateAndInspect } from "./last-addresses.ts";
 
-export interface Preview extends Declaration {
-  readonly plan: Plan;
+export interface Preview extends Declaration, Occasion {
+  readonly lastRun: string;
+  /** By node, where it is moving from. */
+  readonly formerAddresses: Readonly<Record<string, string>>;
   readonly digest: string;
   readonly order: string;
   readonly kubeconfig: string;
@@ -31,35 +32,43 @@ function fail(message: string, cluster: pulumi.Resource): Promise<never> {
  * Steps are printed rather than kept as inputs, which would go stale.
  * They share one message with the findings, because Pulumi lists different resources' messages in no fixed order.
  */
-async function report(plan: Plan, spec: Spec, cluster: pulumi.Resource): Promise<void> {
+async function report(preview: Preview, cluster: pulumi.Resource): Promise<void> {
+  const { plan, spec } = preview;
   const previewing = pulumi.runtime.isDryRun();
-  const text = [plan.caveat, describeFindings(plan), previewing && describePlan(plan, spec)]
+  const text = [
+    plan.caveat,
+    describeFindings(plan),
+    ...(previewing ? [describePlan(plan, spec), describeCommands(preview)] : []),
+  ]
     .filter(Boolean)
     .join("\n\n");
   if (text) await pulumi.log.info(text, cluster);
   // Hosts that are only off are no reason to fail a preview, but `up` has to wait for them.
   const waits = previewing && plan.refusals.length === 0;
-  for (const warning of [...plan.warnings, ...(waits ? plan.holds : [])]) {
+  for (const warning of [...plan.warnings, ...skippedCommands(preview), ...(waits ? plan.holds : [])]) {
     await pulumi.log.warn(describeProblem(warning), cluster);
   }
   const objections = [...plan.refusals, ...(waits ? [] : plan.holds)];
   if (objections.length > 0) await fail(describeRefusals(objections), cluster);
 }
 
-export async function previewCluster(settings: unknown, cluster: pulumi.Resource): Promise<Preview> {
+export async function previewCluster(name: string, settings: unknown, cluster: pulumi.Resource): Promise<Preview> {
   const declaration = parseDeclaration(settings);
-  const { spec, facts } = await locateAndInspect(declaration, findProject());
+  const { spec, facts } = await locateAndInspect(declaration, findProject(), name);
   const plan = makePlan(spec, facts, declaration.problems);
-  await report(plan, spec, cluster);
-
-  return {
+  const lastRuns = Object.values(facts.hosts)
+    .map(({ lastRun }) => lastRun)
+    .sort();
+  const preview = {
     ...declaration,
     plan,
-    digest: digestOf(
-      plan,
-      Object.values(facts.hosts).map(({ lastRun }) => lastRun),
-    ),
+    reached: Object.keys(facts.hosts),
+    lastRun: lastRuns.at(-1) ?? "",
+    formerAddresses: { ...plan.movedFrom, ...facts.network?.foundAt },
+    digest: digestOf(plan, lastRuns),
     order: JSON.stringify({ spec, permissions: permissionsOf(plan) }),
     kubeconfig: exportKubeconfig(spec, facts.hosts, plan.endpoint),
   };
+  await report(preview, cluster);
+  return preview;
 }

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { NodeResource } from "../plan/step.ts";
-import type { HealthInputs, NodeInputs, RepairPlanInputs, ResourceKind } from "./inputs.ts";
+import type { HealthInputs, NodeInputs, RepairPlanInputs, ResourceKind, TriggerInputs } from "./inputs.ts";
 
 type AsInputs<T> = { [Key in keyof T]: pulumi.Input<T[Key]> };
 
@@ -41,5 +41,16 @@ export class ClusterHealth extends DynamicResource {
   constructor(name: string, inputs: AsInputs<HealthInputs>, options: pulumi.CustomResourceOptions) {
     const outputs = { health: undefined, kubeconfig: undefined };
     super("ClusterHealth", name, { ...inputs, ...outputs }, { ...options, additionalSecretOutputs: ["kubeconfig"] });
+  }
+}
+
+/** Fires in each `up` in which a node's command is due. Its outputs then stay as they are until the next time. */
+export class CommandTrigger extends DynamicResource {
+  /** New at each firing, and empty before the first. */
+  declare readonly firing: pulumi.Output<string>;
+  declare readonly previousAddress: pulumi.Output<string>;
+
+  constructor(name: string, inputs: AsInputs<TriggerInputs>, options: pulumi.CustomResourceOptions) {
+    super("CommandTrigger", name, { ...inputs, firing: undefined }, options);
   }
 }

@@ -1,4 +1,4 @@
-import { permissionsOf } from "../plan/approval.ts";
+import { permissionsAfterCommands, permissionsOf } from "../plan/approval.ts";
 import { makePlan } from "../plan/plan.ts";
 import { describeProblem, describeRefusals, RepairError } from "../problem.ts";
 import { survey } from "../survey/survey.ts";
@@ -11,13 +11,16 @@ export function repairWithin(permissions: readonly string[]): Planner {
     const { spec } = fleet;
     // The preview has listed what the search finds, so it is repeated only to act on it.
     const facts = await sweep(fleet, await survey(fleet), { search: spec.rewrite.length > 0 || spec.restartPods });
-    const plan = makePlan(spec, facts);
+    // The nodes' `before` commands have run by now, so no check waits for them any longer.
+    const plan = makePlan({ ...spec, nodes: spec.nodes.map((node) => ({ ...node, awaitsCommand: false })) }, facts);
+    const allowed = permissionsAfterCommands(spec, permissions);
+    const note = spec.nodes.some((node) => node.awaitsCommand) ? "\nOnly your before commands have run." : "";
     const objections = [...plan.refusals, ...plan.holds];
-    if (objections.length > 0) throw new RepairError(describeRefusals(objections));
-    const unasked = permissionsOf(plan).filter((permission) => !permissions.includes(permission));
+    if (objections.length > 0) throw new RepairError(describeRefusals(objections) + note);
+    const unasked = permissionsOf(plan).filter((permission) => !allowed.includes(permission));
     if (unasked.length > 0) {
       const found = `The cluster has changed since the plan was printed; it would now also take: ${unasked.join("; ")}.`;
-      throw new RepairError(describeProblem({ found, remedy: "Nothing was changed. Run `pulumi up` again." }));
+      throw new RepairError(describeProblem({ found, remedy: "Nothing was changed. Run `pulumi up` again." }) + note);
     }
     return { facts, stages: plan.stages };
   };

@@ -3,14 +3,19 @@ import { resolve } from "node:path";
 import { present, unique } from "../collections.ts";
 import { MOST_NODES } from "../limits.ts";
 import type { Problem } from "../problem.ts";
-import { parseNodeNetwork, parseSharedNetwork, type SharedNetwork } from "./network.ts";
-import { type Fields, readFields } from "./read-fields.ts";
-import { address, clusterFields, inventoryFields, nodeFields, restoreFields, sshFields } from "./schema.ts";
+import { MOMENTS, type NodeCommands, parseCommand } from "./commands.ts";
+import { readSsh, splitSecrets, type SshSettings } from "./login.ts";
+import { parseNodeNetwork, parseSharedNetwork, type SharedNetwork, unusedNetwork } from "./network.ts";
+import { readFields } from "./read-fields.ts";
+import { address, clusterFields, inventoryFields, nodeFields, restoreFields } from "./schema.ts";
 import type { Credentials, NodeSpec, Passwords, RestoreSpec, Spec } from "./spec.ts";
+import { isNear } from "./suggest.ts";
 
 export interface Declaration {
   readonly spec: Spec;
   readonly credentials: Credentials;
+  /** By node. */
+  readonly commands: Readonly<Record<string, NodeCommands>>;
   /** Mistakes in the input. The spec holds what was usable, so that the hosts can be checked in the same pass. */
   readonly problems: readonly Problem[];
 }
@@ -25,15 +30,14 @@ export function localPath(project: string, path: string): string {
 function parseNode(
   name: string,
   input: unknown,
-  shared: Fields<typeof sshFields>,
+  shared: SshSettings,
   network: SharedNetwork,
   problems: Problem[],
-): { node: NodeSpec; passwords: Passwords } {
+): { node: NodeSpec; passwords: Passwords; commands: NodeCommands } {
   const known = problems.length;
   const fields = readFields(nodeFields, input, { prefix: "", node: name }, problems);
-  const own = readFields(sshFields, fields.ssh, { prefix: "ssh.", node: name }, problems);
-  const { password, sudoPassword, jump, ...login } = { ...shared, ...own };
-  const { password: jumpPassword, ...jumpLogin } = jump ?? {};
+  const own = readSsh(fields.ssh, { prefix: "ssh.", node: name }, problems);
+  const { login, passwords } = splitSecrets({ ...shared, ...own });
   const absent = fields.state === "absent";
   if (!NAME.test(name)) {
     problems.push({ node: name, found: "this is not a valid name.", remedy: "Use letters, digits, dots and dashes." });
@@ -41,15 +45,19 @@ function parseNode(
   if (!fields.address && !absent && problems.length === known) {
     problems.push({ node: name, found: "it has no address.", remedy: "Give its address, or `state: absent`." });
   }
+  const [before, after] = MOMENTS.map((moment) =>
+    parseCommand(name, moment, fields[moment], Boolean(fields.address) || !absent, problems),
+  );
   return {
-    passwords: { password, sudoPassword, jumpPassword },
+    passwords,
+    commands: { before, after },
     node: {
       name,
       address: fields.address ?? "",
       previousAddress: fields.previousAddress,
       roles: absent ? [] : unique(fields.roles ?? []),
       absent,
-      login: { ...login, hostKey: fields.hostKey, jump: jump && jumpLogin },
+      login: { ...login, hostKey: fields.hostKey ?? login.hostKey },
       labels: fields.labels ?? {},
       taints: fields.taints ?? [],
       ignoreDisruptionBudgets: fields.ignoreDisruptionBudgets ?? false,
@@ -58,6 +66,7 @@ function parseNode(
       nodeGroup: fields.nodeGroup,
       systemReserved: fields.systemReserved,
       kubeReserved: fields.kubeReserved,
+      awaitsCommand: before && true,
     },
   };
 }
@@ -84,8 +93,7 @@ function parseMoved(moved: Record<string, string>, problems: Problem[]): Record<
 
 function parseRestore(input: unknown, problems: Problem[]): RestoreSpec | undefined {
   if (input === undefined) return undefined;
-  const fields = typeof input === "string" ? { file: input } : input;
-  const restore = readFields(restoreFields, fields, { prefix: "kubemend:restore." }, problems);
+  const restore = readFields(restoreFields, input, { prefix: "kubemend:restore.", shortFor: "file" }, problems);
   if (Boolean(restore.file) !== Boolean(restore.run)) return restore;
   problems.push({
     found: "kubemend:restore must name one snapshot.",
@@ -96,8 +104,12 @@ function parseRestore(input: unknown, problems: Problem[]): RestoreSpec | undefi
 
 function parseInventory(input: unknown, nodes: readonly NodeSpec[], problems: Problem[]): Spec["inventory"] {
   if (input === undefined) return undefined;
-  const fields = typeof input === "string" ? { file: input } : input;
-  const { file, host } = readFields(inventoryFields, fields, { prefix: "kubemend:inventory." }, problems);
+  const { file, host } = readFields(
+    inventoryFields,
+    input,
+    { prefix: "kubemend:inventory.", shortFor: "file" },
+    problems,
+  );
   const isListed = nodes.some(({ name, absent }) => name === host && !absent);
   if (file && (!host || (isListed && file.startsWith("/")))) return { file, host };
   problems.push({
@@ -111,7 +123,7 @@ function parseInventory(input: unknown, nodes: readonly NodeSpec[], problems: Pr
 export function parseDeclaration(input: unknown): Declaration {
   const problems: Problem[] = [];
   const fields = readFields(clusterFields, input, { prefix: "kubemend:" }, problems);
-  const shared = readFields(sshFields, fields.ssh, { prefix: "kubemend:ssh." }, problems);
+  const shared = readSsh(fields.ssh, { prefix: "kubemend:ssh." }, problems);
   const network = parseSharedNetwork(fields.network, problems);
   const parsed = Object.entries(fields.nodes ?? {})
     .sort(([left], [right]) => left.localeCompare(right, "en", { numeric: true }))
@@ -125,10 +137,7 @@ export function parseDeclaration(input: unknown): Declaration {
   // Beyond the limit no host is tried, so the refusal comes at once.
   const nodes = parsed.length > MOST_NODES ? [] : parsed.map(({ node }) => node);
   problems.push(...duplicateAddresses(nodes));
-  const isUsed = parsed.some(({ node }) => node.network) || problems.some(({ found }) => found.includes("prefix"));
-  if (fields.network && !isUsed) {
-    problems.push({ found: "kubemend:network has no prefix.", remedy: "Give the new subnet's, such as `prefix: 24`." });
-  }
+  if (fields.network) problems.push(...unusedNetwork(nodes, problems));
   if (parsed.length === 0) {
     problems.push({ found: "kubemend:nodes lists no node.", remedy: "Run `kubemend adopt HOST --stack NAME`." });
   }
@@ -147,6 +156,7 @@ export function parseDeclaration(input: unknown): Declaration {
       inventory: parseInventory(fields.inventory, nodes, problems),
       playbooks: fields.playbooks,
     },
+    commands: Object.fromEntries(parsed.map(({ node, commands }) => [node.name, commands])),
     credentials: {
       passwords: Object.fromEntries(parsed.map(({ node, passwords }) => [node.name, passwords])),
       caKeys: fields.caKeys ?? [],
@@ -165,8 +175,11 @@ export function settingsFromConfig(config: Readonly<Record<string, string>>): Re
     }
   };
   const ours = Object.entries(config).flatMap(([key, value]) => {
-    const name = /^kubemend:(.*)/.exec(key)?.[1];
-    return name ? [[name, read(name, value)] as const] : [];
+    const [, namespace = "", name = ""] = /^([^:]*):(.*)/.exec(key) ?? [];
+    if (namespace === "kubemend") return [[name, read(name, value)] as const];
+    // Kept whole, so that it is reported. A project may well be called kubemend2, and have keys of its own.
+    const isMisspelt = isNear(namespace, "kubemend", 2) && !namespace.includes("kubemend") && name in clusterFields;
+    return isMisspelt ? [[key, value] as const] : [];
   });
   return Object.fromEntries(ours);
 }

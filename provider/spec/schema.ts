@@ -2,6 +2,7 @@ import { z } from "zod";
 import { isHostAddress, joinHostPort, parseAddress, splitHostPort } from "../formats/address.ts";
 import { formatTaint, parseTaint } from "../formats/taint.ts";
 import { ROLES } from "./spec.ts";
+import { suggest } from "./suggest.ts";
 
 const PRIVATE_KEY = "PRIVATE KEY-----";
 
@@ -45,40 +46,75 @@ const word = (what: string): z.ZodType<string> =>
 const secret = z.string({ error: "must be text; set it with `pulumi config set --secret`" }).regex(/^[^\n]*$/);
 const flag = z.union([z.boolean(), z.stringbool()], { error: "must be true or false" });
 
-const reservation = z.partialRecord(
-  z.enum(["cpu", "memory", "ephemeral-storage", "pid"]),
-  z.coerce.string().regex(/^\d+(\.\d+)?([mkMGT]|[KMGT]i)?$/, "must be a quantity, such as 200m or 1Gi"),
-  { error: "must be a map of cpu, memory, ephemeral-storage and pid, such as {cpu: 200m, memory: 1Gi}" },
+const oneOrMany = (error: string): z.ZodType<string[]> =>
+  z.union([z.string().transform((one) => [one]), z.array(z.string())], { error });
+
+/** A map that is read as a whole. The message for an unknown key is its remedy. */
+function closedMap<Shape extends z.ZodRawShape>(shape: Shape, expected: string): z.ZodObject<Shape, z.core.$strict> {
+  return z.strictObject(shape, {
+    error: (issue) =>
+      issue.code === "unrecognized_keys"
+        ? issue.keys.map((key) => suggest(key, Object.keys(shape))).join(" ")
+        : `must be ${expected}`,
+  });
+}
+
+const QUANTITY = "must be a quantity, such as 200m or 1Gi";
+
+const quantity = z
+  .union([z.string(), z.number().transform(String)], { error: QUANTITY })
+  .pipe(z.string().regex(/^\d+(\.\d+)?([mkMGT]|[KMGT]i)?$/, QUANTITY))
+  .optional();
+
+export const reservation = closedMap(
+  { cpu: quantity, memory: quantity, "ephemeral-storage": quantity, pid: quantity },
+  "a map of cpu, memory, ephemeral-storage and pid, such as {cpu: 200m, memory: 1Gi}",
 );
 
-const jumpFields = {
-  host: word("a host name or address").optional(),
+const host = word("a host name or address");
+
+const loginFields = {
+  host: host.optional(),
   user: word("a user name").optional(),
   port: z.coerce.number({ error: "must be a port number" }).int().min(1).max(65535).optional(),
   privateKeyPath: parsed(
     (text) => (text.includes(PRIVATE_KEY) ? undefined : text),
     "the path of a key file",
   ).optional(),
+  privateKey: z
+    .string()
+    .refine((text) => text.includes(PRIVATE_KEY), "must be the key itself; a file goes under privateKeyPath")
+    .optional(),
+  privateKeyPassword: secret.optional(),
   password: secret.optional(),
   hostKey: hostKey.optional(),
+  agentSocketPath: parsed((text) => /^[^"%\n]+$/.exec(text)?.[0], "the path of a socket").optional(),
+  perDialTimeout: z.int({ error: "must be a number of seconds" }).min(0).optional(),
+  dialErrorLimit: z.int({ error: "must be a number of attempts" }).min(-1).optional(),
 };
 
-const jump = z.preprocess(
-  (value) => {
-    const parts = typeof value === "string" ? /^(?:(.+)@)?\[?(.+?)\]?(?::(\d+))?$/.exec(value) : undefined;
-    return parts ? { user: parts[1], host: parts[2], port: parts[3] } : value;
-  },
-  z.strictObject(jumpFields).required({ host: true }),
-);
+export const jumpMap = closedMap({ ...loginFields, host }, "[USER@]HOST[:PORT], or a map with host");
+
+const jump = z.preprocess((value) => {
+  const parts = typeof value === "string" ? /^(?:(.+)@)?\[?(.+?)\]?(?::(\d+))?$/.exec(value) : undefined;
+  return parts ? { user: parts[1], host: parts[2], port: parts[3] } : value;
+}, jumpMap);
 
 export const sshFields = {
-  host: jumpFields.host,
-  user: jumpFields.user,
-  port: jumpFields.port,
-  privateKeyPath: jumpFields.privateKeyPath,
-  password: secret.optional(),
+  ...loginFields,
   sudoPassword: secret.optional(),
   jump: jump.optional(),
+  proxy: jump.optional(),
+};
+
+export const commandFields = {
+  run: z.string({ error: "must be text" }).optional(),
+  local: flag.optional(),
+  environment: z
+    .record(z.string().regex(/^[A-Za-z_]\w*$/), z.string({ error: "must be quoted" }), {
+      error: "must map names of letters, digits and underscores to text",
+    })
+    .optional(),
 };
 
 const PREFIX = "must be the length of the subnet's prefix, such as 24";
@@ -109,6 +145,8 @@ export const nodeFields = {
   nodeGroup: parsed((text) => /^[a-z0-9][a-z0-9.-]*$/.exec(text)?.[0], "a lower-case name").optional(),
   systemReserved: reservation.optional(),
   kubeReserved: reservation.optional(),
+  before: z.unknown().optional(),
+  after: z.unknown().optional(),
 };
 
 export const restoreFields = {
@@ -128,11 +166,9 @@ export const clusterFields = {
   acceptDataLoss: z.coerce.string().optional(),
   restore: z.unknown().optional(),
   renewCertificates: flag.optional(),
-  caKeys: z.union([z.string().transform((key) => [key]), z.array(z.string())]).optional(),
+  caKeys: oneOrMany("must be a key in PEM form, or a list of them").optional(),
   backupPassphrase: secret.optional(),
-  rewrite: z
-    .union([z.string().transform((place) => [place]), z.array(z.string())], { error: "must be a list of places" })
-    .optional(),
+  rewrite: oneOrMany("must be a list of places").optional(),
   restartPods: flag.optional(),
   inventory: z.unknown().optional(),
   playbooks: z.string().optional(),

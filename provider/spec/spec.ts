@@ -1,4 +1,5 @@
 export const ROLES = ["etcd", "control-plane", "worker"] as const;
+/** What a node does. `worker` on a master lets it run workloads. */
 export type Role = (typeof ROLES)[number];
 
 export interface Login {
@@ -7,6 +8,11 @@ export interface Login {
   readonly port?: number;
   readonly privateKeyPath?: string;
   readonly hostKey?: string;
+  readonly agentSocketPath?: string;
+  /** In seconds; 0 leaves it to the system. */
+  readonly perDialTimeout?: number;
+  /** How many attempts may fail; -1 for any number. */
+  readonly dialErrorLimit?: number;
   readonly jump?: Login;
 }
 
@@ -35,6 +41,8 @@ export interface NodeSpec {
   readonly nodeGroup?: string;
   readonly systemReserved?: Readonly<Record<string, string>>;
   readonly kubeReserved?: Readonly<Record<string, string>>;
+  /** Its `before` command has yet to run, and may supply what the host lacks. */
+  readonly awaitsCommand?: boolean;
 }
 
 export interface RestoreSpec {
@@ -66,7 +74,11 @@ export interface Spec {
 export interface Passwords {
   readonly password?: string;
   readonly sudoPassword?: string;
+  readonly privateKey?: string;
+  readonly privateKeyPassword?: string;
   readonly jumpPassword?: string;
+  readonly jumpKey?: string;
+  readonly jumpKeyPassword?: string;
 }
 
 export interface Credentials {

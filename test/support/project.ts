@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CHECKOUT } from "../lab/paths.ts";
 
@@ -27,3 +27,12 @@ export const environmentOf = (folder: string) => ({
   PULUMI_SKIP_UPDATE_CHECK: "true",
   PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
 });
+
+/** Installs the stand-in where Pulumi keeps the plugin that `@pulumi/command` asks for. */
+export function installCommandStandIn(folder: string) {
+  const { version } = JSON.parse(readFileSync(join(CHECKOUT, "node_modules/@pulumi/command/package.json"), "utf8"));
+  const plugin = join(folder, `home/.pulumi/plugins/resource-command-v${version}`);
+  const launcher = `#!/bin/sh\nexec node '${join(import.meta.dirname, "stand-in-command-plugin.ts")}'\n`;
+  mkdirSync(plugin, { recursive: true });
+  writeFileSync(join(plugin, "pulumi-resource-command"), launcher, { mode: 0o755 });
+}

@@ -9,14 +9,13 @@ import type { NodeSpec } from "../../spec/spec.ts";
 import type { ComponentName, HostFacts } from "../../survey/facts.ts";
 import { type Shortfall, shortfallsOf } from "../files/shipments.ts";
 import { type Cloning, cloningFor } from "../files/template.ts";
-import { missingComponents, type Situation } from "../situation/situation.ts";
+import { missingComponents, reachable, type Situation } from "../situation/situation.ts";
 import { companionSource, endpointServicesOf } from "../stages/companions.ts";
 import type { Shipment } from "../step.ts";
+import { type Check, failures } from "./failures.ts";
 
 const CLOCK_TOLERANCE = 5 * 60_000;
 const SPARE_DISK = 256 * MEBIBYTE;
-
-type Check = [failed: boolean, found: string, remedy: string];
 
 function isShipped(shipments: readonly Shipment[], program: string): boolean {
   return shipments.some(({ programs }) => programs.some(({ path }) => basename(path) === program));
@@ -77,11 +76,6 @@ function componentChecks(cloning: Cloning, name: ComponentName, shipments: reado
   ];
   return [
     [
-      host.architecture !== template.architecture,
-      `it is ${host.architecture}, but ${template.name} is ${template.architecture}.`,
-      "Use a machine of the same architecture.",
-    ],
-    [
       isLive && skew > CLOCK_TOLERANCE,
       `its clock is ${Math.round(skew / 60_000)} minutes off ${template.name}'s.`,
       "Set its clock.",
@@ -96,11 +90,6 @@ function componentChecks(cloning: Cloning, name: ComponentName, shipments: reado
       `${program} is not installed.`,
       `Install the version that ${template.name} has.`,
     ]),
-    [
-      name === "etcd" && component?.flags["config-file"] !== undefined,
-      `${template.name}'s etcd takes its settings from a YAML file, which kubemend can move but not copy.`,
-      "Put them into flags or an environment file.",
-    ],
     ...(name === "kubelet" ? kubeletChecks(cloning, shipments) : []),
   ];
 }
@@ -137,11 +126,35 @@ function balancerRefusals(situation: Situation, node: NodeSpec): Problem[] {
     }));
 }
 
-/** A host that is to join must be able to run what it is given. */
-export function joinRefusals(situation: Situation, node: NodeSpec, host: HostFacts): Problem[] {
+function siblingChecks(cloning: Cloning | undefined, name: ComponentName): Check[] {
+  if (!cloning) {
+    const remedy = "Bring a master back, or name a file from `kubemend backup` under kubemend:restore.";
+    return [[true, "it has to be set up like a sibling, but no host that answers can serve as one.", remedy]];
+  }
+  const { host, template } = cloning;
+  return [
+    [
+      host.architecture !== template.architecture,
+      `it is ${host.architecture}, but ${template.name} is ${template.architecture}.`,
+      "Use a machine of the same architecture.",
+    ],
+    [
+      name === "etcd" && template.components.etcd?.flags["config-file"] !== undefined,
+      `${template.name}'s etcd takes its settings from a YAML file, which kubemend can move but not copy.`,
+      "Put them into flags or an environment file.",
+    ],
+  ];
+}
+
+function neededOn(situation: Situation, node: NodeSpec, host: HostFacts): ComponentName[] {
   const { course } = situation;
   const joinsEtcd = course.joining.includes(node) || (course.refound?.node === node && !host.components.etcd);
-  const needed: ComponentName[] = [...(joinsEtcd ? (["etcd"] as const) : []), ...missingComponents(node, host)];
+  return [...(joinsEtcd ? (["etcd"] as const) : []), ...missingComponents(node, host)];
+}
+
+/** What a host lacks for its join, and a command on it could supply. */
+function shortcomings(situation: Situation, node: NodeSpec, host: HostFacts): Problem[] {
+  const needed = neededOn(situation, node, host);
   const shortfalls = shortfallsOf(situation, node);
   const packages = unique(shortfalls.flatMap((one) => one.packages));
   if (packages.length > 0) {
@@ -149,23 +162,32 @@ export function joinRefusals(situation: Situation, node: NodeSpec, host: HostFac
     return [{ node: node.name, found, remedy: `Install these, in the same versions: ${packages.join(", ")}.` }];
   }
   const shipments = shortfalls.map(({ shipment }) => shipment);
-  const perComponent = needed.flatMap((name): Problem[] => {
+  const checks = needed.flatMap((name) => {
     const cloning = cloningFor(situation, node, name);
-    if (!cloning) {
-      const remedy = "Bring a master back, or name a file from `kubemend backup` under kubemend:restore.";
-      return [
-        {
-          node: node.name,
-          found: "it has to be set up like a sibling, but no host that answers can serve as one.",
-          remedy,
-        },
-      ];
-    }
-    return componentChecks(cloning, name, shipments).flatMap(([failed, found, remedy]) =>
-      failed ? [{ node: node.name, found, remedy }] : [],
-    );
+    return cloning ? componentChecks(cloning, name, shipments) : [];
   });
-  return needed.length > 0
-    ? [...perComponent, ...roomRefusals(situation, node, host, shortfalls), ...balancerRefusals(situation, node)]
-    : [];
+  return needed.length > 0 ? [...failures(node.name, checks), ...roomRefusals(situation, node, host, shortfalls)] : [];
+}
+
+/** A host that is to join must be able to run what it is given. */
+export function joinRefusals(situation: Situation, node: NodeSpec, host: HostFacts): Problem[] {
+  const needed = neededOn(situation, node, host);
+  return [
+    ...failures(
+      node.name,
+      needed.flatMap((name) => siblingChecks(cloningFor(situation, node, name), name)),
+    ),
+    ...(node.awaitsCommand ? [] : shortcomings(situation, node, host)),
+    ...(needed.length > 0 ? balancerRefusals(situation, node) : []),
+  ];
+}
+
+/** What `joinRefusals` leaves to a node's `before` command. The runner plans again after that, and then refuses. */
+export function leftToCommands(situation: Situation): Problem[] {
+  return reachable(situation)
+    .flatMap(({ node, host }) => (node.awaitsCommand ? shortcomings(situation, node, host) : []))
+    .map((problem) => ({
+      ...problem,
+      found: `${problem.found} That is left to its before command, and checked after it.`,
+    }));
 }

@@ -1,6 +1,6 @@
 import { HOST_SERVICES } from "../../distros/host-services.ts";
 import type { Problem } from "../../problem.ts";
-import { joinRefusals } from "../checks/blank-host.ts";
+import { joinRefusals, leftToCommands } from "../checks/blank-host.ts";
 import { asRunBy, stoppedServices } from "../files/places.ts";
 import type { Lifecycle } from "../lifecycle.ts";
 import { reachable, type Situation } from "../situation/situation.ts";
@@ -49,7 +49,7 @@ function warnings(situation: Situation): Problem[] {
       remedy: "Give it one.",
     })),
   );
-  return [...byHand, ...(situation.distro.warnings?.(situation) ?? [])];
+  return [...byHand, ...leftToCommands(situation), ...(situation.distro.warnings?.(situation) ?? [])];
 }
 
 /** The usual way: a new node is a healthy sibling, re-addressed. */

@@ -117,3 +117,62 @@ test("Pulumi's configuration is decoded, but for a passphrase that looks like JS
   };
   expect(settingsFromConfig(config)).toEqual({ nodes, endpoint: "[fd00::1]:6443", backupPassphrase: "[1]" });
 });
+
+test.each([
+  ["ssh.jump.usr", "user", { ssh: { jump: { host: "gate", usr: "ops" } } }],
+  ["ssh.PASSWORD", "password", { ssh: { PASSWORD: "x" } }],
+  ["network.gatway", "gateway", { network: { prefix: 24, gatway: "10.0.1.254" } }],
+  ["restore.hots", "host", { restore: { file: "etcd.db", hots: "a" } }],
+  ["inventory.hots", "host", { inventory: { file: "hosts", hots: "a" } }],
+  ["kubemnd:endpoint", "kubemend:endpoint", settingsFromConfig({ "kubemnd:endpoint": "x", "kubemend2:ssh": "x" })],
+  ...[
+    ["systemReserved.memroy", "memory", { systemReserved: { memroy: "1Gi" } }],
+    ["network.prefx", "prefix", { network: { prefx: 24 } }],
+    ["before.locl", "local", { before: { run: "true", locl: true } }],
+    ["absnet", "absent", { state: "absnet" }],
+    ["wroker", "worker", { roles: ["wroker"] }],
+  ].map(([typed, meant, node]) => [typed, meant, { nodes: { a: { ...nodes.a, ...node } } }]),
+])("%s is taken for %s", (typed, meant, settings) => {
+  expect(messages(settings)).toEqual([expect.stringMatching(`${typed}.*Did you mean ${meant}\\?`)]);
+});
+
+test("a connection of @pulumi/command is a login, and its keys stay out of the spec", () => {
+  const privateKey = "-----BEGIN PRIVATE KEY----- secret";
+  const common = { user: "ops", port: 22, hostKey: "ssh-ed25519 AAAAC3Nz", perDialTimeout: 15, dialErrorLimit: 10 };
+  const secrets = { privateKey, privateKeyPassword: "secret" };
+  const ssh = {
+    ...common,
+    ...secrets,
+    host: "a.test",
+    password: undefined,
+    proxy: { ...common, ...secrets, host: "gate" },
+  };
+  const { spec, credentials, problems } = parseDeclaration({
+    ssh: { password: "shared" },
+    nodes: { a: { ...nodes.a, ssh } },
+  });
+  expect(problems).toEqual([]);
+  expect(spec.nodes[0].login).toEqual({ ...common, host: "a.test", jump: { ...common, host: "gate" } });
+  expect(credentials.passwords.a).toEqual({
+    ...secrets,
+    password: "shared",
+    jumpKey: privateKey,
+    jumpKeyPassword: "secret",
+  });
+});
+
+test("a node's commands are kept apart from the spec", () => {
+  const after = { run: "secret-2", local: true, environment: { TOKEN: "secret-3" } };
+  const { spec, commands } = parseDeclaration({ nodes: { a: { ...nodes.a, before: "secret-1", after } } });
+  expect(commands.a).toEqual({ before: { run: "secret-1", local: false, environment: {} }, after });
+  expect(JSON.stringify(spec)).not.toContain("secret");
+});
+
+test.each([
+  [{ ...nodes.a, before: { local: true } }, "before has no command"],
+  [{ ...nodes.a, before: ["one", "two"] }, "before must be a map"],
+  [{ ...nodes.a, after: { run: "true", environment: { "A;B": "x" } } }, "after.environment"],
+  [{ state: "absent", after: "true" }, "after has no address to run at"],
+])("the command in %j is refused", (a, message) => {
+  expect(messages({ nodes: { a } })).toEqual([expect.stringContaining(message)]);
+});

@@ -36,5 +36,6 @@ test("Pulumi's state tells where hosts were, also after a run that stopped befor
     same: { address: "10.0.1.3" },
     reinstalled: { address: "10.0.2.4", hostKey: "ssh-ed25519 AAAAnew" },
   });
-  expect(lastAddresses(state, now)).toEqual({ edited: "10.0.1.1", stopped: "10.0.1.2" });
+  expect(lastAddresses(state, now, "c")).toEqual({ edited: "10.0.1.1", stopped: "10.0.1.2" });
+  expect(lastAddresses(state, now, "another cluster")).toEqual({});
 });

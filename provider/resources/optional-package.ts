@@ -1,0 +1,13 @@
+import { createRequire } from "node:module";
+import { RepairError } from "../problem.ts";
+
+/** Loads a package, or one `file` of it, that only `purpose` needs. Those who do without need not install it. */
+export function loadOptional(name: string, purpose: string, file = "index.js"): unknown {
+  const require = createRequire(import.meta.url);
+  try {
+    require.resolve(name);
+  } catch {
+    throw new RepairError(`${purpose} needs the package ${name}, which is not installed. See docs/library.md.`);
+  }
+  return require(`${name}/${file}`);
+}

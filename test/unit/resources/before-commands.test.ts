@@ -1,0 +1,60 @@
+import { expect, test, vi } from "vitest";
+import { digestOf, permissionsOf } from "../../../provider/plan/approval.ts";
+import { describeProblem } from "../../../provider/problem.ts";
+import { repairWithin } from "../../../provider/run/repair.ts";
+import { parseDeclaration } from "../../../provider/spec/parse.ts";
+import { survey } from "../../../provider/survey/survey.ts";
+import { Cluster } from "../support/cluster.ts";
+
+vi.mock("../../../provider/survey/survey.ts");
+vi.mock("../../../provider/survey/sweep/sweep.ts", () => ({ sweep: (_, facts) => facts }));
+vi.setConfig({ testTimeout: 60_000 });
+
+const BARE = { kubeletVersion: undefined, swap: true };
+const withNewcomer = (traits, settings = { before: "prepare" }) =>
+  new Cluster().adopt().add("worker2", "10.0.1.22", ["worker"]).wipe("worker2", traits).declare("worker2", settings);
+
+function planAgain(cluster, printed) {
+  vi.mocked(survey).mockResolvedValue(cluster.facts());
+  return repairWithin(permissionsOf(printed))({ spec: parseDeclaration({ nodes: cluster.nodes }).spec });
+}
+
+test("what a host lacks is a refusal without a before command, and a warning with one", () => {
+  expect(withNewcomer(BARE, { after: "true" }).plan().refusals).toHaveLength(2);
+  const { refusals, warnings } = withNewcomer(BARE).plan();
+  expect(refusals).toEqual([]);
+  expect(warnings.map(describeProblem)).toEqual([
+    expect.stringMatching(/kubelet is not installed. That is left to its before command/),
+    expect.stringMatching(/swap is on.* That is left to its before command/),
+  ]);
+});
+
+test("what no command can supply is still refused", () => {
+  const { refusals } = withNewcomer({ architecture: "aarch64" }).plan();
+  expect(refusals.map(describeProblem)).toEqual([expect.stringContaining("it is aarch64")]);
+});
+
+test("the runner refuses what the command did not supply, and goes on once it has", async () => {
+  const cluster = withNewcomer(BARE);
+  const printed = cluster.plan();
+  await expect(planAgain(cluster.wipe("worker2", { swap: true }), printed)).rejects.toThrow(
+    /swap is on.*before commands have run/s,
+  );
+  const { stages } = await planAgain(cluster.wipe("worker2"), printed);
+  expect(stages.flat()).toContainEqual(expect.objectContaining({ kind: "install", node: "worker2" }));
+});
+
+test("a command widens what may happen on its own host alone", async () => {
+  const cluster = withNewcomer({});
+  const hosts = `${cluster.read("master1", "/etc/hosts")}10.0.1.22 worker2\n`;
+  const printed = cluster.write("worker2", { "/etc/hosts": hosts }).plan();
+  expect(permissionsOf(printed)).not.toContain("change files on worker2");
+  await planAgain(cluster.wipe("worker2"), printed);
+  await expect(planAgain(cluster.wipe("worker1"), printed)).rejects.toThrow("it would now also take");
+});
+
+test("a plan's digest changes with any printed step", () => {
+  const digest = (rack) => digestOf(new Cluster().adopt().declare("worker1", { labels: { rack } }).plan(), []);
+  expect(digest("a")).toBe(digest("a"));
+  expect(digest("a")).not.toBe(digest("b"));
+});

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { expect } from "vitest";
 import type { Host } from "../lab/host.ts";
 import type { Lab } from "../lab/lab.ts";
@@ -24,7 +25,7 @@ export const CELLS: Cell[] = [
     const turn = (index + (index >> 2)) % 4;
     const how = { provider: turn % 2 === 0, state: turn >= 2 };
     const name = `${incident.name}: ${how.provider ? "pulumi and the provider" : "pulumi alone"} killed ${when} ${kind}${how.state ? ", state deleted" : ""}`;
-    return { name, sort: "kill", incident, mishap: kill(kind, when, how) };
+    return { name, sort: "kill", incident, mishap: kill(kind, when, how, incident.steps) };
   }),
   ...Object.entries(FAULTS).map(([name, mishap]): Cell => ({
     name: `${WIPED_MASTER.name}: ${name}`,
@@ -44,7 +45,7 @@ const leftoversOn = (host: Host) =>
 export async function runCell({ incident, mishap }: Cell, lab: Lab, operator: Operator) {
   const secrets = () => lab.kubectl(["get", "secrets", "-n=kube-system", "-o=name"]);
   const data = await writeData(lab);
-  await manage(operator, lab.hosts);
+  if (!existsSync(operator.stackFile)) await manage(operator, lab.hosts);
   const before = (await secrets()).split("\n");
   const load = await writeLoad(lab, { pause: 100 });
   const check = await incident.cause(lab, operator);

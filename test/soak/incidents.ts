@@ -1,14 +1,14 @@
 import { expect } from "vitest";
 import type { Lab } from "../lab/lab.ts";
 import { waitFor } from "../lab/wait.ts";
-import { moveEveryHost } from "../support/incidents.ts";
+import { inNextSubnet, moveEveryHost } from "../support/incidents.ts";
 import type { Operator } from "../support/operator.ts";
 import { acceptDataLoss } from "../support/outcomes.ts";
 
 export interface Incident {
   name: string;
   kind: string;
-  /** Breaks a managed cluster and edits its stack. It may return a check for after the repair. */
+  /** Breaks a managed cluster, which may have met this before, and edits its stack. It may return a check for after the repair. */
   cause: (lab: Lab, operator: Operator) => Promise<(() => Promise<unknown>) | void>;
   steps: (keyof typeof STEPS)[];
   /** Only writes that this member acknowledged are promised to survive. */
@@ -24,7 +24,7 @@ export const STEPS = {
   "remove-member": "remove the dead",
   "prepare-data": "\\S+: build a new etcd cluster",
   "adopt-data": "\\S+: set its etcd data aside and",
-  install: "\\S+: set up kube-apiserver",
+  install: "\\S+: set up ",
   "join-member": "\\S+: join etcd",
   "await-api": "\\S+: wait until its API",
   "rewrite-objects": ".*rewrite the stored configuration",
@@ -47,7 +47,7 @@ export const WIPED_MASTER: Incident = {
   name: "wiped master",
   kind: "ha",
   async cause(lab, operator) {
-    await lab.host("m3").wipe("198.18.1.33");
+    await lab.host("m3").wipe(lab.host("m3").address === "198.18.1.3" ? "198.18.1.33" : "198.18.1.3");
     operator.declare("m3");
   },
   steps: ["back-up", "record", "edit", "remove-member", "join-member", "install", "await-api", "prove"],
@@ -99,28 +99,41 @@ export const INCIDENTS: Incident[] = [
       operator.declareAll();
       await acceptDataLoss(operator);
     },
-    steps: ["back-up", "prepare-data", "adopt-data", "reunite", "join-member", "install", "await-api", "prove"],
+    steps: [
+      "back-up",
+      "record",
+      "prepare-data",
+      "adopt-data",
+      "edit",
+      "reunite",
+      "join-member",
+      "install",
+      "await-api",
+      "prove",
+    ],
     survivor: "m1",
   },
   {
     name: "volumes",
     kind: "lone",
     async cause(lab, operator) {
-      const [old, next] = ["198.18.3.50", "198.18.4.50"];
-      await bindVolumes(lab, old);
+      const [before] = Object.values<string>(operator.config["kubemend:moved"] ?? {});
+      const old = before ?? "198.18.3.50";
+      const next = inNextSubnet(old);
+      if (!before) await bindVolumes(lab, old);
       const describe = () =>
         lab.kubectl([
           "get",
           "pv,pvc",
           "-o=jsonpath={range .items[*]}{.spec.claimRef.uid}{.spec.nfs.server}{.spec.persistentVolumeReclaimPolicy}{.status.phase} {end}",
         ]);
-      const before = await describe();
+      const bound = await describe();
       operator.edit((config) => (config["kubemend:moved"] = { [old]: next }));
       return () =>
-        waitFor("the volumes", async () => expect(await describe()).toBe(before.replaceAll(old, next)), {
+        waitFor("the volumes", async () => expect(await describe()).toBe(bound.replaceAll(old, next)), {
           seconds: 20,
         });
     },
-    steps: ["record", "follow-objects"],
+    steps: ["back-up", "record", "follow-objects", "prove"],
   },
 ];

@@ -10,10 +10,14 @@ const RESULTS = join(CACHE, "soak.json");
 const writesOf: Record<string, number> = existsSync(RESULTS) ? JSON.parse(readFileSync(RESULTS, "utf8")) : {};
 
 for (const cell of CELLS.filter(({ name }) => !(name in writesOf) || process.env.KUBEMEND_SOAK_AGAIN)) {
-  scenario(cell.name, { kind: cell.incident.kind, main: true }, async ({ lab, operator }) => {
-    writesOf[cell.name] = await runCell(cell, lab, operator);
-    writeFileSync(RESULTS, JSON.stringify(writesOf, null, 2));
-  });
+  scenario(
+    cell.name,
+    { kind: cell.incident.kind, main: true, series: cell.incident.name },
+    async ({ lab, operator }) => {
+      writesOf[cell.name] = await runCell(cell, lab, operator);
+      writeFileSync(RESULTS, JSON.stringify(writesOf, null, 2));
+    },
+  );
 }
 
 afterAll(() => {

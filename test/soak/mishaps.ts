@@ -33,15 +33,19 @@ export function kill(
   kind: Kind,
   when: "within" | "after",
   { provider, state }: { provider: boolean; state: boolean },
+  known: Kind[],
 ): Mishap {
   return async (_, operator) => {
     const providers = <T>(use: (pid: string) => T) => processesOf(operator, "dynamic-provider", use);
-    await upUntil(operator, when === "within" ? startOf(kind) : endOf(kind), async (killPulumi) => {
+    const { output } = await upUntil(operator, when === "within" ? startOf(kind) : endOf(kind), async (killPulumi) => {
       // Long enough for the step's first command to have reached its host.
       if (when === "within") await sleep(120);
       killPulumi();
       if (provider) providers((pid) => process.kill(Number(pid), "SIGKILL"));
     });
+    const announced = output.match(/\[\d+\/\d+, .*/g)!;
+    const unknown = announced.filter((line) => !known.some((one) => startOf(one).test(line)));
+    expect.soft(unknown, "steps of a kind at which this repair is never killed").toEqual([]);
     await waitFor("the provider to end with Pulumi", () => providers(String).length === 0, { seconds: 10 });
     if (state) rmSync(join(operator.folder, "state/.pulumi"), { recursive: true });
     await (state ? operator.pulumi("stack", "init", STACK) : operator.pulumi("cancel", "--yes"));

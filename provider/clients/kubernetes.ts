@@ -38,6 +38,9 @@ export function nodePath(name: string): string {
   return `/api/v1/nodes/${encodeURIComponent(name)}`;
 }
 
+/** A client makes this many calls at a time. The time of a further one runs while it waits. */
+export const MOST_CALLS = 8;
+
 interface CallOptions {
   readonly body?: unknown;
   readonly seconds?: number;
@@ -47,7 +50,7 @@ interface CallOptions {
 export class KubeClient {
   readonly #route: Route;
   readonly #tls: TlsClient;
-  readonly #agent = new Agent({ keepAlive: true, maxSockets: 8 });
+  readonly #agent = new Agent({ keepAlive: true, maxSockets: MOST_CALLS });
 
   constructor(route: Route, tls: TlsClient) {
     this.#route = route;

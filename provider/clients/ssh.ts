@@ -24,6 +24,8 @@ const READY = "kubemend-ready";
 const SESSIONS = 6;
 // sshd starts to drop logins when 10 are under way, and a jump host sees all of ours.
 const logins = pLimit(8);
+// Each command is a process here, and its time limit should not run out on a crowded machine.
+const commands = pLimit(32);
 
 // The script arrives as one line on standard input, so nothing in it shows in a process list. The loop skips
 // the sudo password where sudo did not ask for it, and the rest of the input is left to the script.
@@ -110,7 +112,7 @@ export class Connection {
   /** Runs a script and returns what it printed. `slow` is for scripts that copy etcd's data. */
   run(script: Script, options: { input?: AsyncIterable<Buffer>; slow?: boolean } = {}): Promise<string> {
     const seconds = options.slow || options.input ? TRANSFER_SECONDS : COMMAND_SECONDS;
-    return this.#sessions(async () => {
+    const execute = async (): Promise<string> => {
       const child = this.start(script, seconds);
       const sent = pipeline(options.input ?? [], child.stdin).catch((error: NodeJS.ErrnoException) => error);
       const outcome = await outcomeOf(child, LARGEST_OUTPUT);
@@ -120,7 +122,8 @@ export class Connection {
       const failure = await sent;
       if (failure && options.input) throw failure;
       return output;
-    });
+    };
+    return this.#sessions(() => (seconds === COMMAND_SECONDS ? commands(execute) : execute()));
   }
 
   /** Streams what a script prints. */

@@ -1,14 +1,15 @@
-import { atLeast } from "../formats/version.ts";
-import { nodePath } from "../clients/kubernetes.ts";
+import pLimit from "p-limit";
+import { type KubeObject, MOST_CALLS, nodePath } from "../clients/kubernetes.ts";
 import { present, unique } from "../collections.ts";
 import { distroNamed } from "../distros/index.ts";
 import { addressesIn } from "../formats/address.ts";
+import { atLeast } from "../formats/version.ts";
 import { placesOf } from "../plan/files/places.ts";
 import { mapOf } from "../plan/situation/pending.ts";
 import type { StepOf } from "../plan/step.ts";
 import { assertServing, nodesWith, pendingNodes, withApi } from "../run/cluster.ts";
 import type { Run } from "../run/context.ts";
-import { ensure, Hopeless, waitFor } from "../run/wait.ts";
+import { ensure, Hopeless, type Wait, waitFor } from "../run/wait.ts";
 import { type NodeSpec, runsKubelet, withRole } from "../spec/spec.ts";
 import { type Lease, leasesIn, type NodeObject, readLeaders, toNodeFacts } from "../survey/api.ts";
 import { CONTROLLERS } from "../survey/facts.ts";
@@ -83,28 +84,58 @@ async function proveControllers(run: Run): Promise<void> {
   );
 }
 
-function proveKubelet(run: Run, { name, address }: NodeSpec, changed: boolean): Promise<void> {
+function assertReporting(
+  run: Run,
+  { name, address }: NodeSpec,
+  changed: boolean,
+  object?: NodeObject,
+  lease?: Lease,
+): void {
   const { clockOffset, startedAt } = run.fleet.host(name);
   const since = Math.max(startedAt.kubelet ?? 0, run.startedAt + clockOffset - (changed ? 0 : NODE_GRACE));
-  return withApi(
-    run,
-    { for: `the kubelet on ${name} to report`, seconds: 180, logOf: [name, "kubelet"] },
-    async (api) => {
-      const [object, lease] = await Promise.all([
-        api.get<NodeObject>(nodePath(name)),
-        api.get<Lease>(`${leasesIn("kube-node-lease")}/${name}`),
-      ]);
-      ensure(object, "it has no Node");
-      // Before Leases the heartbeat was in the Node's status, in whole seconds.
-      const heartbeat =
-        lease?.spec?.renewTime ?? object.status?.conditions?.find(({ type }) => type === "Ready")?.lastHeartbeatTime;
-      ensure(Date.parse(heartbeat ?? "") + 1000 >= since, "it has sent no heartbeat since the repair");
-      const { ready, addresses } = toNodeFacts(object);
-      ensure(ready, "its Node is not Ready");
-      ensure(addresses.includes(address), `its Node has the address ${addresses.join(", ")}, not ${address}`);
-      await api.call("GET", `${nodePath(name)}/proxy/healthz`, { seconds: 3 });
+  ensure(object, "it has no Node");
+  // Before Leases the heartbeat was in the Node's status, in whole seconds.
+  const heartbeat =
+    lease?.spec?.renewTime ?? object.status?.conditions?.find(({ type }) => type === "Ready")?.lastHeartbeatTime;
+  ensure(Date.parse(heartbeat ?? "") + 1000 >= since, "it has sent no heartbeat since the repair");
+  const { ready, addresses } = toNodeFacts(object);
+  ensure(ready, "its Node is not Ready");
+  ensure(addresses.includes(address), `its Node has the address ${addresses.join(", ")}, not ${address}`);
+}
+
+function byName<T extends KubeObject>(objects: readonly T[]): Map<string, T> {
+  return new Map(objects.map((object) => [object.metadata.name, object]));
+}
+
+/** Two lists serve all kubelets, so that waiting for hundreds does not swamp an API server that has just started. */
+function proveKubelets(run: Run, kubelets: readonly NodeSpec[], changed: boolean): Promise<void> {
+  const unproven = new Set(kubelets);
+  const first = (): string => [...unproven][0]?.name ?? "";
+  const wait: Wait = {
+    seconds: 180,
+    get for() {
+      return `the kubelet on ${first()}${unproven.size > 1 ? ` and ${unproven.size - 1} more` : ""} to report`;
     },
-  );
+    get logOf() {
+      return [first(), "kubelet"] as const;
+    },
+  };
+  return withApi(run, wait, async (api) => {
+    const [objects, leases] = await Promise.all([
+      api.list<NodeObject>("/api/v1/nodes").then(byName),
+      api.list<Lease>(leasesIn("kube-node-lease")).then(byName),
+    ]);
+    const limit = pLimit(MOST_CALLS);
+    const proofs = [...unproven].map((node) =>
+      limit(async () => {
+        assertReporting(run, node, changed, objects.get(node.name), leases.get(node.name));
+        await api.call("GET", `${nodePath(node.name)}/proxy/healthz`, { seconds: 3 });
+        unproven.delete(node);
+      }),
+    );
+    const failure = (await Promise.allSettled(proofs)).find((proof) => proof.status === "rejected");
+    if (failure) throw failure.reason;
+  });
 }
 
 function proveNoOldAddress(run: Run): void {
@@ -128,12 +159,9 @@ function proveNoOldAddress(run: Run): void {
 
 /** Ready is not healthy: a repair is done when the cluster is seen to work. */
 export async function prove(run: Run, { changed }: StepOf<"prove">): Promise<void> {
-  const kubelets = run.spec.nodes.filter(runsKubelet);
+  const kubelets = run.spec.nodes.filter((node) => runsKubelet(node) && run.trusted.includes(node.name));
   await Promise.all([proveEtcd(run), ...nodesWith(run, "control-plane").map((node) => awaitApi(run, { node }))]);
-  await Promise.all([
-    proveControllers(run),
-    ...kubelets.filter(({ name }) => run.trusted.includes(name)).map((node) => proveKubelet(run, node, changed)),
-  ]);
+  await Promise.all([proveControllers(run), proveKubelets(run, kubelets, changed)]);
   proveNoOldAddress(run);
   const pending = pendingNodes(run);
   run.say(

@@ -101,8 +101,14 @@ export const HOST_SCRIPT = sh`
   done
   renamed=$(cd /etc/systemd/system && grep -lsE ${`^ExecStart=[^ ]*/(${SERVICES.join("|")})( |$)`} -- *.service | grep -v @)
   { iptables-save; ip6tables-save; } 2>/dev/null | grep -qF -e ${REDIRECT_TAG} && echo redirects
+    # systemd takes as long to describe a unit that does not exist as one that does.
+  installed=$(for unit in ${UNITS.map((unit) => `${unit}.service`)}; do
+    for file in /etc/systemd/*/"$unit" /run/systemd/*/"$unit" /lib/systemd/system/"$unit" /usr/lib/systemd/system/"$unit" /usr/local/lib/systemd/system/"$unit"; do
+      [ -e "$file" ] && echo "$unit" && break
+    done
+  done)
   units=$(systemctl show -p Id,ActiveState,UnitFileState,FragmentPath,DropInPaths,EnvironmentFile,EnvironmentFiles \
-    ${UNITS.map((unit) => `${unit}.service`)} $renamed 2>/dev/null)
+    $installed $renamed 2>/dev/null)
   printf '%s\n' "$units" | sed 's/^/unit /'
   ${DISTROS.flatMap(({ probed }) => probed?.script ?? [])}
   patterns=${unique(PATTERNS).join(" ")}; environment=${ENVIRONMENT_FILES.join(" ")}

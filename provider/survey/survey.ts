@@ -5,7 +5,7 @@ import { distroOf } from "../distros/index.ts";
 import { surveyInstaller } from "../distros/surveys.ts";
 import { splitHostPort } from "../formats/address.ts";
 import { usualKeyPaths } from "../formats/certificate.ts";
-import { isCore, type NodeSpec } from "../spec/spec.ts";
+import { isCore, type NodeSpec, withRole } from "../spec/spec.ts";
 import { surveyApi } from "./api.ts";
 import { findSigner, keysOn, kubeconfigAt } from "./certificates.ts";
 import { adminKubeconfigPath, apiPortOf, etcdEndpoint } from "./endpoints.ts";
@@ -96,7 +96,19 @@ async function newEndpointAnswers(fleet: Fleet): Promise<boolean | undefined> {
   return fleet.connection(master.name).canReach(declared.host, declared.port);
 }
 
+function noEtcdRuns({ spec, hosts }: Fleet): boolean {
+  const members = withRole(spec, "etcd");
+  const runsEtcd = ({ startedAt }: HostFacts): boolean => "etcd" in startedAt;
+  return (
+    members.length > 0 &&
+    members.every(({ name }) => hosts[name]?.components.etcd) &&
+    !Object.values(hosts).some(runsEtcd)
+  );
+}
+
 async function surveyControlPlane(fleet: Fleet): Promise<Pick<Facts, "apiServers" | "api">> {
+  // An API server that waits for etcd answers nothing, and would be waited for in turn.
+  if (noEtcdRuns(fleet)) return { apiServers: [] };
   const masters = Object.values(fleet.hosts).filter((host) => host.startedAt["kube-apiserver"] !== undefined);
   const distro = distroOf(masters);
   const views = await Promise.all(

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { expect } from "vitest";
 import type { Host } from "../lab/host.ts";
 import type { Lab } from "../lab/lab.ts";
-import { expectNoneLost, writeData, writeLoad } from "../support/checks.ts";
+import { expectNoneLost, expectWorking, writeData, writeLoad } from "../support/checks.ts";
 import type { Operator } from "../support/operator.ts";
-import { expectRepair, manage } from "../support/outcomes.ts";
+import { manage } from "../support/outcomes.ts";
 import { type Incident, INCIDENTS, WIPED_MASTER } from "./incidents.ts";
 import { FAULTS, kill, type Mishap } from "./mishaps.ts";
 
@@ -44,15 +45,17 @@ const leftoversOn = (host: Host) =>
 /** Returns how many writes were acknowledged. None of them is lost, or this throws. */
 export async function runCell({ incident, mishap }: Cell, lab: Lab, operator: Operator) {
   const secrets = () => lab.kubectl(["get", "secrets", "-n=kube-system", "-o=name"]);
+  // The matrix starts Pulumi some hundred times.
+  operator.env.NODE_COMPILE_CACHE = join(lab.folder, "compiled");
   const data = await writeData(lab);
   if (!existsSync(operator.stackFile)) await manage(operator, lab.hosts);
   const before = (await secrets()).split("\n");
   const load = await writeLoad(lab, { pause: 100 });
   const check = await incident.cause(lab, operator);
   await mishap(lab, operator);
-  await expectRepair(lab, operator, data);
-  await check?.();
+  await operator.up();
   load.stop();
+  await Promise.all([expectWorking(lab, data), operator.expectSettled(), check?.()]);
   for (const host of lab.hosts) expect(await leftoversOn(host), host.name).toBe("");
   expect((await secrets()).split("\n").filter((name) => !before.includes(name))).toEqual([]);
   const promised = (await load.acknowledged).filter((key) => key.startsWith(load.prefix + (incident.survivor ?? "")));

@@ -78,18 +78,18 @@ export class KubeClient {
     }
   }
 
-  async get<T>(path: string): Promise<T | undefined> {
-    const body = await this.#unlessMissing("GET", path);
+  async get<T>(path: string, seconds?: number): Promise<T | undefined> {
+    const body = await this.#unlessMissing("GET", path, { seconds });
     return body === undefined ? undefined : (JSON.parse(body) as T);
   }
 
   /** All pages of a list; empty where this version does not have the kind. */
-  async list<T>(path: string, query: Record<string, string> = {}): Promise<T[]> {
+  async list<T>(path: string, query: Record<string, string> = {}, seconds?: number): Promise<T[]> {
     const items: T[] = [];
     let next = "";
     do {
       const search = new URLSearchParams({ ...query, limit: "250", continue: next }).toString();
-      const page = await this.get<{ items: T[] | null; metadata: { continue?: string } }>(`${path}?${search}`);
+      const page = await this.get<{ items: T[] | null; metadata: { continue?: string } }>(`${path}?${search}`, seconds);
       items.push(...(page?.items ?? []));
       next = page?.metadata.continue ?? "";
     } while (next);

@@ -19,10 +19,9 @@ export function formerAddresses(fleet: Fleet, node: NodeSpec): string[] {
 async function reportedNodes(fleet: Fleet): Promise<NodeFacts[]> {
   const masters = Object.values(fleet.hosts).filter(({ startedAt }) => startedAt["kube-apiserver"] !== undefined);
   const lists = masters.map(({ name }) =>
-    fleet.withApi(name, (api) => api.call("GET", "/api/v1/nodes?resourceVersion=0", { seconds: 2 })),
+    fleet.withApi(name, (api) => api.list<NodeObject>("/api/v1/nodes", { resourceVersion: "0" }, 2)),
   );
-  const list = await Promise.any(lists).catch(() => '{"items":[]}');
-  return (JSON.parse(list) as { items: NodeObject[] }).items.map(toNodeFacts);
+  return (await Promise.any(lists).catch(() => [])).map(toNodeFacts);
 }
 
 /** Looks for the nodes that could not be logged in to, where the other hosts remember them. Returns those found. */

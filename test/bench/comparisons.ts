@@ -61,7 +61,7 @@ export interface Comparison {
 export const COMPARISONS: Comparison[] = [
   {
     name: "wiped master",
-    target: 1.5,
+    target: 1,
     baseline: {
       name: "by hand",
       async prepare(lab) {
@@ -74,7 +74,7 @@ export const COMPARISONS: Comparison[] = [
   },
   {
     name: "all addresses",
-    target: 1.5,
+    target: 1,
     baseline: {
       name: "by hand",
       async prepare(lab) {
@@ -84,11 +84,11 @@ export const COMPARISONS: Comparison[] = [
     },
     measured: kubemend(moveAndBoot),
   },
-  { name: "workers", target: 2, baseline: addWorkers(1), measured: addWorkers(5) },
+  { name: "adding workers", target: 2, baseline: addWorkers(1), measured: addWorkers(5) },
   {
     name: "kubeasz migration",
     kind: "kubeasz",
-    target: 1.25,
+    target: 1,
     baseline: {
       name: "by hand",
       async prepare(lab) {

@@ -3,8 +3,9 @@ import { BUILT_IN_DATA, expectWorking } from "../support/checks.ts";
 import { declareNextSubnet, expectInNextSubnet, whileWriting } from "../support/live-move.ts";
 import { Log } from "../support/log.ts";
 import { Operator } from "../support/operator.ts";
+import { printResult } from "./figures.ts";
 
-export const LIVE_MOVE = "live move";
+const LIVE_MOVE = "live move";
 const TARGET_SECONDS = 1;
 
 async function moveUnderLoad(log: Log) {
@@ -24,7 +25,7 @@ async function moveUnderLoad(log: Log) {
   }
 }
 
-/** Reports the worst that a client saw in all the runs, and returns whether that meets the target. */
+/** Reports the worst that a client saw in all the runs. */
 export async function benchLiveMove(runs: number) {
   const log = new Log(`bench ${LIVE_MOVE}`);
   const clients: Awaited<ReturnType<typeof moveUnderLoad>>[] = [];
@@ -33,10 +34,6 @@ export async function benchLiveMove(runs: number) {
   const writes = clients.reduce((sum, client) => sum + client.writes, 0);
   const failed = clients.flatMap((client) => client.failed).length;
   const unretried = clients.flatMap((client) => client.failedWithoutRetry).length;
-  const met = stall < TARGET_SECONDS && failed === 0;
-  console.log(
-    `${LIVE_MOVE.padEnd(20)}longest stall ${stall.toFixed(2)} s; of ${writes} writes, ${unretried} failed without a retry ` +
-      `and ${failed} with one; target ${TARGET_SECONDS} s: ${met ? "met" : "MISSED"}`,
-  );
-  return met;
+  const found = `longest stall ${stall.toFixed(2)} s; of ${writes} writes, ${unretried} failed without a retry and ${failed} with one`;
+  printResult(LIVE_MOVE, found, `${TARGET_SECONDS} s`, stall < TARGET_SECONDS && failed === 0);
 }

@@ -3,7 +3,7 @@ import { isIPv6 } from "node:net";
 import { lines } from "./files.ts";
 import { attempt, run } from "./process.ts";
 
-const GATEWAY = "198.18.0.1";
+export const GATEWAY = "198.18.0.1";
 const IPV6_GATEWAY = "2001:2::1";
 export const withPrefix = (address: string) => `${address}/${isIPv6(address) ? 48 : 16}`;
 
@@ -28,6 +28,7 @@ export async function namespacesOf(prefix: string) {
 export class Network {
   readonly id: string;
   readonly switch: string;
+  readonly #quiet = new Set<string>();
 
   constructor(id: string) {
     this.id = id;
@@ -59,6 +60,15 @@ export class Network {
     await this.routeThrough(host, firstInUse, ipv6 ? IPV6_GATEWAY : GATEWAY);
   }
 
+  /** Connects one of very many hosts: IPv6 would flood the others, and it is not told when addresses change. */
+  async connectQuietly(host: string, address: string) {
+    this.#quiet.add(this.namespace(host));
+    await addNamespace(this.namespace(host));
+    await setSysctls(this.namespace(host), "net.ipv6.conf.default.disable_ipv6=1");
+    await this.plug(host, 0, []);
+    await ip(this.namespace(host), addAddress(address, "eth0"));
+  }
+
   /** Gives a host only cables, and makes the switch a router between 198.18.1.0/24 and 198.18.2.0/24. */
   async cable(host: string, interfaces: number) {
     await addNamespace(this.namespace(host));
@@ -88,7 +98,8 @@ export class Network {
   /** The others may remember who had an address before. One that is just going off does not matter. */
   async forget(address: string) {
     const forget = (namespace: string) => attempt(["ip", "-n", namespace, "neighbour", "flush", "to", address]);
-    await Promise.all((await namespacesOf(this.id)).map(forget));
+    const others = (await namespacesOf(this.id)).filter((namespace) => !this.#quiet.has(namespace));
+    await Promise.all(others.map(forget));
   }
 
   async disconnect(host: string, interfaces: number) {

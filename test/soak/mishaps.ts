@@ -15,6 +15,19 @@ export type Mishap = (lab: Lab, operator: Operator) => Promise<void>;
 
 type Kind = keyof typeof STEPS;
 
+/** Milliseconds after which a long step has changed something in the lab, and is not done yet. */
+const INTO_STEP: Partial<Record<Kind, number>> = {
+  edit: 900,
+  reunite: 2000,
+  "prepare-data": 700,
+  install: 300,
+  "join-member": 1000,
+  "await-api": 1000,
+  "rewrite-objects": 150,
+  "follow-objects": 200,
+  prove: 300,
+};
+
 const startOf = (kind: Kind) => new RegExp(`\\[\\d+/\\d+, [\\d.]+ s\\] ${STEPS[kind]}`);
 const endOf = (kind: Kind) =>
   new RegExp(`\\[(\\d+)/\\d+, [\\d.]+ s\\] ${STEPS[kind]}[^]*(\\[(?!\\1/)\\d+/|The cluster works)`);
@@ -38,8 +51,7 @@ export function kill(
   return async (_, operator) => {
     const providers = <T>(use: (pid: string) => T) => processesOf(operator, "dynamic-provider", use);
     const { output } = await upUntil(operator, when === "within" ? startOf(kind) : endOf(kind), async (killPulumi) => {
-      // Long enough for the step's first command to have reached its host.
-      if (when === "within") await sleep(120);
+      if (when === "within") await sleep(INTO_STEP[kind] ?? 60);
       killPulumi();
       if (provider) providers((pid) => process.kill(Number(pid), "SIGKILL"));
     });

@@ -1,11 +1,24 @@
 import { readFileSync } from "node:fs";
 import type { Operator } from "./operator.ts";
-import { processesOf, whileWatching } from "./processes.ts";
+import { commandLineOf, processesOf, whileWatching } from "./processes.ts";
 
 /** Watches the provider's process while `action` runs. Throws if there was none. */
 export async function withPeakMemory<T>(operator: Operator, action: () => Promise<T>) {
   const peakOf = (pid: string) => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1]) * 1024;
   const { result, seen } = await whileWatching(() => processesOf(operator, "dynamic-provider", peakOf), action, 500);
   if (seen.length === 0) throw new Error("No dynamic provider ran.");
+  return { result, peak: Math.max(...seen) };
+}
+
+/** The most memory that kubemend's processes held together while `action` ran: its program, its provider and every ssh. */
+export async function withTotalMemory<T>(operator: Operator, action: () => Promise<T>) {
+  // Pages that processes share are split between them.
+  const shareOf = (pid: string) =>
+    Number(/^Pss:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))![1]) * 1024;
+  const isOurs = (pid: string) => /^(\S*\/)?(node|ssh)\0/.test(commandLineOf(pid));
+  const total = () => [
+    processesOf(operator, "", (pid) => (isOurs(pid) ? shareOf(pid) : 0)).reduce((sum, one) => sum + one, 0),
+  ];
+  const { result, seen } = await whileWatching(total, action, 2000);
   return { result, peak: Math.max(...seen) };
 }

@@ -1,0 +1,37 @@
+import { readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { BUILT_IN_DATA } from "../../support/checks.ts";
+import { causeIncident, FIXTURES, plant, readFixture, REGISTRY, STORAGE } from "../../support/formats.ts";
+import { expectFailure, expectRepair, expectSaid } from "../../support/outcomes.ts";
+import { scenario } from "../../support/scenario.ts";
+
+for (const release of readdirSync(FIXTURES)) {
+  scenario(
+    `${release}: its Pulumi state previews with no changes, and its interrupted run is rolled back and resumed`,
+    { kind: "lone", main: true },
+    async ({ lab, operator }) => {
+      const folder = join(FIXTURES, release);
+      const hostsFiles = () => Promise.all(lab.hosts.map((host) => host.readFile("/etc/hosts")));
+      await plant(lab, join(folder, "settled"));
+      await operator.adopt(lab.hosts);
+      writeFileSync(join(operator.folder, "state.json"), await readFixture(lab, join(folder, "state.json")));
+      await operator.pulumi("stack", "import", "--file", "state.json");
+      await operator.expectSettled();
+
+      await causeIncident(lab, operator);
+      const before = await hostsFiles();
+      await plant(lab, join(folder, "interrupted"));
+      expect(await hostsFiles()).not.toEqual(before);
+      expectSaid(await operator.kubemend("rollback", "--yes"), ": interrupted.", "/etc/hosts");
+      expect(await hostsFiles()).toEqual(before);
+
+      await plant(lab, join(folder, "interrupted"));
+      await expectRepair(lab, operator, BUILT_IN_DATA);
+      for (const hosts of await hostsFiles()) expect(hosts).toContain(`${REGISTRY} storage\n${STORAGE} registry\n`);
+
+      await lab.host("m1").run(`sed -i 's/"version":[0-9]*/"version":999/' /var/lib/kubemend/runs/*/journal.jsonl`);
+      expectFailure(await operator.try.kubemend("rollback", "--yes"), "newer kubemend");
+    },
+  );
+}

@@ -1,12 +1,15 @@
 // scripts/with-tools node test/record-fixtures.ts NAME: keeps what this code stores, in test/fixtures/NAME.
 import { existsSync, readFileSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { sealBackup } from "../provider/formats/backup-file.ts";
 import { writeTree } from "./lab/files.ts";
 import { startLab } from "./lab/lab.ts";
-import { causeIncident, FIXTURES, identitiesOf } from "./support/formats.ts";
+import { BACKUP, causeIncident, FIXTURES, identitiesOf } from "./support/formats.ts";
 import { Log } from "./support/log.ts";
 import { Operator } from "./support/operator.ts";
 import { manage } from "./support/outcomes.ts";
+import { Cluster } from "./unit/support/cluster.ts";
 
 const folder = join(FIXTURES, process.argv[2]);
 if (existsSync(folder)) throw new Error(`${folder} stays as it was released. Give another name.`);
@@ -35,7 +38,11 @@ async function keepHosts(name: string) {
 try {
   await manage(operator, lab.hosts);
   await operator.pulumi("stack", "export", "--file", "state.json");
-  await keep("state.json", readFileSync(join(operator.folder, "state.json"), "utf8"));
+  // Pulumi notes where on this machine each resource was declared.
+  const withoutPaths = (key: string, value: unknown) =>
+    ["sourcePosition", "stackTrace"].includes(key) ? undefined : value;
+  const state = JSON.parse(readFileSync(join(operator.folder, "state.json"), "utf8"), withoutPaths);
+  await keep("state.json", JSON.stringify(state, null, 2));
   await keepHosts("settled");
 
   await causeIncident(lab, operator);
@@ -46,6 +53,13 @@ try {
   await lab.host("w1").run("chmod +x /usr/local/bin/systemctl");
   await operator.interruptUp(/w1: .*restart kubelet/);
   await keepHosts("interrupted");
+
+  // A real backup has megabytes, so this one is of a cluster on paper, with a stand-in for the snapshot.
+  const description = {
+    createdAt: new Date().toISOString(),
+    hosts: new Cluster({ masters: 1, workers: 0, balancer: false }).facts().hosts,
+  };
+  await writeFile(join(folder, "backup"), sealBackup(BACKUP.passphrase, description, [Buffer.from(BACKUP.snapshot)]));
 } finally {
   await lab.stop();
 }

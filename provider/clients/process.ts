@@ -1,4 +1,4 @@
-import type { ChildProcessByStdio } from "node:child_process";
+import type { ChildProcess, ChildProcessByStdio } from "node:child_process";
 import { once } from "node:events";
 import type { Readable, Writable } from "node:stream";
 import { text } from "node:stream/consumers";
@@ -32,4 +32,8 @@ export async function outcomeOf(
 
 export function lastLines(output: string, count: number): string {
   return output.trim().split(/\r?\n/).slice(-count).join("\n");
+}
+
+export function isRunning({ exitCode, signalCode }: ChildProcess): boolean {
+  return exitCode === null && !signalCode;
 }

@@ -11,7 +11,7 @@ import { joinHostPort } from "../formats/address.ts";
 import { mebibytes } from "../formats/size.ts";
 import { COMMAND_SECONDS, LARGEST_OUTPUT, TRANSFER_SECONDS } from "../limits.ts";
 import { RepairError } from "../problem.ts";
-import { lastLines, type Outcome, outcomeOf } from "./process.ts";
+import { isRunning, lastLines, type Outcome, outcomeOf } from "./process.ts";
 import { quote, type Script } from "./shell.ts";
 import { sshInvocation, type Target } from "./ssh-options.ts";
 
@@ -167,6 +167,10 @@ export class Connection {
       outcomeOf(this.#ssh(["-O", "forward", "-L", `${socketPath}:${remote}`], [], 10)).then(() => ({ socketPath }));
     this.#forwards.set(remote, route);
     return route;
+  }
+
+  get isLost(): boolean {
+    return this.#master !== undefined && !isRunning(this.#master);
   }
 
   close(): void {

@@ -1,5 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { hostname, userInfo } from "node:os";
+import { isRunning } from "../clients/process.ts";
 import { sh } from "../clients/shell.ts";
 import type { Connection } from "../clients/ssh.ts";
 import type { JournalHead } from "../formats/journal.ts";
@@ -44,12 +45,8 @@ function hold(connection: Connection, folder: string, holder: string): Promise<C
   });
 }
 
-function isOpen({ exitCode, signalCode }: ChildProcessWithoutNullStreams): boolean {
-  return exitCode === null && !signalCode;
-}
-
 async function letGo(session: ChildProcessWithoutNullStreams): Promise<void> {
-  if (isOpen(session)) await new Promise((closed) => session.on("close", closed).stdin.end());
+  if (isRunning(session)) await new Promise((closed) => session.on("close", closed).stdin.end());
 }
 
 /** The cluster's lock, and the journal of the run that holds it. Both are kept on every master and etcd host. */
@@ -80,7 +77,7 @@ export class Journal {
 
   /** A rival needs the lock on every host, so one that is still held is enough. */
   assertHeld(): void {
-    if (![...this.#sessions.values()].some(isOpen))
+    if (![...this.#sessions.values()].some(isRunning))
       throw new RepairError("The lock was lost on every host, so another run may have started.");
   }
 

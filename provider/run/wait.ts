@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { recentLog } from "../clients/services.ts";
 import { messageOf, RepairError } from "../problem.ts";
+import { isCore } from "../spec/spec.ts";
 import type { ComponentName } from "../survey/facts.ts";
 import type { Run } from "./context.ts";
 
@@ -39,6 +40,13 @@ export function ensure(condition: unknown, otherwise: string): asserts condition
   if (!condition) throw new Unmet(otherwise);
 }
 
+/** No connection is opened again, and the run cannot finish without a master or the host that it waits for. */
+function assertConnected({ spec, trusted, fleet }: Run, wait: Wait): void {
+  const needed = spec.nodes.filter((node) => (isCore(node) && !node.absent) || node.name === wait.logOf?.[0]);
+  const lost = needed.filter(({ name }) => trusted.includes(name) && fleet.connection(name).isLost);
+  if (lost.length > 0) throw new Hopeless(`${lost.map(({ name }) => name).join(", ")}: the SSH connection was lost.`);
+}
+
 /** Repeats `attempt` until it no longer throws. What it last threw is the reason given for a timeout. */
 export async function waitFor<T>(run: Run, wait: Wait, attempt: () => Promise<T>): Promise<T> {
   const started = Date.now();
@@ -56,6 +64,7 @@ export async function waitFor<T>(run: Run, wait: Wait, attempt: () => Promise<T>
         if (error instanceof Hopeless) throw error;
         reason = messageOf(error instanceof AggregateError ? error.errors[0] : error).replace(/\.$/, "");
       }
+      assertConnected(run, wait);
       if (Date.now() - started > wait.seconds * 1000) {
         const log = wait.logOf ? await logTail(run, wait.logOf) : "";
         throw new RepairError(`Gave up after ${wait.seconds} s of waiting for ${wait.for}: ${reason}.${log}`);

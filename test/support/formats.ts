@@ -6,6 +6,7 @@ import type { Lab } from "../lab/lab.ts";
 import type { Operator } from "./operator.ts";
 
 export const FIXTURES = join(import.meta.dirname, "../fixtures");
+export const BACKUP = { passphrase: "only for the fixture", snapshot: "a stand-in for a snapshot" };
 export const [STORAGE, REGISTRY] = ["198.18.3.50", "198.18.3.60"];
 
 /** Every build of the lab has its own CA and host keys, so fixtures hold these placeholders for them. */

@@ -12,6 +12,8 @@ for (const release of readdirSync(FIXTURES)) {
     { kind: "lone", main: true },
     async ({ lab, operator }) => {
       const folder = join(FIXTURES, release);
+      const w1 = lab.host("w1");
+      const moveWorker = (address: string) => w1.reboot(address).then(() => operator.declare(w1));
       const hostsFiles = () => Promise.all(lab.hosts.map((host) => host.readFile("/etc/hosts")));
       await plant(lab, join(folder, "settled"));
       await operator.adopt(lab.hosts);
@@ -19,14 +21,18 @@ for (const release of readdirSync(FIXTURES)) {
       await operator.pulumi("stack", "import", "--file", "state.json");
       await operator.expectSettled();
 
+      const old = w1.address;
       await causeIncident(lab, operator);
+      const moved = w1.address;
       const before = await hostsFiles();
       await plant(lab, join(folder, "interrupted"));
       expect(await hostsFiles()).not.toEqual(before);
+      await moveWorker(old);
       expectSaid(await operator.kubemend("rollback", "--yes"), ": interrupted.", "/etc/hosts");
       expect(await hostsFiles()).toEqual(before);
 
       await plant(lab, join(folder, "interrupted"));
+      await moveWorker(moved);
       await expectRepair(lab, operator, BUILT_IN_DATA);
       for (const hosts of await hostsFiles()) expect(hosts).toContain(`${REGISTRY} storage\n${STORAGE} registry\n`);
 

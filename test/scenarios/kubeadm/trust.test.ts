@@ -20,7 +20,7 @@ async function keyFragments(host: Host) {
 
 scenario(
   "a second operator is told who holds the lock, no secret leaks, and a worker's lies change no other host",
-  { kind: "lone" },
+  { kind: "lone", main: true },
   async ({ lab, operator, newOperator, log }) => {
     const [m1, w1] = lab.hosts;
     const rival = newOperator();

@@ -18,7 +18,7 @@ export interface Incident {
 /** How each kind of step announces itself. */
 export const STEPS = {
   "back-up": "(save a verified|copy etcd's data)",
-  record: "note on every host what",
+  record: "note on every host",
   edit: "\\S+: change \\d+ file",
   reunite: "(update the etcd peer URLs|\\S+ ?wait until etcd)",
   "remove-member": "remove the dead",

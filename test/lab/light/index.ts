@@ -60,11 +60,13 @@ export class LightHosts {
     const layer = join(this.#folder, "layer");
     const all = Array.from({ length: count }, (_, index) => ({ name: `light${index}`, address: addressOf(index, 0) }));
     await run(bash(MAKE_LAYER, layer, join(import.meta.dirname, "stand-ins"), model.root));
+    const names = lines(
+      "127.0.0.1 localhost",
+      [...lab.hosts, ...all].map(({ name, address }) => `${address} ${name}`),
+    );
+    for (const host of lab.hosts) await host.writeFile("/etc/hosts", names);
     await writeTree(layer, {
-      "etc/hosts": lines(
-        "127.0.0.1 localhost",
-        ...[...lab.hosts, ...all].map(({ name, address }) => `${address} ${name}`),
-      ),
+      "etc/hosts": names,
       "usr/lib/kubelet.version": await model.run("kubelet --version"),
       "usr/lib/kubelet.properties": await model.run(
         "systemctl show -p Id,UnitFileState,FragmentPath,DropInPaths,EnvironmentFiles kubelet",

@@ -50,7 +50,7 @@ export function withHost(url: string, host: string): string {
 const NOT_A_NAME = String.raw`(?<!\betcd-|system:node:|(?:hostname-override[= ]|hostnameOverride: ?|k8s_nodename=)["']?)`;
 // The boundaries keep out longer addresses, versions (v1.2.3.4, 1.2.3.4.5) and names (10.0.0.1.nip.io).
 const IPV4 = String.raw`(?=\d{1,3}\.\d)${NOT_A_NAME}(?<![A-Za-z0-9]|[A-Za-z0-9]\.)\d{1,3}(?:\.\d{1,3}){3}(?![A-Za-z0-9]|\.[A-Za-z0-9])`;
-const IPV6 = String.raw`(?<![\w:])[0-9A-Fa-f]{0,4}(?::[0-9A-Fa-f]{0,4}){2,7}(?![\w:]|\.\d)`;
+const IPV6 = String.raw`(?<![\w:])[0-9A-Fa-f]{0,4}(?::[0-9A-Fa-f]{0,4}){2,8}(?![\w:]|\.\d)`;
 // haproxy puts the port after the last colon, with no brackets.
 const IPV6_BEFORE_PORT = String.raw`(?<=\b(?:server[ \t]+\S+|bind)[ \t]+)[0-9A-Fa-f:]+[0-9A-Fa-f](?=:\d+(?![\w:.]))`;
 const ADDRESS = new RegExp(`${IPV4}|${IPV6_BEFORE_PORT}|${IPV6}`, "g");

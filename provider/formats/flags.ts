@@ -80,7 +80,7 @@ export function dropFlag(content: string, name: string): string {
   const forms = [
     String.raw`^${line}\r?\n|(?:^|\r?\n)${line}(?![^])`,
     String.raw`(?:(?<=[[,])\s*${item}\s*,|,\s*${item}(?=\s*\]))${OUTSIDE_COMMENT}`,
-    String.raw`(?<=^Environment=.*)(?<!\w)(["']?)${variable}=[^\s"']*\1`,
+    String.raw`(?<!\w)(["']?)${variable}=(?<=^Environment=.*)[^\s"']*\1`,
     String.raw`[ \t]?--${name}${OUTSIDE_COMMENT}(?:[= ](?!-)${value}|(?![\w-]))`,
   ];
   return editText(content, (text) => forms.reduce((rest, form) => rest.replace(new RegExp(form, "gm"), ""), text));
@@ -89,7 +89,7 @@ export function dropFlag(content: string, name: string): string {
 /** Sets a key that a YAML file has already, or a variable in a container's `env`. Its quotes stay. */
 export function setKey(content: string, key: string, value: string): string {
   const lead = String.raw`^[ \t]*(?:${key}|- name: ["']?${key}["']?\s+value):`;
-  const assigned = new RegExp(String.raw`(${lead})(?:([ \t]+)(?![\s#])(["']?)[^\s"']*\3|(?!\S))`, "gm");
+  const assigned = new RegExp(String.raw`(${lead})(?:([ \t]+)(?:(["']).*?\3|[^\s#]\S*(?: +[^\s#]\S*)*)|(?!\S))`, "gm");
   const word = quotable(value);
   const isText = readYaml(`%YAML 1.1\n---\n${word}`) === word;
   return editText(content, (text) =>

@@ -77,6 +77,9 @@ function readEntry(text: string, section: string): Entry | undefined {
 }
 
 export function readLines(text: string): Line[] {
+  // Read as one line, such a file would pass for a single comment.
+  if (/\r(?!\n|$)/.test(text))
+    throw new RepairError("The inventory has lines that end in CR alone. Save it with LF or CRLF endings.");
   let section = "ungrouped";
   return linesOf(text).map((line, index) => {
     section = sectionOf(line) ?? section;

@@ -63,3 +63,7 @@ test.each([
     `${name} https://10.0.2.1:2380`,
   );
 });
+
+test("an IPv6 address follows where `::` stands for its last group alone", () => {
+  expect(mapAddresses("[fd00:1:2:3:4:5:6::]:443", { "fd00:1:2:3:4:5:6:0": "fd01::2" })).toBe("[fd01::2]:443");
+});

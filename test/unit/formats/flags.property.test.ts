@@ -107,7 +107,7 @@ test.each(KINDS)("in %s, a flag that is dropped is gone, and the others stay", (
 
 test("a key or a container's variable that is set reads back as text, and its neighbours stay", () => {
   const shape = {
-    old: oneOf("", "old"),
+    old: oneOf("", "old", "an old one"),
     value: oneOf("m1", "10.0.1.1", "eth0.5", "1001", "12e45", "no"),
     quote,
     comment,

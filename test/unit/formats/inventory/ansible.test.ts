@@ -127,3 +127,7 @@ describe("editing", () => {
     await fc.assert(fc.property(fc.array(anyEdit), fc.constantFrom(...FILE_STYLES), check), SEEDED);
   }, 60_000);
 });
+
+test("an inventory whose lines end in CR alone is refused, not taken for one comment", () => {
+  expect(() => readInventory(KUBEASZ.replaceAll("\n", "\r"))).toThrow("end in CR alone");
+});

@@ -57,7 +57,8 @@ export function permissionsAfterCommands(spec: Spec, permissions: readonly strin
  * With the hosts' last runs in it, the same repair made a second time gets another id.
  */
 export function digestOf(plan: Plan, lastRuns: readonly string[]): string {
-  if (plan.stages.length + plan.holds.length === 0) return "";
+  // A move that waits for the next boot has no steps, not even the proof, and bad health must still show.
+  if (plan.stages.length + plan.holds.length + plan.findings.length === 0) return "";
   const printed = plan.stages.map((stage) =>
     stage.flatMap(({ lines }) => lines.map((line) => `${line.resource} ${line.text}`)).sort(),
   );

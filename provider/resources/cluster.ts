@@ -4,7 +4,7 @@ import type { NodeResource, ResourceId } from "../plan/step.ts";
 import type { Moment } from "../spec/commands.ts";
 import { settingsFromConfig } from "../spec/parse.ts";
 import type { ClusterArgs } from "./args.ts";
-import { declareCommand } from "./commands.ts";
+import { declareCommand, loadCommandPackage } from "./commands.ts";
 import { declareProvider } from "./kubernetes-provider.ts";
 import { claimClusterName, claimNodeName } from "./names.ts";
 import { outline, type Outline } from "./plain-args.ts";
@@ -36,6 +36,8 @@ export class Cluster extends pulumi.ComponentResource {
   constructor(name: string, args: ClusterArgs, options?: pulumi.ComponentResourceOptions) {
     claimClusterName(name);
     const nodes = outline(args).map((one) => ({ ...one, name: claimNodeName(name, one.node) }));
+    // A failure half way through the resources would let the first of them start the repair.
+    if (nodes.some(({ moments }) => moments.length > 0)) loadCommandPackage();
     super("kubemend:index:Cluster", name, {}, options);
     this.#name = name;
     if (pulumi.runtime.isDryRun()) void reportUnknowns(args, this);

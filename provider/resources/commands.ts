@@ -17,6 +17,10 @@ interface Slot {
   readonly moment: Moment;
 }
 
+export function loadCommandPackage(): typeof command {
+  return loadOptional("@pulumi/command", "A node's before or after command") as typeof command;
+}
+
 function orderOf(preview: Preview, { node, moment }: Slot, previousAddress: string): CommandOrder {
   const { address = "", login = {} } = preview.spec.nodes.find(({ name }) => name === node) ?? {};
   const passwords = preview.credentials.passwords[node] ?? {};
@@ -34,7 +38,7 @@ export function declareCommand(
   options: pulumi.CustomResourceOptions,
 ): pulumi.Resource {
   const { cluster, node, moment } = slot;
-  const { local } = loadOptional("@pulumi/command", `${node}: its ${moment} command`) as typeof command;
+  const { local } = loadCommandPackage();
   const trigger = new CommandTrigger(
     name,
     {

@@ -26,7 +26,7 @@ function outlineOf(node: string, declared: NodeArgs | null): Outline {
   assertPlain(`nodes.${node}.state`, declared?.state);
   for (const role of [declared?.roles].flat()) assertPlain(`nodes.${node}.roles`, role);
   const roles = Array.isArray(declared?.roles) && declared.state !== "absent" ? declared.roles : [];
-  return { node, kinds: resourcesOf({ roles }), moments: MOMENTS.filter((moment) => declared?.[moment]) };
+  return { node, kinds: resourcesOf({ roles }), moments: MOMENTS.filter((moment) => Boolean(declared?.[moment])) };
 }
 
 /** Resources declared inside `apply` would preview as deleted while a value is unknown, so these values are plain. */

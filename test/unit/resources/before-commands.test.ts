@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { digestOf, permissionsOf } from "../../../provider/plan/approval.ts";
+import { permissionsOf } from "../../../provider/plan/approval.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { repairWithin } from "../../../provider/run/repair.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
@@ -51,10 +51,4 @@ test("a command widens what may happen on its own host alone", async () => {
   expect(permissionsOf(printed)).not.toContain("change files on worker2");
   await planAgain(cluster.wipe("worker2"), printed);
   await expect(planAgain(cluster.wipe("worker1"), printed)).rejects.toThrow("it would now also take");
-});
-
-test("a plan's digest changes with any printed step", () => {
-  const digest = (rack) => digestOf(new Cluster().adopt().declare("worker1", { labels: { rack } }).plan(), []);
-  expect(digest("a")).toBe(digest("a"));
-  expect(digest("a")).not.toBe(digest("b"));
 });

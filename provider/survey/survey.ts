@@ -1,11 +1,12 @@
 import { once } from "node:events";
 import { connect } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { present, unique } from "../collections.ts";
 import { distroOf } from "../distros/index.ts";
 import { surveyInstaller } from "../distros/surveys.ts";
 import { splitHostPort } from "../formats/address.ts";
 import { usualKeyPaths } from "../formats/certificate.ts";
-import { isCore, type NodeSpec, withRole } from "../spec/spec.ts";
+import { isCore, type NodeSpec, type Spec, withRole } from "../spec/spec.ts";
 import { surveyApi } from "./api.ts";
 import { findSigner, keysOn, kubeconfigAt } from "./certificates.ts";
 import { adminKubeconfigPath, apiPortOf, etcdEndpoint } from "./endpoints.ts";
@@ -96,26 +97,14 @@ async function newEndpointAnswers(fleet: Fleet): Promise<boolean | undefined> {
   return fleet.connection(master.name).canReach(declared.host, declared.port);
 }
 
-function noEtcdRuns({ spec, hosts }: Fleet): boolean {
-  const members = withRole(spec, "etcd");
-  const runsEtcd = ({ startedAt }: HostFacts): boolean => "etcd" in startedAt;
-  return (
-    members.length > 0 &&
-    members.every(({ name }) => hosts[name]?.components.etcd) &&
-    !Object.values(hosts).some(runsEtcd)
-  );
-}
-
-async function surveyControlPlane(fleet: Fleet): Promise<Pick<Facts, "apiServers" | "api">> {
-  // An API server that waits for etcd answers nothing, and would be waited for in turn.
-  if (noEtcdRuns(fleet)) return { apiServers: [] };
+async function surveyControlPlane(fleet: Fleet, etcdIsDown: Promise<void>): Promise<Pick<Facts, "apiServers" | "api">> {
   const masters = Object.values(fleet.hosts).filter((host) => host.startedAt["kube-apiserver"] !== undefined);
   const distro = distroOf(masters);
   const views = await Promise.all(
     masters.map(({ name }) =>
       fleet
         .withApi(name, async (api) => {
-          await api.assertReady();
+          if (!(await Promise.race([api.assertReady().then(() => true), etcdIsDown]))) return undefined;
           return { name, nodes: (await api.list("/api/v1/nodes", { resourceVersion: "0" })).length };
         })
         .catch(() => undefined),
@@ -135,13 +124,25 @@ async function surveyControlPlane(fleet: Fleet): Promise<Pick<Facts, "apiServers
 
 type ClusterFacts = Pick<Facts, "members" | "apiServers" | "api">;
 
+/** An API server that waits for etcd answers nothing, so it gets only a moment once no member is found to serve. */
+async function whenEtcdIsDown(spec: Spec, members: Promise<Facts["members"]>): Promise<void> {
+  const views = await members.catch((): Facts["members"] => ({}));
+  const declared = withRole(spec, "etcd");
+  const allSeen = declared.length > 0 && declared.every(({ name }) => name in views);
+  const isDown = allSeen && !Object.values(views).some(({ serving }) => serving);
+  await (isDown ? sleep(500) : new Promise(() => undefined));
+}
+
 async function askServers(fleet: Fleet): Promise<ClusterFacts> {
   const holders = Object.values(fleet.hosts).filter((host) => host.etcdData ?? host.components.etcd);
-  const [members, controlPlane] = await Promise.all([
-    Promise.all(holders.map(async ({ name }) => [name, await surveyMember(fleet, name)] as const)),
-    surveyControlPlane(fleet),
+  const members = Promise.all(holders.map(async ({ name }) => [name, await surveyMember(fleet, name)] as const)).then(
+    (pairs) => Object.fromEntries(pairs),
+  );
+  const [found, controlPlane] = await Promise.all([
+    members,
+    surveyControlPlane(fleet, whenEtcdIsDown(fleet.spec, members)),
   ]);
-  return { members: Object.fromEntries(members), ...controlPlane };
+  return { members: found, ...controlPlane };
 }
 
 /** A worker's own servers are asked only once the masters have said that it is one of them. */

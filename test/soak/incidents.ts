@@ -19,8 +19,8 @@ export interface Incident {
 export const STEPS = {
   "back-up": "(save a verified|copy etcd's data)",
   record: "note on every host",
-  edit: "\\S+: change \\d+ file",
-  reunite: "(update the etcd peer URLs|\\S+ ?wait until etcd)",
+  edit: "\\S+: (change \\d+ file|restart )",
+  reunite: "(update the etcd peer URLs|wait until etcd)",
   "remove-member": "remove the dead",
   "prepare-data": "\\S+: build a new etcd cluster",
   "adopt-data": "\\S+: set its etcd data aside and",
@@ -29,7 +29,8 @@ export const STEPS = {
   "await-api": "\\S+: wait until its API",
   "rewrite-objects": ".*rewrite the stored configuration",
   "follow-objects": ".*objects follow",
-  prove: "prove that",
+  "mark-node": "\\S+: update its Node",
+ prove: "prove that",
 };
 
 const MOVING: Incident["steps"] = [
@@ -104,13 +105,7 @@ export const INCIDENTS: Incident[] = [
       "record",
       "prepare-data",
       "adopt-data",
-      "edit",
-      "reunite",
-      "join-member",
-      "install",
-      "await-api",
-      "prove",
-    ],
+      "edit", "reunite", "await-api", "install", "join-member", "rewrite-objects", "mark-node", "follow-objects", "prove"],
     survivor: "m1",
   },
   {

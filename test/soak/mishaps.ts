@@ -57,7 +57,7 @@ export function kill(
     });
     const announced = output.match(/\[\d+\/\d+, .*/g)!;
     const unknown = announced.filter((line) => !known.some((one) => startOf(one).test(line)));
-    expect.soft(unknown, "steps of a kind at which this repair is never killed").toEqual([]);
+    expect(unknown, "steps of a kind at which this repair is never killed").toEqual([]);
     await waitFor("the provider to end with Pulumi", () => providers(String).length === 0, { seconds: 10 });
     if (state) rmSync(join(operator.folder, "state/.pulumi"), { recursive: true });
     await (state ? operator.pulumi("stack", "init", STACK) : operator.pulumi("cancel", "--yes"));

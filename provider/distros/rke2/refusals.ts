@@ -127,6 +127,6 @@ export function joinRefusals(situation: Situation, node: NodeSpec, host: HostFac
       `it needs the cluster's token, but no other server that answers has ${TOKEN}.`,
       "Bring a server back, or name a file from `kubemend backup` under kubemend:restore.",
     ],
-    ...(isBlank && template ? blankChecks(situation, node, host, template) : []),
+    ...(isBlank && template && !node.awaitsCommand ? blankChecks(situation, node, host, template) : []),
   ]);
 }

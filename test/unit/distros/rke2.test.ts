@@ -179,3 +179,11 @@ test("a registry's settings are copied under its new address in the visit that r
   const edits = stepsOf(cluster.plan(), "edit").flatMap(({ edits }) => edits);
   expect(edits).toContainEqual({ path: path("10.0.2.2"), from: path("10.0.1.2"), changes: [] });
 });
+
+test("a before command may install RKE2 on a blank host", () => {
+  const cluster = new Rke2Cluster().wipe("s2", { version: undefined });
+  cluster.nodes.s2.before = "install it";
+  expect(refusalsOf(cluster.plan())).toBe("");
+  expect(outline(cluster.plan())).toEqual(outline(new Rke2Cluster().wipe("s2").plan()));
+  expect(cluster.plan().stages).not.toEqual([]);
+});

@@ -179,7 +179,7 @@ export function joinRefusals(situation: Situation, node: NodeSpec, host: HostFac
     remedy: "Use at most 63 lower-case letters, digits, dots and dashes.",
   };
   return [
-    ...(skew > CLOCK_TOLERANCE ? [clock] : []),
+    ...(skew > CLOCK_TOLERANCE && !node.awaitsCommand ? [clock] : []),
     ...(/^[a-z0-9.-]{1,63}$/.test(node.name) ? nameRefusals(situation, node) : [name]),
   ].map((problem) => ({ ...problem, node: node.name }));
 }

@@ -1,8 +1,9 @@
 #!/usr/bin/env node
 import { parseArgs } from "node:util";
-import { closest, distance } from "fastest-levenshtein";
+import { closest } from "fastest-levenshtein";
 import { messageOf, RepairError } from "../problem.ts";
 import { printable } from "../report/printable.ts";
+import { isNear } from "../spec/suggest.ts";
 
 const USAGE = `kubemend repairs Kubernetes clusters through \`pulumi preview\` and \`pulumi up\`. These commands change no host:
 
@@ -87,8 +88,7 @@ const PULUMI_COMMANDS = ["preview", "up", "destroy", "refresh"];
 function describeUnknown(name: string): string {
   const guess = closest(name.toLowerCase(), [...Object.keys(COMMANDS), ...PULUMI_COMMANDS]);
   const program = PULUMI_COMMANDS.includes(guess) ? "pulumi" : "kubemend";
-  const isNear = distance(name.toLowerCase(), guess) <= guess.length / 2;
-  return `there is no command "${name}".${isNear ? ` Did you mean \`${program} ${guess}\`?` : `\n\n${USAGE}`}`;
+  return `there is no command "${name}".${isNear(name, guess, guess.length / 2) ? ` Did you mean \`${program} ${guess}\`?` : `\n\n${USAGE}`}`;
 }
 
 async function main([name = "", ...args]: string[]): Promise<number> {

@@ -1,4 +1,5 @@
 import { STANDING_RULE } from "../plan/approval.ts";
+import { describeCommands, type Occasion } from "../plan/commands.ts";
 import { type Situation, understand } from "../plan/situation/situation.ts";
 import type { Plan, Step } from "../plan/step.ts";
 import { describeProblem, type Problem } from "../problem.ts";
@@ -51,9 +52,16 @@ function steps({ stages }: Plan): string[] {
 }
 
 /** The plan as a Markdown document that holds no secret. Pure. */
-export function writeReport(stack: string, spec: Spec, facts: Facts, plan: Plan): string {
+export function writeReport(
+  stack: string,
+  spec: Spec,
+  facts: Facts,
+  plan: Plan,
+  commands: Occasion["commands"] = {},
+): string {
   const situation = understand(spec, facts);
   const { api, services } = describeDowntime(situation, plan);
+  const own = describeCommands({ plan, commands, reached: Object.keys(facts.hosts) });
   const wasRead = Object.keys(facts.hosts).length > 0;
   const document = paragraphs(
     `${REPORT_TITLE} ${plain(stack)}`,
@@ -65,7 +73,7 @@ export function writeReport(stack: string, spec: Spec, facts: Facts, plan: Plan)
     section("Warnings", problems(plan.warnings)),
     wasRead ? section("Before and after", ...comparison(situation, plan)) : "",
     wasRead ? section("Expected downtime", ...api.map(plain), bullets(services)) : "",
-    section("Steps", ...steps(plan)),
+    section("Steps", ...steps(plan), own && fenced("text", own)),
     section("Files", describeFiles(rehearse(situation, plan))),
   );
   return `${document}\n`;

@@ -127,6 +127,8 @@ export interface NodeArgs {
   ignoreDisruptionBudgets?: Input<boolean>;
   /** Files on this host that hold CA keys, if not beside their certificates. */
   caKeyPaths?: Input<Input<string>[]>;
+  /** KubeKey: the worker that you trust to give this one its haproxy pod and image. */
+  balancerFrom?: Input<string>;
   /** OKD: the node group that it joins. */
   nodeGroup?: Input<string>;
   /** OKD: what the kubelet keeps back for the OS, such as `{cpu: "200m", memory: "1Gi"}`. */

@@ -1,6 +1,3 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
-import * as pulumi from "@pulumi/pulumi";
 import type { Declaration } from "../spec/parse.ts";
 import { isCore, type Spec } from "../spec/spec.ts";
 import type { Facts } from "../survey/facts.ts";
@@ -31,15 +28,6 @@ export function lastAddresses(state: State, spec: Spec, cluster = STACK_CLUSTER)
   return Object.fromEntries(pairs);
 }
 
-async function readState(project: string): Promise<State> {
-  const organisation = pulumi.getOrganization();
-  // A backend without organisations has this placeholder.
-  const stack = organisation === "organization" ? pulumi.getStack() : `${organisation}/${pulumi.getStack()}`;
-  const options = { cwd: project, maxBuffer: Infinity, timeout: 30_000 };
-  const { stdout } = await promisify(execFile)("pulumi", ["stack", "export", "--stack", stack], options);
-  return JSON.parse(stdout) as State;
-}
-
 /**
  * Reads the cluster. When every master's address was edited ahead of its move, only Pulumi's state knows where they are.
  * The spec comes back with the places where hosts were found, so that the runner need not search again.
@@ -47,15 +35,16 @@ async function readState(project: string): Promise<State> {
 export async function locateAndInspect(
   declaration: Declaration,
   project: string,
-  cluster: string,
+  exportState: () => Promise<string>,
+  cluster?: string,
 ): Promise<{ spec: Spec; facts: Facts }> {
   const { spec } = declaration;
   const read = (nodes: Spec): Promise<Facts> => inspect({ ...declaration, spec: nodes }, project, (found) => found);
   let facts = await read(spec);
   if (!spec.nodes.some((node) => isCore(node) && node.name in facts.hosts)) {
     // State may be lost without harm: the refusal then asks for previousAddress.
-    const last = await readState(project)
-      .then((state) => lastAddresses(state, spec, cluster))
+    const last = await exportState()
+      .then((state) => lastAddresses(JSON.parse(state) as State, spec, cluster))
       .catch(() => ({}));
     if (Object.keys(last).length > 0) facts = await read(withPrevious(spec, last));
   }

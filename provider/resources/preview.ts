@@ -1,3 +1,5 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import { digestOf, permissionsOf } from "../plan/approval.ts";
 import { describeCommands, type Occasion, skippedCommands } from "../plan/commands.ts";
@@ -52,9 +54,17 @@ async function report(preview: Preview, cluster: pulumi.Resource): Promise<void>
   if (objections.length > 0) await fail(describeRefusals(objections), cluster);
 }
 
+async function exportState(): Promise<string> {
+  const organisation = pulumi.getOrganization();
+  // A backend without organisations has this placeholder.
+  const stack = organisation === "organization" ? pulumi.getStack() : `${organisation}/${pulumi.getStack()}`;
+  const options = { cwd: findProject(), maxBuffer: Infinity, timeout: 30_000 };
+  return (await promisify(execFile)("pulumi", ["stack", "export", "--stack", stack], options)).stdout;
+}
+
 export async function previewCluster(name: string, settings: unknown, cluster: pulumi.Resource): Promise<Preview> {
   const declaration = parseDeclaration(settings);
-  const { spec, facts } = await locateAndInspect(declaration, findProject(), name);
+  const { spec, facts } = await locateAndInspect(declaration, findProject(), exportState, name);
   const plan = makePlan(spec, facts, declaration.problems);
   const lastRuns = Object.values(facts.hosts)
     .map(({ lastRun }) => lastRun)

@@ -63,6 +63,7 @@ function parseNode(
       ignoreDisruptionBudgets: fields.ignoreDisruptionBudgets ?? false,
       caKeyPaths: fields.caKeyPaths ?? [],
       network: parseNodeNetwork(name, fields.network, network, problems),
+      balancerFrom: fields.balancerFrom,
       nodeGroup: fields.nodeGroup,
       systemReserved: fields.systemReserved,
       kubeReserved: fields.kubeReserved,

@@ -142,6 +142,7 @@ export const nodeFields = {
   taints: z.array(taint).optional(),
   ignoreDisruptionBudgets: flag.optional(),
   caKeyPaths: z.array(z.string().startsWith("/")).optional(),
+  balancerFrom: z.coerce.string().optional(),
   nodeGroup: parsed((text) => /^[a-z0-9][a-z0-9.-]*$/.exec(text)?.[0], "a lower-case name").optional(),
   systemReserved: reservation.optional(),
   kubeReserved: reservation.optional(),

@@ -38,6 +38,8 @@ export interface NodeSpec {
   readonly caKeyPaths: readonly string[];
   /** Without it, kubemend leaves the host's interfaces alone. */
   readonly network?: NetworkSpec;
+  /** The one worker whose files this host may get. */
+  readonly balancerFrom?: string;
   readonly nodeGroup?: string;
   readonly systemReserved?: Readonly<Record<string, string>>;
   readonly kubeReserved?: Readonly<Record<string, string>>;

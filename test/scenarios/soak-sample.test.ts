@@ -6,7 +6,7 @@ const seed = Number(process.env.KUBEMEND_SEED ?? 1);
 const [sample] = await fc.sample(fc.shuffledSubarray(CELLS, { minLength: 2, maxLength: 2 }), { seed, numRuns: 1 });
 
 for (const cell of sample) {
-  scenario(cell.name, { kind: cell.incident.kind }, async ({ lab, operator }) => {
+  scenario(cell.name, { kind: cell.incident.kind, main: true }, async ({ lab, operator }) => {
     await runCell(cell, lab, operator);
   });
 }

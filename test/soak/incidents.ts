@@ -30,7 +30,7 @@ export const STEPS = {
   "rewrite-objects": ".*rewrite the stored configuration",
   "follow-objects": ".*objects follow",
   "mark-node": "\\S+: update its Node",
- prove: "prove that",
+  prove: "prove that",
 };
 
 const MOVING: Incident["steps"] = [
@@ -105,7 +105,16 @@ export const INCIDENTS: Incident[] = [
       "record",
       "prepare-data",
       "adopt-data",
-      "edit", "reunite", "await-api", "install", "join-member", "rewrite-objects", "mark-node", "follow-objects", "prove"],
+      "edit",
+      "reunite",
+      "await-api",
+      "install",
+      "join-member",
+      "rewrite-objects",
+      "mark-node",
+      "follow-objects",
+      "prove",
+    ],
     survivor: "m1",
   },
   {

@@ -9,8 +9,8 @@ import type { NodeSpec } from "../../spec/spec.ts";
 import type { ComponentName, HostFacts } from "../../survey/facts.ts";
 import { type Shortfall, shortfallsOf } from "../files/shipments.ts";
 import { type Cloning, cloningFor } from "../files/template.ts";
-import { missingComponents, reachable, type Situation } from "../situation/situation.ts";
-import { companionSource, endpointServicesOf } from "../stages/companions.ts";
+import { loses, missingComponents, reachable, type Situation } from "../situation/situation.ts";
+import { companionSource, endpointServicesOf, othersWith } from "../stages/companions.ts";
 import type { Shipment } from "../step.ts";
 import { type Check, failures } from "./failures.ts";
 
@@ -119,11 +119,21 @@ function balancerRefusals(situation: Situation, node: NodeSpec): Problem[] {
   if (!template || !distro.localBalancer?.(template)) return [];
   return balancers
     .filter((one) => !companionSource(situation, node, one))
-    .map(({ name }) => ({
-      node: node.name,
-      found: `it needs its own ${name}, and no host that answers has one to copy.`,
-      remedy: `Bring such a host back, or add this one with ${distro.name}.`,
-    }));
+    .map((balancer) => {
+      const [donor] = othersWith(situation, node, balancer);
+      const needs = `it needs its own ${balancer.name}`;
+      return donor
+        ? {
+            node: node.name,
+            found: `${needs}, which only workers have${node.balancerFrom ? `, and ${node.balancerFrom} is none that answers` : ""}.`,
+            remedy: `Name one that you trust with this host, such as balancerFrom: ${donor.node.name}`,
+          }
+        : {
+            node: node.name,
+            found: `${needs}, and no host that answers has one to copy.`,
+            remedy: `Bring such a host back, or add this one with ${distro.name}.`,
+          };
+    });
 }
 
 function siblingChecks(cloning: Cloning | undefined, name: ComponentName): Check[] {
@@ -178,7 +188,7 @@ export function joinRefusals(situation: Situation, node: NodeSpec, host: HostFac
       needed.flatMap((name) => siblingChecks(cloningFor(situation, node, name), name)),
     ),
     ...(node.awaitsCommand ? [] : shortcomings(situation, node, host)),
-    ...(needed.length > 0 ? balancerRefusals(situation, node) : []),
+    ...(needed.length > 0 || loses(situation, node, "control-plane") ? balancerRefusals(situation, node) : []),
   ];
 }
 

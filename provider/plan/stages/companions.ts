@@ -37,12 +37,16 @@ function changesRoles(situation: Situation, { name }: NodeSpec): boolean {
   return [...joined, ...left].some((holder) => holder.name === name);
 }
 
-/** A master or etcd host if one has it. What only workers run can only come from a worker. */
+export function othersWith(situation: Situation, node: NodeSpec, companion: Companion): Site[] {
+  return reachable(situation).filter((site) => site.node !== node && has(site.host, companion));
+}
+
+/** A master or etcd host if one has it. What only workers run comes from the worker that the stack names. */
 export function companionSource(situation: Situation, node: NodeSpec, companion: Companion): Cloning | undefined {
   const cores = present((["kubelet", "etcd"] as const).map((name) => cloningFor(situation, node, name)));
   const core = cores.find(({ template, sibling }) => has(template, companion) && companion.belongsOn(sibling));
   if (core || !cores[0] || companion.belongsOn({ ...node, roles: ["etcd", "control-plane", "worker"] })) return core;
-  const worker = reachable(situation).find((site) => site.node !== node && has(site.host, companion));
+  const worker = othersWith(situation, node, companion).find((site) => site.node.name === node.balancerFrom);
   return worker && { ...cores[0], template: worker.host, sibling: worker.node };
 }
 

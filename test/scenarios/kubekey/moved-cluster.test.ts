@@ -43,7 +43,7 @@ scenario(
     await expectForgotten(lab, old);
 
     const w2 = await addBareHost(lab, "w2", "198.18.2.22");
-    operator.declare(w2, WORKER);
+    operator.declare(w2, { ...WORKER, balancerFrom: "w1" });
     await expectRepair(lab, operator, BUILT_IN_DATA, { nodes: ["m1", "m2", "m3", "w1", "w2"] });
     await expectHaproxyPod(lab, w2);
     await expectHostsBlocks(lab);

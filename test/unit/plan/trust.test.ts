@@ -6,7 +6,7 @@ import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { isVouchedFor, pretenders } from "../../../provider/survey/workers.ts";
 import { Cluster } from "../support/cluster.ts";
-import { KUBELET_FLAGS } from "../support/kubeadm-files.ts";
+import { K, KUBELET_FLAGS } from "../support/kubeadm-files.ts";
 import { authority, leaf } from "../support/pki.ts";
 import { changesTo, planned, stepsOf } from "../support/plans.ts";
 
@@ -95,4 +95,30 @@ test("a new worker gets no CA key, under whatever name its sibling's kubelet has
   const copied = stepsOf(cluster.plan(), "install").flatMap(({ copy }) => copy.files.map(({ path }) => path));
   expect(copied).toContain("/etc/kubernetes/pki/ca.crt");
   expect(copied.filter((path) => cluster.read("master1", path).includes(key))).toEqual([]);
+});
+
+test("a worker's haproxy pod reaches a new worker only if the stack names it", () => {
+  const cluster = new Cluster({ workers: 2 });
+  const pod = `${K}/manifests/haproxy.yaml`;
+  for (const name of Object.keys(cluster.machines).filter((name) => name !== "lb")) {
+    const kubeconfig = cluster.read(name, `${K}/kubelet.conf`).replace(/server: .*/, "server: https://127.0.0.1:6443");
+    cluster.write(name, { [`${K}/kubelet.conf`]: kubeconfig, "/usr/local/bin/kube-scripts/initOS.sh": "true\n" });
+    const manifest = {
+      kind: "Pod",
+      metadata: { name: "haproxy" },
+      spec: { containers: [{ image: `${name}/haproxy` }] },
+    };
+    if (name.startsWith("worker"))
+      cluster.write(name, { "/etc/kubekey/haproxy/haproxy.cfg": "global\n", [pod]: JSON.stringify(manifest) });
+  }
+  cluster.add("worker3", "10.0.1.23", ["worker"]);
+  expect(cluster.plan().refusals.map(describeProblem)).toEqual([
+    expect.stringMatching(/^worker3: .*balancerFrom: worker1/),
+  ]);
+
+  const shipments = stepsOf(cluster.declare("worker3", { balancerFrom: "worker2" }).plan(), "provision");
+  expect(shipments.map(({ shipment }) => [shipment.from, shipment.images])).toEqual([["worker2", ["worker2/haproxy"]]]);
+
+  const demoted = cluster.declare("master3", { roles: ["worker"] }).plan();
+  expect(demoted.refusals.map(describeProblem)).toEqual([expect.stringMatching(/^master3: .*balancerFrom/)]);
 });

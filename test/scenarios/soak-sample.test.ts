@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { CELLS, runCell } from "../soak/cells.ts";
 import { scenario } from "../support/scenario.ts";
 

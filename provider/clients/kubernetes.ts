@@ -38,9 +38,6 @@ export function nodePath(name: string): string {
   return `/api/v1/nodes/${encodeURIComponent(name)}`;
 }
 
-/** A client makes this many calls at a time. The time of a further one runs while it waits. */
-export const MOST_CALLS = 8;
-
 interface CallOptions {
   readonly body?: unknown;
   readonly seconds?: number;
@@ -50,7 +47,7 @@ interface CallOptions {
 export class KubeClient {
   readonly #route: Route;
   readonly #tls: TlsClient;
-  readonly #agent = new Agent({ keepAlive: true, maxSockets: MOST_CALLS });
+  readonly #agent = new Agent({ keepAlive: true, maxSockets: 8 });
 
   constructor(route: Route, tls: TlsClient) {
     this.#route = route;

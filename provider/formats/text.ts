@@ -87,3 +87,8 @@ export function readYaml<T>(content: string): T | undefined {
   if (!parsed.has(content)) parsed.set(content, parseYaml(content));
   return parsed.get(content) as T | undefined;
 }
+
+/** What follows a keyword in a script's output, for each line that starts with it. */
+export function valuesAfter(keyword: string, output: string): string[] {
+  return output.match(new RegExp(`(?<=^${keyword} ).+`, "gm")) ?? [];
+}

@@ -1,7 +1,9 @@
-import { atLeast } from "../formats/version.ts";
 import type { EtcdClient } from "../clients/etcd.ts";
 import type { KubeClient } from "../clients/kubernetes.ts";
+import type { Distro } from "../distros/distro.ts";
+import { distroNamed } from "../distros/index.ts";
 import type { Member } from "../formats/etcd-data.ts";
+import { atLeast } from "../formats/version.ts";
 import type { Role } from "../spec/spec.ts";
 import type { ComponentName } from "../survey/facts.ts";
 import type { Run } from "./context.ts";
@@ -88,4 +90,12 @@ export function withApi<T>(run: Run, wait: Wait, use: (api: KubeClient) => Promi
       throw error;
     });
   });
+}
+
+export function distroOfMasters(run: Run): Distro {
+  return distroNamed(
+    nodesWith(run, "control-plane")
+      .map((name) => run.fleet.host(name).distro)
+      .find(Boolean),
+  );
 }

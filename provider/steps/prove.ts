@@ -1,5 +1,4 @@
-import pLimit from "p-limit";
-import { type KubeObject, MOST_CALLS, nodePath } from "../clients/kubernetes.ts";
+import { type KubeObject, nodePath } from "../clients/kubernetes.ts";
 import { present, unique } from "../collections.ts";
 import { distroNamed } from "../distros/index.ts";
 import { addressesIn } from "../formats/address.ts";
@@ -9,6 +8,7 @@ import { mapOf } from "../plan/situation/pending.ts";
 import type { StepOf } from "../plan/step.ts";
 import { assertServing, nodesWith, pendingNodes, withApi } from "../run/cluster.ts";
 import type { Run } from "../run/context.ts";
+import { forAll } from "../run/for-all.ts";
 import { ensure, Hopeless, type Wait, waitFor } from "../run/wait.ts";
 import { type NodeSpec, runsKubelet, withRole } from "../spec/spec.ts";
 import { type Lease, leasesIn, type NodeObject, readLeaders, toNodeFacts } from "../survey/api.ts";
@@ -125,16 +125,11 @@ function proveKubelets(run: Run, kubelets: readonly NodeSpec[], changed: boolean
       api.list<NodeObject>("/api/v1/nodes").then(byName),
       api.list<Lease>(leasesIn("kube-node-lease")).then(byName),
     ]);
-    const limit = pLimit(MOST_CALLS);
-    const proofs = [...unproven].map((node) =>
-      limit(async () => {
-        assertReporting(run, node, changed, objects.get(node.name), leases.get(node.name));
-        await api.call("GET", `${nodePath(node.name)}/proxy/healthz`, { seconds: 3 });
-        unproven.delete(node);
-      }),
-    );
-    const failure = (await Promise.allSettled(proofs)).find((proof) => proof.status === "rejected");
-    if (failure) throw failure.reason;
+    await forAll([...unproven], async (node) => {
+      assertReporting(run, node, changed, objects.get(node.name), leases.get(node.name));
+      await api.call("GET", `${nodePath(node.name)}/proxy/healthz`, { seconds: 3 });
+      unproven.delete(node);
+    });
   });
 }
 

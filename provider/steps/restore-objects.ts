@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { sh } from "../clients/shell.ts";
+import { distroOfMasters } from "../run/cluster.ts";
 
 import { type ApiObject, objectPath, placeOf } from "../formats/objects/kinds.ts";
 import type { StepOf } from "../plan/step.ts";
 import { withApi } from "../run/cluster.ts";
 import type { Run } from "../run/context.ts";
 import { applyUpdates, resumeRecreations, settleRecreations } from "./objects/apply.ts";
-import { distroOf, restartReaders } from "./rewrite-objects.ts";
+import { restartReaders } from "./rewrite-objects.ts";
 
 /** The saved object in the live one's place. What the API server keeps for itself stays. */
 function asItWas(saved: ApiObject, live: ApiObject): ApiObject {
@@ -36,7 +37,7 @@ export async function restoreObjects(run: Run, step: StepOf<"restore-objects">):
       objects.some(
         ({ kind, metadata }) => kind === "ConfigMap" && metadata.namespace === namespace && metadata.name === name,
       );
-    const { storedConfiguration } = distroOf(run);
+    const { storedConfiguration } = distroOfMasters(run);
     for (const stored of storedConfiguration.filter(isSaved)) await restartReaders(api, stored);
   });
   await settleRecreations(run);

@@ -1,10 +1,9 @@
 import { type ConfigMap, configMapPath, type KubeClient } from "../clients/kubernetes.ts";
-import type { Distro, StoredConfiguration } from "../distros/distro.ts";
-import { distroNamed } from "../distros/index.ts";
+import type { StoredConfiguration } from "../distros/distro.ts";
 import { placeOf } from "../formats/objects/kinds.ts";
 import { followObject } from "../formats/stored-object.ts";
 import type { StepOf } from "../plan/step.ts";
-import { nodesWith, withApi } from "../run/cluster.ts";
+import { distroOfMasters, withApi } from "../run/cluster.ts";
 import type { Run } from "../run/context.ts";
 import { backUpObject } from "../run/object-backup.ts";
 import type { Pod } from "../survey/api.ts";
@@ -34,17 +33,9 @@ export async function restartReaders(api: KubeClient, stored: StoredConfiguratio
   await Promise.all(readers.map(({ metadata }) => api.delete(`${pods}/${metadata.name}`)));
 }
 
-export function distroOf(run: Run): Distro {
-  return distroNamed(
-    nodesWith(run, "control-plane")
-      .map((name) => run.fleet.host(name).distro)
-      .find(Boolean),
-  );
-}
-
 export async function rewriteObjects(run: Run, step: StepOf<"rewrite-objects">): Promise<void> {
   await Promise.all(
-    distroOf(run).storedConfiguration.map((stored) =>
+    distroOfMasters(run).storedConfiguration.map((stored) =>
       withApi(run, { for: `the API to take the change to ${stored.name}`, seconds: 180 }, (api) =>
         rewrite(run, api, stored, step),
       ),

@@ -3,6 +3,7 @@ import { present, unique } from "../collections.ts";
 import { hostOf, isHostAddress, parseAddress } from "../formats/address.ts";
 import type { Files } from "../formats/network/format.ts";
 import { NETWORK_FORMATS, OTHER_MANAGERS } from "../formats/network/index.ts";
+import { valuesAfter } from "../formats/text.ts";
 import type { NodeSpec } from "../spec/spec.ts";
 import type { HostFacts } from "./facts.ts";
 import type { Fleet } from "./fleet.ts";
@@ -74,7 +75,7 @@ const SETTINGS_SCRIPT = sh`
   (depth=0; files $patterns)`;
 
 export function readHostNetwork(output: string): HostNetwork {
-  const all = (keyword: string): string[] => output.match(new RegExp(`(?<=^${keyword} ).*`, "gm")) ?? [];
+  const all = (keyword: string): string[] => valuesAfter(keyword, output);
   const unused = NETWORK_FORMATS.filter(({ name }) => !all("uses").includes(name));
   const files = Object.entries(readFiles(output)).filter(([path]) => !unused.some(({ reads }) => reads(path)));
   return {

@@ -2,6 +2,7 @@ import { sh } from "../clients/shell.ts";
 import { present, unique } from "../collections.ts";
 import { readJournal, type Story } from "../formats/journal.ts";
 import { RUNS_FOLDER } from "../formats/ledger.ts";
+import { valuesAfter } from "../formats/text.ts";
 import { isCore } from "../spec/spec.ts";
 import type { Fleet } from "./fleet.ts";
 
@@ -42,7 +43,7 @@ function readRuns(output: string): Map<string, Traces & { journal: string }> {
   const blocks = [...output.matchAll(/^run (\d{8}T\d{6}Z-\w+) (\d+)\n((?:(?!run ).*\n)*)/gm)];
   return new Map(
     blocks.map(([, id = "", kilobytes, lines = ""]) => {
-      const all = (keyword: string): string[] => lines.match(new RegExp(`(?<=^${keyword} ).+`, "gm")) ?? [];
+      const all = (keyword: string): string[] => valuesAfter(keyword, lines);
       const journal = Buffer.from(all("journal")[0] ?? "", "base64").toString();
       const lists = { saved: all("saved"), created: all("created"), objects: all("objects"), data: all("data") };
       return [id, { ...lists, journal, bytes: Number(kilobytes) * 1024 }];

@@ -1,4 +1,3 @@
-import pLimit from "p-limit";
 import { type Script, sh } from "../../clients/shell.ts";
 import type { Connection } from "../../clients/ssh.ts";
 import { joinHostPort } from "../../formats/address.ts";
@@ -6,20 +5,12 @@ import type { Readdressing } from "../../formats/network/format.ts";
 import type { StepOf } from "../../plan/step.ts";
 import { RepairError } from "../../problem.ts";
 import type { Run } from "../../run/context.ts";
+import { forAll } from "../../run/for-all.ts";
 import { CHANGE_LOCK } from "../../run/lock.ts";
 import { hasAddress } from "../../survey/network.ts";
 import { attach, undoAttach } from "./attachment.ts";
 import { DEFINE_DIAL } from "./reach.ts";
 import { underTimer } from "./undo-timer.ts";
-
-// As many as log in at once, so that no timer runs while its login queues.
-const AT_ONCE = 8;
-
-/** Like `Promise.all`, but nothing is still under way when it rejects. */
-async function allDone(work: readonly Promise<unknown>[]): Promise<void> {
-  await Promise.allSettled(work);
-  await Promise.all(work);
-}
 
 /** A port that a firewall closes at the old address too is none that this host needs. */
 async function proveReach(run: Run, name: string, { changes, ports }: StepOf<"add-addresses">): Promise<void> {
@@ -46,12 +37,12 @@ export async function addAddresses(run: Run, step: StepOf<"add-addresses">): Pro
     added.push({ fresh, undo });
   };
   const changes = Object.entries(step.changes);
-  const limit = pLimit(AT_ONCE);
+
   try {
     // One host goes ahead, so that a mistake which all share touches only that one.
-    await allDone(changes.slice(0, 1).map(add));
-    await allDone(changes.slice(1).map((change) => limit(add, change)));
-    await allDone(run.trusted.map((name) => limit(proveReach, run, name, step)));
+    await forAll(changes.slice(0, 1), add);
+    await forAll(changes.slice(1), add);
+    await forAll(run.trusted, (name) => proveReach(run, name, step));
   } catch (error) {
     for (const { fresh } of added) fresh.close();
     await Promise.all(added.map(({ fresh, undo }) => fleet.connection(fresh.name).run(sh`set +e; ${undo} true`)));

@@ -1,20 +1,12 @@
-import pLimit from "p-limit";
 import type { KubeClient } from "../../clients/kubernetes.ts";
 import { objectPath } from "../../formats/objects/kinds.ts";
 import { isImmutable, type Update } from "../../plan/objects/follow.ts";
 import { withApi } from "../../run/cluster.ts";
 import type { Run } from "../../run/context.ts";
+import { forAll } from "../../run/for-all.ts";
 import { backUpObjects } from "../../run/object-backup.ts";
 import { listStashes } from "../../survey/sweep/objects.ts";
 import { completeRecreation, recreate, settleRecreation } from "./recreate.ts";
-
-/** Works through all items before it rejects, so that one failure leaves no other half done. */
-export async function forAll<T>(items: readonly T[], work: (item: T) => Promise<unknown>): Promise<void> {
-  const limit = pLimit(8);
-  const results = await Promise.allSettled(items.map((item) => limit(work, item)));
-  const failure = results.find((result) => result.status === "rejected");
-  if (failure) throw failure.reason;
-}
 
 /** Comes before any list is read, since an object that is being made again may be in none. */
 export async function resumeRecreations(api: KubeClient): Promise<void> {

@@ -13,13 +13,13 @@ import {
 } from "../../plan/objects/follow.ts";
 import { mapOf } from "../../plan/situation/pending.ts";
 import type { StepOf } from "../../plan/step.ts";
-import { withApi } from "../../run/cluster.ts";
+import { distroOfMasters, withApi } from "../../run/cluster.ts";
 import type { Run } from "../../run/context.ts";
+import { forAll } from "../../run/for-all.ts";
 import { ensure } from "../../run/wait.ts";
 import { toNodeFacts } from "../../survey/api.ts";
 import { listObjects, readKnown } from "../../survey/sweep/objects.ts";
-import { distroOf } from "../rewrite-objects.ts";
-import { applyUpdates, forAll, resumeRecreations, settleRecreations } from "./apply.ts";
+import { applyUpdates, resumeRecreations, settleRecreations } from "./apply.ts";
 import { restartPods } from "./restart-pods.ts";
 
 /** An agent takes its address from its Node, so it must not start before that has the new one. */
@@ -54,7 +54,7 @@ async function replacePods(api: KubeClient, daemonSet: ApiObject, following: Fol
 export async function followObjects(run: Run, step: StepOf<"follow-objects">): Promise<void> {
   await withApi(run, { for: "the API to take the changes to its objects", seconds: 180 }, async (api) => {
     await resumeRecreations(api);
-    const objects = await readKnown(api, distroOf(run));
+    const objects = await readKnown(api, distroOfMasters(run));
     const updates = updatesOf(objects, step);
     const restarts = updates.filter(({ before }) => isWorkload(before));
     // The pods that restart must find their settings changed.

@@ -5,9 +5,10 @@ import type { StepOf } from "../../plan/step.ts";
 import { describeProblem } from "../../problem.ts";
 import { withApi } from "../../run/cluster.ts";
 import type { Run } from "../../run/context.ts";
+import { forAll } from "../../run/for-all.ts";
 import { backUpObjects } from "../../run/object-backup.ts";
 import { listObjects } from "../../survey/sweep/objects.ts";
-import { forAll } from "./apply.ts";
+import {} from "./apply.ts";
 
 /** Restarts the pods that mount an old address if the stack asks for that, and names those that remain. */
 export async function restartPods(run: Run, { addresses }: Pick<StepOf<"restart-pods">, "addresses">): Promise<void> {

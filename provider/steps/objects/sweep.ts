@@ -1,3 +1,4 @@
+import { present, unique } from "../../collections.ts";
 import { type AddressMap, mapAddresses } from "../../formats/address.ts";
 import { namesOf } from "../../formats/certificate.ts";
 import { certificatesHolding } from "../../formats/held-addresses.ts";
@@ -7,19 +8,17 @@ import { isStoredBy } from "../../formats/objects/known.ts";
 import { isFixed, SWEPT_ANNOTATION, sweptFields } from "../../formats/objects/swept.ts";
 import { reissue } from "../../formats/signing.ts";
 import { newlineOf } from "../../formats/text.ts";
-import { present, unique } from "../../collections.ts";
 import type { Update } from "../../plan/objects/follow.ts";
 import type { StepOf } from "../../plan/step.ts";
 import { asLeftover, objectSpot } from "../../plan/sweep/leftovers.ts";
 import { mapForFile, mapForObject, type SweepMaps } from "../../plan/sweep/maps.ts";
 import { RepairError } from "../../problem.ts";
-import { withApi } from "../../run/cluster.ts";
+import { distroOfMasters, withApi } from "../../run/cluster.ts";
 import type { Run } from "../../run/context.ts";
 import { Hopeless } from "../../run/wait.ts";
 import { changeHost } from "../../run/write.ts";
 import { readSearched } from "../../survey/sweep/objects.ts";
 import { signerOf } from "../../survey/sweep/signers.ts";
-import { distroOf } from "../rewrite-objects.ts";
 import { applyUpdates, resumeRecreations, settleRecreations } from "./apply.ts";
 
 /** An edit that maps the addresses in these texts, and puts in their certificates signed again. */
@@ -74,7 +73,7 @@ export async function sweepObjects(run: Run, { places, maps }: StepOf<"sweep-obj
   await withApi(run, { for: "the API to take the rewritten objects", seconds: 180 }, async (api) => {
     await resumeRecreations(api);
     const named = (await readSearched(api)).filter(
-      (one) => places.includes(placeOf(one)) && !isStoredBy(distroOf(run), one),
+      (one) => places.includes(placeOf(one)) && !isStoredBy(distroOfMasters(run), one),
     );
     const updates = present(await Promise.all(named.map((object) => updateOf(run, object, maps))));
     // The pods that a changed workload starts must find their settings changed.

@@ -2,6 +2,7 @@ import { isIPv6 } from "node:net";
 import { type Script, sh } from "../../clients/shell.ts";
 import type { Connection } from "../../clients/ssh.ts";
 import { unique } from "../../collections.ts";
+import { valuesAfter } from "../../formats/text.ts";
 import { LARGEST_FILE } from "../../limits.ts";
 import { messageOf } from "../../problem.ts";
 import { DEFINE_FILES, readFiles } from "../probe.ts";
@@ -50,7 +51,7 @@ function searchScript(roots: readonly string[], addresses: readonly string[]): S
 }
 
 function readSearch(output: string): SweptHost {
-  const all = (keyword: string): string[] => output.match(new RegExp(`(?<=^${keyword} ).+`, "gm")) ?? [];
+  const all = (keyword: string): string[] => valuesAfter(keyword, output);
   const [hits, targets] = [all("hit"), all("target")];
   const byTarget = Map.groupBy(hits, (_, index) => targets[index]);
   const files = Object.entries(readFiles(output)).map(([target, { content, hash }]) => {

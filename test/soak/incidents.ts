@@ -28,7 +28,7 @@ export const STEPS = {
   "join-member": "\\S+: join etcd",
   "await-api": "\\S+: wait until its API",
   "rewrite-objects": ".*rewrite the stored configuration",
-  "follow-objects": ".*objects follow",
+  "follow-objects": ".*objects (in the API )?follow",
   "mark-node": "\\S+: update its Node",
   prove: "prove that",
 };

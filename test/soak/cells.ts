@@ -17,12 +17,14 @@ export interface Cell {
 }
 
 const KILL_POINTS = INCIDENTS.flatMap((incident) =>
-  incident.steps.flatMap((kind) => (["within", "after"] as const).map((when) => ({ incident, kind, when }))),
+  incident.steps
+    .flatMap((kind) => (["within", "after"] as const).map((when) => ({ incident, kind, when })))
+    .map((point, index) => ({ ...point, index: index + (incident.shift ?? 0) })),
 );
 
 // Who is killed, and whether the state is lost, go through their four combinations out of step with `when`.
 export const CELLS: Cell[] = [
-  ...KILL_POINTS.map(({ incident, kind, when }, index): Cell => {
+  ...KILL_POINTS.map(({ incident, kind, when, index }): Cell => {
     const turn = (index + (index >> 2)) % 4;
     const how = { provider: turn % 2 === 0, state: turn >= 2 };
     const name = `${incident.name}: ${how.provider ? "pulumi and the provider" : "pulumi alone"} killed ${when} ${kind}${how.state ? ", state deleted" : ""}`;

@@ -13,6 +13,8 @@ export interface Incident {
   steps: (keyof typeof STEPS)[];
   /** Only writes that this member acknowledged are promised to survive. */
   survivor?: string;
+  /** Where its kills start in the cycle of variants, so that a kind of step meets other ones than elsewhere. */
+  shift?: number;
 }
 
 /** How each kind of step announces itself. */
@@ -90,7 +92,8 @@ export const INCIDENTS: Incident[] = [
       await lab.powerOnAll({ m1: m2, m2: m3, m3: m1 });
       operator.declareAll();
     },
-    steps: MOVING.filter((kind) => kind !== "rewrite-objects"),
+    steps: MOVING,
+    shift: 4,
   },
   {
     name: "lost quorum",
@@ -116,6 +119,7 @@ export const INCIDENTS: Incident[] = [
       "prove",
     ],
     survivor: "m1",
+    shift: 14,
   },
   {
     name: "volumes",
@@ -139,5 +143,6 @@ export const INCIDENTS: Incident[] = [
         });
     },
     steps: ["back-up", "record", "follow-objects", "prove"],
+    shift: 8,
   },
 ];

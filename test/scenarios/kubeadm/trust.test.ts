@@ -1,3 +1,4 @@
+import { globSync, readFileSync } from "node:fs";
 import { expect } from "vitest";
 import type { Host } from "../../lab/host.ts";
 import { bash, run } from "../../lab/process.ts";
@@ -10,6 +11,7 @@ import { scenario } from "../../support/scenario.ts";
 
 const PASSWORD = "it's $(a) secret";
 const STORAGE = "198.18.3.50";
+const TEMPORARY = "/tmp/kubemend-*/*";
 
 /** A line from the middle of each private key, as it is and as a kubeconfig would embed it. */
 async function keyFragments(host: Host) {
@@ -17,6 +19,18 @@ async function keyFragments(host: Host) {
   const embedded = await host.run("grep -ho 'client-key-data: .*' /etc/kubernetes/*.conf | cut -c 200-260");
   return (keys + embedded).match(/.{40,}/g)!;
 }
+
+/** What kubemend keeps for its open connections. Sockets, and files that have just gone, cannot be read. */
+const temporaryFiles = (except: string[]) =>
+  globSync(TEMPORARY)
+    .filter((path) => !except.includes(path))
+    .flatMap((path) => {
+      try {
+        return readFileSync(path, "utf8");
+      } catch {
+        return [];
+      }
+    });
 
 scenario(
   "a second operator is told who holds the lock, no secret leaks, and a worker's lies change no other host",
@@ -46,15 +60,17 @@ scenario(
 
     const w2 = await lab.addHost("w2", "198.18.3.22");
     operator.declare(w2, { ...WORKER, labels: { note: "a.b-c" }, ssh: { user: "root" } });
+    const older = globSync(TEMPORARY);
     const commandLines = () => ofEachProcess((pid) => [commandLineOf(pid)]);
     const repair = () => expectRepair(lab, operator, BUILT_IN_DATA, { nodes: ["m1", "w1", "w2"] });
-    const { seen } = await whileWatching(commandLines, repair, 50);
+    const { seen } = await whileWatching(() => [...commandLines(), ...temporaryFiles(older)], repair, 50);
     await operator.kubemend("backup");
     const kept = await run(
       bash(`find "$@" -name node_modules -prune -o -type f -exec cat {} +`, operator.folder, log.folder),
     );
     expect(kept).toContain("WorkerNode");
     expect(seen.join()).toContain("ControlPersist");
+    expect(seen.join()).toContain(`kubemend-pinned ${w2.hostKey()}`);
     const secrets = [PASSWORD, btoa(PASSWORD).slice(0, 16), "PRIVATE KEY", ...(await keyFragments(m1))];
     expect(secrets.filter((secret) => kept.includes(secret) || seen.join().includes(secret))).toEqual([]);
     expect(await w2.run("find /etc/kubernetes -name '*.key'")).toBe("");

@@ -48,7 +48,10 @@ scenario(
     });
 
     // With its API server unable to start, the first run waits, and holds the lock meanwhile.
-    await m1.run("systemctl mask --now --runtime containerd; pkill -KILL -x 'etcd|kube-apiserver'");
+    // Masked first, containerd would take its shims along, and the pods would die at their next line of log.
+    await m1.run(
+      "systemctl stop containerd; systemctl mask --runtime containerd; pkill -KILL -x 'etcd|kube-apiserver'",
+    );
     let told: Promise<{ code: number; output: string }> | undefined;
     const watch = (output: string, kill: () => void) =>
       void (/waiting for/.test(output) && (told ??= rival.try.up().finally(kill)));

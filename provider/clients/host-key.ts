@@ -1,9 +1,8 @@
-import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { outcomeOf } from "./process.ts";
+import { outcomeOf, spawnSsh } from "./process.ts";
 import { sshInvocation, type Target } from "./ssh-options.ts";
 
 /** The key that a host presents, read without logging in. Unlike ssh-keyscan, this works through a jump host. */
@@ -21,7 +20,7 @@ export async function scanHostKey(target: Target): Promise<string | undefined> {
       "PreferredAuthentications=none",
       "ControlPath=none",
     ].flatMap((option) => ["-o", option]);
-    await outcomeOf(spawn("ssh", [...scanning, ...args, "--", target.login.host, "true"], { env, timeout: 30_000 }));
+    await outcomeOf(spawnSsh("ssh", [...scanning, ...args, "--", target.login.host, "true"], { env, timeout: 30_000 }));
     return /^\S+ (\S+ \S+)/.exec(await readFile(seen, "utf8").catch(() => ""))?.[1];
   } finally {
     await rm(folder, { recursive: true, force: true });

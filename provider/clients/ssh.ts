@@ -1,4 +1,4 @@
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -11,7 +11,7 @@ import { joinHostPort } from "../formats/address.ts";
 import { mebibytes } from "../formats/size.ts";
 import { COMMAND_SECONDS, LARGEST_OUTPUT, TRANSFER_SECONDS } from "../limits.ts";
 import { RepairError } from "../problem.ts";
-import { isRunning, lastLines, type Outcome, outcomeOf } from "./process.ts";
+import { codeOf, isRunning, lastLines, type Outcome, outcomeOf, spawnSsh } from "./process.ts";
 import { quote, type Script } from "./shell.ts";
 import { sshInvocation, type Target } from "./ssh-options.ts";
 
@@ -68,7 +68,9 @@ export class Connection {
   async #logIn(): Promise<void> {
     const { program, args, env } = sshInvocation(this.#target, this.#folder);
     // The remote `cat` ends when this process does, however it dies, and takes the connection with it.
-    const master = spawn(program, [...args, "-M", "-S", this.#control, "--", this.#target.login.host, "cat"], { env });
+    const master = spawnSsh(program, [...args, "-M", "-S", this.#control, "--", this.#target.login.host, "cat"], {
+      env,
+    });
     this.#master = master;
     master.stderr.on("data", (chunk: Buffer) => (this.#complaint = (this.#complaint + chunk.toString()).slice(-4096)));
     master.stdin.on("error", () => undefined).write(`${READY}\n`);
@@ -83,7 +85,7 @@ export class Connection {
   #ssh(options: string[], command: string[], seconds?: number): ChildProcessWithoutNullStreams {
     // Without the master, ssh would log in afresh and unpinned; the proxy command makes it fail instead.
     const shared = ["-F", "/dev/null", "-S", this.#control, "-o", "ProxyCommand=false"];
-    const child = spawn("ssh", [...shared, ...options, "host", ...command], { timeout: seconds && seconds * 1000 });
+    const child = spawnSsh("ssh", [...shared, ...options, "host", ...command], { timeout: seconds && seconds * 1000 });
     // A script that fails early stops reading; its exit code tells why.
     child.stdin.on("error", () => undefined);
     return child;
@@ -130,7 +132,7 @@ export class Connection {
   async *read(script: Script): AsyncGenerator<Buffer> {
     const child = this.start(script, TRANSFER_SECONDS);
     child.stdin.end();
-    const ended = Promise.all([text(child.stderr), once(child, "close")]);
+    const ended = Promise.all([text(child.stderr).catch(() => ""), once(child, "close")]);
     let preamble = Buffer.alloc(0);
     for await (const chunk of child.stdout as AsyncIterable<Buffer>) {
       if (preamble.includes(`${READY}\n`)) {
@@ -142,7 +144,7 @@ export class Connection {
       if (start >= 0) yield preamble.subarray(start + READY.length + 1);
     }
     const [stderr] = await ended;
-    this.#check({ code: child.exitCode, stdout: preamble.toString(), stderr }, TRANSFER_SECONDS);
+    this.#check({ code: codeOf(child), stdout: preamble.toString(), stderr }, TRANSFER_SECONDS);
   }
 
   /** `-O forward` reports success even where sshd forbids it, so this asks for a real connection. */

@@ -22,6 +22,6 @@ export async function record(run: Run, step: StepOf<"record">): Promise<void> {
   const isSettled = run.ledger && ledger.moves.every(({ finished }) => finished);
   const pruning = isSettled ? pruneRuns(RUNS_FOLDER, Date.now(), run.spec.restore?.run) : sh``;
   const script = sh`${[CHANGE_LOCK, saveJson(LEDGER_FILE, ledger), pruning]}`;
-  await Promise.all(run.trusted.map((name) => run.fleet.connection(name).run(script)));
+  await run.fleet.runOn(run.trusted, script);
   run.ledger = ledger;
 }

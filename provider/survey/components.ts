@@ -136,3 +136,7 @@ export function straysOf(host: Probe, distro: Distro, components: HostFacts["com
     components[name as ComponentName]?.definition[0] ?? pods.find(({ pod }) => pod.name === name)?.path;
   return pods.filter(({ path, pod }) => path !== inUse(pod.name)).map(({ path, pod }) => ({ path, pod: pod.name }));
 }
+
+export function hasEtcdPod({ components }: HostFacts): boolean {
+  return Boolean(components.etcd?.image);
+}

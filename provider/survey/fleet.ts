@@ -1,5 +1,6 @@
 import { EtcdClient } from "../clients/etcd.ts";
 import { KubeClient } from "../clients/kubernetes.ts";
+import type { Script } from "../clients/shell.ts";
 import type { Target } from "../clients/ssh-options.ts";
 import { Connection, LoginError, type Route } from "../clients/ssh.ts";
 import { unique } from "../collections.ts";
@@ -100,6 +101,11 @@ export class Fleet {
     const connection = this.#connections.get(name);
     if (!connection) throw new RepairError(`${name}: there is no SSH connection.`);
     return connection;
+  }
+
+  /** Runs one script on several hosts at once, and returns what each printed. */
+  runOn(names: readonly string[], script: Script): Promise<string[]> {
+    return Promise.all(names.map((name) => this.connection(name).run(script)));
   }
 
   host(name: string): HostFacts {

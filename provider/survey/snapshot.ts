@@ -32,7 +32,7 @@ export function backupPassphrase({ backupPassphrase }: Credentials): string {
 
 async function holderOf(fleet: Fleet, path: string): Promise<string> {
   const names = Object.keys(fleet.hosts);
-  const answers = await Promise.all(names.map((name) => fleet.connection(name).run(sh`! test -f ${path} || echo yes`)));
+  const answers = await fleet.runOn(names, sh`! test -f ${path} || echo yes`);
   const holder = names.find((_, index) => answers[index]);
   if (!holder) throw new RepairError(`no listed host has ${path}`);
   return holder;

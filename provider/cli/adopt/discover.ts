@@ -9,6 +9,7 @@ import { emptyLedger, type Ledger } from "../../formats/ledger.ts";
 import { runningHostService } from "../../plan/files/places.ts";
 import { isConfiguredIn, observedEndpoint } from "../../plan/situation/endpoint.ts";
 import { type Role, ROLES } from "../../spec/spec.ts";
+import { hasEtcdPod } from "../../survey/components.ts";
 import type { Facts, HostFacts } from "../../survey/facts.ts";
 import { hasAddress } from "../../survey/network.ts";
 import { type Contact, placeOf } from "./contacts.ts";
@@ -49,7 +50,7 @@ export class Knowledge {
     this.#ledger = ledgers.toSorted((a, b) => b.serial - a.serial)[0] ?? emptyLedger("");
     this.#members = memberRecords(facts);
     this.#nodes = nodeRecords(facts, this.#ledger);
-    this.#stacked = this.#hosts.some(({ components }) => components.etcd?.image);
+    this.#stacked = this.#hosts.some(hasEtcdPod);
   }
 
   get endpoint(): string | undefined {

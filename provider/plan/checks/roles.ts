@@ -1,6 +1,7 @@
 import { hostOf, isHostAddress } from "../../formats/address.ts";
 import type { Problem } from "../../problem.ts";
 import { type NodeSpec, withRole } from "../../spec/spec.ts";
+import { hasEtcdPod } from "../../survey/components.ts";
 import { gains, loses, nodeObject, type Situation } from "../situation/situation.ts";
 
 export function unlistedNodes({ spec, facts }: Situation, masters: boolean): Problem[] {
@@ -21,7 +22,7 @@ export function roleRefusals(situation: Situation): Problem[] {
   const stacked =
     dialled.length > 0 &&
     dialled.every((url) => !isHostAddress(hostOf(url))) &&
-    Object.values(facts.hosts).some(({ components }) => components.etcd?.image);
+    Object.values(facts.hosts).some(hasEtcdPod);
   const lacking = (["etcd", "control-plane"] as const).filter((role) => withRole(spec, role).length === 0);
   const perNode = (node: NodeSpec): Problem[] => {
     if (

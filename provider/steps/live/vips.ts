@@ -35,30 +35,26 @@ export function hold(addresses: readonly string[], stopKeepalived: boolean): Scr
   return sh`${[CHANGE_LOCK, ...addresses.map(pin), ...(stopKeepalived ? [stop] : [])]}`;
 }
 
-function onAll(run: Run, nodes: readonly string[], script: Script): Promise<string[]> {
-  return Promise.all(nodes.map((name) => run.fleet.connection(name).run(script)));
-}
-
 /** The hosts that hold an address, and the others. */
 async function splitByHolding(run: Run, nodes: readonly string[]): Promise<[string[], string[], string[]]> {
-  const notes = await onAll(run, nodes, sh`cat ${NOTES} 2>/dev/null || true`);
+  const notes = await run.fleet.runOn(nodes, sh`cat ${NOTES} 2>/dev/null || true`);
   const held = notes.join("").match(/^[^/\n]+/gm) ?? [];
   return [nodes.filter((_, index) => notes[index]), nodes.filter((_, index) => !notes[index]), held];
 }
 
 export function awaitHolder(run: Run, nodes: readonly string[], address: string): Promise<void> {
   return waitFor(run, { for: `keepalived to bring up ${address}`, seconds: 60 }, async () =>
-    ensure((await onAll(run, nodes, sh`${onRealInterface(address)} || true`)).some(Boolean), "no host has it"),
+    ensure((await run.fleet.runOn(nodes, sh`${onRealInterface(address)} || true`)).some(Boolean), "no host has it"),
   );
 }
 
 export async function holdVips(run: Run, { nodes, addresses, stopKeepalived }: StepOf<"hold-vips">): Promise<void> {
-  await onAll(run, nodes, hold(addresses, false));
+  await run.fleet.runOn(nodes, hold(addresses, false));
   if (!stopKeepalived) return;
   // The holders last, so that nobody is left to take over.
   const [holders, others] = await splitByHolding(run, nodes);
-  await onAll(run, others, hold([], true));
-  await onAll(run, holders, sh`${[hold([], true), RESTORE_HELD]}`);
+  await run.fleet.runOn(others, hold([], true));
+  await run.fleet.runOn(holders, sh`${[hold([], true), RESTORE_HELD]}`);
 }
 
 export async function releaseVips(run: Run, { nodes, retired }: StepOf<"release-vips">): Promise<void> {
@@ -68,10 +64,10 @@ export async function releaseVips(run: Run, { nodes, retired }: StepOf<"release-
   const isOurs = sh`[ -e ${STOPPED} ] || printf '%s\n' ${retired} | grep -qxF -e "\${held%/*}"`;
   const letGo = forEachHeld(sh`if ${isOurs}; then ip addr del "$held" dev "$device" 2>/dev/null || true; fi`);
   // The holders first, so that each address stays where it is.
-  await onAll(run, holders, sh`${[CHANGE_LOCK, letGo, start]}`);
+  await run.fleet.runOn(holders, sh`${[CHANGE_LOCK, letGo, start]}`);
   for (const address of held.filter((one) => !retired.includes(one))) await awaitHolder(run, nodes, address);
-  await onAll(run, holders, sh`${[CHANGE_LOCK, UNPIN, forget]}`);
-  await onAll(run, others, sh`${[CHANGE_LOCK, start, forget]}`);
+  await run.fleet.runOn(holders, sh`${[CHANGE_LOCK, UNPIN, forget]}`);
+  await run.fleet.runOn(others, sh`${[CHANGE_LOCK, start, forget]}`);
 }
 
 export async function awaitEndpoint(run: Run, { node, endpoint }: StepOf<"await-endpoint">): Promise<void> {
@@ -79,6 +75,6 @@ export async function awaitEndpoint(run: Run, { node, endpoint }: StepOf<"await-
   await waitFor(run, { for: `the endpoint ${endpoint}`, seconds: 60 }, () =>
     run.fleet.connection(node).run(sh`${DEFINE_DIAL}; dial ${host} ${port} >&2`),
   );
-  await onAll(run, run.trusted, RESTORE_HELD);
+  await run.fleet.runOn(run.trusted, RESTORE_HELD);
   run.say(`  the endpoint ${endpoint} is up`);
 }

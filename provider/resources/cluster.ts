@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import { describeSteps } from "../plan/print.ts";
 import type { NodeResource, ResourceId } from "../plan/step.ts";
@@ -8,8 +9,8 @@ import { declareCommand, loadCommandPackage } from "./commands.ts";
 import { declareProvider } from "./kubernetes-provider.ts";
 import { claimClusterName, claimNodeName } from "./names.ts";
 import { outline, type Outline } from "./plain-args.ts";
-import { type Preview, previewCluster } from "./preview.ts";
-import { ClusterHealth, NodePart, RepairPlan } from "./resources.ts";
+import type { Preview } from "./preview.ts";
+import { ClusterHealth, NodePart, RepairPlan, wakeProvider } from "./resources.ts";
 import { reportUnknowns } from "./unknowns.ts";
 
 type NamedOutline = Outline & { readonly name: string };
@@ -40,9 +41,14 @@ export class Cluster extends pulumi.ComponentResource {
     if (nodes.some(({ moments }) => moments.length > 0)) loadCommandPackage();
     super("kubemend:index:Cluster", name, {}, options);
     this.#name = name;
+    wakeProvider();
+    // Most of kubemend loads only now, while the provider starts.
+    const loading = setImmediate().then(() => import("./preview.ts"));
     if (pulumi.runtime.isDryRun()) void reportUnknowns(args, this);
     // One secret among the arguments would hide the whole plan. What is secret is marked again below.
-    const preview = pulumi.unsecret(pulumi.output(args)).apply((settings) => previewCluster(name, settings, this));
+    const preview = pulumi
+      .unsecret(pulumi.output(args))
+      .apply(async (settings) => (await loading).previewCluster(name, settings, this));
     this.#preview = preview;
 
     // The runner plans again once it starts, and then sees what these commands have supplied.

@@ -13,6 +13,14 @@ function shim(kind: ResourceKind): string {
   return `exports.handler = () => ${require}("kubemend/handlers").providerFor("${kind}");`;
 }
 
+/**
+ * Pulumi starts a provider at its first use, which would be after the survey. Any call starts it meanwhile,
+ * even one that it can only answer with an error.
+ */
+export function wakeProvider(): void {
+  pulumi.runtime.invoke("pulumi-nodejs:dynamic/kubemend:wake", {}).catch(() => undefined);
+}
+
 class DynamicResource extends pulumi.CustomResource {
   constructor(kind: ResourceKind, name: string, inputs: pulumi.Inputs, options: pulumi.CustomResourceOptions) {
     super(`pulumi-nodejs:dynamic/kubemend:${kind}`, name, { ...inputs, __provider: shim(kind) }, options);

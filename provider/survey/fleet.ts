@@ -1,4 +1,4 @@
-import { EtcdClient } from "../clients/etcd.ts";
+import type { EtcdClient } from "../clients/etcd.ts";
 import { KubeClient } from "../clients/kubernetes.ts";
 import type { Script } from "../clients/shell.ts";
 import type { Target } from "../clients/ssh-options.ts";
@@ -26,6 +26,8 @@ export class Fleet {
   readonly detours: Record<string, { address: string; contested: boolean }> = {};
   /** Runs before a connection gives way to a new one, for whatever lives in its sessions. */
   beforeReplacing?: (next: Connection) => Promise<void>;
+  // Slow to load, which it does while the logins are under way.
+  readonly #etcdModule = import("../clients/etcd.ts");
   readonly #connections = new Map<string, Connection>();
   readonly #dialDirectly = new Set<string>();
   readonly #administrators = new Map<string, Parameters<typeof apiEndpoint>[1]>();
@@ -142,6 +144,7 @@ export class Fleet {
   /** A client lasts for one use: a kept one would sit in its reconnect back-off while the member is back. */
   async withEtcd<T>(name: string, use: (etcd: EtcdClient) => Promise<T>): Promise<T> {
     const endpoint = etcdEndpoint(this.host(name));
+    const { EtcdClient } = await this.#etcdModule;
     const client = new EtcdClient(await this.#route(name, endpoint), endpoint.tls);
     return use(client).finally(() => client.close());
   }

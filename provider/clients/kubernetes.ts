@@ -1,4 +1,5 @@
 import { Agent } from "node:https";
+import { createSecureContext } from "node:tls";
 import { RepairError } from "../problem.ts";
 import { httpsCall, type TlsClient } from "./https.ts";
 import type { Route } from "./ssh.ts";
@@ -47,11 +48,13 @@ interface CallOptions {
 export class KubeClient {
   readonly #route: Route;
   readonly #tls: TlsClient;
-  readonly #agent = new Agent({ keepAlive: true, maxSockets: 8 });
+  readonly #agent: Agent;
 
   constructor(route: Route, tls: TlsClient) {
     this.#route = route;
     this.#tls = tls;
+    // Otherwise each socket would decode the key again.
+    this.#agent = new Agent({ keepAlive: true, maxSockets: 8, secureContext: createSecureContext(tls) });
   }
 
   async call(method: string, path: string, options: CallOptions = {}): Promise<string> {

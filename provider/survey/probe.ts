@@ -101,7 +101,7 @@ export const HOST_SCRIPT = sh`
   done
   renamed=$(cd /etc/systemd/system && grep -lsE ${`^ExecStart=[^ ]*/(${SERVICES.join("|")})( |$)`} -- *.service | grep -v @)
   { iptables-save; ip6tables-save; } 2>/dev/null | grep -qF -e ${REDIRECT_TAG} && echo redirects
-    # systemd takes as long to describe a unit that does not exist as one that does.
+  # systemd takes as long to describe a unit that does not exist as one that does.
   installed=$(for unit in ${UNITS.map((unit) => `${unit}.service`)}; do
     for file in /etc/systemd/*/"$unit" /run/systemd/*/"$unit" /lib/systemd/system/"$unit" /usr/lib/systemd/system/"$unit" /usr/local/lib/systemd/system/"$unit"; do
       [ -e "$file" ] && echo "$unit" && break
@@ -112,7 +112,10 @@ export const HOST_SCRIPT = sh`
   printf '%s\n' "$units" | sed 's/^/unit /'
   ${DISTROS.flatMap(({ probed }) => probed?.script ?? [])}
   patterns=${unique(PATTERNS).join(" ")}; environment=${ENVIRONMENT_FILES.join(" ")}
-  files $patterns $(grep -lis no_proxy $environment) $(printf '%s\n' "$units" | grep -o '/[^ ]*' | sort -u)
+  definitions=$(printf '%s\n' "$units" | grep -o '/[^ ]*' | sort -u)
+  # These name further files, so having them now saves a round trip.
+  named=$(sed -n '/^ *#/d; /kubelet/p' $definitions </dev/null 2>/dev/null | grep -oE -e '--(kube)?config=/[A-Za-z0-9/._-]+[.][a-z]+' | cut -d= -f2)
+  files $patterns $(grep -lis no_proxy $environment) $definitions $named
   true`;
 
 function readUnits(lines: readonly string[]): Record<string, UnitFacts> {

@@ -84,7 +84,7 @@ export class Operator {
   edit(change: (config: Operator["config"]) => unknown) {
     const stack = parse(readFileSync(this.stackFile, "utf8"));
     change(stack.config);
-    writeFileSync(this.stackFile, stringify(stack));
+    writeFileSync(this.stackFile, stringify(stack, { aliasDuplicateObjects: false }));
   }
 
   /** Sets a node's address and host key to what the lab's host has now, and any further fields, such as `roles`. */

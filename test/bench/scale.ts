@@ -10,13 +10,14 @@ const MOST_MEGABYTES = 500;
 
 async function measure(workers: number, runs: number) {
   const [preview, move] = [new Timings(`${workers} workers`), new Timings(`${workers} workers`)];
-  const peaks: number[] = [];
+  const megabytes = { together: 0, largest: 0 };
   const lab = await startLab("lone");
   try {
     const operator = new Operator(lab, new Log(`bench ${workers} workers`));
     const time = async (action: () => Promise<unknown>) => {
-      const { result, peak } = await withTotalMemory(operator, () => secondsFor(action));
-      peaks.push(peak);
+      const { result, peak, largest } = await withTotalMemory(operator, () => secondsFor(action));
+      megabytes.together = Math.max(megabytes.together, Math.round(peak / 1e6));
+      megabytes.largest = Math.max(megabytes.largest, Math.round(largest / 1e6));
       return result;
     };
     // The cluster has one real worker.
@@ -28,7 +29,7 @@ async function measure(workers: number, runs: number) {
       await expectCrowdMoved(lab, crowd);
       preview.add(await time(() => operator.expectSettled()));
     }
-    return { preview, move, megabytes: Math.max(...peaks) / 1e6 };
+    return { preview, move, megabytes };
   } finally {
     await lab.stop();
   }
@@ -38,6 +39,8 @@ export async function benchScale(runs: number) {
   const [few, many] = [await measure(FEW, runs), await measure(MANY, runs)];
   printRatio("scale: preview", few.preview, many.preview, MANY / FEW);
   printRatio("scale: move", few.move, many.move, MANY / FEW);
-  const found = `${FEW} workers ${few.megabytes.toFixed(0)} MB; ${MANY} workers ${many.megabytes.toFixed(0)} MB`;
-  printResult("scale: memory", found, `${MOST_MEGABYTES} MB`, many.megabytes < MOST_MEGABYTES);
+  for (const key of ["largest", "together"] as const) {
+    const found = `${FEW} workers ${few.megabytes[key]} MB; ${MANY} workers ${many.megabytes[key]} MB`;
+    printResult(`memory: ${key}`, found, `${MOST_MEGABYTES} MB`, many.megabytes[key] < MOST_MEGABYTES);
+  }
 }

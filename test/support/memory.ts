@@ -10,15 +10,14 @@ export async function withPeakMemory<T>(operator: Operator, action: () => Promis
   return { result, peak: Math.max(...seen) };
 }
 
-/** The most memory that kubemend's processes held together while `action` ran: its program, its provider and every ssh. */
+/** The most memory that kubemend's program, its provider and every ssh held while `action` ran: together, and any one alone. */
 export async function withTotalMemory<T>(operator: Operator, action: () => Promise<T>) {
   // Pages that processes share are split between them.
   const shareOf = (pid: string) =>
     Number(/^Pss:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))![1]) * 1024;
   const isOurs = (pid: string) => /^(\S*\/)?(node|ssh)\0/.test(commandLineOf(pid));
-  const total = () => [
-    processesOf(operator, "", (pid) => (isOurs(pid) ? shareOf(pid) : 0)).reduce((sum, one) => sum + one, 0),
-  ];
-  const { result, seen } = await whileWatching(total, action, 2000);
-  return { result, peak: Math.max(...seen) };
+  const sample = () => [processesOf(operator, "", (pid) => (isOurs(pid) ? shareOf(pid) : 0))];
+  const { result, seen } = await whileWatching(sample, action, 2000);
+  const totals = seen.map((shares) => shares.reduce((sum, one) => sum + one, 0));
+  return { result, peak: Math.max(...totals), largest: Math.max(...seen.flatMap((shares) => Math.max(...shares))) };
 }

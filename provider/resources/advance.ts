@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { messageOf, RepairError } from "../problem.ts";
 import { pendingNodes } from "../run/cluster.ts";
 import { repairWithin } from "../run/repair.ts";
@@ -17,6 +18,9 @@ import {
 /** All handlers of one `pulumi up` share a process, and so a runner for each cluster. */
 const runners = new Map<string, Runner>();
 const failed = new Set<string>();
+
+// Where memory is plentiful, V8 lets the heap grow to four times what is in use before it collects.
+setFlagsFromString("--heap-growing-percent=30");
 
 // A provider outlives a killed Pulumi. Ours must not go on repairing, or hold the lock, with nobody watching.
 const parent = process.ppid;

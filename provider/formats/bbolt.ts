@@ -1,19 +1,22 @@
-/** Reads part of a file. The database stays on its host, and only a few pages travel. */
-export type ReadRange = (offset: number, length: number) => Promise<Buffer>;
+import { isDeepStrictEqual } from "node:util";
 
-const MAGIC = 0xed0cdaed;
+export interface BoltFile {
+  /** The page that lists the top-level buckets, as of the newest commit. */
+  readonly rootPage: () => Promise<Buffer>;
+  readonly read: (offset: number, length: number) => Promise<Buffer>;
+}
+
+type Bucket = Map<string, Buffer>;
+
 const PAGE_HEADER = 16;
 const ELEMENT = 16;
 const BUCKET_HEADER = 16;
 const BRANCH_PAGE = 0x01;
-const LARGEST_PAGE = 65536;
 
-/** Opens a bbolt database, the file format of etcd, to read its small top-level buckets while etcd is down. */
-export async function openBolt(read: ReadRange): Promise<(bucket: string) => Promise<Map<string, Buffer>>> {
-  const head = await read(0, 2 * LARGEST_PAGE);
-  if (head.length < 80 || head.readUInt32LE(16) !== MAGIC) throw new Error("it is not an etcd database");
-  const pageSize = head.readUInt32LE(24);
-  const newestMeta = head.readBigUInt64LE(pageSize + 64) > head.readBigUInt64LE(64) ? pageSize : 0;
+/** Opens a bbolt database, the file format of etcd, to read its small top-level buckets. etcd may be writing to it. */
+export async function openBolt({ rootPage, read }: BoltFile): Promise<(name: string) => Promise<Bucket>> {
+  const root = await rootPage();
+  const pageSize = root.length;
 
   async function page(id: bigint): Promise<Buffer> {
     const offset = Number(id) * pageSize;
@@ -35,11 +38,19 @@ export async function openBolt(read: ReadRange): Promise<(bucket: string) => Pro
     });
   }
 
-  const buckets = new Map(await entries(await page(head.readBigUInt64LE(newestMeta + 32))));
-  return async (name) => {
-    const bucket = buckets.get(name);
-    if (!bucket) return new Map();
-    const root = bucket.readBigUInt64LE(0);
-    return new Map(await entries(root === 0n ? bucket.subarray(BUCKET_HEADER) : await page(root)));
-  };
+  /** `last` is the reading before this one, or its failure. */
+  async function bucket(name: string, buckets: Bucket, last?: PromiseSettledResult<unknown>): Promise<Bucket> {
+    const header = buckets.get(name);
+    if (!header) return new Map();
+    const ownPage = header.readBigUInt64LE(0);
+    if (ownPage === 0n) return new Map(await entries(header.subarray(BUCKET_HEADER)));
+    const content = page(ownPage).then(entries);
+    const [reading] = await Promise.allSettled([content]);
+    // A bucket that changes moves to another page, and its old one is soon reused. So two readings have to agree.
+    const agreed = reading.status === "rejected" ? last?.status === "rejected" : isDeepStrictEqual(reading, last);
+    return agreed ? new Map(await content) : bucket(name, new Map(await entries(await rootPage())), reading);
+  }
+
+  const buckets = new Map(await entries(root));
+  return (name) => bucket(name, buckets);
 }

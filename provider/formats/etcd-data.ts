@@ -1,4 +1,4 @@
-import { openBolt, type ReadRange } from "./bbolt.ts";
+import { type BoltFile, openBolt } from "./bbolt.ts";
 
 export interface Member {
   /** In hexadecimal, as etcd's logs and etcdctl print it. */
@@ -43,8 +43,8 @@ export interface StoredState {
   readonly compacted: number;
 }
 
-export async function readStoredState(read: ReadRange): Promise<StoredState> {
-  const bucket = await openBolt(read);
+export async function readStoredState(database: BoltFile): Promise<StoredState> {
+  const bucket = await openBolt(database);
   const [members, removed, meta] = await Promise.all([bucket("members"), bucket("members_removed"), bucket("meta")]);
   return {
     removed: [...removed.keys()],

@@ -9,7 +9,7 @@ import { CHANGE_LOCK } from "../run/lock.ts";
 import { dropRedirects, parkFile, redirect } from "../run/redirects.ts";
 import { render } from "../run/render.ts";
 import { ensure, waitFor } from "../run/wait.ts";
-import { storedState } from "../survey/etcd.ts";
+import { storedState } from "../survey/stored-state.ts";
 import { clearLeftovers } from "./clear-leftovers.ts";
 
 interface Whereabouts {

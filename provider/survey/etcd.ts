@@ -1,18 +1,7 @@
-import { buffer } from "node:stream/consumers";
-import { sh } from "../clients/shell.ts";
-import type { Connection } from "../clients/ssh.ts";
 import { distroNamed } from "../distros/index.ts";
-import { readStoredState, type StoredState } from "../formats/etcd-data.ts";
 import type { MemberFacts } from "./facts.ts";
 import type { Fleet } from "./fleet.ts";
-
-/** What a member has on disk. A member that started without a quorum answers no call, but its file can be read. */
-export function storedState(connection: Connection, dataDir: string): Promise<StoredState> {
-  const database = `${dataDir}/member/snap/db`;
-  return readStoredState((offset, length) =>
-    buffer(connection.read(sh`dd if=${database} iflag=skip_bytes,count_bytes bs=64k skip=${offset} count=${length}`)),
-  );
-}
+import { storedState } from "./stored-state.ts";
 
 async function askMember(fleet: Fleet, name: string): Promise<MemberFacts> {
   return fleet.withEtcd(name, async (etcd) => {

@@ -92,7 +92,8 @@ export function assessMembership(spec: Spec, facts: Facts, ledger: Ledger): Memb
     refusals.push({
       node: names(holders),
       found: "etcd does not answer, and its database cannot be read.",
-      remedy: choose,
+      remedy:
+        "Its log tells why. If the data is damaged, stop etcd, move its `member` folder aside, and name a snapshot under kubemend:restore.",
     });
   }
   const longest = Math.max(...holders.map(indexOf));

@@ -4,12 +4,13 @@ import { describe, expect, test } from "vitest";
 import { openBolt } from "../../../provider/formats/bbolt.ts";
 import { readStoredState, readWalIdentity } from "../../../provider/formats/etcd-data.ts";
 import { SnapshotCheck } from "../../../provider/formats/snapshot.ts";
+import { databaseOn } from "../../../provider/survey/stored-state.ts";
+import { localShell } from "../support/local-run.ts";
 import { withEtcd } from "../support/real-etcd.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
 const folder = scratchFolder();
 const VALUES = [10, 3000, 3000, 3000, 3000, 3000, 20_000].map((length, index) => String(index).repeat(length));
-const ranges = (bytes) => async (offset, length) => bytes.subarray(offset, offset + length);
 
 const live = await withEtcd(join(folder, "data"), async ({ etcdctl, peer, spare }) => {
   for (const value of VALUES) await etcdctl("put", "/registry/needle", value);
@@ -24,14 +25,13 @@ const live = await withEtcd(join(folder, "data"), async ({ etcdctl, peer, spare 
 });
 
 describe("what a real etcd left on disk", () => {
-  const database = readFileSync(join(folder, "data/member/snap/db"));
+  const database = databaseOn(localShell, join(folder, "data/member/snap/db"));
   const logs = join(folder, "data/member/wal");
-  const head = readFileSync(
-    join(
-      logs,
-      readdirSync(logs).find((name) => name.endsWith(".wal")),
-    ),
-  ).subarray(0, 96);
+  const log = join(
+    logs,
+    readdirSync(logs).find((name) => name.endsWith(".wal")),
+  );
+  const head = readFileSync(log).subarray(0, 96);
 
   test("names the member and the cluster at the start of its log", () => {
     expect(readWalIdentity(head)).toEqual({ memberId: live.memberId, clusterId: live.clusterId });
@@ -43,7 +43,7 @@ describe("what a real etcd left on disk", () => {
   });
 
   test("lists the members, with exact ids, and the last applied index", async () => {
-    const { members, index } = await readStoredState(ranges(database));
+    const { members, index } = await readStoredState(database);
     expect(index).toBe(live.index);
     expect(members.toSorted((left, right) => left.learner - right.learner)).toEqual([
       { id: live.memberId, name: "solo", peerUrls: [live.peer], learner: false },
@@ -52,14 +52,14 @@ describe("what a real etcd left on disk", () => {
   });
 
   test("is read across branch and overflow pages", async () => {
-    const bucket = await openBolt(ranges(database));
+    const bucket = await openBolt(database);
     const revisions = [...(await bucket("key")).values()];
     expect(revisions.map((revision, index) => revision.includes(VALUES[index]))).toEqual(VALUES.map(() => true));
     expect((await bucket("no such bucket")).size).toBe(0);
   });
 
   test("is not confused with another file", async () => {
-    await expect(readStoredState(ranges(head))).rejects.toThrow("not an etcd database");
+    await expect(readStoredState(databaseOn(localShell, log))).rejects.toThrow(`${log} is not an etcd database`);
   });
 });
 

@@ -1,5 +1,5 @@
 import { defineEtcdTool, runtimeOf } from "../clients/etcd-tools.ts";
-import { type Script, sh } from "../clients/shell.ts";
+import { sh } from "../clients/shell.ts";
 import type { StepOf } from "../plan/step.ts";
 import type { Run } from "../run/context.ts";
 import { templateFacts } from "../run/render.ts";
@@ -7,6 +7,7 @@ import { ensure } from "../run/wait.ts";
 import { WIDEN_PATH } from "../survey/probe.ts";
 import { openSnapshot } from "../survey/snapshot.ts";
 import { sendSnapshot } from "./back-up.ts";
+import { saveSurvivorDatabase } from "./survivor-database.ts";
 
 // How far the new revision lies beyond the last that a client can have seen.
 const REVISION_BUMP = 1_000_000_000;
@@ -22,34 +23,6 @@ export function workFolder(run: Run): string {
   return `${run.folder}/work`;
 }
 
-/**
- * The database file alone trails the log, so a forced cluster of one runs on a copy until it has applied the rest.
- * The flag never touches the real data or its settings, and the copy listens on sockets in its own folder only.
- */
-function applyLog(work: string, dataDir: string, name: string): Script {
-  const log = `${work}/etcd.log`;
-  return sh`
-    mkdir -p ${`${work}/copy`}; cp -a ${`${dataDir}/member`} ${`${work}/copy`}
-    tool etcd --name ${name} --data-dir ${`${work}/copy`} --force-new-cluster --listen-peer-urls unix://peer:0 \
-      --listen-client-urls unix://client:0 --advertise-client-urls unix://client:0 >${log} 2>&1 </dev/null &
-    runner=$!
-    end_copy() {
-      for file in $(grep -lx etcd /proc/[0-9]*/comm 2>/dev/null); do
-        process=\${file%/comm}
-        ! grep -qaF -e ${name} "$process/cmdline" 2>/dev/null || kill "\${process#/proc/}"
-      done
-      wait $runner || true
-    }
-    tries=0
-    until grep -q 'ready to serve client requests' ${log}; do
-      tries=$((tries + 1))
-      if [ $tries -gt 6000 ] || ! kill -0 $runner 2>/dev/null; then end_copy; tail -n 8 ${log} >&2; exit 1; fi
-      sleep 0.1
-    done
-    end_copy
-    mv ${`${work}/copy/member/snap/db`} ${`${work}/snapshot.db`}; rm -r ${`${work}/copy`}`;
-}
-
 export async function prepareData(run: Run, step: StepOf<"prepare-data">): Promise<void> {
   const { node, name, peerUrl } = step;
   const work = workFolder(run);
@@ -61,13 +34,18 @@ export async function prepareData(run: Run, step: StepOf<"prepare-data">): Promi
     const hash = await sendSnapshot(run, node, `${work}/snapshot.db`, chunks);
     ensure(hash === run.facts.snapshot?.hash, "The snapshot has changed since it was checked.");
   }
+  const connection = run.fleet.connection(node);
+  const setUp = sh`
+    ${WIDEN_PATH}
+    umask 077; mkdir -p ${work}
+    ${defineEtcdTool(etcd, runtimeOf(kubelet?.flags ?? {}, template), work)}`;
+  if (step.from === "survivor") {
+    await saveSurvivorDatabase(connection, { dataDir: etcd.dataDir, work, name: `kubemend-${run.id}`, setUp });
+  }
   // A new token gives a new cluster id, so a member that returns with old data is refused and can be told.
-  const output = await run.fleet.connection(node).run(
+  const output = await connection.run(
     sh`
-      ${WIDEN_PATH}
-      umask 077; mkdir -p ${work}
-      ${defineEtcdTool(etcd, runtimeOf(kubelet?.flags ?? {}, template), work)}
-      ${step.from === "survivor" ? applyLog(work, etcd.dataDir, `kubemend-${run.id}`) : sh``}
+      ${setUp}
       program=etcdutl; tool etcdutl version >/dev/null 2>&1 </dev/null || program=etcdctl
       bump=; if tool $program snapshot restore --help 2>&1 </dev/null | grep -q bump-revision; then
         own=$(tool $program snapshot status ${`${work}/snapshot.db`} -w json </dev/null | sed -n 's/.*"revision":\([0-9]*\).*/\1/p')

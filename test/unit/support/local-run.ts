@@ -1,4 +1,4 @@
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -8,6 +8,7 @@ import { Hopeless } from "../../../provider/run/wait.ts";
 export const localShell = {
   run: async ({ source }) =>
     (await promisify(execFile)("sh", ["-ec", source], { env: { ...process.env, LC_ALL: "C" } })).stdout,
+  read: ({ source }) => spawn("sh", ["-ec", source]).stdout,
 };
 
 export class Killed extends Hopeless {}

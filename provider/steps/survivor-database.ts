@@ -1,0 +1,69 @@
+import { buffer } from "node:stream/consumers";
+import { type Script, sh } from "../clients/shell.ts";
+import type { Connection } from "../clients/ssh.ts";
+import { commitMark } from "../formats/wal.ts";
+
+/**
+ * etcd acknowledges a write before the mark that it is committed reaches the disk, and a forced cluster drops all that
+ * is not marked. So we mark the whole log, as an election that the survivor won would have done.
+ */
+async function commitLog(connection: Connection, member: string): Promise<void> {
+  const file = (await connection.run(sh`ls ${member}/wal/*.wal | tail -n 1`)).trimEnd();
+  const mark = commitMark(file, await buffer(connection.read(sh`cat ${file}`)));
+  if (!mark) return;
+  await connection.run(
+    sh`truncate -s ${mark.offset} ${file}; echo ${mark.frame.toString("base64")} | base64 -d >>${file}`,
+  );
+}
+
+/**
+ * The database file alone trails the log, so a forced cluster of one runs on a copy until it has applied the rest.
+ * The flag never touches the real data or its settings, and the copy listens on sockets in its own folder only.
+ */
+function applyLog(work: string, name: string): Script {
+  const log = `${work}/etcd.log`;
+  return sh`
+    tool etcd --name ${name} --data-dir ${`${work}/copy`} --force-new-cluster --listen-peer-urls unix://peer:0 \
+      --listen-client-urls unix://client:0 --advertise-client-urls unix://client:0 >${log} 2>&1 </dev/null &
+    runner=$!
+    end_copy() {
+      for file in $(grep -lx etcd /proc/[0-9]*/comm 2>/dev/null); do
+        process=\${file%/comm}
+        ! grep -qaF -e ${name} "$process/cmdline" 2>/dev/null || kill "\${process#/proc/}"
+      done
+      wait $runner || true
+    }
+    tries=0
+    until grep -q 'ready to serve client requests' ${log}; do
+      tries=$((tries + 1))
+      if [ $tries -gt 6000 ] || ! kill -0 $runner 2>/dev/null; then end_copy; tail -n 8 ${log} >&2; exit 1; fi
+      sleep 0.1
+    done
+    end_copy
+    mv ${`${work}/copy/member/snap/db`} ${`${work}/snapshot.db`}; rm -r ${`${work}/copy`}`;
+}
+
+interface Survivor {
+  readonly dataDir: string;
+  readonly work: string;
+  /** Tells the copy's process from any other etcd. */
+  readonly name: string;
+  /** Defines `tool`, which runs etcd in `work`. */
+  readonly setUp: Script;
+}
+
+/** Leaves `snapshot.db` in `work`, with every write that the survivor holds. */
+export async function saveSurvivorDatabase(
+  connection: Connection,
+  { dataDir, work, name, setUp }: Survivor,
+): Promise<void> {
+  const copy = `${work}/copy`;
+  await connection.run(sh`umask 077; mkdir -p ${copy}; cp -a ${`${dataDir}/member`} ${copy}`, { slow: true });
+  await commitLog(connection, `${copy}/member`);
+  await connection.run(
+    sh`
+      ${setUp}
+      ${applyLog(work, name)}`,
+    { slow: true },
+  );
+}

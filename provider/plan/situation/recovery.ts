@@ -84,8 +84,11 @@ export function chooseCourse(spec: Spec, facts: Facts, ledger: Ledger, membershi
     };
   }
 
-  const indexOf = ({ name }: NodeSpec): number => facts.members[name]?.index ?? 0;
-  const survivors = nodesOf(kept).sort((left, right) => indexOf(right) - indexOf(left));
+  // Two surveys must choose alike. A restore discards the data, and a live cluster's indexes change with every write.
+  const progress = ({ name }: NodeSpec): number => (restoring ? 0 : (facts.members[name]?.index ?? 0));
+  const survivors = declared
+    .filter((node) => nodesOf(kept).includes(node))
+    .sort((left, right) => progress(right) - progress(left));
   const seed =
     survivors[0] ?? (restoring ? (outcasts.find((node) => declared.includes(node)) ?? declared[0]) : undefined);
   const unconfigured = outcasts.filter(({ name }) => {

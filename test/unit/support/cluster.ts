@@ -251,8 +251,8 @@ export class Cluster {
   }
 
   /** `settings` are the stack's other `kubemend:` keys. */
-  plan(settings = {}) {
+  plan(settings = {}, moreFacts = {}) {
     const { spec, problems } = parseDeclaration({ nodes: this.nodes, ...settings });
-    return makePlan(spec, this.facts(), problems);
+    return makePlan(spec, { ...this.facts(), ...moreFacts }, problems);
   }
 }

@@ -25,6 +25,7 @@ export interface HostFile {
 export interface Service {
   readonly name: string;
   readonly unit?: string;
+  /** For etcd: its data directory, as a path on the host. */
   readonly dataDir?: string;
   /** For a static pod: the kubelet's unit, if that is not `kubelet`. */
   readonly kubeletUnit?: string;
@@ -47,6 +48,8 @@ export interface Component extends Service {
   readonly name: ComponentName;
   readonly program: string;
   readonly image?: string;
+  /** For etcd with `--wal-dir`: that folder, as a path on the host. */
+  readonly walDir?: string;
   readonly flags: Flags;
   /** The files that hold its flags: a manifest, or unit and environment files. */
   readonly definition: readonly string[];
@@ -80,6 +83,8 @@ export interface UnitFacts {
 
 export interface EtcdData {
   readonly directory: string;
+  /** Holds the write-ahead log: `member/wal` in `directory`, unless `--wal-dir` names another place. */
+  readonly walDirectory?: string;
   readonly memberId: string;
   readonly clusterId: string;
   readonly bytes: number;

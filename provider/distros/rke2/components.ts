@@ -1,26 +1,37 @@
-import { readSettings } from "../../formats/settings.ts";
+import { hostOf, joinHostPort } from "../../formats/address.ts";
+import { etcdFlagsFromFile } from "../../formats/flags.ts";
 import type { Component, ComponentName, HostFacts, Probe } from "../../survey/facts.ts";
 import { fileFor, settingOf, unitOf } from "./config.ts";
-import { ETCD, ETCD_TLS, KUBELET_KUBECONFIG, PEER_CERTIFICATE, TOKEN } from "./paths.ts";
+import { ETCD, ETCD_CONFIG, ETCD_TLS, KUBELET_KUBECONFIG, PEER_CERTIFICATE, TOKEN } from "./paths.ts";
 
-const LOCAL_ETCD = "https://127.0.0.1:2379";
+// RKE2 decides these anew whenever it starts.
+const OF_ONE_START = /^(initial-|force-new-cluster$)/;
 
 /** RKE2 writes manifests and certificates afresh when it starts, so none of them is ours to edit. */
 function generated(name: ComponentName, flags: Component["flags"] = {}): Component {
   return { name, program: name, image: name, kubeletUnit: "rke2-server", flags, definition: [], files: [], mounts: [] };
 }
 
+/** RKE2's own parts meet on the loopback address of the first service range's family. */
+function loopbackUrl(host: Probe, port: number): string {
+  const [range = ""] = settingOf(host, "service-cidr").split(",");
+  return `https://${joinHostPort(range.includes(":") ? "::1" : "127.0.0.1", port)}`;
+}
+
+/** What the file has under `initial-` dates from the member's first start, so its peer URL is told by its client URL. */
 function etcdOf(host: Probe): Component {
-  const advertised = readSettings(host.files[`${ETCD}/config`]?.content ?? "")?.["advertise-client-urls"];
+  const written = etcdFlagsFromFile(host.files[ETCD_CONFIG]?.content ?? "");
+  const local = loopbackUrl(host, 2379);
+  const [advertised = local] = written["advertise-client-urls"]?.split(",") ?? [];
   const flags = {
-    "initial-advertise-peer-urls": String(advertised ?? LOCAL_ETCD).replace(/:2379.*/, ":2380"),
-    "listen-client-urls": LOCAL_ETCD,
-    "listen-metrics-urls": "http://127.0.0.1:2381",
+    "listen-client-urls": local,
     "cert-file": `${ETCD_TLS}/server-client.crt`,
     "key-file": `${ETCD_TLS}/server-client.key`,
     "trusted-ca-file": `${ETCD_TLS}/server-ca.crt`,
     "peer-cert-file": PEER_CERTIFICATE,
     "peer-trusted-ca-file": `${ETCD_TLS}/peer-ca.crt`,
+    ...Object.fromEntries(Object.entries(written).filter(([name]) => !OF_ONE_START.test(name))),
+    "initial-advertise-peer-urls": `https://${joinHostPort(hostOf(advertised), 2380)}`,
   };
   return { ...generated("etcd", flags), dataDir: ETCD };
 }
@@ -38,7 +49,7 @@ function kubeletOf(host: Probe): Component {
   };
 }
 
-/** The manifests say nothing, since rke2-killall.sh deletes them. */
+/** The manifests say nothing, since a server that is stopped may have none. */
 export function componentsOn(host: Probe): HostFacts["components"] {
   if (unitOf(host) === "rke2-agent" || !(TOKEN in host.files || host.etcdData)) {
     return KUBELET_KUBECONFIG in host.files ? { kubelet: kubeletOf(host) } : {};
@@ -46,7 +57,7 @@ export function componentsOn(host: Probe): HostFacts["components"] {
   return {
     ...(host.etcdData && { etcd: etcdOf(host) }),
     "kube-apiserver": generated("kube-apiserver", {
-      "etcd-servers": LOCAL_ETCD,
+      "etcd-servers": loopbackUrl(host, 2379),
       "bind-address": settingOf(host, "bind-address"),
     }),
     "kube-controller-manager": generated("kube-controller-manager"),

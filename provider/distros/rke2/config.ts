@@ -3,7 +3,7 @@ import { present } from "../../collections.ts";
 import { readSettings, type Settings } from "../../formats/settings.ts";
 import { readUnit } from "../../formats/unit.ts";
 import type { Probe } from "../../survey/facts.ts";
-import { CONFIG, DROP_INS, ETCD, TOKEN, type Unit } from "./paths.ts";
+import { CONFIG, DROP_INS, ETCD_CONFIG, TOKEN, type Unit } from "./paths.ts";
 
 const OWN_DROP_IN = `${DROP_INS}/kubemend.yaml`;
 
@@ -22,7 +22,7 @@ const VARIABLES: Readonly<Record<string, string>> = {
 export function unitOf({ units, files }: Probe): Unit {
   const isUsed = (unit: Unit): boolean => Boolean(units[unit]?.enabled || units[unit]?.active);
   if (isUsed("rke2-server") !== isUsed("rke2-agent")) return isUsed("rke2-server") ? "rke2-server" : "rke2-agent";
-  return TOKEN in files || `${ETCD}/config` in files ? "rke2-server" : "rke2-agent";
+  return TOKEN in files || ETCD_CONFIG in files ? "rke2-server" : "rke2-agent";
 }
 
 export function startOf(host: Probe): ReturnType<typeof readUnit> {

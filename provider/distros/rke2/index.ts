@@ -23,7 +23,7 @@ export const rke2: Distro = {
       TOKEN,
       paths.AGENT_TOKEN,
       `${SERVER}/tls/client-ca.crt ${SERVER}/tls/client-ca.key ${ETCD_TLS}`,
-      `${ETCD}/config ${paths.TOMBSTONE}`,
+      `${paths.ETCD_CONFIG} ${paths.TOMBSTONE}`,
       `${KUBELET_KUBECONFIG} ${AGENT}/server-ca.crt ${AGENT}/client-kubelet.crt`,
     ],
     script: sh`PATH=$PATH:${paths.OTHER_PROGRAMS} rke2 --version 2>/dev/null | sed -n 's/^rke2 version \([^ ]*\).*/note rke2 \1/p'`,

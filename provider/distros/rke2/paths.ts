@@ -11,6 +11,7 @@ export const AGENT = `${DATA}/agent`;
 export const TOKEN = `${SERVER}/token`;
 export const AGENT_TOKEN = `${SERVER}/agent-token`;
 export const ETCD = `${SERVER}/db/etcd`;
+export const ETCD_CONFIG = `${ETCD}/config`;
 export const TOMBSTONE = `${ETCD}/tombstone`;
 export const ETCD_TLS = `${SERVER}/tls/etcd`;
 export const PEER_CERTIFICATE = `${ETCD_TLS}/peer-server-client.crt`;

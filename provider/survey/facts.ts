@@ -19,6 +19,8 @@ export interface HostFile {
   readonly hash: string;
   readonly mode: string;
   readonly owner: string;
+  /** Device and inode number, which all links to one file share. */
+  readonly inode?: string;
 }
 
 /** Something that can be restarted: a systemd unit or, without `unit`, a static pod. */
@@ -31,6 +33,8 @@ export interface Service {
   readonly kubeletUnit?: string;
   /** For a static pod whose process does not go by its name: the program, and one of its arguments. */
   readonly process?: { readonly program: string; readonly argument: string };
+  /** For a static pod whose program a workload may run too: the name of its container. */
+  readonly container?: string;
   /** It takes new settings without a restart. */
   readonly reloads?: boolean;
   /** A command that fails if its settings are invalid. */

@@ -15,7 +15,9 @@ pids() {
     process=\${file%/comm}
     [ "$process/ns/net" -ef /proc/1/ns/net ] || continue
     if [ -n "\${2:-}" ] && grep -qaF -e --data-dir "$process/cmdline"; then
-      tr '\0=' '\n\n' <"$process/cmdline" | sed 's,/$,,' | grep -qxF -e "$2" || continue
+      named=$(tr '\0=' '\n\n' <"$process/cmdline" | sed -n '/^--data-dir$/{n;s,/$,,;p;}' | tail -n 1)
+      # A pod may see the folder under another path.
+      [ "$named" = "$2" ] || [ "$process/root$named" -ef "$2" ] || [ "$process/cwd/$named" -ef "$2" ] || continue
     fi
     echo "\${process#/proc/}"
   done 2>/dev/null

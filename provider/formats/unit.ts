@@ -16,7 +16,7 @@ function assignments(content: string): [string, string][] {
 export function readUnit(
   unitFiles: readonly string[],
   environmentFiles: readonly string[],
-): { command: string[]; environment: Flags } {
+): { command: string[]; environment: Flags; workingDirectory: string } {
   const settings = unitFiles.flatMap(assignments);
   const environment: Flags = Object.fromEntries([
     ...settings.filter(([key]) => key === "Environment").flatMap(([, value]) => words(value).flatMap(assignments)),
@@ -24,5 +24,6 @@ export function readUnit(
   ]);
   const start = settings.findLast(([key]) => key === "ExecStart")?.[1] ?? "";
   const expanded = start.replace(/\$\{?(\w+)\}?/g, (_, name: string) => environment[name] ?? "");
-  return { command: words(expanded), environment };
+  const workingDirectory = settings.findLast(([key]) => key === "WorkingDirectory")?.[1].replace(/^-/, "") || "/";
+  return { command: words(expanded), environment, workingDirectory };
 }

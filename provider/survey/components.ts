@@ -1,4 +1,4 @@
-import { basename, dirname } from "node:path";
+import { basename, dirname, posix } from "node:path";
 import { present, unique } from "../collections.ts";
 import type { Distro } from "../distros/distro.ts";
 import { settingsOfDaemons } from "../distros/host-services.ts";
@@ -6,12 +6,15 @@ import { usualKeyPaths } from "../formats/certificate.ts";
 import { etcdFlagsFromEnvironment, etcdFlagsFromFile, type Flags, parseFlags } from "../formats/flags.ts";
 import { readKubeconfig } from "../formats/kubeconfig.ts";
 import { isInside, matchesAny } from "../formats/paths.ts";
-import { readStaticPod, type StaticPod } from "../formats/static-pod.ts";
+import { pathOnHost, readStaticPod, type StaticPod } from "../formats/static-pod.ts";
+import type { EtcdFolders } from "./etcd-files.ts";
 import { type Component, type ComponentName, COMPONENTS, type HostFacts, type Probe } from "./facts.ts";
 import type { Wanted } from "./probe.ts";
 import { unitFor } from "./units.ts";
 
 export const DEFAULT_DATA_DIR = "/var/lib/etcd";
+export const DEFAULT_CLIENT_URL = "http://localhost:2379";
+export const DEFAULT_PEER_URL = "http://localhost:2380";
 
 // These belong to the operating system or to one run of a program, not to the cluster.
 const NOT_OURS =
@@ -29,25 +32,48 @@ export function podsOf(host: Probe, distro: Distro): { path: string; pod: Static
 
 type Definition = Omit<Component, "files">;
 
-function definitionOf(name: ComponentName, host: Probe, pods: ReturnType<typeof podsOf>): Definition | undefined {
+/** How a pod or a unit starts a program. */
+interface Launch extends Omit<Definition, "flags" | "program"> {
+  readonly command: readonly string[];
+  readonly environment: Flags;
+  /** Turns a path as the program sees it into one on the host. */
+  readonly onHost: (path: string) => string;
+}
+
+function launchOf(name: ComponentName, host: Probe, pods: ReturnType<typeof podsOf>): Launch | undefined {
   const candidates = pods.filter(({ pod }) => pod.name === name);
   const found = candidates.find(({ path }) => basename(path) === `${name}.yaml`) ?? candidates[0];
   if (found) {
-    const { command, image, mounts } = found.pod;
-    const flags = parseFlags(command);
-    return { name, program: command[0] ?? name, image, mounts, flags, definition: [found.path] };
+    const { command, environment, image, mounts } = found.pod;
+    const onHost = (path: string): string => pathOnHost(found.pod, posix.resolve("/", path));
+    return { name, command, environment, image, mounts, onHost, definition: [found.path] };
   }
   const unit = unitFor(host, name);
   if (!unit) return undefined;
-  const { command, environment, definition } = unit;
-  const flags = { ...(name === "etcd" ? etcdFlagsFromEnvironment(environment) : {}), ...parseFlags(command) };
-  const base = { name, unit: unit.name, program: command[0] ?? name, flags, definition, mounts: [] };
-  const file = flags["config-file"] ?? "";
-  const settings = name === "etcd" ? host.files[file]?.content : undefined;
+  const { command, environment, definition, workingDirectory } = unit;
+  const onHost = (path: string): string => posix.resolve("/", workingDirectory, path);
+  return { name, unit: unit.name, command, environment, definition, onHost, mounts: [] };
+}
+
+function definitionOf({ command, environment, onHost, ...launch }: Launch, host: Probe): Definition {
+  const withHostPaths = (flags: Flags): Flags =>
+    Object.fromEntries(
+      Object.entries(flags).map(([name, value]) => [name, value.startsWith("/") ? onHost(value) : value]),
+    );
+  const base = { ...launch, program: command[0] ?? launch.name };
+  if (launch.name !== "etcd") return { ...base, flags: withHostPaths(parseFlags(command)) };
+  const given = { ...etcdFlagsFromEnvironment(environment), ...parseFlags(command) };
+  const file = given["config-file"] ? onHost(given["config-file"]) : "";
+  const settings = host.files[file]?.content;
   // Given a file, etcd heeds nothing else.
-  return settings
-    ? { ...base, flags: { ...etcdFlagsFromFile(settings), "config-file": file }, definition: [...definition, file] }
-    : base;
+  const flags = settings ? etcdFlagsFromFile(settings) : given;
+  return {
+    ...base,
+    flags: { ...withHostPaths(flags), ...(file && { "config-file": file }) },
+    definition: settings ? [...launch.definition, file] : launch.definition,
+    dataDir: onHost(flags["data-dir"] || `${flags.name ?? "default"}.etcd`),
+    walDir: flags["wal-dir"] ? onHost(flags["wal-dir"]) : undefined,
+  };
 }
 
 function logsOf(flags: Flags): string[] {
@@ -69,24 +95,22 @@ function namedPaths({ flags }: Definition, host: Probe): string[] {
   );
 }
 
-function mountedFolders({ mounts, flags }: Definition): string[] {
-  const written = [...logsOf(flags), ...present([flags["data-dir"]])];
+function mountedFolders({ mounts, flags, dataDir, walDir }: Definition): string[] {
+  const written = [...logsOf(flags), ...present([dataDir, walDir])];
   const paths = mounts.map(({ path }) => path).filter((path) => !NOT_OURS.test(path));
   return paths.filter((path) => !written.some((target) => isInside(target, path)));
 }
 
 function definitions(host: Probe, distro: Distro): Definition[] {
   const pods = podsOf(host, distro);
-  return present(COMPONENTS.map((name) => definitionOf(name, host, pods))).map((definition) =>
-    definition.name === "etcd"
-      ? { ...definition, dataDir: definition.flags["data-dir"]?.replace(/\/$/, "") ?? DEFAULT_DATA_DIR }
-      : definition,
-  );
+  return present(COMPONENTS.map((name) => launchOf(name, host, pods))).map((launch) => definitionOf(launch, host));
 }
 
-export function wantedBy(host: Probe, distro: Distro): Wanted {
+/** Names no folders for etcd unless the host's settings do. */
+export function wantedBy(host: Probe, distro: Distro): Omit<Wanted, "dataDir"> & Partial<EtcdFolders> {
   const all = definitions(host, distro);
-  const { files = [], folders = [], dataDir } = distro.wanted?.(host) ?? {};
+  const { files = [], folders = [], dataDir, walDir } = distro.wanted?.(host) ?? {};
+  const etcd = all.find((one) => one.name === "etcd" && isConfigured(one, all, host));
   return {
     files: unique([
       ...files,
@@ -94,19 +118,25 @@ export function wantedBy(host: Probe, distro: Distro): Wanted {
       ...all.flatMap((definition) => namedPaths(definition, host)),
     ]),
     folders: unique([...folders, ...all.flatMap(mountedFolders)]),
-    dataDir: dataDir ?? all.find(({ dataDir }) => dataDir)?.dataDir ?? DEFAULT_DATA_DIR,
+    ...(dataDir ? { dataDir, walDir } : { dataDir: etcd?.dataDir, walDir: etcd?.walDir }),
   };
 }
 
 /** A package's unit is there on a blank host too. It counts once it has been set up for a cluster. */
-function isConfigured({ name, unit, flags }: Definition, host: Probe): boolean {
+function isConfigured({ name, unit, flags }: Definition, all: readonly Definition[], host: Probe): boolean {
   if (!unit) return true;
-  if (name === "etcd") return "initial-advertise-peer-urls" in flags;
+  if (name === "etcd") {
+    // Packages come with the default client URL spelled out. A lone master's own etcd may need no other.
+    const dialled = all.find((other) => other.name === "kube-apiserver")?.flags["etcd-servers"] ?? "";
+    const servesMaster = /^http:\/\/(localhost|127\.0\.0\.1):2379$/.test(dialled);
+    const listensElsewhere = (flags["listen-client-urls"] ?? DEFAULT_CLIENT_URL) !== DEFAULT_CLIENT_URL;
+    return "initial-advertise-peer-urls" in flags || listensElsewhere || servesMaster;
+  }
   return name !== "kubelet" || (flags.kubeconfig ?? "") in host.files;
 }
 
 export function readComponents(host: Probe, distro: Distro): HostFacts["components"] {
-  const all = definitions(host, distro).filter((definition) => isConfigured(definition, host));
+  const all = definitions(host, distro).filter((definition, _, others) => isConfigured(definition, others, host));
   const named = all.map((definition) => [
     ...definition.definition,
     ...namedPaths(definition, host),
@@ -125,7 +155,8 @@ export function readComponents(host: Probe, distro: Distro): HostFacts["componen
   const components = all.map((definition, index) => {
     const mounted = unnamed.filter((path) => mounts.find(({ folder }) => isInside(path, folder))?.owner === definition);
     const files = unique([...(named[index] ?? []), ...mounted]).filter((path) => path in host.files);
-    return [definition.name, { ...definition, files }] as const;
+    const defaults: Flags = definition.name === "etcd" ? { "initial-advertise-peer-urls": DEFAULT_PEER_URL } : {};
+    return [definition.name, { ...definition, flags: { ...defaults, ...definition.flags }, files }] as const;
   });
   return Object.fromEntries(components);
 }

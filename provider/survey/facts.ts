@@ -118,6 +118,10 @@ export interface Probe {
   readonly files: Readonly<Record<string, HostFile>>;
   readonly oversized: readonly string[];
   readonly etcdData?: EtcdData;
+  /** etcd's folder is not simply empty, but whose data it holds cannot be told. This says why. */
+  readonly dataFault?: string;
+  /** The TCP ports on which something listens. A backup of format 1 has none. */
+  readonly listening?: readonly number[];
   /** Whether an interrupted run left redirect rules or parked files. */
   readonly leftovers: boolean;
   readonly lastRun: string;

@@ -120,8 +120,10 @@ export class Fleet {
   async read(name: string, hint: Partial<Wanted> = {}): Promise<HostFacts> {
     const known = this.hosts[name];
     const files = unique([...Object.keys(known?.files ?? {}), ...(hint.files ?? [])]);
-    const dataDir = hint.dataDir ?? known?.components.etcd?.dataDir ?? known?.etcdData?.directory;
-    const host = await surveyHost(this.connection(name), { files, ...(dataDir && { dataDir }) }, known);
+    const { etcd } = known?.components ?? {};
+    const dataDir = hint.dataDir ?? etcd?.dataDir ?? known?.etcdData?.directory;
+    const walDir = hint.walDir ?? etcd?.walDir ?? known?.etcdData?.walDirectory;
+    const host = await surveyHost(this.connection(name), { files, ...(dataDir && { dataDir, walDir }) }, known);
     return (this.hosts[name] = this.doubted.has(name) ? asMereWorker(host) : host);
   }
 

@@ -1,23 +1,18 @@
 import { type Script, sh } from "../clients/shell.ts";
-import type { Connection } from "../clients/ssh.ts";
+import { type Connection, LoginError } from "../clients/ssh.ts";
 import { unique } from "../collections.ts";
 import { distroNamed, DISTROS } from "../distros/index.ts";
 import { commonNameOf, parseCertificate } from "../formats/certificate.ts";
 import { type Ledger, LEDGER_FILE, NO_PROGRESS, type Progress, PROGRESS_FILE, readState } from "../formats/ledger.ts";
+import { RepairError } from "../problem.ts";
 import { clusterOf, kubeconfigAt, pemOf, readCertificates } from "./certificates.ts";
 import { DEFAULT_DATA_DIR, readComponents, straysOf, wantedBy } from "./components.ts";
 import type { HostFacts, Probe } from "./facts.ts";
-import {
-  ChangedWhileRead,
-  filesScript,
-  HOST_SCRIPT,
-  PRELUDE,
-  readProbe,
-  VERSION_SCRIPT,
-  type Wanted,
-} from "./probe.ts";
+import { filesScript, HOST_SCRIPT, PRELUDE, readProbe, VERSION_SCRIPT, type Wanted } from "./probe.ts";
 
-const ROUND_TRIPS = 3;
+// Usual settings take three at most.
+const MOST_ROUND_TRIPS = 8;
+const ATTEMPTS = 3;
 
 function stateAt<T extends { version: number }>(host: Probe, path: string): T | undefined {
   const file = host.files[path];
@@ -56,24 +51,29 @@ async function probeHost(connection: Connection, hint: Partial<Wanted>, first: r
   for (let trip = 1; ; trip++) {
     const sentAt = Date.now();
     output += await connection.run(sh`${[PRELUDE, ...(trip === 1 ? first : []), filesScript(next)]}`);
-    const probe = readProbe(output, sentAt);
+    const probe = readProbe(output, sentAt, next);
     const wanted = wantedBy(probe, distroNamed(DISTROS.find(({ detect }) => detect(probe))?.name));
     next = {
       files: wanted.files.filter((path) => !asked.files.includes(path) && !(path in probe.files)),
       folders: wanted.folders.filter((path) => !asked.folders.includes(path)),
-      dataDir: wanted.dataDir === DEFAULT_DATA_DIR ? asked.dataDir : wanted.dataDir,
+      ...(wanted.dataDir
+        ? { dataDir: wanted.dataDir, walDir: wanted.walDir }
+        : { dataDir: asked.dataDir, walDir: asked.walDir }),
     };
-    const complete = next.files.length + next.folders.length === 0 && next.dataDir === asked.dataDir;
-    if (complete || trip === ROUND_TRIPS) return probe;
+    const sameFolders = next.dataDir === asked.dataDir && next.walDir === asked.walDir;
+    if (sameFolders && next.files.length + next.folders.length === 0) return probe;
+    if (trip === MOST_ROUND_TRIPS) throw new RepairError("it could not be read: its files name ever further files.");
     asked = { ...next, files: unique([...asked.files, ...next.files]), folders: [...asked.folders, ...next.folders] };
   }
 }
 
 /** The kubelet is slow to tell its version, so it is asked only the first time. */
 export async function surveyHost(connection: Connection, hint: Partial<Wanted>, known?: HostFacts): Promise<HostFacts> {
-  const read = (): Promise<Probe> => probeHost(connection, hint, known ? [HOST_SCRIPT] : [HOST_SCRIPT, VERSION_SCRIPT]);
-  const probe = await read().catch((error: unknown) =>
-    error instanceof ChangedWhileRead ? read() : Promise.reject(error as Error),
-  );
+  const read = (attempt: number): Promise<Probe> =>
+    probeHost(connection, hint, known ? [HOST_SCRIPT] : [HOST_SCRIPT, VERSION_SCRIPT]).catch((error: unknown) => {
+      if (attempt === ATTEMPTS || error instanceof LoginError || connection.isLost) throw error;
+      return read(attempt + 1);
+    });
+  const probe = await read(1);
   return interpretHost(connection.name, { ...probe, kubeletVersion: probe.kubeletVersion ?? known?.kubeletVersion });
 }

@@ -6,10 +6,10 @@ import { DISTROS, UNSUPPORTED } from "../distros/index.ts";
 import { parseAddress } from "../formats/address.ts";
 import { LEDGER_FILE, PARKED_FOLDER, PROGRESS_FILE, RUNS_FOLDER } from "../formats/ledger.ts";
 import { BYTES, hashOf } from "../formats/text.ts";
-import { readWalIdentity } from "../formats/wal.ts";
 import { LARGEST_FILE } from "../limits.ts";
 import { RepairError } from "../problem.ts";
-import { COMPONENTS, type EtcdData, type HostFile, type Probe, type UnitFacts } from "./facts.ts";
+import { etcdFilesScript, type EtcdFolders, readEtcdFiles } from "./etcd-files.ts";
+import { COMPONENTS, type HostFile, type Probe, type UnitFacts } from "./facts.ts";
 
 export const REDIRECT_TAG = "kubemend-redirect";
 
@@ -43,29 +43,27 @@ const PATTERNS = [
 export const DEFINE_FILES = sh`
 files() {
   [ $# -gt 0 ] || return 0
-  list=$(find -L "$@" -maxdepth "\${depth:-6}" -name '.kubemend-*' -o -path '*/haproxy/errors' -prune -o \
-    -type f \( -size +${LARGEST_FILE}c -printf 'oversized %p\n' -o -printf 'file %s %m %U:%G %p\n' \) 2>/dev/null)
+  { list=$(find -L "$@" -maxdepth "\${depth:-6}" -name '.kubemend-*' -o -path '*/haproxy/errors' -prune -o \
+    -type f \( -size +${LARGEST_FILE}c -printf 'oversized %p\n' -o -printf 'file %s %m %U:%G %p\n' \) 2>&4); } 4>&1
+  [ $? -le 1 ] || echo "fault find did not run to its end"
   [ -n "$list" ] || return 0
   printf '%s\ncontents :' "$list"
   printf '%s\n' "$list" | sed -n 's,^file [^/]*,,p' | xargs -rd '\n' cat 2>/dev/null | base64 -w0; echo
 }`;
 
 /** What to read beyond the fixed places, once the configuration has named it. */
-export interface Wanted {
+export interface Wanted extends EtcdFolders {
   readonly files: readonly string[];
   readonly folders: readonly string[];
-  readonly dataDir: string;
 }
 
 /** Only reads. Each line of its output is a keyword and its values. */
-export function filesScript({ files, folders, dataDir }: Wanted): Script {
+export function filesScript({ files, folders, dataDir, walDir }: Wanted): Script {
   return sh`
     set +e
     ${DEFINE_FILES}
     (depth=0; files ${files}); files ${folders}
-    wal=$(ls ${dataDir}/member/wal/*.wal 2>/dev/null | tail -n 1)
-    [ -z "$wal" ] || printf 'wal :%s %s %s\n' "$(head -c 96 "$wal" | base64 -w0)" \
-      "$(du -sk ${dataDir}/member | cut -f1)" ${dataDir}
+    ${etcdFilesScript({ dataDir, walDir })}
     for process in $(pids etcd ${dataDir}); do started etcd "$process"; done
     true`;
 }
@@ -77,7 +75,7 @@ export const PRELUDE = sh`
   ${WIDEN_PATH}
   ${FIND_PROCESSES}
   started() { read -r uptime _ </proc/uptime; echo "process $1 $uptime $(cut -d' ' -f22 "/proc/$2/stat")"; }
-  echo "clock $(date +%s%3N)"`;
+  echo "clock $(date '+%s %N')"`;
 
 export const VERSION_SCRIPT = sh`kubelet --version 2>/dev/null | sed 's/^Kubernetes/kubelet/'`;
 
@@ -88,7 +86,10 @@ export const HOST_SCRIPT = sh`
   echo "kernel $(tail -n +2 /proc/swaps 2>/dev/null | wc -l) $(cat /proc/sys/net/ipv4/ip_forward)"
   echo "free $(df -Pk ${RUNS_FOLDER} /var/lib 2>/dev/null | sed -n 2p)"
   echo "run $(ls ${RUNS_FOLDER} 2>/dev/null | tail -n 1)"
-  ip -o addr show scope global | sed 's/^[0-9]*:/address/'
+  # The silence of one of these would read as a host that has no address, server or unit.
+  must() { said=$("$@" 2>&1) || printf 'fault %s failed: %s\n' "$1" "$(printf %s "$said" | tail -n 1)"; }
+  must ip -o addr show scope global; printf '%s\n' "$said" | sed 's/^[0-9]*:/address/'
+  must ss -ltn; printf '%s\n' "$said" | sed -n 's/^LISTEN/listen/p'
   for program in ${PROGRAMS}; do command -v "$program" >/dev/null && echo "program $program"; done
   for path in ${Object.keys(UNSUPPORTED)}; do [ -e "$path" ] && echo "marker $path"; done
   for program in ${COMPONENTS.filter((name) => name !== "etcd")}; do
@@ -107,8 +108,11 @@ export const HOST_SCRIPT = sh`
       [ -e "$file" ] && echo "$unit" && break
     done
   done)
-  units=$(systemctl show -p Id,ActiveState,UnitFileState,FragmentPath,DropInPaths,EnvironmentFile,EnvironmentFiles \
-    $installed $renamed 2>/dev/null)
+  units=; [ -z "$installed$renamed" ] || {
+    must systemctl show -p Id,ActiveState,UnitFileState,FragmentPath,DropInPaths,EnvironmentFile,EnvironmentFiles \
+      $installed $renamed
+    units=$(printf '%s\n' "$said" | grep -E '^([A-Za-z]+=|$)')
+  }
   printf '%s\n' "$units" | sed 's/^/unit /'
   ${DISTROS.flatMap(({ probed }) => probed?.script ?? [])}
   patterns=${unique(PATTERNS).join(" ")}; environment=${ENVIRONMENT_FILES.join(" ")}
@@ -139,8 +143,6 @@ function readUnits(lines: readonly string[]): Record<string, UnitFacts> {
   return Object.fromEntries(units);
 }
 
-export class ChangedWhileRead extends RepairError {}
-
 export function readFiles(output: string): Record<string, HostFile> {
   const files: Record<string, HostFile> = {};
   for (const [, list = "", data = ""] of output.matchAll(/((?:^(?:file|oversized) .*\n)+)contents :(.*)/gm)) {
@@ -150,25 +152,36 @@ export function readFiles(output: string): Record<string, HostFile> {
       const content = contents.toString(BYTES, offset, (offset += Number(size)));
       files[path] = { content, hash: hashOf(content), mode, owner };
     }
-    if (offset !== contents.length) throw new ChangedWhileRead("its files keep changing while they are read.");
+    if (offset !== contents.length) throw new RepairError("its files keep changing while they are read.");
   }
   return files;
 }
 
-function readEtcdData(line: string): EtcdData | undefined {
-  const [head = "", kilobytes, ...directory] = line.split(" ");
-  const identity = readWalIdentity(Buffer.from(head.slice(1), "base64"));
-  return identity && { ...identity, bytes: Number(kilobytes) * 1024, directory: directory.join(" ") };
+/** A file that is missing is a fact. One that cannot be read is not missing, unless it is only a user's own. */
+function isFailedRead(complaint: string): boolean {
+  return !/^'\/home\/|No such file|Not a directory|levels of symbolic links|loop detected|name too long/.test(
+    complaint,
+  );
 }
 
-/** `sentAt` is when the last script was sent, on our clock. */
-export function readProbe(output: string, sentAt: number): Probe {
+/** Seconds and nanoseconds come apart, since not every `date` can pad or cut a fraction. */
+function readClock([seconds = "", nanoseconds]: readonly string[]): number {
+  if (!/^\d{1,10}$/.test(seconds)) throw new RepairError(`it could not be read: date gives the time as "${seconds}".`);
+  return Number(seconds) * 1000 + Math.floor((Number(nanoseconds) || 0) / 1e6);
+}
+
+/** `sentAt` is when the last script was sent, on our clock, and `folders` are where it looked for etcd's data. */
+export function readProbe(output: string, sentAt: number, folders: EtcdFolders): Probe {
   const records = Map.groupBy(output.split("\n"), (line) => line.split(" ", 1)[0] ?? "");
   const all = (keyword: string): string[] => (records.get(keyword) ?? []).map((line) => line.slice(keyword.length + 1));
   const words = (keyword: string): string[] => all(keyword).at(-1)?.split(/\s+/) ?? [];
   const byFirstWord = (keyword: string): Record<string, string> =>
     Object.fromEntries(all(keyword).map((line) => [line.split(" ", 1)[0] ?? "", line.replace(/^\S* ?/, "")]));
-  const clock = Number(words("clock")[0]);
+  const [fault] = [...all("fault"), ...all("find:").filter(isFailedRead)];
+  if (fault) throw new RepairError(`it could not be read: ${fault}.`);
+  const clock = readClock(words("clock"));
+  const freeBytes = Number(words("free")[3]) * 1024;
+  if (Number.isNaN(freeBytes)) throw new RepairError("it could not be read: df tells nothing of /var/lib.");
   const [hostname = "", architecture = "", machineId = ""] = words("machine");
   const files = readFiles(output);
   const parked = Object.entries(files).filter(([path]) => path.startsWith(`${PARKED_FOLDER}/`));
@@ -179,7 +192,7 @@ export function readProbe(output: string, sentAt: number): Probe {
     clockOffset: clock - sentAt,
     swap: words("kernel")[0] !== "0",
     forwarding: words("kernel")[1] === "1",
-    freeBytes: Number(words("free")[3]) * 1024,
+    freeBytes,
     kubeletVersion: words("kubelet")[0],
     interfaces: all("address").flatMap((line) => {
       const [, device = "", text = "", prefix] = /^\s*(\S+)\s+inet6? ([\da-f.:]+)\/?(\d*)/.exec(line) ?? [];
@@ -200,7 +213,8 @@ export function readProbe(output: string, sentAt: number): Probe {
     // A parked file is the real one: the run that finds it puts it back first.
     files: { ...files, ...Object.fromEntries(parked.map(([path, file]) => [path.slice(PARKED_FOLDER.length), file])) },
     oversized: unique(all("oversized")),
-    etcdData: all("wal").map(readEtcdData).at(-1),
+    ...readEtcdFiles(all("data").at(-1) ?? "", folders),
+    listening: unique(all("listen").map((line) => Number(/:(\d+)\s/.exec(line)?.[1]))),
     leftovers: records.has("redirects") || parked.length > 0,
     lastRun: words("run")[0] ?? "",
   };

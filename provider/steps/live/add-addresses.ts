@@ -1,3 +1,4 @@
+import { DEFINE_DIAL } from "../../clients/dial.ts";
 import { type Script, sh } from "../../clients/shell.ts";
 import type { Connection } from "../../clients/ssh.ts";
 import { joinHostPort } from "../../formats/address.ts";
@@ -9,7 +10,6 @@ import { forAll } from "../../run/for-all.ts";
 import { CHANGE_LOCK } from "../../run/lock.ts";
 import { hasAddress } from "../../survey/network.ts";
 import { attach, undoAttach } from "./attachment.ts";
-import { DEFINE_DIAL } from "./reach.ts";
 import { underTimer } from "./undo-timer.ts";
 
 /** A port that a firewall closes at the old address too is none that this host needs. */

@@ -1,3 +1,4 @@
+import { DEFINE_DIAL } from "../../clients/dial.ts";
 import { type Script, sh } from "../../clients/shell.ts";
 import { splitHostPort } from "../../formats/address.ts";
 import type { StepOf } from "../../plan/step.ts";
@@ -5,7 +6,6 @@ import type { Run } from "../../run/context.ts";
 import { CHANGE_LOCK } from "../../run/lock.ts";
 import { ensure, waitFor } from "../../run/wait.ts";
 import { HELD_FOLDER } from "../../survey/network.ts";
-import { DEFINE_DIAL } from "./reach.ts";
 
 // A held address is on the loopback interface too. The host then answers for it, and keeps its connections,
 // whatever keepalived or a network manager does to the real interface. Each has a note: `ADDRESS/PREFIX DEVICE`.

@@ -21,6 +21,8 @@ test.each([...FILE_STYLES, ["document markers around it", (text) => `---\n${text
       name: "etcd",
       image: "etcd:3.4",
       command: ["etcd", "--snapshot-count", "10000"],
+      environment: {},
+      hostPaths: {},
       mounts: [{ path: "/var/lib/etcd", type: "Directory" }],
     });
   },

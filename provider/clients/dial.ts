@@ -1,4 +1,4 @@
-import { sh } from "../../clients/shell.ts";
+import { sh } from "./shell.ts";
 
 /** Defines `dial HOST PORT`, and `reaches HOST PORT`, for which a refusal is as good an answer. */
 export const DEFINE_DIAL = sh`

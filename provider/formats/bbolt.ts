@@ -1,56 +1,202 @@
+// bbolt, the file format of etcd's database: two meta pages, of which the newer leads to a tree of buckets.
+import assert from "node:assert";
 import { isDeepStrictEqual } from "node:util";
+import { RepairError } from "../problem.ts";
+import { DamagedData, decoding } from "./damaged-data.ts";
 
 export interface BoltFile {
-  /** The page that lists the top-level buckets, as of the newest commit. */
-  readonly rootPage: () => Promise<Buffer>;
+  readonly path: string;
+  /** The file's length, its two meta pages, and the pages that list the top-level buckets, all as of one commit. */
+  readonly head: () => Promise<{ length: number; pages: Buffer }>;
   readonly read: (offset: number, length: number) => Promise<Buffer>;
 }
 
-type Bucket = Map<string, Buffer>;
+export type Bucket = Map<string, Buffer>;
 
-const PAGE_HEADER = 16;
+export interface Patch {
+  readonly offset: number;
+  readonly bytes: Buffer;
+}
+
+interface Entry {
+  readonly key: string;
+  readonly value: Buffer;
+  /** Of the value, in the file. */
+  readonly offset: number;
+}
+
+const MAGIC = 0xed0cdaed;
+const META = { magic: 16, pageSize: 24, root: 32, pages: 56, commit: 64, checksum: 72, end: 80 };
+const PAGE = { flags: 8, count: 10, overflow: 12, elements: 16 };
 const ELEMENT = 16;
 const BUCKET_HEADER = 16;
-const BRANCH_PAGE = 0x01;
+const [BRANCH, LEAF] = [0x01, 0x02];
+const READINGS = 10;
 
-/** Opens a bbolt database, the file format of etcd, to read its small top-level buckets. etcd may be writing to it. */
-export async function openBolt({ rootPage, read }: BoltFile): Promise<(name: string) => Promise<Bucket>> {
-  const root = await rootPage();
-  const pageSize = root.length;
+/** FNV-1a. */
+function checksumOf(meta: Buffer): bigint {
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of meta.subarray(META.magic, META.checksum))
+    hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  return hash;
+}
 
-  async function page(id: bigint): Promise<Buffer> {
-    const offset = Number(id) * pageSize;
-    const first = await read(offset, pageSize);
-    const overflow = first.readUInt32LE(12);
-    return overflow === 0 ? first : read(offset, (overflow + 1) * pageSize);
+function numberAt(bytes: Buffer, offset: number): number {
+  return Number(bytes.readBigUInt64LE(offset));
+}
+
+function readPage(page: Buffer, offset: number): { children: number[]; entries: Entry[] } {
+  const elements = Array.from({ length: page.readUInt16LE(PAGE.count) }, (_, at) => PAGE.elements + at * ELEMENT);
+  const flags = page.readUInt16LE(PAGE.flags);
+  if (flags === BRANCH && elements.length > 0)
+    return { children: elements.map((at) => numberAt(page, at + 8)), entries: [] };
+  assert(flags === LEAF);
+  let free = PAGE.elements + elements.length * ELEMENT;
+  const entries = elements.map((at) => {
+    const key = at + page.readUInt32LE(at + 4);
+    const value = key + page.readUInt32LE(at + 8);
+    assert(key === free);
+    free = value + page.readUInt32LE(at + 12);
+    assert(free <= page.length);
+    return { key: page.toString("latin1", key, value), value: page.subarray(value, free), offset: offset + value };
+  });
+  assert(entries.every(({ key }, at) => key > (entries[at - 1]?.key ?? "")));
+  return { children: [], entries };
+}
+
+function writeLeaf(id: number, pageSize: number, bucket: Bucket): Buffer {
+  const page = Buffer.alloc(pageSize);
+  page.writeBigUInt64LE(BigInt(id));
+  page.writeUInt16LE(LEAF, PAGE.flags);
+  page.writeUInt16LE(bucket.size, PAGE.count);
+  let free = PAGE.elements + bucket.size * ELEMENT;
+  for (const [index, [key, value]] of [...bucket].sort(([a], [b]) => (a < b ? -1 : 1)).entries()) {
+    const at = PAGE.elements + index * ELEMENT;
+    page.writeUInt32LE(free - at, at + 4);
+    page.writeUInt32LE(key.length, at + 8);
+    page.writeUInt32LE(value.length, at + 12);
+    page.set(Buffer.concat([Buffer.from(key, "latin1"), value]), free);
+    free += key.length + value.length;
   }
+  return page;
+}
 
-  async function entries(content: Buffer): Promise<[string, Buffer][]> {
-    const elements = Array.from({ length: content.readUInt16LE(10) }, (_, index) => PAGE_HEADER + index * ELEMENT);
-    if (content.readUInt16LE(8) & BRANCH_PAGE) {
-      const children = elements.map(async (at) => entries(await page(content.readBigUInt64LE(at + 8))));
-      return (await Promise.all(children)).flat();
-    }
-    return elements.map((at) => {
-      const key = at + content.readUInt32LE(at + 4);
-      const value = key + content.readUInt32LE(at + 8);
-      return [content.toString("latin1", key, value), content.subarray(value, value + content.readUInt32LE(at + 12))];
+/** The database as of one commit. */
+class Commit {
+  readonly meta: Buffer;
+  readonly pageSize: number;
+  /** How many pages are in use; the file may be longer. */
+  readonly pages: number;
+  /** Whether a page was read after the head, by which time etcd may have reused it. */
+  readLate = false;
+  readonly #file: BoltFile;
+  readonly #head: Buffer[] = [];
+
+  private constructor(file: BoltFile, length: number, head: Buffer) {
+    if (length === 0) throw new DamagedData(file.path, "is empty");
+    if (head.length < META.end || head.readUInt32LE(META.magic) !== MAGIC)
+      throw new DamagedData(file.path, "is not an etcd database");
+    this.#file = file;
+    this.pageSize = head.readUInt32LE(META.pageSize);
+    if (length < 2 * this.pageSize) throw new DamagedData(file.path, "is cut short");
+    this.meta = decoding(file.path, "its first two pages", () => {
+      const metas = [0, this.pageSize].map((at) => head.subarray(at, at + META.end));
+      assert(metas.every((meta) => meta.readBigUInt64LE(META.checksum) === checksumOf(meta)));
+      return metas.reduce((a, b) => (numberAt(b, META.commit) > numberAt(a, META.commit) ? b : a));
     });
+    this.pages = numberAt(this.meta, META.pages);
+    if (length < this.pages * this.pageSize) throw new DamagedData(file.path, "is cut short");
+    for (let at = 2 * this.pageSize; at + this.pageSize <= head.length; at += this.pageSize)
+      this.#head.push(head.subarray(at, at + this.pageSize));
   }
 
-  /** `last` is the reading before this one, or its failure. */
-  async function bucket(name: string, buckets: Bucket, last?: PromiseSettledResult<unknown>): Promise<Bucket> {
-    const header = buckets.get(name);
-    if (!header) return new Map();
-    const ownPage = header.readBigUInt64LE(0);
-    if (ownPage === 0n) return new Map(await entries(header.subarray(BUCKET_HEADER)));
-    const content = page(ownPage).then(entries);
-    const [reading] = await Promise.allSettled([content]);
-    // A bucket that changes moves to another page, and its old one is soon reused. So two readings have to agree.
-    const agreed = reading.status === "rejected" ? last?.status === "rejected" : isDeepStrictEqual(reading, last);
-    return agreed ? new Map(await content) : bucket(name, new Map(await entries(await rootPage())), reading);
+  static async of(file: BoltFile): Promise<Commit> {
+    const { length, pages } = await file.head();
+    return new Commit(file, length, pages);
   }
 
-  const buckets = new Map(await entries(root));
-  return (name) => bucket(name, buckets);
+  async #read(id: number, count: number): Promise<Buffer> {
+    if (id < 2 || id + count > this.pages) throw new DamagedData(this.#file.path, "names a page that it does not have");
+    const known = count === 1 && this.#head.find((page) => numberAt(page, 0) === id);
+    if (known) return known;
+    this.readLate = true;
+    const page = await this.#file.read(id * this.pageSize, count * this.pageSize);
+    if (numberAt(page, 0) !== id) throw new DamagedData(this.#file.path, `is damaged in page ${id}`);
+    return page;
+  }
+
+  async #walk(id: number, onlyLast: boolean, visited = new Set<number>()): Promise<Entry[]> {
+    if (visited.has(id)) throw new DamagedData(this.#file.path, `is damaged: page ${id} is reached twice`);
+    visited.add(id);
+    const first = await this.#read(id, 1);
+    const overflow = first.readUInt32LE(PAGE.overflow);
+    const page = overflow === 0 ? first : await this.#read(id, overflow + 1);
+    const { children, entries } = decoding(this.#file.path, `page ${id}`, () => readPage(page, id * this.pageSize));
+    const below = children.slice(onlyLast ? -1 : 0).map((child) => this.#walk(child, onlyLast, visited));
+    return [entries, ...(await Promise.all(below))].flat();
+  }
+
+  /** A small bucket has no `page` of its own: it lies within the list of buckets, where `offset` is that of its header. */
+  async bucket(name: string, onlyLast = false): Promise<{ offset?: number; page?: number; content: Bucket }> {
+    const header = (await this.#walk(numberAt(this.meta, META.root), false)).find(({ key }) => key === name);
+    if (!header) return { content: new Map() };
+    const { page, inline } = decoding(this.#file.path, `its bucket ${name}`, () => {
+      const page = numberAt(header.value, 0) || undefined;
+      return { page, inline: page ? [] : readPage(header.value.subarray(BUCKET_HEADER), 0).entries };
+    });
+    const entries = page ? await this.#walk(page, onlyLast) : inline;
+    return { offset: header.offset, page, content: new Map(entries.map(({ key, value }) => [key, value])) };
+  }
+}
+
+/**
+ * Opens a database, which etcd may be writing to, to read its small top-level buckets.
+ * With `onlyLast`, a bucket of any size is read, but only its last page.
+ */
+export async function openBolt(file: BoltFile): Promise<(name: string, onlyLast?: boolean) => Promise<Bucket>> {
+  const opened = await Commit.of(file);
+  return async (name, onlyLast) => {
+    let [commit, last]: [Commit, Bucket?] = [opened];
+    for (let reading = 0; reading < READINGS; reading++) {
+      const pending = commit.bucket(name, onlyLast);
+      const content = await pending.then(
+        (bucket) => bucket.content,
+        (error: unknown) => (error instanceof DamagedData ? undefined : Promise.reject(error as Error)),
+      );
+      // A bucket that changes moves to another page, and its old one is soon reused.
+      // So two readings have to agree, unless nothing was committed meanwhile.
+      const isSure: boolean = !commit.readLate || (content && isDeepStrictEqual(content, last));
+      const next: Commit = isSure ? commit : await Commit.of(file);
+      if (next.meta.equals(commit.meta)) return (await pending).content;
+      [commit, last] = [next, content];
+    }
+    throw new RepairError(`${file.path} changes too fast to be read.`);
+  };
+}
+
+/**
+ * What sets `values` in a bucket of less than a page, in a database that nothing has open, and the `length` that the
+ * database then needs. The bucket gets a page of its own, so that it may grow and no other page has to move.
+ */
+export async function putInBucket(
+  file: BoltFile,
+  name: string,
+  values: Bucket,
+): Promise<{ patches: Patch[]; length: number }> {
+  const commit = await Commit.of(file);
+  const { offset, page = commit.pages, content } = await commit.bucket(name);
+  if (offset === undefined) throw new DamagedData(file.path, `has no bucket ${name}`);
+  const leaf = writeLeaf(page, commit.pageSize, new Map([...content, ...values]));
+  const pages = Math.max(commit.pages, page + 1);
+  const meta = Buffer.from(commit.meta);
+  meta.writeBigUInt64LE(BigInt(pages), META.pages);
+  meta.writeBigUInt64LE(checksumOf(meta), META.checksum);
+  return {
+    length: pages * commit.pageSize,
+    patches: [
+      { offset: page * commit.pageSize, bytes: leaf },
+      { offset, bytes: leaf.subarray(0, 8) },
+      { offset: numberAt(meta, 0) * commit.pageSize, bytes: meta },
+    ],
+  };
 }

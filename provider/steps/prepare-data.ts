@@ -7,17 +7,8 @@ import { ensure } from "../run/wait.ts";
 import { WIDEN_PATH } from "../survey/probe.ts";
 import { openSnapshot } from "../survey/snapshot.ts";
 import { sendSnapshot } from "./back-up.ts";
+import { raiseRevision, revisionSeen } from "./raise-revision.ts";
 import { saveSurvivorDatabase } from "./survivor-database.ts";
-
-// How far the new revision lies beyond the last that a client can have seen.
-const REVISION_BUMP = 1_000_000_000;
-
-/** An earlier restore may have taken the cluster far beyond the snapshot. Without any data, only their number tells. */
-function revisionSeen({ facts, ledger }: Run): number {
-  const known = Object.values(facts.members).map(({ status, compacted }) => status?.revision ?? compacted ?? 0);
-  const earlier = (ledger?.retired.length ?? 0) + (ledger?.restores.filter(({ finished }) => finished).length ?? 0);
-  return Math.max(0, ...known) || earlier * REVISION_BUMP;
-}
 
 export function workFolder(run: Run): string {
   return `${run.folder}/work`;
@@ -42,24 +33,15 @@ export async function prepareData(run: Run, step: StepOf<"prepare-data">): Promi
   if (step.from === "survivor") {
     await saveSurvivorDatabase(connection, { dataDir: etcd.dataDir, work, name: `kubemend-${run.id}`, setUp });
   }
+  await raiseRevision(connection, `${work}/snapshot.db`, await revisionSeen(run));
   // A new token gives a new cluster id, so a member that returns with old data is refused and can be told.
-  const output = await connection.run(
+  await connection.run(
     sh`
       ${setUp}
       program=etcdutl; tool etcdutl version >/dev/null 2>&1 </dev/null || program=etcdctl
-      bump=; if tool $program snapshot restore --help 2>&1 </dev/null | grep -q bump-revision; then
-        own=$(tool $program snapshot status ${`${work}/snapshot.db`} -w json </dev/null | sed -n 's/.*"revision":\([0-9]*\).*/\1/p')
-        seen=${revisionSeen(run)}; margin=${REVISION_BUMP}
-        bump="--mark-compacted --bump-revision $((seen > \${own:-0} ? seen - \${own:-0} + margin : margin))"; echo bumped
-      fi
-      tool $program snapshot restore ${`${work}/snapshot.db`} --data-dir ${`${work}/restored`} $bump \
-        ${step.from === "survivor" ? ["--skip-hash-check"] : []} --name ${name} --initial-cluster ${`${name}=${peerUrl}`} \
-        --initial-advertise-peer-urls ${peerUrl} --initial-cluster-token ${`kubemend-${run.id}`} >&2 </dev/null`,
+      tool $program snapshot restore ${`${work}/snapshot.db`} --data-dir ${`${work}/restored`} --name ${name} \
+        --initial-cluster ${`${name}=${peerUrl}`} --initial-advertise-peer-urls ${peerUrl} \
+        --initial-cluster-token ${`kubemend-${run.id}`} >&2 </dev/null`,
     { slow: true },
   );
-  if (!output.includes("bumped")) {
-    run.say(
-      "  warning: this etcd cannot bump a revision. Kubernetes' own parts restart; restart other controllers yourself.",
-    );
-  }
 }

@@ -1,4 +1,5 @@
 import { buffer } from "node:stream/consumers";
+import { gunzipSync } from "node:zlib";
 import { type Script, sh } from "../clients/shell.ts";
 import type { Connection } from "../clients/ssh.ts";
 import { commitMark } from "../formats/wal.ts";
@@ -6,13 +7,15 @@ import { commitMark } from "../formats/wal.ts";
 /**
  * etcd acknowledges a write before the mark that it is committed reaches the disk, and a forced cluster drops all that
  * is not marked. So we mark the whole log, as an election that the survivor won would have done.
+ * `walDirectory` holds the *.wal files, and no etcd may be running on them.
  */
-async function commitLog(connection: Connection, member: string): Promise<void> {
-  const file = (await connection.run(sh`ls ${member}/wal/*.wal | tail -n 1`)).trimEnd();
-  const mark = commitMark(file, await buffer(connection.read(sh`cat ${file}`)));
+export async function commitLog(connection: Connection, walDirectory: string): Promise<void> {
+  const file = (await connection.run(sh`ls ${walDirectory}/*.wal | tail -n 1`)).trimEnd();
+  // Most of its 64 MB are zeros or repeat themselves.
+  const mark = commitMark(file, gunzipSync(await buffer(connection.read(sh`gzip -1 <${file}`))));
   if (!mark) return;
   await connection.run(
-    sh`truncate -s ${mark.offset} ${file}; echo ${mark.frame.toString("base64")} | base64 -d >>${file}`,
+    sh`truncate -s ${mark.offset} ${file}; echo ${mark.frame.toString("base64")} | base64 -d >>${file}; sync ${file}`,
   );
 }
 
@@ -59,7 +62,7 @@ export async function saveSurvivorDatabase(
 ): Promise<void> {
   const copy = `${work}/copy`;
   await connection.run(sh`umask 077; mkdir -p ${copy}; cp -a ${`${dataDir}/member`} ${copy}`, { slow: true });
-  await commitLog(connection, `${copy}/member`);
+  await commitLog(connection, `${copy}/member/wal`);
   await connection.run(
     sh`
       ${setUp}

@@ -1,37 +1,54 @@
 import { type Script, sh } from "../clients/shell.ts";
 import type { Connection } from "../clients/ssh.ts";
 import type { BoltFile } from "../formats/bbolt.ts";
+import { DamagedData } from "../formats/damaged-data.ts";
 import { readStoredState, type StoredState } from "../formats/etcd-data.ts";
-
-const BOLT_MAGIC = 0xed0cdaed;
+import { RepairError } from "../problem.ts";
 
 /**
  * The newer of the two meta pages names the root page. Two commits later, which is 0.2 s on a busy member, that page
- * holds something else. So the host follows the pointer itself, and keeps the page only if no commit came between.
+ * holds something else. So the host follows the pointers itself, and keeps the pages only if no commit came between.
+ * It judges nothing: of a file that makes no sense it sends the start.
  */
-function rootPageScript(database: string): Script {
+function headScript(database: string): Script {
   return sh`
-    number() { od -An -j "$1" -N "$2" -tu"$2" ${database}; }
-    fail() { printf '%s %s\n' ${database} "$1" >&2; exit 1; }
-    [ "$(number 16 4)" -eq ${BOLT_MAGIC} ] || fail "is not an etcd database."
-    size=$(($(number 24 4)))
+    file=${database}
+    [ -e "$file" ] || exit 0
+    number() { od -An -j "$1" -N "$2" -td"$2" "$file"; }
     commits() { echo $(number 64 8) $(number $((size + 64)) 8); }
+    length=$(stat -Lc %s "$file"); size=0
+    [ $length -lt 80 ] || size=$(number 24 4)
+    if [ $size -lt 512 ] || [ $size -gt 65536 ] || [ $length -lt $((2 * size)) ]; then
+      echo $length; head -c 80 "$file" | base64; exit
+    fi
+    size=$((size))
     for attempt in $(seq 100); do
       set -- $(commits)
-      root=$(($(number $(($2 > $1 ? size + 32 : 32)) 8)))
-      page=$(dd if=${database} bs=$size skip=$root count=1 | base64)
-      if [ "$(commits)" = "$1 $2" ]; then echo "$page"; exit; fi
+      root=$(($(number $(($2 > $1 ? size + 32 : 32)) 4)))
+      children=$(od -An -v -j $((root * size)) -N 256 -w16 -tu4 "$file" 2>/dev/null |
+        awk 'NR == 1 && $3 % 65536 == 1 { left = int($3 / 65536); next } left-- > 0 { print $3 }')
+      pages=$(for page in 0 1 $root $children; do dd if="$file" bs=$size skip=$page count=1 || :; done | base64)
+      if [ "$(commits)" = "$1 $2" ]; then stat -Lc %s "$file"; echo "$pages"; exit; fi
     done
-    fail "changes too fast to be read."`;
+    printf '%s changes too fast to be read.\n' "$file" >&2; exit 1`;
 }
 
 /** The database stays on its host, and only a few pages travel. */
-export function databaseOn(connection: Connection, database: string): BoltFile {
-  const bytes = async (script: Script): Promise<Buffer> => Buffer.from(await connection.run(script), "base64");
+export function databaseOn(connection: Connection, path: string): BoltFile {
   return {
-    rootPage: () => bytes(rootPageScript(database)),
-    read: (offset, length) =>
-      bytes(sh`dd if=${database} iflag=skip_bytes,count_bytes bs=64k skip=${offset} count=${length} | base64`),
+    path,
+    async head() {
+      const [length, ...pages] = (await connection.run(headScript(path))).split("\n");
+      if (!length) throw new DamagedData(path, "is missing");
+      if (length !== "0" && !pages[0]) throw new RepairError(`${path} could not be read.`);
+      return { length: Number(length), pages: Buffer.from(pages.join(""), "base64") };
+    },
+    async read(offset, length) {
+      const script = sh`dd if=${path} iflag=skip_bytes,count_bytes bs=64k skip=${offset} count=${length} | base64`;
+      const bytes = Buffer.from(await connection.run(script), "base64");
+      if (bytes.length < length) throw new RepairError(`${path} could not be read at byte ${offset}.`);
+      return bytes;
+    },
   };
 }
 

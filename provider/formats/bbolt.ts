@@ -165,7 +165,7 @@ export async function openBolt(file: BoltFile): Promise<(name: string, onlyLast?
       );
       // A bucket that changes moves to another page, and its old one is soon reused.
       // So two readings have to agree, unless nothing was committed meanwhile.
-      const isSure: boolean = !commit.readLate || (content && isDeepStrictEqual(content, last));
+      const isSure: boolean = !commit.readLate || (content !== undefined && isDeepStrictEqual(content, last));
       const next: Commit = isSure ? commit : await Commit.of(file);
       if (next.meta.equals(commit.meta)) return (await pending).content;
       [commit, last] = [next, content];

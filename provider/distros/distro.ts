@@ -69,6 +69,8 @@ export interface Distro {
   readonly balancedPorts?: readonly number[];
   /** Its way of rebuilding etcd from a survivor does not give the cluster a new id. */
   readonly keepsClusterId?: boolean;
+  /** Its own programs set a new node up, with the runtime and the firewall, so those are not compared with a sibling's. */
+  readonly setsUpHosts?: boolean;
   /** The node that a member's name stands for, if the two differ. */
   readonly nodeOfMember?: (name: string) => string;
   /** What else to read on every host: shell patterns, units, and a script whose lines start with `note KEY`. */

@@ -6,9 +6,16 @@ import type { Distro } from "../distros/distro.ts";
 import { distroOf } from "../distros/index.ts";
 import { isVendorFile } from "../formats/paths.ts";
 import { isCore, type NodeSpec, runsKubelet } from "../spec/spec.ts";
-import { COMPONENTS, type Facts, type HostFacts, type Kit } from "./facts.ts";
+import { COMPONENTS, type Facts, type HostFacts, type KitFile } from "./facts.ts";
 import type { Fleet } from "./fleet.ts";
 import { WIDEN_PATH } from "./probe.ts";
+
+/** What a host has installed in order to be a node: programs, their settings, and images. */
+export interface Kit {
+  readonly files: readonly KitFile[];
+  readonly images: readonly string[];
+  readonly imageBytes: number;
+}
 
 export const RUNTIME_UNITS = ["containerd", "docker", "cri-docker", "crio"];
 

@@ -28,6 +28,7 @@ export interface Situation {
   readonly membership: Membership;
   readonly course: Course;
   readonly believed: Addresses["believed"];
+  readonly addresses: Addresses;
   readonly endpoint?: string;
   readonly refusals: readonly Problem[];
   readonly warnings: readonly Problem[];
@@ -159,6 +160,7 @@ export function understand(spec: Spec, surveyed: Facts): Situation {
     distro,
     ledger: withMove(basis, { map, ...(change && { endpoint: change }) }),
     believed: addresses.believed,
+    addresses,
     warnings: addresses.warnings,
     refusals: [...refusals, ...decided, ...addresses.refusals, ...endpointRefusals],
   };

@@ -16,6 +16,11 @@ export function pemBlocksIn(content: string): { certificate?: string; key?: stri
   };
 }
 
+/** Whether a file holds a private key, in PEM or in a kubeconfig, or the keys for encryption at rest. */
+export function holdsKey(content: string): boolean {
+  return /PRIVATE KEY-----|\bclient-key-data"?:|\bkind"?: *["']?EncryptionConfig/.test(content);
+}
+
 export function parseCertificate(pem: string | undefined): X509Certificate | undefined {
   try {
     return pem ? new X509Certificate(pem) : undefined;

@@ -71,17 +71,33 @@ export function setFlag(content: string, name: string, value: string): string {
   return editText(content, (text) => withFlag(text, name, quotable(value)));
 }
 
+/** Whether a manifest, a unit, an environment file or etcd's YAML turns a switch on, in any way that etcd reads. */
+export function isSwitchedOn(content: string, name: string): boolean {
+  const text = withoutMark(content).replace(/(?:^[ \t]*[#;]|[ \t]#).*/gm, "");
+  const [variable, on] = [etcdVariable(name), String.raw`["']?(?!(?:false|f|0|no|n|off)\b)[^\s"']`];
+  const forms = [
+    String.raw`(?<![\w-])--?${name}(?:=${on}|(?![\w=-]))`,
+    String.raw`\b${variable}[ \t]*=[ \t]*${on}`,
+    String.raw`\b${variable}["']?,?\s+["']?value["']?:\s*${on}`,
+    String.raw`\bvalue["']?:\s*${on}\S*\s+["']?name["']?:\s*["']?${variable}\b`,
+    String.raw`(?<![\w-])${name}["']?[ \t]*:[ \t]*${on}`,
+  ];
+  return new RegExp(forms.join("|"), "i").test(text);
+}
+
 export function dropFlag(content: string, name: string): string {
   const variable = etcdVariable(name);
-  const item = String.raw`["']?--${name}(?:(?:=|${NEXT_ITEM})${VALUE})?["']?`;
-  const assignment = String.raw`(?:export +)?${variable}=.*|Environment=["']?${variable}=\S*`;
-  const line = String.raw`[ \t]*(?:- +(?:["']?--${name}=.*|${item})|${assignment})`;
+  const item = String.raw`["']?--?${name}(?:(?:=|${NEXT_ITEM})${VALUE})?["']?`;
+  const assignment = String.raw`(?:export +)?${variable}[ \t]*=.*|Environment=["']?${variable}=\S*|(?<![ \t])["']?${name}["']?[ \t]*:[ \t].*`;
+  const [named, valued] = [String.raw`name: *["']?${variable}["']?`, String.raw`value: *["']?\w+["']?`];
+  const pair = String.raw`(?:${named}.*\r?\n[ \t]*${valued}|${valued}.*\r?\n[ \t]*${named}|\{ *${named}, *${valued} *\}).*`;
+  const line = String.raw`[ \t]*(?:- +(?:["']?--?${name}=.*|${item}(?:[ \t]+#.*|[ \t]*)|${pair})|${assignment})`;
   const value = String.raw`(?:"[^\s"]*"|'[^\s']*'|[^\s"'\\]*)`;
   const forms = [
     String.raw`^${line}\r?\n|(?:^|\r?\n)${line}(?![^])`,
     String.raw`(?:(?<=[[,])\s*${item}\s*,|,\s*${item}(?=\s*\]))${OUTSIDE_COMMENT}`,
     String.raw`(?<!\w)(["']?)${variable}=(?<=^Environment=.*)[^\s"']*\1`,
-    String.raw`[ \t]?--${name}${OUTSIDE_COMMENT}(?:[= ](?!-)${value}|(?![\w-]))`,
+    String.raw`[ \t]?(?<![\w-])--?${name}${OUTSIDE_COMMENT}(?:[= ](?!-)${value}|(?![\w-]))`,
   ];
   return editText(content, (text) => forms.reduce((rest, form) => rest.replace(new RegExp(form, "gm"), ""), text));
 }

@@ -4,9 +4,16 @@ import { promisify } from "node:util";
 import * as x509 from "@peculiar/x509";
 import { parseAddress } from "./address.ts";
 
+/** How far the clocks that will judge a certificate are from ours. */
+export interface Clocks {
+  readonly slowest: number;
+  readonly fastest: number;
+}
+
 export interface Signer {
   readonly certificate: string;
   readonly key: string;
+  readonly clocks?: Clocks;
 }
 
 const YEAR = 365 * 24 * 3600 * 1000;
@@ -36,6 +43,10 @@ function publicPartOf(key: string): Uint8Array<ArrayBuffer> {
   return new Uint8Array(createPublicKey(key).export({ type: "spki", format: "der" }));
 }
 
+function after(lifetime: number, { clocks }: Signer): number {
+  return Date.now() + (clocks?.fastest ?? 0) + lifetime;
+}
+
 async function signedBy(
   signer: Signer,
 ): Promise<Pick<x509.X509CertificateCreateWithKeyParams, "issuer" | "notBefore" | "signingAlgorithm" | "signingKey">> {
@@ -44,7 +55,7 @@ async function signedBy(
   const pkcs8 = new Uint8Array(key.export({ type: "pkcs8", format: "der" }));
   return {
     issuer: new x509.X509Certificate(signer.certificate).subjectName,
-    notBefore: new Date(Date.now() - BACKDATE),
+    notBefore: new Date(Date.now() + (signer.clocks?.slowest ?? 0) - BACKDATE),
     signingAlgorithm: algorithm,
     signingKey: await crypto.subtle.importKey("pkcs8", pkcs8, algorithm, false, ["sign"]),
   };
@@ -57,7 +68,7 @@ export async function issueAdministrator(signer: Signer): Promise<{ cert: string
   const issued = await x509.X509CertificateGenerator.create({
     ...(await signedBy(signer)),
     subject: "O=system:masters, CN=kubemend",
-    notAfter: new Date(Date.now() + YEAR / 365),
+    notAfter: new Date(after(YEAR / 365, signer)),
     publicKey: publicPartOf(key),
     extensions: [new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.clientAuth])],
   });
@@ -68,7 +79,7 @@ export async function issueAdministrator(signer: Signer): Promise<{ cert: string
 export async function reissue(
   certificate: string,
   signer: Signer,
-  wanted: { names: readonly string[]; commonName?: string; key?: string },
+  wanted: { names: readonly string[]; commonName?: string; key?: string; notAfter?: number },
 ): Promise<string> {
   const old = new x509.X509Certificate(certificate);
   const authority = new x509.X509Certificate(signer.certificate);
@@ -84,7 +95,7 @@ export async function reissue(
       ? new x509.Name(old.subjectName.toJSON().map((part) => ("CN" in part ? { CN: [commonName] } : part)))
       : old.subjectName,
     ...(await signedBy(signer)),
-    notAfter: new Date(Math.min(Date.now() + lifetime, authority.notAfter.getTime())),
+    notAfter: new Date(Math.min(wanted.notAfter ?? after(lifetime, signer), authority.notAfter.getTime())),
     publicKey: wanted.key ? publicPartOf(wanted.key) : old.publicKey,
 
     extensions: [

@@ -9,6 +9,7 @@ import { RepairError } from "../problem.ts";
 import { findSigner, keysOn } from "../survey/certificates.ts";
 import type { HostFacts, HostFile } from "../survey/facts.ts";
 import type { Run } from "./context.ts";
+import { accessLike } from "./key-files.ts";
 import type { Write } from "./write.ts";
 
 async function sign(run: Run, certificate: string, signing: Signing): Promise<{ certificate: string; key?: string }> {
@@ -49,14 +50,17 @@ export async function render(run: Run, source: HostFacts, all: readonly FileEdit
     }),
   );
   const removals = all.filter((edit) => isRemoval(edit) && edit.path in source.files).map(({ path }) => ({ path }));
-  const like = (path: string): HostFile | undefined =>
-    copying || !(path in source.files) ? sourceOf(path) : undefined;
+  const isRewound = (path: string): boolean => isInside(originOf(path), RUNS_FOLDER);
+  const like = (path: string): Write["like"] => {
+    const model = copying || !(path in source.files) ? sourceOf(path) : undefined;
+    return model && !isRewound(path) ? accessLike(source, originOf(path), model) : model;
+  };
   return [
     ...[...contents].map(([path, content]) => ({
       path,
       content,
       like: like(path),
-      rewound: isInside(originOf(path), RUNS_FOLDER),
+      rewound: isRewound(path),
     })),
     ...removals,
   ];

@@ -7,8 +7,15 @@ import {
   pemBlocksIn,
   usualKeyPaths,
 } from "../formats/certificate.ts";
-import { type Kubeconfig, type PemSource, readKubeconfig } from "../formats/kubeconfig.ts";
+import {
+  type ClusterEntry,
+  type Kubeconfig,
+  type PemSource,
+  readClusters,
+  readKubeconfig,
+} from "../formats/kubeconfig.ts";
 import type { Signer } from "../formats/signing.ts";
+import { clocksOf } from "./clocks.ts";
 import type { HostFacts, Probe } from "./facts.ts";
 
 export function pemOf(host: Probe, { pem, path }: PemSource): string {
@@ -20,31 +27,42 @@ export function kubeconfigAt(host: Probe, path: string | undefined): Kubeconfig 
 }
 
 /** The fingerprint of the CA that a kubeconfig trusts. */
-export function clusterOf(host: Probe, kubeconfig: Kubeconfig | undefined): string | undefined {
+export function clusterOf(host: Probe, kubeconfig: ClusterEntry | undefined): string | undefined {
   return kubeconfig && parseCertificate(pemOf(host, kubeconfig.authority))?.fingerprint256;
+}
+
+/** The entries of a kubeconfig that trust this cluster's CA, and the others. */
+export function entriesIn(host: Probe, path: string, cluster: string): Record<"ours" | "others", ClusterEntry[]> {
+  const all = readClusters(host.files[path]?.content ?? "");
+  const { ours = [], others = [] } = Object.groupBy(all, (entry) =>
+    clusterOf(host, entry) === cluster ? "ours" : "others",
+  );
+  return { ours, others };
 }
 
 export function readCertificates(host: Probe): Pick<HostFacts, "certificates" | "authorities"> {
   const blocks = Object.entries(host.files).map(([path, { content }]) => ({ path, ...pemBlocksIn(content) }));
   const found = blocks.flatMap(({ path, certificate: pem }) => {
     const certificate = parseCertificate(pem);
-    return certificate ? [{ path, certificate, notAfter: Date.parse(certificate.validTo) }] : [];
+    if (!certificate) return [];
+    return [
+      { path, certificate, notBefore: Date.parse(certificate.validFrom), notAfter: Date.parse(certificate.validTo) },
+    ];
   });
   const authorities = found.filter(({ certificate }) => certificate.ca);
   return {
-    authorities: authorities.map(({ path, certificate, notAfter }) => ({
-      path,
-      notAfter,
+    authorities: authorities.map(({ certificate, ...rest }) => ({
+      ...rest,
       fingerprint: certificate.fingerprint256,
     })),
     certificates: found
       .filter(({ certificate }) => !certificate.ca)
-      .map(({ path, certificate, notAfter }) => {
+      .map(({ path, certificate, ...validity }) => {
         const likely = [path, ...usualKeyPaths(path)];
         const keys = blocks.toSorted((a, b) => Number(likely.includes(b.path)) - Number(likely.includes(a.path)));
         return {
           path,
-          notAfter,
+          ...validity,
           commonName: commonNameOf(certificate),
           names: namesOf(certificate),
           authority: authorities.find(
@@ -67,7 +85,7 @@ export function findSigner(
   );
   const certificate = parseCertificate(pem);
   const key = certificate && keys.find((candidate) => keyFits(certificate, candidate));
-  return certificate && key ? { certificate: certificate.toString(), key } : undefined;
+  return certificate && key ? { certificate: certificate.toString(), key, clocks: clocksOf(hosts) } : undefined;
 }
 
 export function keysOn(host: Probe): string[] {

@@ -5,6 +5,7 @@ import type { Flags } from "../formats/flags.ts";
 import type { Ledger, Progress } from "../formats/ledger.ts";
 import type { Mount } from "../formats/static-pod.ts";
 import type { Problem } from "../problem.ts";
+import type { Kit } from "./kit.ts";
 import type { NetworkFacts } from "./network.ts";
 import type { SweepFacts } from "./sweep/facts.ts";
 
@@ -66,6 +67,7 @@ export interface CertificateFacts {
   readonly path: string;
   readonly commonName: string;
   readonly names: readonly string[];
+  readonly notBefore?: number;
   readonly notAfter: number;
   /** Fingerprint of the CA that signed it, if that is on this host. */
   readonly authority?: string;
@@ -75,6 +77,7 @@ export interface CertificateFacts {
 export interface AuthorityFacts {
   readonly path: string;
   readonly fingerprint: string;
+  readonly notBefore?: number;
   readonly notAfter: number;
 }
 
@@ -201,13 +204,6 @@ export interface KitFile {
   readonly package?: string;
   /** What it leads to, if it is a symbolic link. */
   readonly target?: string;
-}
-
-/** What a host has installed in order to be a node: programs, their settings, and images. */
-export interface Kit {
-  readonly files: readonly KitFile[];
-  readonly images: readonly string[];
-  readonly imageBytes: number;
 }
 
 /** The file named by `kubemend:inventory`. It may hold passwords, so it never goes into a plan. */

@@ -1,5 +1,8 @@
 import type { Problem } from "../../problem.ts";
 import { isCore } from "../../spec/spec.ts";
+import { clusterOffset, clusterTime } from "../../survey/clocks.ts";
+import { CLOCK_TOLERANCE, isOursToSign } from "../files/certificates.ts";
+import { isClustersOwn } from "../files/credentials.ts";
 import { listOf } from "../files/describe.ts";
 import { daysLeft, EXPIRY_WARNING_DAYS } from "../files/file-changes.ts";
 import { placesOf } from "../files/places.ts";
@@ -7,14 +10,18 @@ import { reachable, type Situation } from "../situation/situation.ts";
 
 export function expiryWarnings(situation: Situation): Problem[] {
   const { facts, spec, distro, ledger } = situation;
-  return reachable(situation).flatMap(({ node, host }) => {
+  const now = clusterTime(facts);
+  return reachable(situation).flatMap((site) => {
+    const { node, host } = site;
     const paths = placesOf(host, distro, ledger.cluster).map(({ path }) => path);
-    const soon = (items: readonly { path: string; notAfter: number }[]): { path: string; days: number }[] =>
+    const soon = <T extends { path: string; notAfter: number }>(items: readonly T[]): (T & { days: number })[] =>
       items
-        .map((item) => ({ path: item.path, days: daysLeft(item, facts.now) }))
-        .filter(({ path, days }) => paths.includes(path) && days >= 0 && days < EXPIRY_WARNING_DAYS);
-    const leaves = spec.renewCertificates ? [] : soon(host.certificates);
+        .map((item) => ({ ...item, days: daysLeft(item, now) }))
+        .filter(({ path, days }) => paths.includes(path) && days < EXPIRY_WARNING_DAYS);
+    const due = soon(host.certificates);
+    const leaves = due.filter((one) => !spec.renewCertificates && one.days >= 0 && isOursToSign(situation, site, one));
     const days = Math.min(...leaves.map((leaf) => leaf.days));
+    const left = due.filter((one) => one.days < 0 && one.authority && !isOursToSign(situation, site, one));
     return [
       ...(leaves.length > 0
         ? [
@@ -25,11 +32,32 @@ export function expiryWarnings(situation: Situation): Problem[] {
             },
           ]
         : []),
-      ...soon(isCore(node) ? host.authorities : []).map((ca) => ({
+      ...left.map((one) => ({
         node: node.name,
-        found: `the CA ${ca.path} will expire in ${ca.days} days.`,
-        remedy: "kubemend never changes a CA.",
+        found: `the certificate of ${JSON.stringify(one.commonName)} in ${one.path} has expired, and stays so.`,
+        remedy: isClustersOwn(host, one, node.login.user)
+          ? "Its CA has expired too, or that CA's key is on no listed host."
+          : "kubemend renews only the cluster's own. If its holder is to have access, issue another.",
       })),
+      ...soon(isCore(node) ? host.authorities : [])
+        .filter((ca) => ca.days >= 0)
+        .map((ca) => ({
+          node: node.name,
+          found: `the CA ${ca.path} will expire in ${ca.days} days.`,
+          remedy: "kubemend never changes a CA.",
+        })),
     ];
   });
+}
+
+export function clockWarnings({ facts }: Situation): Problem[] {
+  const offset = clusterOffset(Object.values(facts.hosts));
+  if (Math.abs(offset) <= CLOCK_TOLERANCE) return [];
+  const minutes = Math.round(Math.abs(offset) / 60_000);
+  return [
+    {
+      found: `This machine's clock is ${minutes} minutes ${offset < 0 ? "ahead of" : "behind"} the masters'.`,
+      remedy: "Set the one that is wrong. A certificate that is signed meanwhile is valid by both.",
+    },
+  ];
 }

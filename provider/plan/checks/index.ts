@@ -9,9 +9,10 @@ import type { Step } from "../step.ts";
 import { budgetRefusals, unreachableLeavers } from "./drains.ts";
 import { endpointRefusals, unplacedBalancers } from "./endpoint.ts";
 import { alarmRefusals, diskRefusals, redirectRefusals } from "./etcd.ts";
-import { expiryWarnings } from "./expiry.ts";
+import { clockWarnings, expiryWarnings } from "./expiry.ts";
 import { inheritedAddresses, oversizedFiles, undecidableFiles, unreadableFiles } from "./host-files.ts";
 import { lastKeyRefusals, signingRefusals } from "./keys.ts";
+import { emptyFileRefusals, emptyFileWarnings, recoveryFlagRefusals } from "./needed-files.ts";
 import { addsMasters, roleRefusals, unlistedNodes } from "./roles.ts";
 import { unusedSettings } from "./settings.ts";
 
@@ -36,6 +37,8 @@ export function refusalsFor(situation: Situation, steps: readonly Step[]): Probl
     ...alarmRefusals(situation),
     ...undecidableFiles(situation),
     ...unreadableFiles(situation),
+    ...emptyFileRefusals(situation, steps),
+    ...recoveryFlagRefusals(situation),
     ...oversizedFiles(situation),
     ...redirectRefusals(situation),
     ...sweepRefusals(situation),
@@ -62,6 +65,8 @@ export function warningsFor(situation: Situation, steps: readonly Step[], deferr
     })),
     ...(addsMasters(situation) ? [] : inheritedAddresses(situation)),
     ...expiryWarnings(situation),
+    ...clockWarnings(situation),
+    ...emptyFileWarnings(situation, steps),
     // What would follow a move is of no use where the distribution rules the repair out.
     ...(lifecycleOf(situation).refusals(situation).length > 0 ? [] : sweepWarnings(situation)),
   ];

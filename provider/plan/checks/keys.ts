@@ -1,13 +1,15 @@
 import { unique } from "../../collections.ts";
 import { usualKeyPaths } from "../../formats/certificate.ts";
 import type { Problem } from "../../problem.ts";
+import { clusterTime } from "../../survey/clocks.ts";
 import { BACKUP, type HostFacts } from "../../survey/facts.ts";
+import { isClustersOwn } from "../files/credentials.ts";
 import { listOf } from "../files/describe.ts";
 import { daysLeft } from "../files/file-changes.ts";
 import { loses, type Situation } from "../situation/situation.ts";
 import type { FileEdit, Step } from "../step.ts";
 
-function editsOf(step: Step): readonly FileEdit[] {
+export function editsOf(step: Step): readonly FileEdit[] {
   return step.kind === "edit" ? step.edits : "copy" in step ? step.copy.files : [];
 }
 
@@ -40,7 +42,7 @@ export function signingRefusals(situation: Situation, steps: readonly Step[]): P
         },
       ];
     }
-    if (daysLeft(authority, facts.now) < 0) {
+    if (daysLeft(authority, clusterTime(facts)) < 0) {
       return [
         {
           node,
@@ -73,6 +75,7 @@ export function lastKeyRefusals(situation: Situation): Problem[] {
       host.certificates.some(
         (leaf) =>
           leaf.authority === fingerprint &&
+          isClustersOwn(host, leaf) &&
           Object.values(host.components).some(({ files }) => files.includes(leaf.path)),
       ),
     );

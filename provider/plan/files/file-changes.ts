@@ -8,6 +8,7 @@ import { followNames, followUrls, rosterChange } from "../../formats/roster.ts";
 import { BYTES } from "../../formats/text.ts";
 import { runsKubelet } from "../../spec/spec.ts";
 import { kubeconfigAt } from "../../survey/certificates.ts";
+import { clusterTime } from "../../survey/clocks.ts";
 import { apiPortOf } from "../../survey/endpoints.ts";
 import type { CertificateFacts } from "../../survey/facts.ts";
 import { endpointOf, followMoves } from "../situation/endpoint.ts";
@@ -15,8 +16,10 @@ import { fileWithFlag } from "../situation/evidence.ts";
 import { mapOf, movesAwaiting, movesFor } from "../situation/pending.ts";
 import { nodeObject, type Situation } from "../situation/situation.ts";
 import type { FileEdit } from "../step.ts";
+import { isOursToSign, startsLater } from "./certificates.ts";
 import { type FileContext, hasMoved, turnoverAt } from "./context.ts";
 import { hostsFileChanges, isHostsFile } from "./hosts.ts";
+import { recoveryChanges } from "./recovery-flags.ts";
 
 export const EXPIRY_WARNING_DAYS = 30;
 
@@ -58,8 +61,10 @@ function certificateChanges(context: FileContext): Change[] {
   const certificate = host.certificates.find((one) => one.path === path);
   if (!certificate) return [];
   const names = wantedNames(context, certificate);
-  const due = daysLeft(certificate, situation.facts.now) < (situation.spec.renewCertificates ? EXPIRY_WARNING_DAYS : 0);
-  if (!due && sameItems(names, certificate.names)) return [];
+  const margin = situation.spec.renewCertificates ? EXPIRY_WARNING_DAYS : 0;
+  const due =
+    daysLeft(certificate, clusterTime(situation.facts)) < margin || startsLater(situation, context, certificate);
+  if ((!due && sameItems(names, certificate.names)) || !isOursToSign(situation, context, certificate)) return [];
   return [{ kind: "sign", authority: certificate.authority ?? "", names }];
 }
 
@@ -164,6 +169,7 @@ export function changesFor(context: FileContext): Change[] {
     ...moving,
     ...serverChanges(context),
     ...nodeIpChanges(context),
+    ...recoveryChanges(host, path),
     ...dialOrderChanges(context),
     ...checksumChanges(context, original),
     ...rosterChanges(context, moved),

@@ -16,6 +16,7 @@ import { podsOf } from "../../survey/components.ts";
 import { type Component, type ComponentName, COMPONENTS, type HostFacts, type Service } from "../../survey/facts.ts";
 import { unitFor, unitNamed } from "../../survey/units.ts";
 import type { Part } from "../owner.ts";
+import { isForeignPem } from "./credentials.ts";
 
 /** A file that kubemend looks after, and who must restart when it changes. */
 export interface Place {
@@ -82,6 +83,8 @@ export function placesOf(host: HostFacts, distro: Distro, cluster: string): Plac
     return running ? [{ service, running, files: [...(service.reads ?? []), ...(unit?.definition ?? [])] }] : [];
   });
   return Object.keys(host.files).flatMap((path): Place[] => {
+    // A registry's folder is copied whole.
+    if (isForeignPem(host, path) && !path.includes("/certs.d/")) return [];
     const readers = components.filter(({ files }) => files.includes(path));
     if (readers[0]) {
       const part = partOf(readers[0].name);

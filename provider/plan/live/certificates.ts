@@ -1,6 +1,7 @@
 import { sameItems, unique } from "../../collections.ts";
 import type { Signing } from "../../formats/change.ts";
 import type { HostFacts } from "../../survey/facts.ts";
+import { isOursToSign } from "../files/certificates.ts";
 import { describeEdit } from "../files/describe.ts";
 import { wantedNames } from "../files/file-changes.ts";
 import { placesOf } from "../files/places.ts";
@@ -25,7 +26,7 @@ export function renamingsOf({ situation, relocations }: PendingMove, { node, hos
   return host.certificates.flatMap((certificate) => {
     const { path, authority = "", names: before } = certificate;
     const after = wantedNames({ situation, node, host: afterwards, path, rosters: true }, certificate);
-    return paths.includes(path) && !sameItems(before, after)
+    return paths.includes(path) && !sameItems(before, after) && isOursToSign(situation, { node, host }, certificate)
       ? [{ path, authority, before, after, during: unique([...before, ...after]) }]
       : [];
   });

@@ -35,7 +35,9 @@ export async function rewriterFor(
       if (typeof signer === "string")
         throw new Hopeless(`The certificate in ${place} cannot be signed again: ${signer}.`);
       const names = unique(namesOf(certificate).map((name) => mapAddresses(name, map)));
-      return { pem, next: (await reissue(certificate.toString(), signer, { names })).replaceAll("\n", newlineOf(pem)) };
+      // It may be a person's, so it gains no time.
+      const next = await reissue(certificate.toString(), signer, { names, notAfter: Date.parse(certificate.validTo) });
+      return { pem, next: next.replaceAll("\n", newlineOf(pem)) };
     });
   const signed = await Promise.all(signing);
   return (text) => signed.reduce((edited, { pem, next }) => edited.replaceAll(pem, next), mapAddresses(text, map));

@@ -2,6 +2,7 @@ import type { X509Certificate } from "node:crypto";
 import { parseCertificate, pemBlocksIn, usualKeyPaths } from "../../formats/certificate.ts";
 import type { Signer } from "../../formats/signing.ts";
 import { findSigner, keysOn } from "../certificates.ts";
+import { clusterTime } from "../clocks.ts";
 import type { Fleet } from "../fleet.ts";
 import type { SweptHost } from "./facts.ts";
 
@@ -34,7 +35,9 @@ export function signerOf(fleet: Pick<Fleet, "hosts" | "credentials">, certificat
     authorities.filter(({ path }) => hasSigned(files[path]?.content, certificate)),
   );
   if (!authority) return `its CA (${certificate.issuer.replaceAll("\n", ", ")}) is on no host`;
-  if (authority.notAfter < Date.now()) return `its CA ${authority.path} has expired`;
+  const now = clusterTime({ now: Date.now(), hosts: fleet.hosts });
+  if (authority.notAfter < now) return `its CA ${authority.path} has expired`;
+  if (Date.parse(certificate.validTo) < now) return "it has expired, and only the cluster's own are renewed";
   return (
     findSigner(authority.fingerprint, hosts, [...fleet.credentials.caKeys, ...hosts.flatMap(keysOn)]) ??
     `the key of its CA ${authority.path} is neither beside it, nor under caKeyPaths, nor in the secret kubemend:caKeys`

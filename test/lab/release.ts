@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import { cached, source } from "./cache.ts";
 import { debianRoot, looseEtcd } from "./debian.ts";
+import { etcdFolder } from "./etcd-versions.ts";
 import { lines, writeTree } from "./files.ts";
 import { bash, run } from "./process.ts";
 import { IMAGE_REPOSITORY, SHELL_IMAGE } from "./system.ts";
@@ -9,6 +10,7 @@ import { IMAGE_REPOSITORY, SHELL_IMAGE } from "./system.ts";
 export interface Versions {
   kubernetes?: string;
   debianEtcd?: boolean;
+  etcd?: string;
 }
 
 export interface Release {
@@ -88,7 +90,8 @@ async function packImages(cwd: string, programs: string[], tags: string[]) {
 /** The packages and images of one version of Kubernetes. */
 export async function release(versions: Versions = {}): Promise<Release> {
   const kubernetes = await (versions.kubernetes ? condaKubernetes(versions.kubernetes) : folderOnPath("kubeadm"));
-  const etcd = versions.debianEtcd ? join(await looseEtcd(), "usr/local/bin") : await folderOnPath("etcdutl");
+  const etcdctl = versions.debianEtcd ? join(await looseEtcd(), "usr/local/bin") : await folderOnPath("etcdutl");
+  const etcd = versions.etcd ? etcdFolder(versions.etcd) : etcdctl;
   const kubeadm = join(kubernetes, "kubeadm");
   const [version] = (await run([kubeadm, "version", "-o", "short"])).match(/v\d+\.\d+\.\d+/)!;
   const etcdTag = `${(await run([join(etcd, "etcd"), "--version"])).match(/\d+\.\d+\.\d+/)}-0`;
@@ -98,7 +101,7 @@ export async function release(versions: Versions = {}): Promise<Release> {
     [etcdTag, await debianRoot(), source("release.ts")],
     async (cwd) => {
       await writeTree(join(cwd, "root"), PACKAGE_FILES);
-      await run(bash(INSTALL_PACKAGES, kubernetes, etcd), { cwd });
+      await run(bash(INSTALL_PACKAGES, kubernetes, etcdctl), { cwd });
       const wanted = await run([kubeadm, "config", "images", "list", `--kubernetes-version=${version}`]);
       const names = [...wanted.match(/(kube-[\w-]+|pause):\S+/g)!, `etcd:${etcdTag}`];
       await packImages(cwd, [kubernetes, etcd], [SHELL_IMAGE, ...names.map((name) => `${IMAGE_REPOSITORY}/${name}`)]);

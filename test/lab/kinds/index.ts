@@ -3,6 +3,7 @@ import { OKD_KINDS } from "./okd/index.ts";
 import { RKE2_KINDS } from "./rke2/index.ts";
 import { KUBEKEY_KINDS } from "./kubekey/index.ts";
 import { KUBEASZ_KINDS } from "./kubeasz/index.ts";
+import { ETCD_KINDS } from "./etcd-versions.ts";
 import { external } from "./external.ts";
 import { ha, lone, old, previous } from "./stacked.ts";
 
@@ -12,6 +13,7 @@ export const KINDS = [
   external,
   old,
   previous,
+  ...ETCD_KINDS,
   ...KUBEASZ_KINDS,
   ...KUBEKEY_KINDS,
   ...RKE2_KINDS,

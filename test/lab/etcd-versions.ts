@@ -1,0 +1,10 @@
+import { join } from "node:path";
+import { CACHE } from "./paths.ts";
+
+/** Keeps stale members in its database. */
+export const ETCD_3_5 = "3.5.16";
+/** Leaves unset fields out of its log. */
+export const ETCD_3_7 = "3.7.5";
+
+/** Where scripts/with-tools puts that version's server, and the one tool with which it restores a snapshot. */
+export const etcdFolder = (version: string) => join(CACHE, `etcd-${version}`);

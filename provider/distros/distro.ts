@@ -67,7 +67,7 @@ export interface Distro {
   readonly keys?: readonly string[];
   /** Ports beside the API's for which balancers list the masters. */
   readonly balancedPorts?: readonly number[];
-  /** Its way of rebuilding etcd from a survivor does not give the cluster a new id. */
+  /** Its own way of rebuilding etcd from a survivor, which the owner may use too, does not give the cluster a new id. */
   readonly keepsClusterId?: boolean;
   /** Its own programs set a new node up, with the runtime and the firewall, so those are not compared with a sibling's. */
   readonly setsUpHosts?: boolean;
@@ -99,6 +99,8 @@ export interface Distro {
   readonly kubeletServingPair: readonly string[];
   /** Shell patterns of the installer's own records, which must not bring an old address back. */
   readonly installerFiles: readonly string[];
+  /** Further files of the owner's that follow a move, where no pattern tells them from the installer's own. */
+  readonly ownersFiles?: (host: Probe) => string[];
   /** Whether one of those is this cluster's, where a host may keep the records of several. */
   readonly isOurs?: (host: Probe, path: string, cluster: string) => boolean;
   /** What the operator should know of the installer when the cluster changes. */

@@ -21,7 +21,7 @@ export interface Signing {
 /** One change to a file, as plain data that holds none of the file's content. */
 export type Change =
   | { readonly kind: "addresses"; readonly map: AddressMap }
-  | { readonly kind: "server"; readonly url: string }
+  | { readonly kind: "server"; readonly url: string; readonly cluster?: string }
   | { readonly kind: "flag"; readonly name: string; readonly value?: string }
   | { readonly kind: "setting"; readonly name: string; readonly value: string }
   | { readonly kind: "move-hosts"; readonly map: AddressMap; readonly known: Readonly<Record<string, string>> }
@@ -54,7 +54,7 @@ function applyChange(content: string, change: Change): string {
     case "addresses":
       return mapAddresses(content, change.map);
     case "server":
-      return setServer(content, change.url);
+      return setServer(content, change.url, change.cluster);
     case "flag":
       return change.value === undefined ? dropFlag(content, change.name) : setFlag(content, change.name, change.value);
     case "setting":

@@ -1,8 +1,9 @@
 import { unique } from "../../collections.ts";
 import { addressesIn, describeMap, mapWithin } from "../../formats/address.ts";
+import { readBackends } from "../../formats/balancer.ts";
 import { applyTextChanges, type Change } from "../../formats/change.ts";
 import { readHosts } from "../../formats/hosts-file.ts";
-import { readKubeconfig } from "../../formats/kubeconfig.ts";
+import { serverOf } from "../../formats/kubeconfig.ts";
 import type { HostFacts } from "../../survey/facts.ts";
 import type { FileEdit } from "../step.ts";
 
@@ -20,7 +21,7 @@ function describeChange(before: string, change: Change, certified: readonly stri
     case "move-hosts":
       return describeMap(mapWithin(before, change.map));
     case "server":
-      return `server ${readKubeconfig(before)?.server} => ${change.url}`;
+      return `server ${serverOf(before, change.cluster)} => ${change.url}`;
     case "flag":
       return change.value === undefined ? `drop --${change.name}` : `set --${change.name}=${change.value}`;
     case "point-name":
@@ -41,9 +42,12 @@ function describeChange(before: string, change: Change, certified: readonly stri
     }
     case "bgp-peers":
     case "etcd-endpoints":
-    case "backends":
     case "vrrp-peers":
       return difference(addressesIn(before), addressesIn(after)) || "rename a server";
+    case "backends": {
+      const hosts = (text: string): string[] => readBackends(text).map(({ host }) => host);
+      return difference(hosts(before), hosts(after)) || "rename a server";
+    }
     case "vrrp-backup":
       return "start as BACKUP";
     case "set-aside":

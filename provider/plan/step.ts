@@ -80,7 +80,7 @@ export type Action =
       readonly name: string;
       readonly peerUrl: string;
     }
-  | { readonly kind: "adopt-data"; readonly node: string; readonly dataDir: string }
+  | { readonly kind: "adopt-data"; readonly node: string; readonly dataDir: string; readonly walDir?: string }
   | {
       readonly kind: "reunite";
       readonly peerUrls: Readonly<Record<string, string>>;

@@ -1,30 +1,52 @@
 import { createHash } from "node:crypto";
-import { mkdtemp, readFile, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { outcomeOf, spawnSsh } from "./process.ts";
-import { sshInvocation, type Target } from "./ssh-options.ts";
+import { spawnSsh } from "./process.ts";
+import { complaintOf, dial, LOGIN_SECONDS, LoginError } from "./ssh-dialling.ts";
+import { socketFolder, sshInvocation, type Target } from "./ssh-options.ts";
 
-/** The key that a host presents, read without logging in. Unlike ssh-keyscan, this works through a jump host. */
-export async function scanHostKey(target: Target): Promise<string | undefined> {
-  const folder = await mkdtemp(join(tmpdir(), "kubemend-"));
+async function scan(target: Target, patient: boolean): Promise<string> {
+  const folder = socketFolder();
   try {
     const seen = join(folder, "seen");
+    await writeFile(seen, "");
     const login = { ...target.login, hostKey: undefined };
     const passwords = { ...target.passwords, privateKey: undefined };
-    const { args, env } = sshInvocation({ ...target, login, passwords }, folder);
+    const { args, env } = sshInvocation({ ...target, login, passwords }, folder, { patient });
     const scanning = [
       "StrictHostKeyChecking=accept-new",
-      `UserKnownHostsFile="${seen}"`,
+      `UserKnownHostsFile=${seen}`,
       "GlobalKnownHostsFile=/dev/null",
+      "NoHostAuthenticationForLocalhost=no",
       "PreferredAuthentications=none",
       "ControlPath=none",
+      "IgnoreUnknown=*",
+      "KnownHostsCommand=none",
     ].flatMap((option) => ["-o", option]);
-    await outcomeOf(spawnSsh("ssh", [...scanning, ...args, "--", target.login.host, "true"], { env, timeout: 30_000 }));
-    return /^\S+ (\S+ \S+)/.exec(await readFile(seen, "utf8").catch(() => ""))?.[1];
+    const all = [...scanning, ...args, "--", target.login.host, "true"];
+    const ssh = spawnSsh("ssh", all, { env, timeout: LOGIN_SECONDS * 1000 });
+    ssh.stdout.resume();
+    const complaint = await complaintOf(ssh);
+    const key = /^\S+ (\S+ \S+)/.exec(await readFile(seen, "utf8"))?.[1];
+    if (!key) throw new LoginError(complaint || `it did not finish within ${LOGIN_SECONDS} s`);
+    return key;
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
+}
+
+/** The key that a host presents, read without logging in. Unlike ssh-keyscan, this works through a jump host. */
+export function presentedKey(target: Target): Promise<string | LoginError> {
+  return dial(target.login, (patient) => scan(target, patient)).catch((error: unknown) => {
+    if (error instanceof LoginError) return error;
+    throw error;
+  });
+}
+
+/** For a caller that goes on to log in, and then learns why there is no key. */
+export async function scanHostKey(target: Target): Promise<string | undefined> {
+  const key = await presentedKey(target);
+  return typeof key === "string" ? key : undefined;
 }
 
 export function hostKeyFingerprint(key: string): string {

@@ -1,130 +1,111 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
-import { setImmediate } from "node:timers/promises";
 import pLimit from "p-limit";
 import { joinHostPort } from "../formats/address.ts";
 import { mebibytes } from "../formats/size.ts";
 import { COMMAND_SECONDS, LARGEST_OUTPUT, TRANSFER_SECONDS } from "../limits.ts";
 import { RepairError } from "../problem.ts";
-import { codeOf, isRunning, lastLines, type Outcome, outcomeOf, spawnSsh } from "./process.ts";
-import { quote, type Script } from "./shell.ts";
-import { sshInvocation, type Target } from "./ssh-options.ts";
+import { codeOf, lastLines, type Outcome, outcomeOf } from "./process.ts";
+import { type Script, sh } from "./shell.ts";
+import { LoginError } from "./ssh-dialling.ts";
+import { afterReady, loaderOf, startOfOutput } from "./ssh-loader.ts";
+import { Master } from "./ssh-master.ts";
+import type { Target } from "./ssh-options.ts";
+import { connected, Tunnels } from "./ssh-tunnels.ts";
+
+export { LoginError };
 
 /** Where to connect to reach a port of a host: a forwarded socket, or the host itself. */
 export type Route = { readonly socketPath: string } | { readonly host: string; readonly port: number };
 
-const READY = "kubemend-ready";
-
-// sshd allows 10 sessions per connection; the login itself and the lock hold one each.
+// sshd allows 10 sessions per connection by default; the login itself and the lock hold one each.
 const SESSIONS = 6;
 // sshd starts to drop logins when 10 are under way, and a jump host sees all of ours.
 const logins = pLimit(8);
 // Each command is a process here, and its time limit should not run out on a crowded machine.
 const commands = pLimit(32);
 
-// The script arrives as one line on standard input, so nothing in it shows in a process list. The loop skips
-// the sudo password where sudo did not ask for it, and the rest of the input is left to the script.
-const LOADER = [
-  "while read -r line; do case $line in script:*)",
-  `export LC_ALL=C PATH="$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/sbin"; echo ${READY};`,
-  'eval "$(printf %s "${line#script:}" | base64 -d)"; exit;; esac; done; exit 1',
-].join(" ");
-
-export class LoginError extends Error {}
+// Counted on the host, so the link to it takes none of this.
+const REACH_SECONDS = 15;
+const TURNED_AWAY = /Connection refused|No route to host|is unreachable|Name or service not known/;
 
 /** One multiplexed OpenSSH connection. Scripts run as root. */
 export class Connection {
   readonly name: string;
   readonly #target: Target;
-  readonly #folder = mkdtempSync(join(tmpdir(), "kubemend-"));
-  readonly #control = join(this.#folder, "control");
+  readonly #master: Master;
+  readonly #tunnels: Tunnels;
   readonly #sessions = pLimit(SESSIONS);
-  readonly #forwards = new Map<string, Promise<Route>>();
-  #complaint = "";
-  #master?: ChildProcessWithoutNullStreams;
+  #roundTrip = Infinity;
 
-  private constructor(name: string, target: Target) {
+  private constructor(name: string, target: Target, master: Master) {
     this.name = name;
     this.#target = target;
+    this.#master = master;
+    this.#tunnels = new Tunnels(name, master, (script) => this.start(script));
   }
 
   /** Rejects with a `LoginError` that holds what ssh said. */
   static async open(name: string, target: Target): Promise<Connection> {
-    const connection = new Connection(name, target);
-    try {
-      await logins(() => connection.#logIn());
-      return connection;
-    } catch (error) {
-      connection.close();
-      throw error;
-    }
+    const master = await logins(() => Master.logIn(target));
+    const connection = new Connection(name, target, master);
+    await connection.#timed(() => master.echoes());
+    return connection;
   }
 
-  async #logIn(): Promise<void> {
-    const { program, args, env } = sshInvocation(this.#target, this.#folder);
-    // The remote `cat` ends when this process does, however it dies, and takes the connection with it.
-    const master = spawnSsh(program, [...args, "-M", "-S", this.#control, "--", this.#target.login.host, "cat"], {
-      env,
-    });
-    this.#master = master;
-    master.stderr.on("data", (chunk: Buffer) => (this.#complaint = (this.#complaint + chunk.toString()).slice(-4096)));
-    master.stdin.on("error", () => undefined).write(`${READY}\n`);
-    const timer = setTimeout(() => master.kill(), 40_000);
-    await new Promise<void>((resolve, reject) => {
-      master.stdout.on("data", (chunk: Buffer) => chunk.includes(READY) && resolve());
-      master.on("error", () => reject(new RepairError("The ssh command was not found. Install an OpenSSH client.")));
-      master.on("close", () => reject(new LoginError(this.#complaint.trim() || "the login timed out")));
-    }).finally(() => clearTimeout(timer));
+  /** In milliseconds: the quickest exchange with the host so far, of an echo after the login and the commands since. */
+  get roundTrip(): number {
+    return this.#roundTrip;
   }
 
-  #ssh(options: string[], command: string[], seconds?: number): ChildProcessWithoutNullStreams {
-    // Without the master, ssh would log in afresh and unpinned; the proxy command makes it fail instead.
-    const shared = ["-F", "/dev/null", "-S", this.#control, "-o", "ProxyCommand=false"];
-    const child = spawnSsh("ssh", [...shared, ...options, "host", ...command], { timeout: seconds && seconds * 1000 });
-    // A script that fails early stops reading; its exit code tells why.
-    child.stdin.on("error", () => undefined);
-    return child;
+  async #timed<T>(exchange: () => Promise<T>): Promise<T> {
+    const started = performance.now();
+    const result = await exchange();
+    this.#roundTrip = Math.min(this.#roundTrip, performance.now() - started);
+    return result;
   }
 
   /** Starts a script whose standard input stays open. */
   start(script: Script, seconds?: number): ChildProcessWithoutNullStreams {
-    const { sudoPassword = this.#target.passwords.password } = this.#target.passwords;
-    const sudo = sudoPassword ? "sudo -S -k -p ''" : "sudo -n";
-    const asRoot = `if [ "$(id -u)" = 0 ]; then exec sh -c "$0"; else exec ${sudo} sh -c "$0"; fi`;
-    const child = this.#ssh([], [`sh -c ${quote(asRoot)} ${quote(LOADER)}`], seconds);
-    const line = Buffer.from(`set -e\n${script.source}`).toString("base64");
-    child.stdin.write(`${sudoPassword ? `${sudoPassword}\n` : ""}script:${line}\n`);
+    const { command, input } = loaderOf(script, this.#target.passwords);
+    const child = this.#master.session(command, seconds);
+    child.stdin.write(input);
     return child;
   }
 
   #check({ code, stdout, stderr }: Outcome, seconds: number): string {
-    const start = stdout.indexOf(`${READY}\n`);
-    if (code === 0 && start >= 0) return stdout.slice(start + READY.length + 1);
+    const start = startOfOutput(stdout);
+    if (code === 0 && start !== undefined) return stdout.slice(start);
+    // ssh says this before it logs in afresh, which has then worked or given a reason of its own.
+    const said = stderr.replace(/^mux_client_request_session: .*\r?\n/m, "");
+    if (code === 255 && said !== stderr && start === undefined && !this.isLost) {
+      const found = `its sshd allows no more sessions (MaxSessions), and a further login failed: ${lastLines(said, 1)}`;
+      throw new RepairError(`${this.name}: ${found}`);
+    }
+    if (code === 255 || (code === null && this.isLost))
+      throw new RepairError(`${this.name}: the SSH connection was lost.`);
     if (code === null) throw new RepairError(`${this.name}: a command did not finish within ${seconds} s.`);
-    if (code === 255) throw new RepairError(`${this.name}: the SSH connection was lost.`);
-    if (start < 0) throw new LoginError(stderr.trim() || stdout.trim());
-    throw new RepairError(`${this.name}: ${lastLines(stderr, 8) || `a command failed with exit code ${code}`}`);
+    if (start === undefined) throw new LoginError(said.trim() || stdout.trim());
+    throw new RepairError(`${this.name}: ${lastLines(said, 8) || `a command failed with exit code ${code}`}`);
   }
 
   /** Runs a script and returns what it printed. `slow` is for scripts that copy etcd's data. */
   run(script: Script, options: { input?: AsyncIterable<Buffer>; slow?: boolean } = {}): Promise<string> {
     const seconds = options.slow || options.input ? TRANSFER_SECONDS : COMMAND_SECONDS;
-    const execute = async (): Promise<string> => {
-      const child = this.start(script, seconds);
-      const sent = pipeline(options.input ?? [], child.stdin).catch((error: NodeJS.ErrnoException) => error);
-      const outcome = await outcomeOf(child, LARGEST_OUTPUT);
-      if (outcome.flooded)
-        throw new RepairError(`${this.name}: a command printed more than ${mebibytes(LARGEST_OUTPUT)}.`);
-      const output = this.#check(outcome, seconds);
-      const failure = await sent;
-      if (failure && options.input) throw failure;
-      return output;
-    };
+    const execute = (): Promise<string> =>
+      this.#timed(async () => {
+        const child = this.start(script, seconds);
+        const sent = pipeline(options.input ?? [], child.stdin).catch((error: NodeJS.ErrnoException) => error);
+        const outcome = await outcomeOf(child, LARGEST_OUTPUT);
+        if (outcome.flooded)
+          throw new RepairError(`${this.name}: a command printed more than ${mebibytes(LARGEST_OUTPUT)}.`);
+        const output = this.#check(outcome, seconds);
+        const failure = await sent;
+        if (failure && options.input) throw failure;
+        return output;
+      });
     return this.#sessions(() => (seconds === COMMAND_SECONDS ? commands(execute) : execute()));
   }
 
@@ -133,50 +114,40 @@ export class Connection {
     const child = this.start(script, TRANSFER_SECONDS);
     child.stdin.end();
     const ended = Promise.all([text(child.stderr).catch(() => ""), once(child, "close")]);
-    let preamble = Buffer.alloc(0);
-    for await (const chunk of child.stdout as AsyncIterable<Buffer>) {
-      if (preamble.includes(`${READY}\n`)) {
-        yield chunk;
-        continue;
-      }
-      preamble = Buffer.concat([preamble, chunk]);
-      const start = preamble.indexOf(`${READY}\n`);
-      if (start >= 0) yield preamble.subarray(start + READY.length + 1);
-    }
+    const preamble: Buffer[] = [];
+    yield* afterReady(child.stdout, preamble);
     const [stderr] = await ended;
-    this.#check({ code: codeOf(child), stdout: preamble.toString(), stderr }, TRANSFER_SECONDS);
+    this.#check({ code: codeOf(child), stdout: Buffer.concat(preamble).toString(), stderr }, TRANSFER_SECONDS);
   }
 
-  /** `-O forward` reports success even where sshd forbids it, so this asks for a real connection. */
+  /** Whether sshd refuses tunnels. `forward` works either way. */
   async forbidsForwarding(): Promise<boolean> {
-    await this.canReach("127.0.0.1", 2379);
-    await setImmediate();
-    return this.#complaint.includes("administratively prohibited");
+    await this.forward("127.0.0.1", 2379);
+    return this.#master.prohibitsTunnels;
   }
 
-  /** Whether the host can open a TCP connection to an address. */
+  /** Whether the host can open a TCP connection to an address. False only if it is told no; otherwise this throws. */
   async canReach(host: string, port: number): Promise<boolean> {
-    const child = this.#ssh(["-W", joinHostPort(host, port)], [], 4);
-    child.stdin.end();
-    return (await outcomeOf(child)).code === 0;
+    const trial = sh`timeout ${REACH_SECONDS} ${connected(host, port)} 2>&1 && echo 0 || echo $?`;
+    const lines = (await this.run(trial)).trim().split("\n");
+    const code = lines.pop();
+    if (code === "0") return true;
+    if (lines.some((line) => TURNED_AWAY.test(line))) return false;
+    const cause = code === "124" ? `no answer within ${REACH_SECONDS} s` : (lines[0] ?? `exit code ${code}`);
+    throw new RepairError(`${this.name}: its connection to ${joinHostPort(host, port)} failed (${cause}).`);
   }
 
-  forward(host: string, port: number): Promise<Route> {
-    const remote = joinHostPort(host, port);
-    const socketPath = join(this.#folder, `forward-${this.#forwards.size}`);
-    const route =
-      this.#forwards.get(remote) ??
-      outcomeOf(this.#ssh(["-O", "forward", "-L", `${socketPath}:${remote}`], [], 10)).then(() => ({ socketPath }));
-    this.#forwards.set(remote, route);
-    return route;
+  /** A socket here that leads to an address as the host sees it, whether or not anything listens there yet. */
+  async forward(host: string, port: number): Promise<Route> {
+    return { socketPath: await this.#tunnels.socketTo(host, port) };
   }
 
   get isLost(): boolean {
-    return this.#master !== undefined && !isRunning(this.#master);
+    return this.#master.isLost;
   }
 
   close(): void {
-    this.#master?.kill();
-    rmSync(this.#folder, { recursive: true, force: true });
+    this.#tunnels.close();
+    this.#master.close();
   }
 }

@@ -1,17 +1,29 @@
-import { scanHostKey } from "../clients/host-key.ts";
+import { presentedKey } from "../clients/host-key.ts";
 import { lastLines } from "../clients/process.ts";
+import { silenceIn } from "../clients/ssh-dialling.ts";
+import { NO_SHELL } from "../clients/ssh-master.ts";
 import type { Target } from "../clients/ssh-options.ts";
+import type { Problem } from "../problem.ts";
 import type { NodeSpec } from "../spec/spec.ts";
 import type { NoAccess } from "./facts.ts";
 
-const SILENCE =
-  /timed out|No route to host|Connection refused|is unreachable|Connection (reset|closed)|Could not resolve/i;
+const WRONG_KEY = /Host key verification failed/;
+const DENIED = /Permission denied \(|Permission denied, |Too many authentication failures|^Load key /m;
 
-async function explainHostKey(target: Target, nodes: readonly NodeSpec[]): Promise<{ found: string; remedy: string }> {
+/** The line with the cause. After a jump host's, ssh adds that its proxy has closed the connection. */
+function causeIn(complaint: string): string {
+  const own = complaint.replace(/^(\w+_exchange_identification: .*|Connection \w+ \w+ UNKNOWN port .*)$/gm, "");
+  const direct = /^Connection (closed|reset) by (?!UNKNOWN).*/m.exec(complaint)?.[0];
+  return (direct ?? lastLines(own.trim() || complaint, 1)).replace(/\.$/, "");
+}
+
+async function explainHostKey(target: Target, nodes: readonly NodeSpec[]): Promise<Problem> {
   const { host, hostKey } = target.login;
-  const presented = await scanHostKey(target);
-  if (!presented) {
-    return { found: "the jump host's key is unknown or has changed.", remedy: "Set ssh.jump.hostKey to its key." };
+  const presented = await presentedKey(target);
+  if (typeof presented !== "string") {
+    return WRONG_KEY.test(presented.message)
+      ? { found: "the jump host's key is unknown or has changed.", remedy: "Set ssh.jump.hostKey to its key." }
+      : { found: `the host key at ${host} was not accepted, and reading it failed (${causeIn(presented.message)}).` };
   }
   const owner = nodes.find((node) => node.login.hostKey === presented && presented !== hostKey);
   if (owner) {
@@ -28,6 +40,55 @@ async function explainHostKey(target: Target, nodes: readonly NodeSpec[]): Promi
   };
 }
 
+function explainRefusal(complaint: string, { login }: Target): Problem {
+  const { host, user = "your user" } = login;
+  const said = causeIn(complaint);
+  if (complaint.startsWith(NO_SHELL)) {
+    return {
+      found: `the login as ${user} at ${host} is accepted, but ${said}.`,
+      remedy: "Set ssh.user to a user who has a shell and sudo.",
+    };
+  }
+  if (/^sudo: .*must have a tty/m.test(complaint)) {
+    return { found: "sudo wants a terminal.", remedy: `Add \`Defaults:${user} !requiretty\` to sudoers on ${host}.` };
+  }
+  if (DENIED.test(complaint)) {
+    const key = /no such identity: .*|Load key .*/.exec(complaint)?.[0];
+    return {
+      found: `the login as ${user} at ${host} failed (${key ?? said}).`,
+      remedy: "Check ssh.user, and ssh.privateKeyPath or ssh.password.",
+    };
+  }
+  // Only the end counts, since a host's banner may speak of anything.
+  if (/sudo/.test(lastLines(complaint, 2))) {
+    return {
+      found: `sudo failed for ${user} (${said}).`,
+      remedy: "Set ssh.sudoPassword as a secret, allow sudo, or log in as root.",
+    };
+  }
+  if (/timed out during banner exchange/.test(complaint)) {
+    return {
+      found: `the connection for the login at ${host} is accepted, but no sshd greets in time.`,
+      remedy: "If it is only slow, raise ssh.perDialTimeout; if it hangs, restart it or power it off.",
+    };
+  }
+  return {
+    found: `the login at ${host} failed (${said}).`,
+    remedy: "Check its ssh settings, and whether ssh gets there from this machine.",
+  };
+}
+
+function explainSilence(cause: string, { login }: Target): Problem {
+  // A refusal comes from a machine that is on, or from a firewall or NAT in front of one that is not.
+  const wake = cause === "Connection refused" ? "Start its sshd, power it on," : "Power it on";
+  return {
+    found: `it does not answer at ${login.host} (${cause}).`,
+    remedy:
+      `${wake} or correct its address. If it has yet to move there, give its previousAddress and hostKey; ` +
+      "if it is gone for good, set `state: absent`.",
+  };
+}
+
 /** Turns what ssh or sudo said into what the operator can do about it. */
 export async function explainLogin(
   name: string,
@@ -35,34 +96,8 @@ export async function explainLogin(
   target: Target,
   nodes: readonly NodeSpec[],
 ): Promise<NoAccess> {
-  const { host, user = "your user" } = target.login;
-  const said = lastLines(complaint, 1).replace(/\.$/, "");
-  const refused = (found: string, remedy: string): NoAccess => ({
-    silent: false,
-    problem: { node: name, found, remedy },
-  });
-  if (/Host key verification failed/.test(complaint)) {
-    return { silent: false, problem: { node: name, ...(await explainHostKey(target, nodes)) } };
-  }
-  if (/must have a tty/.test(complaint)) {
-    return refused("sudo wants a terminal.", `Add \`Defaults:${user} !requiretty\` to sudoers on ${host}.`);
-  }
-  if (/sudo/.test(complaint)) {
-    return refused(
-      `sudo failed for ${user} (${said}).`,
-      "Set ssh.sudoPassword as a secret, allow sudo, or log in as root.",
-    );
-  }
-  if (/Permission denied|Too many authentication failures/.test(complaint) || !SILENCE.test(complaint)) {
-    const key = /Identity file .* not accessible|Load key .*/.exec(complaint)?.[0];
-    return refused(
-      `the login as ${user} at ${host} failed (${key ?? said}).`,
-      "Check ssh.user, and ssh.privateKeyPath or ssh.password.",
-    );
-  }
-  const found = `it does not answer at ${host} (${said.replace(/.*: /, "")}).`;
-  const remedy =
-    "Power it on or correct its address. If it has yet to move there, give its previousAddress and hostKey; " +
-    "if it is gone for good, set `state: absent`.";
-  return { silent: true, problem: { node: name, found, remedy } };
+  const silence = silenceIn(complaint);
+  if (silence) return { silent: true, problem: { node: name, ...explainSilence(silence, target) } };
+  const problem = WRONG_KEY.test(complaint) ? await explainHostKey(target, nodes) : explainRefusal(complaint, target);
+  return { silent: false, problem: { node: name, ...problem } };
 }

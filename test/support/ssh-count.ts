@@ -22,7 +22,7 @@ export async function countSsh(operator: Operator, action: () => Promise<unknown
   for (const [, socket, address] of all.matchAll(/ -M -S (\S+) -- (\S+)/g)) {
     const count = (counts[address] ??= { logins: 0, commands: 0 });
     count.logins++;
-    count.commands += all.split(`-S ${socket} -o ProxyCommand=false host `).length - 1;
+    count.commands += all.split(`-S ${socket} -- ${address} sh -c `).length - 1;
   }
   return counts;
 }

@@ -1,0 +1,45 @@
+import type { Passwords } from "../spec/spec.ts";
+import { quote, type Script } from "./shell.ts";
+
+const READY = "kubemend-ready";
+
+// The script arrives as one line on standard input, so nothing in it shows in a process list. The loop skips
+// the sudo password where sudo did not ask for it, and the rest of the input is left to the script.
+const LOADER = [
+  "while read -r line; do case $line in script:*)",
+  `export LC_ALL=C PATH="$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/sbin"; echo ${READY};`,
+  'eval "$(printf %s "${line#script:}" | base64 -d)"; exit;; esac; done; exit 1',
+].join(" ");
+
+/** The remote command that runs a script as root, and what it has to be sent first. */
+export function loaderOf(script: Script, passwords: Passwords): { command: string; input: string } {
+  const { sudoPassword = passwords.password } = passwords;
+  const sudo = sudoPassword ? "sudo -S -k -p ''" : "sudo -n";
+  const asRoot = `if [ "$(id -u)" = 0 ]; then exec sh -c "$0"; else exec ${sudo} sh -c "$0"; fi`;
+  const line = Buffer.from(`set -e\n${script.source}`).toString("base64");
+  return {
+    command: `sh -c ${quote(asRoot)} ${quote(LOADER)}`,
+    input: `${sudoPassword ? `${sudoPassword}\n` : ""}script:${line}\n`,
+  };
+}
+
+/** Where the script's own output starts, behind what the login shell printed. Undefined if it never ran. */
+export function startOfOutput(printed: string | Buffer): number | undefined {
+  const at = printed.indexOf(`${READY}\n`);
+  return at < 0 ? undefined : at + READY.length + 1;
+}
+
+/** The script's own output. What came before it, the mark included, is collected in `preamble`. */
+export async function* afterReady(output: AsyncIterable<Buffer>, preamble: Buffer[] = []): AsyncGenerator<Buffer> {
+  let start: number | undefined;
+  for await (const chunk of output) {
+    if (start !== undefined) {
+      yield chunk;
+      continue;
+    }
+    preamble.push(chunk);
+    const printed = Buffer.concat(preamble);
+    start = startOfOutput(printed);
+    if (start !== undefined) yield printed.subarray(start);
+  }
+}

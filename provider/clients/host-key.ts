@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
-import { readFile, rm, writeFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { spawnSsh } from "./process.ts";
 import { complaintOf, dial, LOGIN_SECONDS, LoginError } from "./ssh-dialling.ts";
-import { socketFolder, sshInvocation, type Target } from "./ssh-options.ts";
+import { removeFolder, socketFolder, sshInvocation, type Target } from "./ssh-options.ts";
 
 async function scan(target: Target, patient: boolean): Promise<string> {
   const folder = socketFolder();
@@ -31,7 +31,7 @@ async function scan(target: Target, patient: boolean): Promise<string> {
     if (!key) throw new LoginError(complaint || `it did not finish within ${LOGIN_SECONDS} s`);
     return key;
   } finally {
-    await rm(folder, { recursive: true, force: true });
+    removeFolder(folder);
   }
 }
 

@@ -1,9 +1,8 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
-import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { isRunning, lastLines, type Outcome, outcomeOf, spawnSsh } from "./process.ts";
 import { complaintOf, dial, LOGIN_SECONDS, LoginError } from "./ssh-dialling.ts";
-import { socketFolder, sshInvocation, type Target } from "./ssh-options.ts";
+import { removeFolder, socketFolder, sshInvocation, type Target } from "./ssh-options.ts";
 
 const ECHO = "kubemend-echo\n";
 
@@ -103,6 +102,6 @@ export class Master {
 
   close(): void {
     for (const child of [this.#process, ...this.#sessions]) child.kill();
-    rmSync(this.folder, { recursive: true, force: true });
+    removeFolder(this.folder);
   }
 }

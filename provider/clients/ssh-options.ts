@@ -1,4 +1,4 @@
-import { accessSync, constants, mkdtempSync, writeFileSync } from "node:fs";
+import { accessSync, constants, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { messageOf, RepairError } from "../problem.ts";
@@ -59,9 +59,19 @@ const OVERRIDES = {
   StdinNull: "no",
 };
 
+const folders = new Set<string>();
+process.on("exit", () => folders.forEach(removeFolder));
+
 /** A private folder for sockets. Their paths hold about 100 bytes, and ssh gives `%`, `:` and others a meaning. */
 export function socketFolder(): string {
-  return mkdtempSync(join(/^\/[\w./-]{0,55}$/.test(tmpdir()) ? tmpdir() : "/tmp", "kubemend-"));
+  const folder = mkdtempSync(join(/^\/[\w./-]{0,55}$/.test(tmpdir()) ? tmpdir() : "/tmp", "kubemend-"));
+  folders.add(folder);
+  return folder;
+}
+
+export function removeFolder(folder: string): void {
+  folders.delete(folder);
+  rmSync(folder, { recursive: true, force: true });
 }
 
 function options(settings: Record<string, string | number | undefined>): string[] {

@@ -1,43 +1,14 @@
 // etcd's write-ahead log: frames of a length and a protobuf record, whose checksums form a chain.
 import crc32c from "crc-32/crc32c.js";
+import { readMessage, writeMessage } from "./protobuf.ts";
 
 const LENGTH_BYTES = 8;
 const PADDED = 0x80;
-const RECORD = { entry: 2n, state: 3n, checksum: 4n, snapshot: 5n };
-const PLAIN_ENTRY = 0n;
+const SECTOR = 512;
+export const RECORD = { metadata: 1n, entry: 2n, state: 3n, checksum: 4n, snapshot: 5n };
+export const ENTRY = { plain: 0n, confChange: 1n };
 
-function readVarint(bytes: Buffer, start: number): { value: bigint; next: number } {
-  let value = 0n;
-  for (let at = start; ; at++) {
-    const byte = bytes.readUInt8(at);
-    value |= BigInt(byte & 0x7f) << BigInt(7 * (at - start));
-    if (byte < 0x80) return { value, next: at + 1 };
-  }
-}
-
-function varint(value: bigint): number[] {
-  return value < 0x80n ? [Number(value)] : [Number(value & 0x7fn) | 0x80, ...varint(value >> 7n)];
-}
-
-/** Each message of the log is some numbers, in the order of their fields, and then at most one string of bytes. */
-function readMessage(bytes: Buffer): { numbers: bigint[]; data: Buffer } {
-  const numbers: bigint[] = [];
-  for (let at = 0; at < bytes.length;) {
-    const { value, next } = readVarint(bytes, at + 1);
-    if (bytes.readUInt8(at) & 0x07) return { numbers, data: bytes.subarray(next) };
-    numbers.push(value);
-    at = next;
-  }
-  return { numbers, data: Buffer.alloc(0) };
-}
-
-function writeMessage(numbers: readonly bigint[], data?: Buffer): Buffer {
-  const head = numbers.flatMap((value, at) => [(at + 1) << 3, ...varint(value)]);
-  if (!data) return Buffer.from(head);
-  return Buffer.from([...head, ((numbers.length + 1) << 3) | 2, ...varint(BigInt(data.length)), ...data]);
-}
-
-function chain(checksum: bigint, data: Buffer): bigint {
+export function chain(checksum: bigint, data: Buffer): bigint {
   return BigInt(crc32c.buf(data, Number(checksum)) >>> 0);
 }
 
@@ -49,52 +20,109 @@ function writeFrame(record: Buffer): Buffer {
   return frame;
 }
 
-interface LogRecord {
+export interface LogRecord {
+  /** Of its frame, in the file. */
+  readonly offset: number;
   readonly type: bigint;
   readonly checksum: bigint;
   readonly data: Buffer;
 }
 
+export interface Entry {
+  readonly type: bigint;
+  readonly term: bigint;
+  readonly index: bigint;
+  readonly data: Buffer;
+}
+
 /** Nothing, if the record does not continue the chain. */
-function readRecord(bytes: Buffer, previous: bigint): LogRecord | undefined {
+function readRecord(bytes: Buffer, previous?: bigint): Omit<LogRecord, "offset"> | undefined {
   try {
-    const { numbers, data } = readMessage(bytes);
-    const [type = 0n, checksum = 0n] = numbers;
-    const isSound = type === RECORD.checksum || (type !== 0n && checksum === chain(previous, data));
-    return isSound ? { type, checksum, data } : undefined;
+    const message = readMessage(bytes);
+    const [type, checksum, data] = [message.number(1), message.number(2), message.bytes(3)];
+    const continues = previous === undefined || checksum === chain(previous, data);
+    return continues && Object.values(RECORD).includes(type) ? { type, checksum, data } : undefined;
   } catch {
     return undefined;
   }
 }
 
-/** A crash may have torn the last record. If anything follows a bad one, the log is damaged, and there is no result. */
-function readRecords(log: Buffer): { records: LogRecord[]; end: number } | undefined {
+/** etcd's own test for a write that a crash tore: a sector of it was never written. */
+function isTorn(record: Buffer, offset: number): boolean {
+  for (let at = -(offset % SECTOR); at < record.length; at += SECTOR)
+    if (!record.subarray(Math.max(at, 0), at + SECTOR).some(Boolean)) return true;
+  return false;
+}
+
+/**
+ * Reads a log file, or the part of one that begins with the frame at `offset`, up to its `end`: the first frame that
+ * is blank, torn, cut off or damaged. The first record starts the chain, and is not itself checked.
+ */
+export function readRecords(log: Buffer, offset = 0): { records: LogRecord[]; end: number; isDamaged: boolean } {
   const records: LogRecord[] = [];
   let end = 0;
-  while (end + LENGTH_BYTES <= log.length) {
+  const ended = (isDamaged: boolean): ReturnType<typeof readRecords> => ({ records, end: offset + end, isDamaged });
+  while (end + LENGTH_BYTES <= log.length && log.readBigUInt64LE(end) !== 0n) {
     const start = end + LENGTH_BYTES;
     const length = log.readUInt32LE(end);
-    const record = readRecord(log.subarray(start, start + length), records.at(-1)?.checksum ?? 0n);
-    if (!record) return log.subarray(start + length).some(Boolean) ? undefined : { records, end };
-    records.push(record);
-    end = start + length + (log.readUInt8(start - 1) & 0x07);
+    const padding = -length & 0x07;
+    if (log.readUInt32BE(end + 4) !== (padding && PADDED | padding)) return ended(true);
+    const next = start + length + padding;
+    const record = readRecord(log.subarray(start, start + length), records.at(-1)?.checksum);
+    if (next > log.length) break;
+    if (!record) return ended(!isTorn(log.subarray(start, next), offset + start));
+    records.push({ ...record, offset: offset + end });
+    end = next;
   }
-  return { records, end };
+  return ended(false);
 }
 
 /** Who a data directory belongs to. Every write-ahead log opens with a checksum record and then these two ids. */
 export function readWalIdentity(head: Buffer): { memberId: string; clusterId: string } | undefined {
-  try {
-    const padding = head.readUInt8(7) & 0x07;
-    const record = 8 + head.readUInt32LE(0) + padding + 8;
-    if (head.readUInt16BE(record) !== 0x0801) return undefined;
-    const checksum = readVarint(head, record + 3);
-    const member = readVarint(head, checksum.next + 3);
-    const cluster = readVarint(head, member.next + 1);
-    return { memberId: member.value.toString(16), clusterId: cluster.value.toString(16) };
-  } catch {
-    return undefined;
+  const [, metadata] = readRecords(head).records;
+  if (metadata?.type !== RECORD.metadata) return undefined;
+  const ids = readMessage(metadata.data);
+  return { memberId: ids.number(1).toString(16), clusterId: ids.number(2).toString(16) };
+}
+
+export interface RaftLog {
+  /** Without those that a later leader replaced. */
+  readonly entries: readonly Entry[];
+  readonly term: bigint;
+  readonly vote: bigint;
+  readonly commit: bigint;
+  /** The index of the newest snapshot that is committed. */
+  readonly snapshotIndex: bigint;
+  /** The highest index that any entry or snapshot had. */
+  readonly reach: bigint;
+}
+
+export function replayLog(records: readonly LogRecord[]): RaftLog {
+  let [term, vote, commit, reach] = [0n, 0n, 0n, 0n];
+  let entries: Entry[] = [];
+  const snapshots: bigint[] = [];
+  for (const { type, data } of records) {
+    const { number, bytes } = readMessage(data);
+    if (type === RECORD.entry) {
+      const index = number(3);
+      while ((entries.at(-1)?.index ?? -1n) >= index) entries.pop();
+      entries.push({ type: number(1), term: number(2), index, data: bytes(4) });
+      if (index > reach) reach = index;
+    } else if (type === RECORD.state) {
+      [term, vote, commit] = [number(1), number(2), number(3)];
+    } else if (type === RECORD.snapshot) {
+      // A snapshot from a later leader voids what an earlier one left.
+      entries = entries.filter((entry) => entry.index <= commit || entry.term >= number(2));
+      snapshots.push(number(1));
+      if (number(1) > reach) reach = number(1);
+    }
   }
+  return { entries, term, vote, commit, reach, snapshotIndex: snapshots.findLast((index) => index <= commit) ?? 0n };
+}
+
+/** The index of the first entry in a log file, which is in its name. */
+export function firstIndexOf(fileName: string): bigint {
+  return BigInt(`0x${fileName.slice(-20, -4)}`);
 }
 
 /**
@@ -102,32 +130,32 @@ export function readWalIdentity(head: Buffer): { memberId: string; clusterId: st
  * There is none if they are marked already, or if the file is damaged, which is for etcd to judge.
  */
 export function commitMark(fileName: string, log: Buffer): { offset: number; frame: Buffer } | undefined {
-  const read = readRecords(log);
-  if (!read) return undefined;
-  let [term, vote, commit] = [0n, 0n, 0n];
-  let open: { type: bigint; term: bigint; index: bigint }[] = [];
-  let checksum = 0n;
-  for (const record of read.records) {
-    checksum = record.checksum;
-    if (record.type === RECORD.entry) {
-      const [type = 0n, term = 0n, index = 0n] = readMessage(record.data).numbers;
-      open = [...open.filter((entry) => entry.index < index), { type, term, index }];
-    } else if (record.type === RECORD.state) {
-      [term = 0n, vote = 0n, commit = 0n] = readMessage(record.data).numbers;
-      open = open.filter(({ index }) => index > commit);
-    } else if (record.type === RECORD.snapshot) {
-      // A snapshot from a later leader voids what an earlier one left.
-      const [, since = 0n] = readMessage(record.data).numbers;
-      open = open.filter((entry) => entry.term >= since);
-    }
-  }
+  const { records, end, isDamaged } = readRecords(log);
+  const last = records.at(-1);
+  if (isDamaged || !last) return undefined;
+  const { entries, term, vote, commit } = replayLog(records);
+  const open = entries.filter(({ index }) => index > commit);
   // A change of membership that was never agreed could remove the survivor itself.
-  const change = open.findIndex(({ type }) => type !== PLAIN_ENTRY);
+  const change = open.findIndex(({ type }) => type !== ENTRY.plain);
   const newest = (change < 0 ? open : open.slice(0, change)).at(-1);
-  // A file that was only just begun has no entry. Its name has the index that comes next.
-  const isBegun = read.records.every(({ type }) => type !== RECORD.entry);
-  const index = isBegun ? BigInt(`0x${fileName.slice(-20, -4)}`) - 1n : (newest?.index ?? commit);
+  // A file that was only just begun has no entry.
+  const isBegun = records.every(({ type }) => type !== RECORD.entry);
+  const index = isBegun ? firstIndexOf(fileName) - 1n : (newest?.index ?? commit);
   if (index <= commit) return undefined;
-  const state = writeMessage([newest && newest.term > term ? newest.term : term, vote, index]);
-  return { offset: read.end, frame: writeFrame(writeMessage([RECORD.state, chain(checksum, state)], state)) };
+  const state = writeMessage(newest && newest.term > term ? newest.term : term, vote, index);
+  return { offset: end, frame: writeFrame(writeMessage(RECORD.state, chain(last.checksum, state), state)) };
+}
+
+/** A member's first and only log file, made over to another cluster. The id is stored nowhere else. Nothing, if the file is damaged. */
+export function withClusterId(log: Buffer, clusterId: bigint): Buffer | undefined {
+  const { records, isDamaged } = readRecords(log);
+  if (isDamaged || records[1]?.type !== RECORD.metadata) return undefined;
+  let checksum = 0n;
+  const frames = records.map(({ type, data }) => {
+    if (type === RECORD.checksum) return writeFrame(writeMessage(type, checksum));
+    const own = type === RECORD.metadata ? writeMessage(readMessage(data).number(1), clusterId) : data;
+    checksum = chain(checksum, own);
+    return writeFrame(writeMessage(type, checksum, own));
+  });
+  return Buffer.concat(frames);
 }

@@ -4,7 +4,7 @@ import { DamagedData } from "../formats/damaged-data.ts";
 import { compactAt, readRevision } from "../formats/revision.ts";
 import type { Run } from "../run/context.ts";
 import { newestLedger } from "../survey/ledger.ts";
-import { databaseOn } from "../survey/stored-state.ts";
+import { databaseOf, databaseOn } from "../survey/stored-state.ts";
 
 // How far the new revision lies beyond the newest that is known. It covers the writes that only a log or a lost member held.
 const MARGIN = 1_000_000_000;
@@ -15,7 +15,7 @@ async function revisionOf({ facts, fleet }: Run, node: string): Promise<number |
   const data = fleet.hosts[node]?.etcdData;
   if (answered !== undefined || !data) return answered;
   try {
-    return await readRevision(databaseOn(fleet.connection(node), `${data.directory}/member/snap/db`));
+    return await readRevision(databaseOn(fleet.connection(node), databaseOf(data)));
   } catch (error) {
     if (error instanceof DamagedData) return undefined;
     throw error;

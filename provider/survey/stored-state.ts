@@ -1,9 +1,13 @@
+import { dirname } from "node:path";
 import { type Script, sh } from "../clients/shell.ts";
 import type { Connection } from "../clients/ssh.ts";
 import type { BoltFile } from "../formats/bbolt.ts";
-import { DamagedData } from "../formats/damaged-data.ts";
+import { DamagedData, decoding } from "../formats/damaged-data.ts";
 import { readStoredState, type StoredState } from "../formats/etcd-data.ts";
+import { replayMembership } from "../formats/logged-members.ts";
 import { RepairError } from "../problem.ts";
+import type { EtcdData } from "./facts.ts";
+import { storedLog } from "./stored-log.ts";
 
 /**
  * The newer of the two meta pages names the root page. Two commits later, which is 0.2 s on a busy member, that page
@@ -52,7 +56,38 @@ export function databaseOn(connection: Connection, path: string): BoltFile {
   };
 }
 
-/** What a member has on disk. A member that started without a quorum answers no call, but its file can be read. */
-export function storedState(connection: Connection, dataDir: string): Promise<StoredState> {
-  return readStoredState(databaseOn(connection, `${dataDir}/member/snap/db`));
+export type DataFolders = Pick<EtcdData, "directory" | "walDirectory">;
+
+export function databaseOf({ directory }: DataFolders): string {
+  return `${directory}/member/snap/db`;
+}
+
+export function logFolderOf({ directory, walDirectory }: DataFolders): string {
+  return walDirectory ?? `${directory}/member/wal`;
+}
+
+/**
+ * What a member has on disk. A member that started without a quorum answers no call, but its files can be read.
+ * Rejects with `DamagedData` only if they were read and make no sense.
+ */
+export async function storedState(connection: Connection, given: DataFolders | string): Promise<StoredState> {
+  const data = typeof given === "string" ? { directory: given } : given;
+  const database = databaseOf(data);
+  const { hasTrueMembers, ...stored } = await readStoredState(databaseOn(connection, database));
+  const folders = { snap: dirname(database), wal: logFolderOf(data) };
+  const log = await storedLog(connection, folders, hasTrueMembers ? stored.index : undefined);
+  if (log.reach < stored.index) throw new DamagedData(log.newestFile, "is cut short: the database is ahead of it");
+  if (hasTrueMembers) return stored;
+
+  const { snapshot = { index: 0n, members: [], removed: [] } } = log;
+  // The mark that an entry is committed may reach the disk after its effect.
+  const committed = Math.max(Number(log.commit), stored.index);
+  const entries = log.entries.filter(({ index }) => index > snapshot.index && index <= committed);
+  const applied = [...stored.members.map(({ id }) => id), ...stored.removed];
+  const { members, removed } = decoding(log.newestFile, "a change of membership", () =>
+    replayMembership(snapshot, entries, applied),
+  );
+  // From 3.6 on, a member announces its name to the database alone, also while the cluster is being upgraded.
+  const nameOf = (id: string): string => stored.members.find((member) => member.id === id)?.name ?? "";
+  return { ...stored, removed, members: members.map((one) => ({ ...one, name: one.name || nameOf(one.id) })) };
 }

@@ -1,9 +1,11 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:net";
+import { join } from "node:path";
 import { promisify } from "node:util";
+import { etcdFolder } from "../../lab/etcd-versions.ts";
 
-async function freeUrls(count) {
+export async function freeUrls(count) {
   const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
   await Promise.all(servers.map((server) => once(server, "listening")));
   const urls = servers.map((server) => `http://127.0.0.1:${server.address().port}`);
@@ -11,23 +13,24 @@ async function freeUrls(count) {
   return urls;
 }
 
-/** Runs a real etcd named `solo` on loopback while `use` does, and stops it in good order. */
-export async function withEtcd(dataDir, use, tlsFlags?) {
-  const [plain, peer, spare] = await freeUrls(3);
-  const client = tlsFlags ? plain.replace("http", "https") : plain;
-  const flags = {
-    name: "solo",
+/** A program of one of the lab's other versions of etcd, or else the one on PATH. */
+export const etcdProgram = (name, version?) => (version ? join(etcdFolder(version), name) : name);
+
+/** Starts a real etcd on loopback. `urls` are those of an earlier start, or from `freeUrls`. */
+export async function startEtcd(dataDir, { version, urls: [client, peer], name = "solo", flags = {} }) {
+  const all = {
+    name,
     "data-dir": dataDir,
     "listen-client-urls": client,
     "advertise-client-urls": client,
     "listen-peer-urls": peer,
     "initial-advertise-peer-urls": peer,
-    "initial-cluster": `solo=${peer}`,
-    ...tlsFlags,
+    "initial-cluster": `${name}=${peer}`,
+    ...flags,
   };
   const etcd = spawn(
-    "etcd",
-    Object.entries(flags).map(([name, value]) => `--${name}=${value}`),
+    etcdProgram("etcd", version),
+    Object.entries(all).map(([name, value]) => `--${name}=${value}`),
     { stdio: "ignore" },
   );
   await once(etcd, "spawn");
@@ -41,10 +44,17 @@ export async function withEtcd(dataDir, use, tlsFlags?) {
         ...args,
       ])
     ).stdout;
+  return { etcdctl, client, peer, stop: (signal?) => (etcd.kill(signal), exited) };
+}
+
+/** Runs a real etcd named `solo` while `use` does, and stops it in good order. */
+export async function withEtcd(dataDir, use, flags = {}, version?) {
+  const [plain, peer, spare] = await freeUrls(3);
+  const client = "cert-file" in flags ? plain.replace("http", "https") : plain;
+  const etcd = await startEtcd(dataDir, { version, urls: [client, peer], flags });
   try {
-    return await use({ etcdctl, client, peer, spare });
+    return await use({ ...etcd, spare });
   } finally {
-    etcd.kill();
-    await exited;
+    await etcd.stop();
   }
 }

@@ -35,7 +35,10 @@ test("a real etcd's members are read whole while it takes writes", { timeout: 60
     await etcdctl("defrag");
     for (const length of [10, 3000, 9000]) {
       const link = slowLink(() => etcdctl("put", "/registry/load", "x".repeat(length)));
-      expect(await storedState(link, data)).toMatchObject({ members: [{ peerUrls: [peer] }], removed: [gone] });
+      expect(await storedState(link, { directory: data })).toMatchObject({
+        members: [{ peerUrls: [peer] }],
+        removed: [gone],
+      });
     }
   });
 });
@@ -53,7 +56,7 @@ test("a member list with a page of its own is read whole while it changes", { ti
       await addLearner(etcdctl, urls());
       await etcdctl("put", "/registry/load", "x".repeat(3000));
     });
-    const { members } = await storedState(link, data);
+    const { members } = await storedState(link, { directory: data });
     expect(members.map((member) => member.id)).not.toContain(id);
     expect(members.find(({ learner }) => learner).peerUrls.toSorted()).toEqual(urls().toSorted());
   });

@@ -178,7 +178,20 @@ export interface LeaderFacts {
   readonly renewedAt: number;
 }
 
+export interface PodAtRisk {
+  readonly node: string;
+  /** As `namespace/name`. */
+  readonly name: string;
+  readonly uid: string;
+  /** Nothing makes it again. */
+  readonly unmanaged: boolean;
+  /** The volumes whose data goes with it. */
+  readonly volumes: readonly string[];
+}
+
 export interface ApiFacts {
+  /** What a drain would destroy, on the nodes that may be drained. */
+  readonly podsAtRisk?: readonly PodAtRisk[];
   readonly version: string;
   readonly nodes: readonly NodeFacts[];
   readonly leaders: readonly LeaderFacts[];

@@ -1,16 +1,17 @@
 import { isIP } from "node:net";
-import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import { noop } from "cockatiel";
 import { Etcd3, type IMember } from "etcd3";
 import { joinHostPort } from "../formats/address.ts";
 import type { Member } from "../formats/etcd-data.ts";
-import { httpsCall, type TlsClient } from "./https.ts";
+import { type TlsClient, tlsOptions } from "./https.ts";
 import type { Route } from "./ssh.ts";
 
 export interface MemberStatus {
   readonly memberId: string;
   readonly clusterId: string;
   readonly leader: boolean;
+  readonly hasLeader: boolean;
+  readonly learner: boolean;
   readonly version: string;
   readonly index: number;
   readonly revision: number;
@@ -18,7 +19,6 @@ export interface MemberStatus {
 
 const hex = (id: string): string => BigInt(id).toString(16);
 const decimal = (id: string): string => BigInt(`0x${id}`).toString();
-const within = (seconds: number): { deadline: number } => ({ deadline: Date.now() + seconds * 1000 });
 
 function toMember(member: IMember): Member {
   return { id: hex(member.ID), name: member.name, peerUrls: member.peerURLs, learner: member.isLearner };
@@ -27,43 +27,48 @@ function toMember(member: IMember): Member {
 /** Talks to one member. It never repeats a call by itself, since a repeated MemberAdd is not harmless. */
 export class EtcdClient {
   readonly #client: Etcd3;
-  readonly #route: Route;
-  readonly #tls: TlsClient;
+  readonly #slack: number;
 
-  constructor(route: Route, tls: TlsClient) {
-    this.#route = route;
-    this.#tls = tls;
+  /** `slack` is added to every deadline, in seconds. */
+  constructor(route: Route, tls: TlsClient | undefined, slack = 0) {
+    this.#slack = slack;
     this.#client = new Etcd3({
-      hosts: "socketPath" in route ? `unix:${route.socketPath}` : `https://${joinHostPort(route.host, route.port)}`,
-      credentials: {
+      hosts: "socketPath" in route ? `unix:${route.socketPath}` : joinHostPort(route.host, route.port),
+      credentials: tls && {
         rootCertificate: Buffer.from(tls.ca),
         certChain: Buffer.from(tls.cert),
         privateKey: Buffer.from(tls.key),
       },
       faultHandling: { global: noop, host: () => noop },
       grpcOptions: {
-        "grpc.ssl_target_name_override": isIP(tls.name) ? "etcd" : tls.name,
+        ...(tls && { "grpc.ssl_target_name_override": isIP(tls.name) ? "etcd" : tls.name }),
         "grpc.enable_http_proxy": 0,
         "grpc.use_local_subchannel_pool": 1,
         // With the default window a snapshot crawls over a slow link.
         "grpc-node.flow_control_window": 4 * 1024 * 1024,
       },
     });
+    if (!tls) return;
     // TLS cannot ask for a server by address, and some certificates hold nothing else. etcd3 has no option for this.
     const { pool } = this.#client as unknown as {
       pool: { hosts: [{ channelCredentials: { verifyOptions: object } }] };
     };
-    pool.hosts[0].channelCredentials.verifyOptions = {
-      checkServerIdentity: (_: string, certificate: PeerCertificate) => checkServerIdentity(tls.name, certificate),
-    };
+    const { checkServerIdentity, rejectUnauthorized } = tlsOptions(tls);
+    pool.hosts[0].channelCredentials.verifyOptions = { checkServerIdentity, rejectUnauthorized };
+  }
+
+  #within(seconds: number): { deadline: number } {
+    return { deadline: Date.now() + Math.ceil((seconds + this.#slack) * 1000) };
   }
 
   async status(): Promise<MemberStatus> {
-    const { header, leader, version, raftIndex } = await this.#client.maintenance.status(within(2));
+    const { header, leader, version, raftIndex, isLearner } = await this.#client.maintenance.status(this.#within(2));
     return {
       memberId: hex(header.member_id),
       clusterId: hex(header.cluster_id),
       leader: leader === header.member_id,
+      hasLeader: leader !== "0",
+      learner: isLearner,
       version,
       index: Number(raftIndex),
       revision: Number(header.revision),
@@ -71,39 +76,42 @@ export class EtcdClient {
   }
 
   /** A linearizable read: the only proof of a quorum. Returns the revision. */
-  async quorumRead(seconds = 2): Promise<number> {
-    const reply = await this.#client.kv.range({ key: Buffer.from("health"), count_only: true }, within(seconds));
+  async quorumRead(): Promise<number> {
+    const reply = await this.#client.kv.range({ key: Buffer.from("health"), count_only: true }, this.#within(2));
     return Number(reply.header.revision);
   }
 
   async members(): Promise<Member[]> {
-    return (await this.#client.cluster.memberList({}, within(3))).members.map(toMember);
+    return (await this.#client.cluster.memberList({}, this.#within(3))).members.map(toMember);
   }
 
   async alarms(): Promise<string[]> {
-    const { alarms } = await this.#client.maintenance.alarm({ action: 0 }, within(5));
+    const { alarms } = await this.#client.maintenance.alarm({ action: 0 }, this.#within(5));
     return alarms.map(({ alarm }) => String(alarm).toUpperCase());
   }
 
   async add(peerUrl: string, learner: boolean): Promise<Member[]> {
-    const { members } = await this.#client.cluster.memberAdd({ peerURLs: [peerUrl], isLearner: learner }, within(8));
+    const { members } = await this.#client.cluster.memberAdd(
+      { peerURLs: [peerUrl], isLearner: learner },
+      this.#within(8),
+    );
     return members.map(toMember);
   }
 
   async promote(id: string): Promise<void> {
-    await this.#client.cluster.memberPromote({ ID: decimal(id) }, within(8));
+    await this.#client.cluster.memberPromote({ ID: decimal(id) }, this.#within(8));
   }
 
   async update(id: string, peerUrl: string): Promise<void> {
-    await this.#client.cluster.memberUpdate({ ID: decimal(id), peerURLs: [peerUrl] }, within(4));
+    await this.#client.cluster.memberUpdate({ ID: decimal(id), peerURLs: [peerUrl] }, this.#within(4));
   }
 
   async remove(id: string): Promise<void> {
-    await this.#client.cluster.memberRemove({ ID: decimal(id) }, within(8));
+    await this.#client.cluster.memberRemove({ ID: decimal(id) }, this.#within(8));
   }
 
   async moveLeader(id: string): Promise<void> {
-    await this.#client.maintenance.moveLeader({ targetID: decimal(id) }, within(8));
+    await this.#client.maintenance.moveLeader({ targetID: decimal(id) }, this.#within(8));
   }
 
   /** etcd3's own hashKV() calls a misnamed stub, so this goes through its pool, and its version is pinned. */
@@ -111,19 +119,13 @@ export class EtcdClient {
     const { pool } = this.#client as unknown as {
       pool: { exec: (...call: unknown[]) => Promise<{ hash: number; compact_revision: string }> };
     };
-    const reply = await pool.exec("Maintenance", "HashKV", { revision }, within(60));
+    const reply = await pool.exec("Maintenance", "HashKV", { revision }, this.#within(60));
     return { hash: reply.hash, compacted: reply.compact_revision };
   }
 
   async *snapshot(): AsyncGenerator<Buffer> {
-    const stream = await this.#client.maintenance.snapshot(within(3600));
+    const stream = await this.#client.maintenance.snapshot(this.#within(3600));
     for await (const { blob } of stream as unknown as AsyncIterable<{ blob: Buffer }>) yield blob;
-  }
-
-  /** The ids of the members that this one has a working connection to. */
-  async heardPeers(): Promise<string[]> {
-    const { body } = await httpsCall(this.#route, this.#tls, { path: "/metrics", seconds: 5 });
-    return [...body.matchAll(/^etcd_network_active_peers\{.*Remote="(\w+)".*\} 1$/gm)].map(([, id = ""]) => id);
   }
 
   close(): void {

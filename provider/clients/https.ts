@@ -1,9 +1,9 @@
 import { once } from "node:events";
-import type { IncomingMessage } from "node:http";
+import { type IncomingMessage, request as plainRequest } from "node:http";
 import { type Agent, request } from "node:https";
 import { isIP } from "node:net";
 import { text } from "node:stream/consumers";
-import { checkServerIdentity } from "node:tls";
+import { checkServerIdentity, type ConnectionOptions } from "node:tls";
 import type { Route } from "./ssh.ts";
 
 export interface TlsClient {
@@ -12,24 +12,34 @@ export interface TlsClient {
   readonly key: string;
   /** The name that the server's certificate must hold. Through a tunnel the dialled address says nothing. */
   readonly name: string;
+  /** The server's certificate is known to have expired. SSH vouches for the host, so it is asked all the same. */
+  readonly expired?: boolean;
 }
 
-export async function httpsCall(
-  route: Route,
-  { name, ...credentials }: TlsClient,
-  call: { path: string; method?: string; type?: string; body?: string; seconds: number; agent?: Agent },
-): Promise<{ status: number; body: string }> {
-  const outgoing = request({
-    ...route,
+export function tlsOptions({ name, expired, ...credentials }: TlsClient): ConnectionOptions {
+  return {
     ...credentials,
     servername: isIP(name) ? "" : name,
     checkServerIdentity: (_, certificate) => checkServerIdentity(name, certificate),
+    rejectUnauthorized: !expired,
+  };
+}
+
+/** Plain HTTP without `tls`. */
+export async function httpsCall(
+  route: Route,
+  tls: TlsClient | undefined,
+  call: { path: string; method?: string; type?: string; body?: string; seconds: number; agent?: Agent },
+): Promise<{ status: number; body: string }> {
+  const options = {
+    ...route,
     agent: call.agent ?? false,
     method: call.method,
     path: call.path,
     headers: call.type ? { "content-type": call.type, "content-length": Buffer.byteLength(call.body ?? "") } : {},
-    signal: AbortSignal.timeout(call.seconds * 1000),
-  }).end(call.body);
-  const [response] = (await once(outgoing, "response")) as [IncomingMessage];
+    signal: AbortSignal.timeout(Math.ceil(call.seconds * 1000)),
+  };
+  const outgoing = tls ? request({ ...options, ...tlsOptions(tls) }) : plainRequest(options);
+  const [response] = (await once(outgoing.end(call.body), "response")) as [IncomingMessage];
   return { status: response.statusCode ?? 0, body: await text(response) };
 }

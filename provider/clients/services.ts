@@ -30,11 +30,17 @@ daemon() {
   done 2>/dev/null
 }`;
 
+/** Lists the processes in a static pod's container. Only a static pod's uid has no dashes. */
+export function inContainer(container: string): Script {
+  return sh`for id in $(grep -lsE 'pod[0-9a-f]{32}[./]' /proc/[0-9]*/cgroup | cut -d/ -f3); do
+    ! grep -qsF -e ${`/containers/${container}/`} "/proc/$id/mountinfo" || echo "$id"; done`;
+}
+
 /**
  * Ends a service's processes. A static pod is ended by process id, which is the same under every container
  * runtime and needs no client of one. The kubelet must be stopped first, or it would start the pod again.
  */
-export function stopService({ name, unit, process, dataDir = "" }: Service): Script {
+export function stopService({ name, unit, process, container, dataDir = "" }: Service): Script {
   if (unit) {
     // An API server waits a minute for its watchers, and an etcd without a quorum for its requests.
     const kill = sh`systemctl stop --no-block ${unit}; systemctl kill -s KILL ${unit} 2>/dev/null || true`;
@@ -45,7 +51,9 @@ export function stopService({ name, unit, process, dataDir = "" }: Service): Scr
     : dataDir
       ? sh`true`
       : sh`in_container "$id"`;
-  const running = sh`for id in $(pids ${process?.program ?? name} ${dataDir}); do ! ${isOurs} || echo "$id"; done`;
+  const running = container
+    ? inContainer(container)
+    : sh`for id in $(pids ${process?.program ?? name} ${dataDir}); do ! ${isOurs} || echo "$id"; done`;
   return sh`
     tries=0
     while found=$(${running}); [ -n "$found" ]; do

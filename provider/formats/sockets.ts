@@ -26,3 +26,23 @@ export function readSockets(output: string): Socket[] {
     }),
   );
 }
+
+export interface Listener {
+  /** `*` for every address. */
+  readonly address: string;
+  readonly port: number;
+  /** The connections that it has yet to accept. */
+  readonly waiting: number;
+  readonly program: string;
+}
+
+/** Reads the output of `ss -ltnp`. */
+export function readListeners(output: string): Listener[] {
+  return [...output.matchAll(/^LISTEN +(\d+) +\d+ +(\S+):(\d+) +\S+(?: +users:\(\("([^"]*))?/gm)].map(
+    ([, waiting, bound = "", port, program = ""]) => {
+      const address = addressOf(`${bound}:${port}`);
+      const isAny = address === "0.0.0.0" || address === "::";
+      return { address: isAny ? "*" : address, port: Number(port), waiting: Number(waiting), program };
+    },
+  );
+}

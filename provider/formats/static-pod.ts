@@ -1,21 +1,33 @@
 import { posix } from "node:path";
+import { z } from "zod";
 import { isInside } from "./paths.ts";
 import { readYaml } from "./text.ts";
 
-interface PodManifest {
-  kind?: string;
-  metadata?: { name?: string; namespace?: string };
-  spec?: {
-    containers?: {
-      image?: string;
-      command?: unknown[];
-      args?: unknown[];
-      env?: { name?: string; value?: string | number | boolean }[];
-      volumeMounts?: { name?: string; mountPath?: string; subPath?: string }[];
-    }[];
-    volumes?: { name?: string; hostPath?: { path?: string; type?: string } }[];
-  };
-}
+const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+const list = <Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> =>
+  z
+    .array(item)
+    .nullish()
+    .transform((items) => items ?? []);
+
+const POD = z.object({
+  kind: z.literal("Pod"),
+  metadata: z.object({ name: text }),
+  spec: z.object({
+    containers: list(
+      z.object({
+        image: text.nullish(),
+        command: list(text),
+        args: list(text),
+        env: list(z.object({ name: text, value: text.nullish() })),
+        volumeMounts: list(z.object({ name: text, mountPath: z.string(), subPath: text.nullish() })),
+      }),
+    ),
+    volumes: list(
+      z.object({ name: text.nullish(), hostPath: z.object({ path: z.string(), type: text.nullish() }).nullish() }),
+    ),
+  }),
+});
 
 export interface Mount {
   readonly path: string;
@@ -35,20 +47,21 @@ export interface StaticPod {
 const withoutSlash = (path: string): string => path.replace(/(?<=.)\/$/, "");
 
 export function readStaticPod(content: string): StaticPod | undefined {
-  const pod = readYaml<PodManifest>(content);
-  const container = pod?.spec?.containers?.[0];
-  if (pod?.kind !== "Pod" || !pod.metadata?.name || !container) return undefined;
-  const hostPaths = (container.volumeMounts ?? []).flatMap(({ name, mountPath, subPath = "" }) => {
-    const source = pod.spec?.volumes?.find((volume) => volume.name === name)?.hostPath?.path;
-    return source && mountPath ? [[withoutSlash(mountPath), withoutSlash(posix.join(source, subPath))] as const] : [];
+  const pod = POD.safeParse(readYaml(content)).data;
+  const container = pod?.spec.containers[0];
+  if (!pod || !container) return undefined;
+  const { volumes } = pod.spec;
+  const hostPaths = container.volumeMounts.flatMap(({ name, mountPath, subPath }) => {
+    const source = volumes.find((volume) => volume.name === name)?.hostPath?.path;
+    return source ? [[withoutSlash(mountPath), withoutSlash(posix.join(source, subPath ?? ""))] as const] : [];
   });
   return {
     name: pod.metadata.name,
     image: container.image ?? "",
-    command: [...(container.command ?? []), ...(container.args ?? [])].map(String),
-    environment: Object.fromEntries((container.env ?? []).map(({ name = "", value = "" }) => [name, String(value)])),
+    command: [...container.command, ...container.args],
+    environment: Object.fromEntries(container.env.map(({ name, value }) => [name, value ?? ""])),
     hostPaths: Object.fromEntries(hostPaths),
-    mounts: (pod.spec?.volumes ?? []).flatMap(({ hostPath }) =>
+    mounts: volumes.flatMap(({ hostPath }) =>
       hostPath?.path ? [{ path: withoutSlash(hostPath.path), type: hostPath.type ?? "" }] : [],
     ),
   };

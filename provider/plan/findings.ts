@@ -1,24 +1,20 @@
 import { unique } from "../collections.ts";
 import { isHostAddress } from "../formats/address.ts";
-import { type NodeSpec, ROLES, runsKubelet } from "../spec/spec.ts";
+import { type NodeSpec, ROLES, runsKubelet, withRole } from "../spec/spec.ts";
 import { type ComponentName, CONTROLLERS, type Facts } from "../survey/facts.ts";
+import { electsLeader } from "../survey/leaders.ts";
 import { listOf } from "./files/describe.ts";
 import { daysLeft } from "./files/file-changes.ts";
 import { componentsOf } from "./files/places.ts";
+import { hasQuorum } from "./quorum.ts";
 import { mapOf, movesAwaiting } from "./situation/pending.ts";
 import { nodesOf } from "./situation/recovery.ts";
 import { isHolder } from "./situation/seats.ts";
 import { gains, loses, nodeObject, reachable, type Situation } from "./situation/situation.ts";
 
-// Twice the default lease duration.
-const STALE_LEADER = 30_000;
-
-export function isLeaderless(facts: Facts, component: ComponentName): boolean {
-  if (!facts.api) return false;
-  const leader = facts.api.leaders.find((one) => one.component === component);
-  const masters = Object.values(facts.hosts).filter(({ components }) => components[component]);
-  const offset = masters.find(({ hostname }) => hostname === leader?.hostname)?.clockOffset ?? 0;
-  return !leader || facts.now + offset - leader.renewedAt > STALE_LEADER;
+export function isLeaderless({ api, hosts }: Facts, component: ComponentName): boolean {
+  const elects = Object.values(hosts).every((host) => electsLeader(host, component));
+  return api !== undefined && elects && !api.leaders.some((leader) => leader.component === component);
 }
 
 /** By node, the address that it is moving from. */
@@ -32,16 +28,36 @@ export function movedFrom({ spec, ledger, recorded }: Situation): Record<string,
   return Object.fromEntries(pairs);
 }
 
-function etcdFindings({ membership, course, facts }: Situation): string[] {
+/** Members whose hosts do not answer may have a quorum among themselves. */
+function quorumFinding({ spec, facts, membership, course }: Situation): string | false {
   const voters = membership.seats.filter(({ member }) => !member.learner);
-  const alarms = unique(Object.values(facts.members).flatMap((member) => member.alarms));
+  const unseen = withRole(spec, "etcd").filter(({ name }) => !(name in facts.hosts));
   const serving = voters.filter(({ state, heard }) => state === "serving" || (state === "off" && heard)).length;
+  if (course.quorum)
+    return serving < voters.length && `etcd has a quorum, but only ${serving} of ${voters.length} members serve.`;
+  if (unseen.length > 0 && hasQuorum(voters.length, unseen.length))
+    return `Whether etcd has a quorum is not known without ${listOf(unseen.map(({ name }) => name))}.`;
+  if (!membership.clusterId) return "No etcd data was found.";
+  return `etcd has no quorum: ${voters.length === 1 ? "its only member does not serve" : `none of its ${voters.length} members serves`}.`;
+}
+
+/** What a member's host shows to be wrong with its files. */
+function memberFindings({ spec, facts, course }: Situation): string[] {
+  return withRole(spec, "etcd").flatMap((node) => {
+    const { name } = node;
+    const damage = facts.members[name]?.damaged ?? facts.hosts[name]?.dataFault;
+    if (damage) return `${name} has damaged etcd data: ${damage}.`;
+    const isUndefined = nodesOf(course.kept).includes(node) && !facts.hosts[name]?.components.etcd;
+    return isUndefined ? `${name} has its etcd data, but no manifest or unit that runs etcd.` : [];
+  });
+}
+
+function etcdFindings(situation: Situation): string[] {
+  const { membership, facts } = situation;
+  const alarms = unique(Object.values(facts.members).flatMap((member) => member.alarms));
   return [
-    !membership.clusterId
-      ? "No etcd data was found."
-      : !course.quorum
-        ? `etcd has no quorum: ${voters.length === 1 ? "its only member does not serve" : `none of its ${voters.length} members serves`}.`
-        : serving < voters.length && `etcd has a quorum, but only ${serving} of ${voters.length} members serve.`,
+    ...memberFindings(situation),
+    quorumFinding(situation),
     ...membership.splinters.map(({ name }) => `${name} holds a second etcd cluster, apart from the real one.`),
     ...membership.seats.map(
       ({ member }) =>
@@ -71,7 +87,10 @@ function nodeFindings(situation: Situation): string[] {
       (nodeObject(situation, node.name) ?? nodesOf(seats).includes(node)),
   );
   const emptied = nodesOf(seats.filter(({ state, member }) => state === "lost" && !member.learner)).filter(
-    (node) => node.roles.includes("etcd") && ![...blank, ...splinters].includes(node),
+    (node) =>
+      node.roles.includes("etcd") &&
+      ![...blank, ...splinters].includes(node) &&
+      !(facts.members[node.name]?.damaged ?? facts.hosts[node.name]?.dataFault),
   );
   const explained = [...blank, ...emptied, ...splinters, ...nodesOf(seats.filter(isHolder))];
   const leavers = spec.nodes.filter((node) => ROLES.some((role) => loses(situation, node, role)));
@@ -137,7 +156,8 @@ function fileFindings(situation: Situation): string[] {
 
 function kubernetesFindings(situation: Situation): string[] {
   const { facts } = situation;
-  if (!facts.api) return ["The Kubernetes API is down."];
+  const allSeen = withRole(situation.spec, "control-plane").every(({ name }) => name in facts.hosts);
+  if (!facts.api) return [allSeen ? "The Kubernetes API is down." : "No master that answers has a ready API server."];
   const joiners = joinersOf(situation);
   const nodes = reachable(situation).flatMap(({ node }) => (joiners.includes(node) ? [] : node));
   const down = nodes.filter(({ name, roles }) => roles.includes("control-plane") && !facts.apiServers.includes(name));

@@ -24,6 +24,8 @@ export interface Lifecycle {
     node: NodeSpec,
     from: "survivor" | "snapshot",
   ) => { before: Stage[]; after: Stage[] };
+  /** Gives a member that has its data its manifest or unit back. No steps, if that cannot be done. */
+  readonly redefineMember: (situation: Situation, node: NodeSpec) => Step[];
   /** Whether a component has to start again though none of its files changes. `stuck` is the usual answer. */
   readonly mustRestart: (situation: Situation, host: HostFacts, name: ComponentName, stuck: boolean) => boolean;
   /** Carries out a visit that changes a host's files and restarts their readers. */

@@ -6,6 +6,7 @@ import type { Facts } from "../survey/facts.ts";
 import { accessProblems } from "./checks/access.ts";
 import { secondAddressProblems } from "./checks/dual-stack.ts";
 import { refusalsFor, warningsFor } from "./checks/index.ts";
+import { doubtsAbout, noHostAnswers } from "./checks/unknown.ts";
 import { findingsOf, movedFrom } from "./findings.ts";
 import { closingLedger, openingLedger, sameLedger } from "./ledgers.ts";
 import { moveHolds, moveRefusals, moveWarnings } from "./live/checks.ts";
@@ -97,16 +98,21 @@ export function makePlan(spec: Spec, facts: Facts, mistakes: readonly Problem[] 
   // Such a cluster's etcd and API cannot be read, so anything else that was said of it would mislead.
   const unsupported = unsupportedNodes(spec, facts);
   if (unsupported.length > 0) return { ...NO_PLAN, refusals: [...mistakes, ...unsupported] };
-  const move = understandMove(understand(spec, facts));
+  const understood = understand(spec, facts);
+  const silence = noHostAnswers(understood);
+  if (silence.length > 0) return { ...NO_PLAN, refusals: [...mistakes, ...silence] };
+  const access = accessProblems(understood);
+  const doubts = doubtsAbout(understood);
+  if (doubts.length > 0)
+    return { ...NO_PLAN, refusals: [...mistakes, ...access.refusals, ...doubts], warnings: access.warnings };
+  const move = understandMove(understood);
   const { situation } = move;
-  const access = accessProblems(situation);
   const second = secondAddressProblems(situation);
   const isStaged = move.mode === "next-boot";
   const { stages: changes, deferred } = scheduleMove(move);
-  const blind = Object.keys(situation.facts.hosts).length === 0;
   // A move that has not begun is nothing wrong.
   const today = (move.waiting.length > 0 && move.present?.situation) || situation;
-  const findings = blind ? [] : [...lifecycleOf(today).findings(today), ...findingsOf(today)];
+  const findings = [...lifecycleOf(today).findings(today), ...findingsOf(today)];
   const behind = spec.nodes
     .filter(({ name, absent }) => !absent && !(name in situation.facts.hosts))
     .map(({ name }) => name);
@@ -117,7 +123,9 @@ export function makePlan(spec: Spec, facts: Facts, mistakes: readonly Problem[] 
     ...mistakes,
     ...access.refusals,
     ...second.refusals,
-    ...(blind ? [] : [...situation.refusals, ...refusalsFor(situation, stages.flat()), ...moveRefusals(move)]),
+    ...situation.refusals,
+    ...refusalsFor(situation, stages.flat()),
+    ...moveRefusals(move),
   ]);
   const { holds } = situation.course;
   const stopped = refusals.length + holds.length > 0;

@@ -63,6 +63,8 @@ export type Action =
       readonly disable: readonly string[];
       /** The host's member is serving, so the others must be able to do without it. */
       readonly guardQuorum: boolean;
+      /** The servers that restart only because they were seen to be down. */
+      readonly ifStillDown?: readonly string[];
       /** The files get a form that lasts only while a live move does. */
       readonly interim?: boolean;
     }

@@ -32,16 +32,21 @@ function memberHosts(run: Run): string[] {
   return hostsRunning(run, "etcd").filter(isOurs);
 }
 
-export async function assertServing(run: Run, name: string, seconds?: number): Promise<string> {
-  await run.fleet.withEtcd(name, (etcd) => etcd.quorumRead(seconds));
+export async function assertServing(run: Run, name: string): Promise<string> {
+  await run.fleet.withEtcd(name, (etcd) => etcd.quorumRead());
   return name;
 }
 
 /** Uses whichever member proves a quorum first. */
-export async function withQuorum<T>(run: Run, use: (etcd: EtcdClient) => Promise<T>, except?: string): Promise<T> {
+export async function withQuorum<T>(
+  run: Run,
+  use: (etcd: EtcdClient, host: string) => Promise<T>,
+  except?: string,
+): Promise<T> {
   const candidates = memberHosts(run).filter((name) => name !== except);
   ensure(candidates.length > 0, "no host runs etcd");
-  return run.fleet.withEtcd(await Promise.any(candidates.map((name) => assertServing(run, name, 1))), use);
+  const host = await Promise.any(candidates.map((name) => assertServing(run, name)));
+  return run.fleet.withEtcd(host, (etcd) => use(etcd, host));
 }
 
 /** The voters, and those of them that answer a quorum read right now. */

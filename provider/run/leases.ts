@@ -1,4 +1,4 @@
-import { ApiError, type KubeClient } from "../clients/kubernetes.ts";
+import type { KubeClient } from "../clients/kubernetes.ts";
 import { type Lease, leasesIn } from "../survey/api.ts";
 import { CONTROLLERS } from "../survey/facts.ts";
 import type { Run } from "./context.ts";
@@ -21,8 +21,7 @@ export async function freeDeadLeases(run: Run, api: KubeClient): Promise<void> {
     if (!lease || holders.length === 0 || !holders.every(isGone)) continue;
     await api
       .call("PUT", path, { body: { ...lease, spec: { ...lease.spec, holderIdentity: "" } } })
-      .catch((error: unknown) => {
-        if (!(error instanceof ApiError && error.status === 409)) throw error;
-      });
+      // This only saves time, and a webhook on a worker that has yet to be repaired may block it.
+      .catch(() => undefined);
   }
 }

@@ -6,6 +6,7 @@ import { mayAdd } from "../plan/quorum.ts";
 import type { StepOf } from "../plan/step.ts";
 import { countVoters, withQuorum } from "../run/cluster.ts";
 import type { Run } from "../run/context.ts";
+import { accountOf } from "../run/key-files.ts";
 import { renderCopy, templateFacts } from "../run/render.ts";
 import { ensure, waitFor } from "../run/wait.ts";
 import type { Write } from "../run/write.ts";
@@ -71,7 +72,7 @@ export async function joinMember(run: Run, step: StepOf<"join-member">): Promise
   ensure(etcd?.dataDir, `${template.name} has no etcd to copy.`);
   // All that can fail comes before the add: before etcd 3.4 the newcomer counts for the quorum at once.
   const writes = await renderCopy(run, copy);
-  const owner = template.files[etcd.flags["key-file"] ?? ""]?.owner ?? "0:0";
+  const owner = accountOf(template, etcd) ?? "0:0";
   await run.fleet.connection(node).run(sh`
     [ ! -e ${`${etcd.dataDir}/member/wal`} ] || { echo ${`${etcd.dataDir} already holds etcd data`} >&2; exit 1; }
     mkdir -p ${etcd.dataDir}; chmod 700 ${etcd.dataDir}; chown ${owner} ${etcd.dataDir}`);

@@ -3,20 +3,22 @@ import type { StepOf } from "../plan/step.ts";
 import { countVoters, handOverLeadership, withQuorum } from "../run/cluster.ts";
 import type { Run } from "../run/context.ts";
 import { ensure, waitFor } from "../run/wait.ts";
+import { activePeersOf } from "../survey/etcd-peers.ts";
 
 export async function removeMember(run: Run, { id, name, liveOn }: StepOf<"remove-member">): Promise<void> {
   await waitFor(run, { for: `etcd to let member ${name} go`, seconds: 90 }, () =>
     withQuorum(
       run,
-      async (etcd) => {
-        if (!(await etcd.members()).some((member) => member.id === id)) return;
+      async (etcd, host) => {
+        const listed = (await etcd.members()).filter((member) => member.id === id);
+        if (listed.length === 0) return;
         if (liveOn) {
           const { voters, working, silent } = await countVoters(run);
           const isWorking = working.some((member) => member.id === id);
           ensure(mayRemoveWorking(voters.length, working.length + (isWorking ? 0 : 1)), silent);
           if (isWorking) await handOverLeadership(run, liveOn, working);
         } else {
-          ensure(!(await etcd.heardPeers()).includes(id), "it is not dead: its peers hear it");
+          ensure(!(await activePeersOf(run.fleet, host, listed)).includes(id), "it is not dead: its peers hear it");
         }
         await etcd.remove(id);
       },

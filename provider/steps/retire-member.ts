@@ -4,6 +4,7 @@ import { present } from "../collections.ts";
 import type { StepOf } from "../plan/step.ts";
 import type { Run } from "../run/context.ts";
 import { CHANGE_LOCK } from "../run/lock.ts";
+import { assertAsPlanned } from "../run/recheck.ts";
 import { changeHost } from "../run/write.ts";
 import { DEFAULT_DATA_DIR } from "../survey/components.ts";
 
@@ -14,6 +15,7 @@ export function setDataAside(run: Run, dataDir: string): Script {
 }
 
 export async function retireMember(run: Run, { node }: StepOf<"retire-member">): Promise<void> {
+  await assertAsPlanned(run, node);
   const { components, etcdData } = run.fleet.host(node);
   const { etcd } = components;
   const dataDir = etcd?.dataDir ?? etcdData?.directory ?? DEFAULT_DATA_DIR;

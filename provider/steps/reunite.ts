@@ -22,7 +22,7 @@ const SPARE_PORT_OFFSET = 10_000;
 
 function spareUrl(url: string): string {
   const { host = "", port = 0 } = splitHostPort(url) ?? {};
-  return `https://${joinHostPort(host, port + SPARE_PORT_OFFSET)}`;
+  return `${new URL(url).protocol}//${joinHostPort(host, port + SPARE_PORT_OFFSET)}`;
 }
 
 function storedUrls(members: readonly Member[], id: string): readonly string[] {
@@ -125,7 +125,7 @@ function awaitServing(run: Run, all: readonly Whereabouts[]): Promise<unknown> {
   return Promise.all(
     all.map(({ node }) =>
       waitFor(run, { for: `etcd on ${node} to serve`, seconds: 180, logOf: [node, "etcd"] }, () =>
-        assertServing(run, node, 1),
+        assertServing(run, node),
       ),
     ),
   );

@@ -112,12 +112,8 @@ export function wantedBy(host: Probe, distro: Distro): Omit<Wanted, "dataDir"> &
   const { files = [], folders = [], dataDir, walDir } = distro.wanted?.(host) ?? {};
   const etcd = all.find((one) => one.name === "etcd" && isConfigured(one, all, host));
   return {
-    files: unique([
-      ...files,
-      ...Object.keys(settingsOfDaemons(host)),
-      ...all.flatMap((definition) => namedPaths(definition, host)),
-    ]),
-    folders: unique([...folders, ...all.flatMap(mountedFolders)]),
+    files: unique([...files, ...all.flatMap((definition) => namedPaths(definition, host))]),
+    folders: unique([...folders, ...Object.keys(settingsOfDaemons(host)), ...all.flatMap(mountedFolders)]),
     ...(dataDir ? { dataDir, walDir } : { dataDir: etcd?.dataDir, walDir: etcd?.walDir }),
   };
 }

@@ -3,6 +3,7 @@ import type { ConfigMap } from "../clients/kubernetes.ts";
 import type { Member } from "../formats/etcd-data.ts";
 import type { Flags } from "../formats/flags.ts";
 import type { Ledger, Progress } from "../formats/ledger.ts";
+import type { Listener } from "../formats/sockets.ts";
 import type { Mount } from "../formats/static-pod.ts";
 import type { Problem } from "../problem.ts";
 import type { Kit } from "./kit.ts";
@@ -123,8 +124,8 @@ export interface Probe {
   readonly etcdData?: EtcdData;
   /** etcd's folder is not simply empty, but whose data it holds cannot be told. This says why. */
   readonly dataFault?: string;
-  /** The TCP ports on which something listens. A backup of format 1 has none. */
-  readonly listening?: readonly number[];
+  /** Missing for a host in a backup of format 1. */
+  readonly listeners?: readonly Listener[];
   /** Whether an interrupted run left redirect rules or parked files. */
   readonly leftovers: boolean;
   readonly lastRun: string;
@@ -151,6 +152,12 @@ export interface MemberFacts {
   readonly status?: MemberStatus;
   /** It answered a linearizable read. */
   readonly serving: boolean;
+  /** The evidence from its own host that it does not serve. */
+  readonly down?: string;
+  /** Why it is neither seen to serve nor seen to be down. The other fields then say nothing. */
+  readonly unknown?: string;
+  /** What is wrong with the data of a member that is down. */
+  readonly damaged?: string;
   /** Its own view of the cluster; from its database when it does not serve. */
   readonly members?: readonly Member[];
   /** The ids that it knows to have been taken out. Of a serving member, read only if some host is not in its list. */
@@ -194,6 +201,7 @@ export interface ApiFacts {
   readonly podsAtRisk?: readonly PodAtRisk[];
   readonly version: string;
   readonly nodes: readonly NodeFacts[];
+  /** Only those that renew their lease. */
   readonly leaders: readonly LeaderFacts[];
   readonly configMaps: readonly ConfigMap[];
   /** Disruption budgets that allow no eviction now, with the nodes whose pods they cover. */
@@ -228,6 +236,8 @@ export interface InventoryFacts {
 export interface NoAccess {
   /** Nothing answered, so the machine may only be off. Otherwise something answered, and wrongly. */
   readonly silent: boolean;
+  /** The login worked, so the machine is there. It is the reading that failed. */
+  readonly loggedIn?: boolean;
   readonly problem: Problem;
 }
 
@@ -239,7 +249,11 @@ export interface Facts {
   readonly members: Readonly<Record<string, MemberFacts>>;
   /** The masters whose API server is ready. */
   readonly apiServers: readonly string[];
+  /** By master, why its API server is neither seen to be ready nor seen to be down. */
+  readonly unknownApiServers?: Readonly<Record<string, string>>;
   readonly api?: ApiFacts;
+  /** The other reads that failed, and that a plan would depend on. */
+  readonly failedReads?: readonly Problem[];
   /** By CA fingerprint, the hosts that hold its key; `STACK` stands for a key given as a secret. */
   readonly keyHolders: Readonly<Record<string, readonly string[]>>;
   readonly snapshot?: SnapshotFacts;

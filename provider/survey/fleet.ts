@@ -1,4 +1,6 @@
+import { Deadlines } from "../clients/deadlines.ts";
 import type { EtcdClient } from "../clients/etcd.ts";
+import { httpsCall } from "../clients/https.ts";
 import { KubeClient } from "../clients/kubernetes.ts";
 import type { Script } from "../clients/shell.ts";
 import type { Target } from "../clients/ssh-options.ts";
@@ -6,11 +8,13 @@ import { Connection, LoginError, type Route } from "../clients/ssh.ts";
 import { unique } from "../collections.ts";
 import { messageOf, RepairError } from "../problem.ts";
 import type { Credentials, NodeSpec, Spec } from "../spec/spec.ts";
-import { adminCredentials, apiEndpoint, etcdEndpoint, type LocalEndpoint, mintCredentials } from "./endpoints.ts";
+import { ClientCertificates } from "./credentials.ts";
+import { apiEndpoint, etcdListener, etcdMetricsListener } from "./endpoints.ts";
 import type { HostFacts, NoAccess } from "./facts.ts";
 import { surveyHost } from "./host.ts";
 import { explainLogin } from "./login-problem.ts";
 import type { Wanted } from "./probe.ts";
+import type { Port } from "./sockets.ts";
 import { asMereWorker } from "./workers.ts";
 
 /** The open connections to a cluster's hosts, and what was last read from each. */
@@ -19,6 +23,7 @@ export class Fleet {
   readonly credentials: Credentials;
   readonly project: string;
   readonly hosts: Record<string, HostFacts> = {};
+  readonly certificates: ClientCertificates;
   readonly noAccess: Record<string, NoAccess> = {};
   /** Workers whose claims to run etcd or a control plane are left out. */
   readonly doubted = new Set<string>();
@@ -30,12 +35,13 @@ export class Fleet {
   readonly #etcdModule = import("../clients/etcd.ts");
   readonly #connections = new Map<string, Connection>();
   readonly #dialDirectly = new Set<string>();
-  readonly #administrators = new Map<string, Parameters<typeof apiEndpoint>[1]>();
+  readonly #deadlines = new Map<string, Deadlines>();
 
   constructor(spec: Spec, credentials: Credentials, project: string) {
     this.spec = spec;
     this.credentials = credentials;
     this.project = project;
+    this.certificates = new ClientCertificates(this.hosts, credentials.caKeys);
   }
 
   #target(node: NodeSpec, address = node.address): Target {
@@ -55,7 +61,13 @@ export class Fleet {
       this.noAccess[name] =
         error instanceof LoginError
           ? await explainLogin(name, error.message, this.#target(node), this.spec.nodes)
-          : { silent: false, problem: { node: name, found: messageOf(error).replace(`${name}: `, "") } };
+          : {
+              silent: false,
+              loggedIn: this.#connections.has(name),
+              problem: { node: name, found: messageOf(error).replace(`${name}: `, "") },
+            };
+      // What an earlier reading found must not pass for the present.
+      delete this.hosts[name];
       if (node.previousAddress && (await this.detour(node, node.previousAddress))) await this.attempt(node, work);
     }
   }
@@ -136,28 +148,49 @@ export class Fleet {
     return !this.#dialDirectly.has(name);
   }
 
-  async #route(name: string, { host, port }: LocalEndpoint): Promise<Route> {
+  async #route(name: string, { host, port }: Port): Promise<Route> {
     const declared = this.spec.nodes.find((node) => node.name === name);
     return declared && this.#dialDirectly.has(name)
       ? { host: this.addressOf(declared), port }
       : this.connection(name).forward(host, port);
   }
 
+  #timed<T>(name: string, server: string, use: (slack: number) => Promise<T>): Promise<T> {
+    const deadlines = this.#deadlines.get(`${name} ${server}`) ?? new Deadlines();
+    this.#deadlines.set(`${name} ${server}`, deadlines);
+    return deadlines.during(this.connection(name).roundTrip, use);
+  }
+
   /** A client lasts for one use: a kept one would sit in its reconnect back-off while the member is back. */
   async withEtcd<T>(name: string, use: (etcd: EtcdClient) => Promise<T>): Promise<T> {
-    const endpoint = etcdEndpoint(this.host(name));
-    const { EtcdClient } = await this.#etcdModule;
-    const client = new EtcdClient(await this.#route(name, endpoint), endpoint.tls);
-    return use(client).finally(() => client.close());
+    const host = this.host(name);
+    const listener = etcdListener(host);
+    const tls = listener.secure ? await this.certificates.forEtcd(host) : undefined;
+    const [{ EtcdClient }, route] = await Promise.all([this.#etcdModule, this.#route(name, listener)]);
+    return this.#timed(name, "etcd", (slack) => {
+      const client = new EtcdClient(route, tls, slack);
+      return use(client).finally(() => client.close());
+    });
+  }
+
+  async etcdMetrics(name: string): Promise<string> {
+    const host = this.host(name);
+    const listener = etcdMetricsListener(host) ?? etcdListener(host);
+    const tls = listener.secure ? await this.certificates.forEtcd(host) : undefined;
+    const route = await this.#route(name, listener);
+    const call = (slack: number): ReturnType<typeof httpsCall> =>
+      httpsCall(route, tls, { path: "/metrics", seconds: 3 + slack });
+    return (await this.#timed(name, "metrics", call)).body;
   }
 
   async withApi<T>(name: string, use: (api: KubeClient) => Promise<T>): Promise<T> {
     const host = this.host(name);
-    const credentials = adminCredentials(host) ?? this.#administrators.get(name) ?? (await mintCredentials(host));
-    this.#administrators.set(name, credentials);
-    const endpoint = apiEndpoint(host, credentials);
-    const client = new KubeClient(await this.#route(name, endpoint), endpoint.tls);
-    return use(client).finally(() => client.close());
+    const endpoint = apiEndpoint(host, await this.certificates.forApi(host));
+    const route = await this.#route(name, endpoint);
+    return this.#timed(name, "api", (slack) => {
+      const client = new KubeClient(route, endpoint.tls, slack);
+      return use(client).finally(() => client.close());
+    });
   }
 
   close(): void {

@@ -5,6 +5,7 @@ import { ENVIRONMENT_FILES, HOST_SERVICES, PLAIN_FILES, USER_KUBECONFIGS } from 
 import { DISTROS, UNSUPPORTED } from "../distros/index.ts";
 import { parseAddress } from "../formats/address.ts";
 import { LEDGER_FILE, PARKED_FOLDER, PROGRESS_FILE, RUNS_FOLDER } from "../formats/ledger.ts";
+import { readListeners } from "../formats/sockets.ts";
 import { BYTES, hashOf } from "../formats/text.ts";
 import { LARGEST_FILE } from "../limits.ts";
 import { RepairError } from "../problem.ts";
@@ -89,7 +90,7 @@ export const HOST_SCRIPT = sh`
   # The silence of one of these would read as a host that has no address, server or unit.
   must() { said=$("$@" 2>&1) || printf 'fault %s failed: %s\n' "$1" "$(printf %s "$said" | tail -n 1)"; }
   must ip -o addr show scope global; printf '%s\n' "$said" | sed 's/^[0-9]*:/address/'
-  must ss -ltn; printf '%s\n' "$said" | sed -n 's/^LISTEN/listen/p'
+  must ss -ltn; printf '%s\n' "$said" | grep ^LISTEN
   for program in ${PROGRAMS}; do command -v "$program" >/dev/null && echo "program $program"; done
   for path in ${Object.keys(UNSUPPORTED)}; do [ -e "$path" ] && echo "marker $path"; done
   for program in ${COMPONENTS.filter((name) => name !== "etcd")}; do
@@ -214,7 +215,7 @@ export function readProbe(output: string, sentAt: number, folders: EtcdFolders):
     files: { ...files, ...Object.fromEntries(parked.map(([path, file]) => [path.slice(PARKED_FOLDER.length), file])) },
     oversized: unique(all("oversized")),
     ...readEtcdFiles(all("data").at(-1) ?? "", folders),
-    listening: unique(all("listen").map((line) => Number(/:(\d+)\s/.exec(line)?.[1]))),
+    listeners: readListeners((records.get("LISTEN") ?? []).join("\n")),
     leftovers: records.has("redirects") || parked.length > 0,
     lastRun: words("run")[0] ?? "",
   };

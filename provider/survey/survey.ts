@@ -1,15 +1,16 @@
 import { once } from "node:events";
 import { connect } from "node:net";
-import { setTimeout as sleep } from "node:timers/promises";
-import { present, unique } from "../collections.ts";
-import { distroOf } from "../distros/index.ts";
+import { present, unique, uniqueBy } from "../collections.ts";
 import { surveyInstaller } from "../distros/surveys.ts";
 import { splitHostPort } from "../formats/address.ts";
 import { usualKeyPaths } from "../formats/certificate.ts";
-import { isCore, type NodeSpec, type Spec, withRole } from "../spec/spec.ts";
-import { surveyApi } from "./api.ts";
+import { contradictions } from "../plan/checks/unknown.ts";
+import type { Problem } from "../problem.ts";
+import { isCore, type NodeSpec, withRole } from "../spec/spec.ts";
+import { surveyApiServers } from "./api-servers.ts";
 import { findSigner, keysOn, kubeconfigAt } from "./certificates.ts";
-import { adminKubeconfigPath, apiPortOf, etcdEndpoint } from "./endpoints.ts";
+import { DEFAULT_DATA_DIR } from "./components.ts";
+import { adminKubeconfigPath, apiPortOf, etcdListener } from "./endpoints.ts";
 import { surveyMember } from "./etcd.ts";
 import { BACKUP, type Facts, type HostFacts, STACK } from "./facts.ts";
 import type { Fleet } from "./fleet.ts";
@@ -18,6 +19,7 @@ import { surveyInventory } from "./inventory.ts";
 import { surveyKits } from "./kit.ts";
 import { newestLedger } from "./ledger.ts";
 import { surveyNetwork } from "./network.ts";
+import { reasonOf, retried } from "./retry.ts";
 import { surveySnapshot } from "./snapshot.ts";
 import { asMereWorker, isVouchedFor, pretenders } from "./workers.ts";
 
@@ -81,7 +83,7 @@ async function answers(host: string, port: number): Promise<boolean> {
 async function chooseRoute(fleet: Fleet, node: NodeSpec): Promise<void> {
   const host = fleet.hosts[node.name];
   if (!host || !isCore(node) || !(await fleet.connection(node.name).forbidsForwarding())) return;
-  const port = host.components.etcd ? etcdEndpoint(host).port : apiPortOf(host);
+  const port = host.components.etcd ? etcdListener(host).port : apiPortOf(host);
   if (await answers(fleet.addressOf(node), port)) return fleet.dialDirectly(node.name);
   delete fleet.hosts[node.name];
   const found = `its sshd forbids forwarding, and port ${port} does not answer from here.`;
@@ -97,52 +99,42 @@ async function newEndpointAnswers(fleet: Fleet): Promise<boolean | undefined> {
   return fleet.connection(master.name).canReach(declared.host, declared.port);
 }
 
-async function surveyControlPlane(fleet: Fleet, etcdIsDown: Promise<void>): Promise<Pick<Facts, "apiServers" | "api">> {
-  const masters = Object.values(fleet.hosts).filter((host) => host.startedAt["kube-apiserver"] !== undefined);
-  const distro = distroOf(masters);
-  const views = await Promise.all(
-    masters.map(({ name }) =>
-      fleet
-        .withApi(name, async (api) => {
-          if (!(await Promise.race([api.assertReady().then(() => true), etcdIsDown]))) return undefined;
-          return { name, nodes: (await api.list("/api/v1/nodes", { resourceVersion: "0" })).length };
-        })
-        .catch(() => undefined),
-    ),
-  );
-  const ready = present(views);
-  // An API server is ready on a replaced etcd too, and on an emptied one, which knows almost nothing.
-  const retired = newestLedger(fleet.spec, fleet.hosts)?.retired ?? [];
-  const isOutdated = ({ name }: { name: string }): number =>
-    Number(retired.includes(fleet.host(name).etcdData?.clusterId ?? ""));
-  const [best] = ready.toSorted((left, right) => isOutdated(left) - isOutdated(right) || right.nodes - left.nodes);
-  const mayDrain = fleet.spec.nodes.some((node) => !node.roles.includes("worker"));
-  const api =
-    best && (await fleet.withApi(best.name, (api) => surveyApi(api, distro, mayDrain)).catch(() => undefined));
-  return { api, apiServers: api ? ready.map(({ name }) => name) : [] };
-}
+type ClusterFacts = Pick<Facts, "members" | "apiServers" | "unknownApiServers" | "api">;
 
-type ClusterFacts = Pick<Facts, "members" | "apiServers" | "api">;
-
-/** An API server that waits for etcd answers nothing, so it gets only a moment once no member is found to serve. */
-async function whenEtcdIsDown(spec: Spec, members: Promise<Facts["members"]>): Promise<void> {
-  const views = await members.catch((): Facts["members"] => ({}));
-  const declared = withRole(spec, "etcd");
-  const allSeen = declared.length > 0 && declared.every(({ name }) => name in views);
-  const isDown = allSeen && !Object.values(views).some(({ serving }) => serving);
-  await (isDown ? sleep(500) : new Promise(() => undefined));
-}
-
-async function askServers(fleet: Fleet): Promise<ClusterFacts> {
+async function askOnce(fleet: Fleet): Promise<ClusterFacts> {
   const holders = Object.values(fleet.hosts).filter((host) => host.etcdData ?? host.components.etcd);
   const members = Promise.all(holders.map(async ({ name }) => [name, await surveyMember(fleet, name)] as const)).then(
     (pairs) => Object.fromEntries(pairs),
   );
-  const [found, controlPlane] = await Promise.all([
-    members,
-    surveyControlPlane(fleet, whenEtcdIsDown(fleet.spec, members)),
-  ]);
-  return { members: found, ...controlPlane };
+  return { ...(await surveyApiServers(fleet, members)), members: await members };
+}
+
+/** A server may have started since its host was read, so facts that contradict each other are read once more. */
+async function askServers(fleet: Fleet): Promise<ClusterFacts> {
+  const first = await askOnce(fleet);
+  if (contradictions(fleet.spec, { ...first, hosts: fleet.hosts }).length === 0) return first;
+  await readNodes(
+    fleet,
+    fleet.spec.nodes.filter((node) => node.name in first.members),
+  );
+  return askOnce(fleet);
+}
+
+/** A member that has lost its manifest or unit may still have its data, in the folders that its siblings use. */
+async function findDataLikeSiblings(fleet: Fleet): Promise<void> {
+  const nodes = withRole(fleet.spec, "etcd");
+  const siblings = present(nodes.map(({ name }) => fleet.hosts[name]?.components.etcd));
+  const folders = uniqueBy(siblings, ({ dataDir, walDir }) => [dataDir, walDir].join()).filter(
+    ({ dataDir, walDir }) => dataDir !== DEFAULT_DATA_DIR || walDir,
+  );
+  const search = async (node: NodeSpec): Promise<void> => {
+    for (const { dataDir, walDir } of folders) {
+      const host = fleet.hosts[node.name];
+      if (!host || host.etcdData || host.components.etcd) return;
+      await fleet.attempt(node, () => fleet.read(node.name, { dataDir, walDir }));
+    }
+  };
+  await Promise.all(nodes.map(search));
 }
 
 /** A worker's own servers are asked only once the masters have said that it is one of them. */
@@ -165,11 +157,20 @@ export async function survey(fleet: Fleet): Promise<Facts> {
   await readNodes(fleet, nodes);
   await readNodes(fleet, await findAtFormerAddresses(fleet));
   await Promise.all([readNodes(fleet, rememberedAbsentNodes(fleet)), ...nodes.map((node) => chooseRoute(fleet, node))]);
+  await findDataLikeSiblings(fleet);
+  const failedReads: Problem[] = [];
+  const surveyed = surveyCluster(fleet);
   const [cluster, snapshot, endpointAnswers, kits, inventory, network] = await Promise.all([
-    surveyCluster(fleet),
+    surveyed,
     restore && surveySnapshot(fleet, restore),
-    newEndpointAnswers(fleet),
-    surveyKits(fleet),
+    retried(() => newEndpointAnswers(fleet)).catch((error: unknown) => {
+      failedReads.push({
+        found: `Whether ${fleet.spec.endpoint} answers the masters is not known: ${reasonOf(error)}.`,
+      });
+      return undefined;
+    }),
+    // A master that is declared a worker can serve as a sibling only once the others have vouched for it.
+    surveyed.then(() => surveyKits(fleet)),
     surveyInventory(fleet),
     surveyNetwork(fleet),
   ]);
@@ -179,6 +180,7 @@ export async function survey(fleet: Fleet): Promise<Facts> {
     hosts: { ...fleet.hosts },
     noAccess: { ...fleet.noAccess },
     ...cluster,
+    failedReads,
     snapshot,
     endpointAnswers,
     kits,

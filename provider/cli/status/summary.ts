@@ -74,8 +74,12 @@ function summariseNode(node: NodeSpec, facts: Facts): NodeSummary {
     roles,
     absent,
     ssh: host ? "ok" : facts.noAccess[name]?.silent === false ? "refused" : "no answer",
-    etcd: roles.includes("etcd") ? seen(member?.serving ? rank(facts, name) : member ? "down" : "none") : null,
-    api: roles.includes("control-plane") ? seen(facts.apiServers.includes(name) ? "ready" : "down") : null,
+    etcd: roles.includes("etcd")
+      ? seen(member?.serving ? rank(facts, name) : member?.unknown ? "unknown" : member ? "down" : "none")
+      : null,
+    api: roles.includes("control-plane")
+      ? seen(facts.apiServers.includes(name) ? "ready" : facts.unknownApiServers?.[name] ? "unknown" : "down")
+      : null,
     node: object ? (object.ready ? "Ready" : "NotReady") : runsKubelet(node) ? (facts.api ? "none" : "unknown") : null,
     certificates: expiries(host?.certificates ?? [], facts.now),
     authorities: expiries(host?.authorities ?? [], facts.now),
@@ -85,7 +89,8 @@ function summariseNode(node: NodeSpec, facts: Facts): NodeSummary {
 function summariseMember({ member: { id, name, peerUrls, learner }, node, state }: Seat, facts: Facts): MemberSummary {
   const states = { serving: rank(facts, node?.name ?? ""), down: "down", lost: "lost", off: "unknown" } as const;
   // Of a member without a node in the stack, no host was asked.
-  return { id, name, node: node?.name ?? null, peerUrls, state: learner ? "learner" : states[node ? state : "off"] };
+  const isKnown = node && !facts.members[node.name]?.unknown;
+  return { id, name, node: node?.name ?? null, peerUrls, state: learner ? "learner" : states[isKnown ? state : "off"] };
 }
 
 export function summarise({ spec, facts, plan }: Reading): Summary {

@@ -21,6 +21,7 @@ function findings(situation: Situation): string[] {
 
 /** Nodes come and go through the owner's own openshift-ansible, whose inventory is kept true. */
 export const PLAYBOOK_LIFECYCLE: Partial<Lifecycle> = {
+  redefineMember: () => [],
   findings,
   refusals,
   warnings,

@@ -2,8 +2,10 @@ import { lifecycleOf } from "../../distros/lifecycles.ts";
 import type { Problem } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
 import { pausesOnRestart, toleratedFailures } from "../quorum.ts";
+import { restoreWarnings } from "../situation/recovery.ts";
 import { reachable, type Situation } from "../situation/situation.ts";
 import { inventoryRefusals } from "../stages/inventory.ts";
+import { cannotRedefine, undefinedMembers } from "../stages/redefine.ts";
 import { sweepRefusals, sweepWarnings } from "../stages/sweep.ts";
 import type { Step } from "../step.ts";
 import { budgetRefusals, unreachableLeavers } from "./drains.ts";
@@ -13,6 +15,7 @@ import { clockWarnings, expiryWarnings } from "./expiry.ts";
 import { inheritedAddresses, oversizedFiles, undecidableFiles, unreadableFiles } from "./host-files.ts";
 import { lastKeyRefusals, signingRefusals } from "./keys.ts";
 import { emptyFileRefusals, emptyFileWarnings, recoveryFlagRefusals } from "./needed-files.ts";
+import { loopbackPeerRefusals } from "./peer-urls.ts";
 import { addsMasters, roleRefusals, unlistedNodes } from "./roles.ts";
 import { unusedSettings } from "./settings.ts";
 
@@ -35,6 +38,10 @@ export function refusalsFor(situation: Situation, steps: readonly Step[]): Probl
     ...budgetRefusals(situation),
     ...diskRefusals(situation, steps),
     ...alarmRefusals(situation),
+    ...loopbackPeerRefusals(situation),
+    ...undefinedMembers(situation).flatMap((node) =>
+      lifecycle.redefineMember(situation, node).length > 0 ? [] : cannotRedefine(node),
+    ),
     ...undecidableFiles(situation),
     ...unreadableFiles(situation),
     ...emptyFileRefusals(situation, steps),
@@ -65,6 +72,7 @@ export function warningsFor(situation: Situation, steps: readonly Step[], deferr
     })),
     ...(addsMasters(situation) ? [] : inheritedAddresses(situation)),
     ...expiryWarnings(situation),
+    ...restoreWarnings(situation.spec, situation.facts, situation.recorded, situation.course),
     ...clockWarnings(situation),
     ...emptyFileWarnings(situation, steps),
     // What would follow a move is of no use where the distribution rules the repair out.

@@ -1,4 +1,4 @@
-import { commonest, present } from "../../collections.ts";
+import { commonest, present, unique } from "../../collections.ts";
 import type { Ledger } from "../../formats/ledger.ts";
 import type { Problem } from "../../problem.ts";
 import type { NodeSpec, Spec } from "../../spec/spec.ts";
@@ -58,8 +58,11 @@ export function assessMembership(spec: Spec, facts: Facts, ledger: Ledger): Memb
   );
   const pool = concerned.length > 0 ? concerned : withData;
   const seated = pool.filter((node) => !isEvicted(node, pool, facts, ledger));
-  const sound = pool.filter((node) => !isAloneAgain(node, seated, facts));
-  const current = sound.filter((node) => !ledger.retired.includes(idOf(node) ?? ""));
+  const isRetired = (node: NodeSpec): boolean => ledger.retired.includes(idOf(node) ?? "");
+  // A member may have the same id after a rebuild, so the cluster that was replaced is no witness against it.
+  const witnesses = (node: NodeSpec): NodeSpec[] => seated.filter((other) => isRetired(node) || !isRetired(other));
+  const sound = pool.filter((node) => !isAloneAgain(node, witnesses(node), facts));
+  const current = sound.filter((node) => !isRetired(node));
   const [clusterId, rival] = commonest(present((current.length > 0 ? current : sound).map(idOf)));
   const holders = withData.filter((node) => idOf(node) === clusterId && (sound.includes(node) || !pool.includes(node)));
   const isServing = ({ name }: NodeSpec): number => Number(facts.members[name]?.serving ?? false);
@@ -88,16 +91,16 @@ export function assessMembership(spec: Spec, facts: Facts, ledger: Ledger): Memb
       refusals: [{ found: `There are two etcd clusters: ${sides.join(", and ")}.`, remedy: choose }],
     };
   }
-  if (clusterId && !members) {
+  if (clusterId && !members && !spec.restore) {
+    const damage = unique(present(holders.map(({ name }) => facts.members[name]?.damaged))).join("; ");
     refusals.push({
       node: names(holders),
-      found: "etcd does not answer, and its database cannot be read.",
-      remedy:
-        "Its log tells why. If the data is damaged, stop etcd, move its `member` folder aside, and name a snapshot under kubemend:restore.",
+      found: `etcd is down, and its list of members cannot be read${damage && `: ${damage}`}.`,
+      remedy: "Its log tells more. If the data is damaged, name a snapshot under kubemend:restore.",
     });
   }
   const longest = Math.max(...holders.map(indexOf));
-  for (const node of splinters.filter((splinter) => !ledger.retired.includes(idOf(splinter) ?? ""))) {
+  for (const node of splinters.filter((splinter) => !isRetired(splinter))) {
     // One of ours that started over still has its settings. On a bare host, the data came from elsewhere.
     const isBare = Object.keys(facts.hosts[node.name]?.components ?? {}).length === 0;
     const found =

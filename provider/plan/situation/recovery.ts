@@ -31,13 +31,30 @@ const stays = ({ node }: Seat): boolean => node?.roles.includes("etcd") ?? false
 export const nodesOf = (seats: readonly Seat[]): NodeSpec[] => seats.flatMap(({ node }) => node ?? []);
 export const namesOf = (nodes: readonly NodeSpec[]): string => nodes.map(({ name }) => name).join(", ");
 
-/** A restore happens once. It is due again only if the source holds another snapshot, or all data is gone again. */
+/** A source is restored once, whatever it holds later. It is due again only if all data is gone again. */
 function restoreIsDue(spec: Spec, facts: Facts, ledger: Ledger, { clusterId, seats }: Membership): boolean {
   if (!spec.restore) return false;
   const source = describeSource(spec.restore);
-  const hash = facts.snapshot?.hash;
-  const done = ledger.restores.findLast((entry) => (hash ? entry.hash === hash : entry.source === source));
+  const done = ledger.restores.findLast((entry) => entry.source === source || entry.hash === facts.snapshot?.hash);
   return !done || !clusterId || (!done.finished && (ledger.retired.includes(clusterId) || !seats.some(isHolder)));
+}
+
+/** Data that cannot be identified, or a server that runs on something, may still be the only copy. */
+function mayHaveData(spec: Spec, facts: Facts): boolean {
+  return withRole(spec, "etcd").some(({ name }) => {
+    const host = facts.hosts[name];
+    return Boolean(host?.etcdData ?? host?.dataFault ?? host?.startedAt.etcd);
+  });
+}
+
+/** Tells the owner of a `restore` line that has stayed that it does nothing. */
+export function restoreWarnings(spec: Spec, facts: Facts, ledger: Ledger, { refound }: Course): Problem[] {
+  const hash = facts.snapshot?.hash;
+  if (!spec.restore || refound || !hash || ledger.restores.some((entry) => entry.hash === hash)) return [];
+  const source = describeSource(spec.restore);
+  if (!ledger.restores.some((entry) => entry.source === source)) return [];
+  const remedy = "Delete kubemend:restore. To restore the new one, give that file another name.";
+  return [{ found: `${source} was restored before, and holds another snapshot now, which is left alone.`, remedy }];
 }
 
 function consent(spec: Spec, value: string, found: string, otherwise: string): Problem[] {
@@ -77,7 +94,7 @@ export function chooseCourse(spec: Spec, facts: Facts, ledger: Ledger, membershi
 
   const unseen = declared.filter(({ name }) => !(name in facts.hosts));
   if (unseen.length > 0) {
-    const found = `${quorum ? "A restore needs every etcd host" : "etcd has no quorum"}, and ${namesOf(unseen)} cannot be reached. Nothing is forced: they may only be off.`;
+    const found = `${quorum ? "A restore needs every etcd host" : "No etcd member that answers has a quorum"}, and ${namesOf(unseen)} cannot be reached. Nothing is forced: they may only be off.`;
     return {
       ...nothing,
       holds: [{ found, remedy: "Power them on. If they are gone for good, set `state: absent` on each." }],
@@ -100,7 +117,7 @@ export function chooseCourse(spec: Spec, facts: Facts, ledger: Ledger, membershi
     return { ...nothing, refusals: [{ node: namesOf(unconfigured), found, remedy: "Put the file back." }] };
   }
   if (!seed) {
-    const found = "No etcd node that stays has the cluster's data.";
+    const found = `No etcd node that stays has the cluster's data${mayHaveData(spec, facts) ? " in a form that etcd can start on" : ""}.`;
     const remedy = "Keep a node that has it until the others have joined, or name a snapshot under kubemend:restore.";
     return { ...nothing, refusals: [{ found, remedy }] };
   }
@@ -117,10 +134,10 @@ export function chooseCourse(spec: Spec, facts: Facts, ledger: Ledger, membershi
     const found = `Restoring ${source} discards everything that was written to etcd since.`;
     const refusals = fault
       ? [{ found: `The snapshot ${source} cannot be restored: ${fault}.`, remedy: "Correct kubemend:restore." }]
-      : clusterId
+      : clusterId || mayHaveData(spec, facts)
         ? consent(
             spec,
-            `restore-${clusterId}-${hash.slice(0, 8)}`,
+            `restore-${clusterId ?? "unidentified"}-${hash.slice(0, 8)}`,
             found,
             "The present data is set aside, not deleted.",
           )

@@ -18,6 +18,12 @@ export function isHolder({ state }: Seat): boolean {
   return state === "serving" || state === "down";
 }
 
+/** A manifest or unit can be put back. A host that was reinstalled around its data joins anew. */
+function canRun({ name }: NodeSpec, { hosts, members }: Facts): boolean {
+  const { components, programs } = hosts[name] ?? {};
+  return !members[name]?.damaged && Boolean(components?.etcd ?? components?.kubelet ?? programs?.includes("etcd"));
+}
+
 export function matchSeats(
   members: readonly Member[],
   holders: readonly NodeSpec[],
@@ -58,7 +64,7 @@ export function matchSeats(
   const heard = holders.flatMap(({ name }) => facts.members[name]?.hears ?? []);
   return members.map((member) => {
     const node = owners.get(member);
-    const intact = node && survivors.has(node) && facts.hosts[node.name]?.components.etcd && !member.learner;
+    const intact = node && survivors.has(node) && canRun(node, facts) && !member.learner;
     const reachable = !node || node.name in facts.hosts;
     const state = intact ? (facts.members[node.name]?.serving ? "serving" : "down") : reachable ? "lost" : "off";
     return { member, node, state, heard: heard.includes(member.id) };

@@ -10,6 +10,7 @@ import { refoundStages } from "./etcd.ts";
 import { releaseStage } from "./floating.ts";
 import { controlPlaneStep, hostsStep, kubeletStep, memberStep } from "./joins.ts";
 import { provisionSteps } from "./provision.ts";
+import { redefineStep } from "./redefine.ts";
 import { retireStep, uninstallStep } from "./uninstall.ts";
 
 function joinMembers(situation: Situation): Stage[] {
@@ -60,6 +61,7 @@ export const CLONING: Lifecycle = {
   joinRefusals,
   retire: (_, node) => [retireStep(node)],
   refound: refoundStages,
+  redefineMember: redefineStep,
   mustRestart: (_situation, _host, _name, stuck) => stuck,
   edit: (_, visit) => visit,
   prepare,

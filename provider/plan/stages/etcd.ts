@@ -18,9 +18,12 @@ import { retireStep } from "./uninstall.ts";
 const PEER_URL = "initial-advertise-peer-urls";
 
 /** The peer URL that a member's configuration has once it has followed every move. */
-function peerUrlOf({ ledger, spec }: Situation, host: HostFacts): string {
+function peerUrlOf({ ledger, spec, membership }: Situation, host: HostFacts): string {
   const { definition, flags } = host.components.etcd ?? {};
   const declared = spec.nodes.find(({ name }) => name === host.name)?.address;
+  // A member that gets its manifest back gets it for where its host is now.
+  const stored = membership.seats.find(({ node }) => node?.name === host.name)?.member.peerUrls[0];
+  if (!definition && stored && declared) return withHost(stored, declared);
   // Settings that are made afresh at every start follow the host, not the moves.
   if (definition?.length === 0 && declared) return withHost(flags?.[PEER_URL] ?? "", declared);
   const map = mapOf(movesFor(ledger, host, fileWithFlag(host, "etcd", PEER_URL) ?? ""));

@@ -89,7 +89,7 @@ export function kubeletStep(situation: Situation, node: NodeSpec, host: HostFact
   ];
 }
 
-function memberCopy(cloning: Cloning): Copy {
+export function memberCopy(cloning: Cloning): Copy {
   const [etcd] = componentsIn(cloning, ["etcd"]);
   if (!etcd) return copyOf(cloning, []);
   const definition = filesToCopy(etcd).filter((path) => etcd.definition.includes(path));

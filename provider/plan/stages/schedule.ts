@@ -1,17 +1,19 @@
 import { lifecycleOf } from "../../distros/lifecycles.ts";
+import { hasRecoveryFlags } from "../files/recovery-flags.ts";
 import type { Lifecycle } from "../lifecycle.ts";
 import { followStep } from "../objects/known-steps.ts";
 import { MASTER_PARTS, type Part } from "../owner.ts";
 import { hasQuorum, mayRestartOne } from "../quorum.ts";
 import type { Seat } from "../situation/seats.ts";
 import { gains, openTurnover, reachable, type Site, type Situation } from "../situation/situation.ts";
-import { restartsService, type Stage } from "../step.ts";
+import { restartsService, type Stage, type Step } from "../step.ts";
 import { awaitApiStep } from "./await-api.ts";
 import { departureStages, removalStep } from "./departures.ts";
 import { hasStaleUrl, reuniteStep } from "./etcd.ts";
 import { inventoryStep } from "./inventory.ts";
 import { markStep } from "./node-marks.ts";
 import { objectsStep } from "./objects.ts";
+import { undefinedMembers } from "./redefine.ts";
 import { sweepStages } from "./sweep.ts";
 import { Visits } from "./visit.ts";
 
@@ -24,6 +26,7 @@ class Schedule {
   readonly #visits: Visits;
   readonly #sites: readonly Site[];
   readonly #masters: readonly Site[];
+  readonly #workers: readonly Site[];
   readonly #expectsJoins: boolean;
 
   constructor(situation: Situation, visits: Visits) {
@@ -32,6 +35,7 @@ class Schedule {
     this.#visits = visits;
     this.#sites = reachable(situation);
     this.#masters = this.#sites.filter(({ node }) => node.roles.includes("control-plane"));
+    this.#workers = this.#sites.filter((site) => site.node.roles.includes("worker") && !this.#masters.includes(site));
     this.#expectsJoins = situation.course.joining.length > 0 || this.#masters.some((site) => this.#joinsAsMaster(site));
   }
 
@@ -82,10 +86,20 @@ class Schedule {
     );
     return [
       ...(refound?.before ?? [course.retiring.flatMap((node) => this.#lifecycle.retire(situation, node))]),
-      visits,
+      ...this.#oneMemberAtATime(visits),
+      undefinedMembers(situation).flatMap((node) => this.#lifecycle.redefineMember(situation, node)),
       ...(refound?.after ?? [reuniteStep(situation, misplaced)]),
       ...course.dead.map((seat) => [removalStep(seat, false)]),
     ];
+  }
+
+  /** While there is a quorum, a member that runs may be part of it by the time that it restarts. */
+  #oneMemberAtATime(visits: Stage): Stage[] {
+    const { course, facts } = this.#situation;
+    const isRunning = (one: Step): boolean =>
+      one.kind === "edit" && restartsService(one, "etcd") && facts.hosts[one.node]?.startedAt.etcd !== undefined;
+    const later = course.quorum && !course.refound ? visits.filter(isRunning).slice(1) : [];
+    return [visits.filter((one) => !later.includes(one)), ...later.map((one) => [one])];
   }
 
   #movesLive(seat: Seat): boolean {
@@ -108,7 +122,9 @@ class Schedule {
     return sites.flatMap((site): Stage[] => {
       const seat = this.#seatOf(site);
       // A restart that can wait does so until the joins have made the cluster stronger.
-      const due = seat ? last || hasStaleUrl(situation, seat) : last && course.refound?.node === site.node;
+      // A flag that forces a new cluster cannot: at the next start it would evict whoever has joined.
+      const cannotWait = hasRecoveryFlags(site.host) || (seat !== undefined && hasStaleUrl(situation, seat));
+      const due = seat ? last || cannotWait : last && course.refound?.node === site.node;
       const safe =
         !seat ||
         mayRestartOne(working + course.off.length, working) ||
@@ -143,13 +159,11 @@ class Schedule {
     ];
   }
 
-  #workers(): Stage[] {
-    const workers = this.#sites.filter((site) => site.node.roles.includes("worker") && !this.#masters.includes(site));
-    const joined = workers.filter(({ host }) => host.components.kubelet);
-    return [
-      joined.flatMap(({ node, host }) => this.#visits.visit(node, host, ["kubelet"], { rosters: true })),
-      ...this.#lifecycle.joinWorkers(this.#situation, workers),
-    ];
+  /** Comes before any write to the API, since the webhook that has to admit that may run on a worker. */
+  #mendWorkers(rosters: boolean): Stage {
+    return this.#workers
+      .filter(({ host }) => host.components.kubelet)
+      .flatMap(({ node, host }) => this.#visits.visit(node, host, ["kubelet"], { rosters }));
   }
 
   stages(): Stage[] {
@@ -166,13 +180,15 @@ class Schedule {
       ...mending,
       survivors.filter(restarted).map((site) => awaitApiStep(site.node)),
       ...(joins ? this.#roll(false) : []),
+      early ? this.#mendWorkers(false) : [],
       early ? objectsStep(situation, { addresses: true, rosters: false }) : [],
       ...this.#lifecycle.prepare(situation),
       ...this.#joinCores(),
       this.#sites.flatMap(({ node, host }) => this.#visits.visit(node, host, ["host"], { rosters: true })),
       ...this.#roll(true),
+      this.#mendWorkers(true),
       objectsStep(situation, { addresses: !early, rosters: true }),
-      ...this.#workers(),
+      ...this.#lifecycle.joinWorkers(situation, this.#workers),
       situation.spec.nodes.flatMap((node) => markStep(situation, node)),
       // Before the drains, which would hang while the network's agents dial old addresses.
       followStep(situation),

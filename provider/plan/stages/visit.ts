@@ -3,7 +3,7 @@ import { present, uniqueBy } from "../../collections.ts";
 import { lifecycleOf } from "../../distros/lifecycles.ts";
 import type { Change } from "../../formats/change.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
-import { type ComponentName, COMPONENTS, CONTROLLERS, type HostFacts, type Service } from "../../survey/facts.ts";
+import { type ComponentName, COMPONENTS, type HostFacts, type Service } from "../../survey/facts.ts";
 import { describeEdit, listOf } from "../files/describe.ts";
 import { changesFor, daysLeft, registryCopies } from "../files/file-changes.ts";
 import { redirectsEndpoint } from "../files/hosts.ts";
@@ -11,7 +11,7 @@ import { componentsOf, partOf, type Place, placesOf, serviceOf, stoppedServices 
 import { isLeaderless } from "../findings.ts";
 import { ownerOf, type Part } from "../owner.ts";
 import { nodeObject, type Situation } from "../situation/situation.ts";
-import type { FileEdit, Line, Step } from "../step.ts";
+import type { FileEdit, Line, Step, StepOf } from "../step.ts";
 
 interface Work {
   readonly part: Part;
@@ -21,21 +21,26 @@ interface Work {
 
 const SET_ASIDE: readonly Change[] = [{ kind: "set-aside" }];
 
-/** Whether a component has to start again even though none of its files changes. */
-function isStuck(situation: Situation, host: HostFacts, name: ComponentName): boolean {
-  const { facts, course } = situation;
-  const started = host.startedAt[name];
-  if (started === undefined || host.progress.restart.includes(name)) return true;
+/** Whether a component has to start again though none of its files changes, and however well it works. */
+function isOwedRestart({ course, recorded }: Situation, host: HostFacts, name: ComponentName): boolean {
+  if (host.progress.restart.includes(name)) return true;
   // Whatever watched the old data would not notice that it was replaced.
-  if (course.refound || situation.recorded.restores.some(({ finished }) => !finished)) return true;
-  if (name === "etcd") return !facts.members[host.name]?.serving;
-  if (name === "kubelet") return facts.api !== undefined && !nodeObject(situation, host.name)?.ready;
-  if (!facts.apiServers.includes(host.name) || course.retiring.some((node) => node.name === host.name)) return true;
-  return CONTROLLERS.some((controller) => controller === name && isLeaderless(facts, controller));
+  if (course.refound || recorded.restores.some(({ finished }) => !finished)) return true;
+  return partOf(name) === "control-plane" && course.retiring.some((node) => node.name === host.name);
 }
 
-function mustRestart(situation: Situation, host: HostFacts, name: ComponentName): boolean {
-  return lifecycleOf(situation).mustRestart(situation, host, name, isStuck(situation, host, name));
+/** A server that could not be asked never gets here: the plan has been refused. */
+function isDown(situation: Situation, host: HostFacts, name: ComponentName): boolean {
+  const { facts } = situation;
+  if (name === "etcd") return !facts.members[host.name]?.serving;
+  if (name === "kube-apiserver") return !facts.apiServers.includes(host.name);
+  if (host.startedAt[name] === undefined) return true;
+  if (name === "kubelet") return facts.api !== undefined && !nodeObject(situation, host.name)?.ready;
+  return !facts.apiServers.includes(host.name) || isLeaderless(facts, name);
+}
+
+function mustRestart(situation: Situation, host: HostFacts, name: ComponentName, down: boolean): boolean {
+  return lifecycleOf(situation).mustRestart(situation, host, name, down || isOwedRestart(situation, host, name));
 }
 
 /** Plans the visits to the hosts. A host may be visited twice, and the second visit does only what is left. */
@@ -78,7 +83,9 @@ export class Visits {
     const stuck = componentsOf(host).filter(
       ({ name }) =>
         partOf(name) === part &&
-        (strays.some(({ pod }) => pod === name) || spent.length > 0 || (first && mustRestart(situation, host, name))),
+        (strays.some(({ pod }) => pod === name) ||
+          spent.length > 0 ||
+          (first && mustRestart(situation, host, name, isDown(situation, host, name)))),
     );
     const interrupted = places
       .flatMap((place) => (first && place.part === part ? place.readers : []))
@@ -122,7 +129,11 @@ export class Visits {
     for (const { path, changes } of work.flatMap(({ edits }) => edits)) {
       this.#done.set(`${node.name} ${path}`, [...(this.#done.get(`${node.name} ${path}`) ?? []), ...changes]);
     }
-    return editStep(node, host, work, { guardQuorum: options.serving ?? false });
+    const unchanged = work.filter(({ edits }) => edits.length === 0).flatMap(({ restart }) => restart);
+    const ifStillDown = (["etcd", "kube-apiserver"] as const).filter(
+      (server) => unchanged.some(({ name }) => name === server) && !mustRestart(this.#situation, host, server, false),
+    );
+    return editStep(node, host, work, { guardQuorum: options.serving ?? false, ifStillDown });
   }
 }
 
@@ -139,7 +150,7 @@ function editStep(
   node: NodeSpec,
   host: HostFacts,
   work: readonly Work[],
-  { guardQuorum }: { guardQuorum: boolean },
+  { guardQuorum, ifStillDown }: Pick<StepOf<"edit">, "guardQuorum" | "ifStillDown">,
 ): Step[] {
   const edits = work.flatMap((one) => one.edits);
   const restart = work.flatMap((one) => one.restart);
@@ -158,6 +169,7 @@ function editStep(
       restart: all.restart,
       disable: [],
       guardQuorum: guardQuorum && restarts("etcd"),
+      ifStillDown,
       title: `${node.name}: ${linesOf(node, host, all)[0]?.text}`,
       lines: work.flatMap((one) =>
         linesOf(node, host, one.part === "etcd" ? { ...one, restart: [...one.restart, ...also] } : one),

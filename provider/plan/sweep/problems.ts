@@ -60,6 +60,7 @@ export function gapsIn({ hosts = {}, objects }: SweepFacts): Problem[] {
     ...Object.entries(hosts).flatMap(([node, { fault }]) =>
       fault ? [{ node, found: `not all of its files were searched: ${fault}.` }] : [],
     ),
+    ...(objects?.fault ? [{ found: `ConfigMaps, Secrets and workloads were not searched: ${objects.fault}.` }] : []),
     ...(objects ? [] : [{ found: "ConfigMaps, Secrets and workloads can be searched only once the API answers." }]),
   ];
 }

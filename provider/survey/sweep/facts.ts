@@ -30,6 +30,8 @@ export interface SweepFacts {
     readonly recreating: boolean;
     /** Every ConfigMap, Secret, workload and pod, if a search was made. */
     readonly searched: readonly ApiObject[];
+    /** Why the search failed. */
+    readonly fault?: string;
   };
   /** By fingerprint, why a certificate that the stack names cannot be signed again. */
   readonly unsignable?: Readonly<Record<string, string>>;

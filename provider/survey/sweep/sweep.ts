@@ -1,9 +1,12 @@
+import type { KubeClient } from "../../clients/kubernetes.ts";
 import { followingOf } from "../../plan/objects/moves.ts";
 import { reachable, type Situation, understand } from "../../plan/situation/situation.ts";
 import { isNamed } from "../../plan/sweep/entries.ts";
 import { knownPaths, leftoversOf, oldAddresses } from "../../plan/sweep/leftovers.ts";
+import { RepairError } from "../../problem.ts";
 import type { Facts } from "../facts.ts";
 import type { Fleet } from "../fleet.ts";
+import { reasonOf, retried } from "../retry.ts";
 import type { SweepFacts } from "./facts.ts";
 import { searchFiles, SWEPT_FOLDERS } from "./files.ts";
 import { listStashes, readKnown, readSearched } from "./objects.ts";
@@ -16,16 +19,18 @@ async function readObjects(
 ): Promise<SweepFacts["objects"]> {
   const [server] = facts.apiServers;
   if (!server) return undefined;
-  return fleet
-    .withApi(server, async (api) => {
-      const [known, stashes, searched] = await Promise.all([
-        readKnown(api, distro),
-        listStashes(api),
-        search ? readSearched(api) : [],
-      ]);
-      return { known, searched, recreating: stashes.length > 0 };
-    })
-    .catch(() => undefined);
+  const read = <T>(list: (api: KubeClient) => Promise<T>): Promise<T> => retried(() => fleet.withApi(server, list));
+  const [[known, stashes], found] = await Promise.all([
+    read((api) => Promise.all([readKnown(api, distro), listStashes(api)])).catch((error: unknown) => {
+      throw new RepairError(`${server}: the API's objects could not be read: ${reasonOf(error)}. Nothing was changed.`);
+    }),
+    // One Secret that cannot be decrypted fails its whole list, and no repair depends on this one.
+    (search ? read(readSearched) : Promise.resolve([])).then(
+      (searched) => ({ searched }),
+      (error: unknown) => ({ searched: [], fault: reasonOf(error) }),
+    ),
+  ]);
+  return { known, recreating: stashes.length > 0, ...found };
 }
 
 /** Looks for addresses on all hosts and in the API at once. */

@@ -193,7 +193,15 @@ export class Cluster {
       )
       .map(({ data }) => data.id);
     const serving = inTouch.includes(id) && inTouch.length * 2 > members.filter(({ learner }) => !learner).length;
-    if (!serving) return { serving, members, index, hears: [], alarms: [] };
+    if (!serving)
+      return {
+        serving,
+        down: this.#runsEtcd(machine) ? "it says that it has no leader" : "it has no process",
+        members,
+        index,
+        hears: [],
+        alarms: [],
+      };
     const status = { memberId: id, clusterId, leader: inTouch[0] === id, version: "3.6.5", index, revision: index };
     return { status, serving, members, index, hears: inTouch.filter((other) => other !== id), alarms: this.alarms };
   }

@@ -1,0 +1,30 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf, RepairError } from "../problem.ts";
+
+const ATTEMPTS = 4;
+const PAUSE = 1000;
+
+/** A failed read that would fail again. */
+export class PermanentError extends RepairError {}
+
+/** Repeats a read that fails, and rejects with its last error. The deadlines of its calls grow meanwhile. */
+export async function retried<T>(read: (isLast: boolean) => Promise<T>, signal?: AbortSignal): Promise<T> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await read(attempt === ATTEMPTS);
+    } catch (error) {
+      if (attempt === ATTEMPTS || error instanceof PermanentError) throw error;
+    }
+    await sleep(PAUSE, undefined, { signal });
+  }
+}
+
+/** An error as the end of a sentence. */
+export function reasonOf(error: unknown): string {
+  const message = messageOf(error)
+    .replace(/\s+/g, " ")
+    .replace(/[. ]+$/, "");
+  return /deadline exceeded|operation was aborted|Channel closed/i.test(message)
+    ? "it was too slow to answer"
+    : message;
+}

@@ -55,7 +55,7 @@ async function awaitStarted(run: Run, node: string): Promise<void> {
   const metrics = splitHostPort(
     run.fleet.host(node).components.etcd?.flags["listen-metrics-urls"]?.split(",")[0] ?? "",
   );
-  if (!metrics || !run.fleet.tunnelsTo(node)) return;
+  if (!metrics) return;
   await waitFor(run, { for: `etcd on ${node} to start`, seconds: 180, logOf: [node, "etcd"] }, async () =>
     ensure(await run.fleet.connection(node).canReach(metrics.host, metrics.port), "its metrics port is closed"),
   );
@@ -67,7 +67,11 @@ async function awaitStarted(run: Run, node: string): Promise<void> {
  */
 async function bridgeOldAddresses(run: Run, all: readonly Whereabouts[]): Promise<boolean> {
   const lists = await Promise.all(
-    all.map(({ node }) => storedState(run.fleet.connection(node), run.fleet.host(node).etcdData?.directory ?? "")),
+    all.map(({ node }) => {
+      const { etcdData } = run.fleet.host(node);
+      ensure(etcdData, `${node} has no etcd data.`);
+      return storedState(run.fleet.connection(node), etcdData);
+    }),
   );
   const oldUrls = ({ id, url }: Whereabouts): string[] =>
     unique(lists.flatMap(({ members }) => storedUrls(members, id))).filter(

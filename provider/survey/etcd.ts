@@ -91,7 +91,7 @@ async function storedOn(fleet: Fleet, name: string): Promise<Partial<MemberFacts
   const { etcdData } = fleet.host(name);
   if (!etcdData) return {};
   return retried(() =>
-    storedState(fleet.connection(name), etcdData.directory).catch((error: unknown) => {
+    storedState(fleet.connection(name), etcdData).catch((error: unknown) => {
       if (error instanceof DamagedData) return { damaged: reasonOf(error) };
       throw error;
     }),

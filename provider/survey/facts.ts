@@ -163,8 +163,6 @@ export interface MemberFacts {
   /** The ids that it knows to have been taken out. Of a serving member, read only if some host is not in its list. */
   readonly removed?: readonly string[];
   readonly index: number;
-  /** Known only when it does not serve. */
-  readonly compacted?: number;
   readonly hears: readonly string[];
   readonly alarms: readonly string[];
 }

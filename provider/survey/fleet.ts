@@ -34,7 +34,6 @@ export class Fleet {
   // Slow to load, which it does while the logins are under way.
   readonly #etcdModule = import("../clients/etcd.ts");
   readonly #connections = new Map<string, Connection>();
-  readonly #dialDirectly = new Set<string>();
   readonly #deadlines = new Map<string, Deadlines>();
 
   constructor(spec: Spec, credentials: Credentials, project: string) {
@@ -94,11 +93,6 @@ export class Fleet {
     return true;
   }
 
-  /** Where a node can be dialled from here. */
-  addressOf({ name, address }: NodeSpec): string {
-    return this.detours[name]?.address ?? address;
-  }
-
   /** Carries on over a login at the declared address, and hangs up the earlier one. */
   async replace(next: Connection): Promise<void> {
     const earlier = this.connection(next.name);
@@ -139,20 +133,8 @@ export class Fleet {
     return (this.hosts[name] = this.doubted.has(name) ? asMereWorker(host) : host);
   }
 
-  /** For a host whose sshd forbids forwarding. */
-  dialDirectly(name: string): void {
-    this.#dialDirectly.add(name);
-  }
-
-  tunnelsTo(name: string): boolean {
-    return !this.#dialDirectly.has(name);
-  }
-
-  async #route(name: string, { host, port }: Port): Promise<Route> {
-    const declared = this.spec.nodes.find((node) => node.name === name);
-    return declared && this.#dialDirectly.has(name)
-      ? { host: this.addressOf(declared), port }
-      : this.connection(name).forward(host, port);
+  #route(name: string, { host, port }: Port): Promise<Route> {
+    return this.connection(name).forward(host, port);
   }
 
   #timed<T>(name: string, server: string, use: (slack: number) => Promise<T>): Promise<T> {

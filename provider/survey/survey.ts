@@ -1,16 +1,15 @@
 import { once } from "node:events";
-import { connect } from "node:net";
 import { present, unique, uniqueBy } from "../collections.ts";
 import { surveyInstaller } from "../distros/surveys.ts";
 import { splitHostPort } from "../formats/address.ts";
 import { usualKeyPaths } from "../formats/certificate.ts";
 import { contradictions } from "../plan/checks/unknown.ts";
 import type { Problem } from "../problem.ts";
-import { isCore, type NodeSpec, withRole } from "../spec/spec.ts";
+import { type NodeSpec, withRole } from "../spec/spec.ts";
 import { surveyApiServers } from "./api-servers.ts";
 import { findSigner, keysOn, kubeconfigAt } from "./certificates.ts";
 import { DEFAULT_DATA_DIR } from "./components.ts";
-import { adminKubeconfigPath, apiPortOf, etcdListener } from "./endpoints.ts";
+import { adminKubeconfigPath } from "./endpoints.ts";
 import { surveyMember } from "./etcd.ts";
 import { BACKUP, type Facts, type HostFacts, STACK } from "./facts.ts";
 import type { Fleet } from "./fleet.ts";
@@ -19,7 +18,7 @@ import { surveyInventory } from "./inventory.ts";
 import { surveyKits } from "./kit.ts";
 import { newestLedger } from "./ledger.ts";
 import { surveyNetwork } from "./network.ts";
-import { reasonOf, retried } from "./retry.ts";
+import { reasonOf } from "./retry.ts";
 import { surveySnapshot } from "./snapshot.ts";
 import { asMereWorker, isVouchedFor, pretenders } from "./workers.ts";
 
@@ -70,25 +69,6 @@ async function findKeys(fleet: Fleet, saved: readonly HostFacts[]): Promise<Fact
   if (lost.length === 0) return holders;
   await readNodes(fleet, fleet.spec.nodes, unique(lost.flatMap(({ path }) => usualKeyPaths(path))));
   return keyHolders(fleet, saved);
-}
-
-async function answers(host: string, port: number): Promise<boolean> {
-  const socket = connect({ host, port, signal: AbortSignal.timeout(3000) });
-  const connected = await once(socket, "connect").catch(() => undefined);
-  socket.destroy();
-  return connected !== undefined;
-}
-
-/** Where sshd forbids forwarding, the ports are dialled directly, and if that fails too the host is refused. */
-async function chooseRoute(fleet: Fleet, node: NodeSpec): Promise<void> {
-  const host = fleet.hosts[node.name];
-  if (!host || !isCore(node) || !(await fleet.connection(node.name).forbidsForwarding())) return;
-  const port = host.components.etcd ? etcdListener(host).port : apiPortOf(host);
-  if (await answers(fleet.addressOf(node), port)) return fleet.dialDirectly(node.name);
-  delete fleet.hosts[node.name];
-  const found = `its sshd forbids forwarding, and port ${port} does not answer from here.`;
-  const remedy = "Set `AllowTcpForwarding local` in its sshd_config.";
-  fleet.noAccess[node.name] = { silent: false, problem: { node: node.name, found, remedy } };
 }
 
 async function newEndpointAnswers(fleet: Fleet): Promise<boolean | undefined> {
@@ -156,16 +136,17 @@ export async function survey(fleet: Fleet): Promise<Facts> {
   const { nodes, restore } = fleet.spec;
   await readNodes(fleet, nodes);
   await readNodes(fleet, await findAtFormerAddresses(fleet));
-  await Promise.all([readNodes(fleet, rememberedAbsentNodes(fleet)), ...nodes.map((node) => chooseRoute(fleet, node))]);
+  await readNodes(fleet, rememberedAbsentNodes(fleet));
   await findDataLikeSiblings(fleet);
   const failedReads: Problem[] = [];
   const surveyed = surveyCluster(fleet);
   const [cluster, snapshot, endpointAnswers, kits, inventory, network] = await Promise.all([
     surveyed,
     restore && surveySnapshot(fleet, restore),
-    retried(() => newEndpointAnswers(fleet)).catch((error: unknown) => {
+    newEndpointAnswers(fleet).catch((error: unknown) => {
       failedReads.push({
         found: `Whether ${fleet.spec.endpoint} answers the masters is not known: ${reasonOf(error)}.`,
+        remedy: "Start the balancer first, or correct kubemend:endpoint.",
       });
       return undefined;
     }),

@@ -176,12 +176,13 @@ class Schedule {
         .some((one) => one.kind === "edit" && one.node === site.node.name && restartsService(one, "kube-apiserver"));
     const survivors = this.#masters.filter((site) => !this.#comesLater(site));
     const early = joins && survivors.length > 0;
+    const earlyObjects = early ? objectsStep(situation, { addresses: true, rosters: false }) : [];
     const stages = [
       ...mending,
       survivors.filter(restarted).map((site) => awaitApiStep(site.node)),
       ...(joins ? this.#roll(false) : []),
-      early ? this.#mendWorkers(false) : [],
-      early ? objectsStep(situation, { addresses: true, rosters: false }) : [],
+      earlyObjects.length > 0 ? this.#mendWorkers(false) : [],
+      earlyObjects,
       ...this.#lifecycle.prepare(situation),
       ...this.#joinCores(),
       this.#sites.flatMap(({ node, host }) => this.#visits.visit(node, host, ["host"], { rosters: true })),

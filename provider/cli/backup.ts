@@ -1,5 +1,5 @@
-import { createWriteStream, existsSync } from "node:fs";
-import { rename, rm } from "node:fs/promises";
+import { createWriteStream, existsSync, openSync, rmSync } from "node:fs";
+import { rename } from "node:fs/promises";
 import { resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { sealBackup } from "../formats/backup-file.ts";
@@ -14,7 +14,7 @@ import { readStack } from "./stack.ts";
 
 export async function backup(stack: string | undefined, output: string | undefined): Promise<number> {
   const { spec, credentials, project } = await readStack(stack);
-  const passphrase = backupPassphrase(credentials);
+  const passphrase = backupPassphrase(credentials, project);
   const createdAt = new Date().toISOString();
   const path = resolve(
     output ?? `${stack?.split("/").at(-1) ?? "cluster"}-${createdAt.replace(/[-:]|\.\d+/g, "")}.kubemend-backup`,
@@ -22,6 +22,7 @@ export async function backup(stack: string | undefined, output: string | undefin
   if (existsSync(path))
     throw new RepairError(`${path} exists already. Choose another name: a backup is never overwritten.`);
   const partial = `${path}.partial`;
+  process.on("exit", () => rmSync(partial, { force: true }));
 
   await inspect(
     { spec, credentials },
@@ -42,24 +43,20 @@ export async function backup(stack: string | undefined, output: string | undefin
         createdAt,
         hosts: Object.fromEntries(hosts.map((host) => [host.name, host])),
       };
-      try {
-        await fleet.withEtcd(source, (etcd) =>
-          pipeline(
-            sealBackup(passphrase, description, etcd.snapshot()),
-            createWriteStream(partial, { mode: 0o600, flush: true }),
-          ),
-        );
-        // Read back the way a restore would.
-        const { fault, bytes } = await surveySnapshot(fleet, { file: partial });
-        if (fault) throw new RepairError(`the backup failed its check: ${fault}.`);
-        await rename(partial, path);
-        const names = hosts.map(({ name }) => name).join(", ");
-        print(
-          `Saved and verified ${path}: a snapshot of ${(bytes / MEBIBYTE).toFixed(1)} MiB, with the PKI and settings of ${names}.`,
-        );
-      } finally {
-        await rm(partial, { force: true });
-      }
+      await fleet.withEtcd(source, (etcd) =>
+        pipeline(
+          sealBackup(passphrase, description, etcd.snapshot()),
+          createWriteStream(partial, { fd: openSync(partial, "w", 0o600), flush: true }),
+        ),
+      );
+      // Read back the way a restore would.
+      const { fault, bytes } = await surveySnapshot(fleet, { file: partial });
+      if (fault) throw new RepairError(`the backup failed its check: ${fault}.`);
+      await rename(partial, path);
+      const names = hosts.map(({ name }) => name).join(", ");
+      print(
+        `Saved and verified ${path}: a snapshot of ${(bytes / MEBIBYTE).toFixed(1)} MiB, with the PKI and settings of ${names}.`,
+      );
     },
     { sweep: false },
   );

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { constants } from "node:os";
 import { parseArgs } from "node:util";
 import { closest } from "fastest-levenshtein";
 import { messageOf, RepairError } from "../problem.ts";
@@ -100,6 +101,10 @@ async function main([name = "", ...args]: string[]): Promise<number> {
   if (!command) throw new RepairError(name ? describeUnknown(name) : `give a command.\n\n${USAGE}`);
   return command(args);
 }
+
+// An exit, unlike death by a signal, runs the handlers that remove temporary files.
+for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"] as const)
+  process.on(signal, () => process.exit(128 + constants.signals[signal]));
 
 process.exitCode = await main(process.argv.slice(2)).catch((error: unknown) => {
   console.error(`kubemend: ${printable(messageOf(error))}`);

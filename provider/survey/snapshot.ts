@@ -1,4 +1,5 @@
-import { createReadStream } from "node:fs";
+import { createReadStream, readFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { sh } from "../clients/shell.ts";
 import { isBackupFile, openBackup } from "../formats/backup-file.ts";
 import { RUNS_FOLDER } from "../formats/ledger.ts";
@@ -24,8 +25,20 @@ export function runSnapshotPath(run: string): string {
   return `${RUNS_FOLDER}/${run}/etcd.db`;
 }
 
-export function backupPassphrase({ backupPassphrase }: Credentials): string {
-  const passphrase = backupPassphrase || process.env.KUBEMEND_BACKUP_PASSPHRASE || process.env.PULUMI_CONFIG_PASSPHRASE;
+/** Pulumi trims the file too, and looks for it from the project's folder. */
+function passphraseFromFile(project: string): string | undefined {
+  const file = process.env.PULUMI_CONFIG_PASSPHRASE_FILE;
+  try {
+    return file && readFileSync(resolve(project, file), "utf8").trim();
+  } catch (error) {
+    throw new RepairError(`PULUMI_CONFIG_PASSPHRASE_FILE cannot be read: ${messageOf(error)}`);
+  }
+}
+
+export function backupPassphrase({ backupPassphrase }: Credentials, project: string): string {
+  const { KUBEMEND_BACKUP_PASSPHRASE, PULUMI_CONFIG_PASSPHRASE } = process.env;
+  const passphrase =
+    backupPassphrase || KUBEMEND_BACKUP_PASSPHRASE || PULUMI_CONFIG_PASSPHRASE || passphraseFromFile(project);
   if (passphrase) return passphrase;
   throw new RepairError("backups need a passphrase: run `pulumi config set --secret kubemend:backupPassphrase`");
 }
@@ -48,7 +61,7 @@ export async function openSnapshot(
   }
   const path = localPath(fleet.project, file);
   if (!(await isBackupFile(path))) return { chunks: createReadStream(path), hosts: [] };
-  const chunks = openBackup(path, backupPassphrase(fleet.credentials));
+  const chunks = openBackup(path, backupPassphrase(fleet.credentials, fleet.project));
   const { hosts } = JSON.parse(String((await chunks.next()).value)) as BackupDescription;
   return { chunks, hosts: Object.entries(hosts).map(([name, probe]) => interpretHost(name, probe)) };
 }

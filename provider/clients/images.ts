@@ -1,8 +1,5 @@
-import type { Runtime } from "./etcd-tools.ts";
+import { CLIENTS, type Runtime } from "./etcd-tools.ts";
 import { type Script, sh } from "./shell.ts";
-
-/** CRI-O has no client of its own for this, and shares podman's store. */
-const CLIENTS = { docker: "docker", "cri-o": "podman" } as const;
 
 /** Prints the names of the kubelet's images, one to a line. */
 export function listImages(runtime: Runtime): Script {

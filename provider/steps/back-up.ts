@@ -3,7 +3,9 @@ import { SnapshotCheck } from "../formats/snapshot.ts";
 import type { StepOf } from "../plan/step.ts";
 import type { Run } from "../run/context.ts";
 import { ensure } from "../run/wait.ts";
+import { etcdFoldersOf } from "../survey/etcd-folders.ts";
 import { runSnapshotPath } from "../survey/snapshot.ts";
+import { copyData } from "./etcd-folders.ts";
 
 /** Streams a snapshot to a host, and checks it both on the way and on that host's disk. */
 export async function sendSnapshot(
@@ -28,13 +30,7 @@ export async function backUp(run: Run, { node, by }: StepOf<"back-up">): Promise
     await run.fleet.withEtcd(node, (etcd) => sendSnapshot(run, node, runSnapshotPath(run.id), etcd.snapshot()));
     return;
   }
-  // Without a quorum nothing is committed, so the files hold still. A .tmp file is only preallocated space.
-  const data = `${run.fleet.host(node).etcdData?.directory}/member`;
-  const copy = `${run.folder}/etcd-copy/member`;
-  const script = sh`
-    umask 077; mkdir -p ${`${copy}/wal`}
-    cp -a --reflink=auto --sparse=always ${`${data}/snap`} ${copy}
-    cp -a --reflink=auto --sparse=always ${`${data}/wal`}/*.wal ${`${copy}/wal`}
-    find ${copy} -type f -exec sync {} +`;
+  // Without a quorum nothing is committed, so the files hold still.
+  const script = copyData(etcdFoldersOf(run.fleet.host(node)), `${run.folder}/etcd-copy`);
   await run.fleet.connection(node).run(script, { slow: true });
 }

@@ -1,9 +1,10 @@
-import { defineEtcdTool, runtimeOf } from "../clients/etcd-tools.ts";
+import { defineEtcdTool, reachRuntime } from "../clients/etcd-tools.ts";
 import { sh } from "../clients/shell.ts";
 import type { StepOf } from "../plan/step.ts";
 import type { Run } from "../run/context.ts";
 import { templateFacts } from "../run/render.ts";
 import { ensure } from "../run/wait.ts";
+import { etcdFoldersOf } from "../survey/etcd-folders.ts";
 import { WIDEN_PATH } from "../survey/probe.ts";
 import { openSnapshot } from "../survey/snapshot.ts";
 import { sendSnapshot } from "./back-up.ts";
@@ -18,20 +19,21 @@ export async function prepareData(run: Run, step: StepOf<"prepare-data">): Promi
   const { node, name, peerUrl } = step;
   const work = workFolder(run);
   const template = templateFacts(run, step.template);
-  const { etcd, kubelet } = template.components;
-  ensure(etcd?.dataDir, `${template.name} has no etcd.`);
+  const { etcd } = template.components;
+  ensure(etcd, `${template.name} has no etcd.`);
   if (step.from === "snapshot" && run.spec.restore) {
     const { chunks } = await openSnapshot(run.fleet, run.spec.restore);
     const hash = await sendSnapshot(run, node, `${work}/snapshot.db`, chunks);
     ensure(hash === run.facts.snapshot?.hash, "The snapshot has changed since it was checked.");
   }
   const connection = run.fleet.connection(node);
+  const reach = reachRuntime(template);
   const setUp = sh`
-    ${WIDEN_PATH}
+    ${[WIDEN_PATH, reach.setUp]}
     umask 077; mkdir -p ${work}
-    ${defineEtcdTool(etcd, runtimeOf(kubelet?.flags ?? {}, template), work)}`;
+    ${defineEtcdTool(etcd, reach.runtime, work)}`;
   if (step.from === "survivor") {
-    await saveSurvivorDatabase(connection, { dataDir: etcd.dataDir, work, name: `kubemend-${run.id}`, setUp });
+    await saveSurvivorDatabase(connection, { ...etcdFoldersOf(template), work, name: `kubemend-${run.id}`, setUp });
   }
   await raiseRevision(connection, `${work}/snapshot.db`, await revisionSeen(run));
   // A new token gives a new cluster id, so a member that returns with old data is refused and can be told.

@@ -3,6 +3,8 @@ import { gunzipSync } from "node:zlib";
 import { type Script, sh } from "../clients/shell.ts";
 import type { Connection } from "../clients/ssh.ts";
 import { commitMark } from "../formats/wal.ts";
+import type { EtcdFolders } from "../survey/etcd-files.ts";
+import { copyData } from "./etcd-folders.ts";
 
 /**
  * etcd acknowledges a write before the mark that it is committed reaches the disk, and a forced cluster drops all that
@@ -46,8 +48,7 @@ function applyLog(work: string, name: string): Script {
     mv ${`${work}/copy/member/snap/db`} ${`${work}/snapshot.db`}; rm -r ${`${work}/copy`}`;
 }
 
-interface Survivor {
-  readonly dataDir: string;
+interface Survivor extends EtcdFolders {
   readonly work: string;
   /** Tells the copy's process from any other etcd. */
   readonly name: string;
@@ -58,10 +59,10 @@ interface Survivor {
 /** Leaves `snapshot.db` in `work`, with every write that the survivor holds. */
 export async function saveSurvivorDatabase(
   connection: Connection,
-  { dataDir, work, name, setUp }: Survivor,
+  { work, name, setUp, ...folders }: Survivor,
 ): Promise<void> {
   const copy = `${work}/copy`;
-  await connection.run(sh`umask 077; mkdir -p ${copy}; cp -a ${`${dataDir}/member`} ${copy}`, { slow: true });
+  await connection.run(copyData(folders, copy), { slow: true });
   await commitLog(connection, `${copy}/member/wal`);
   await connection.run(
     sh`

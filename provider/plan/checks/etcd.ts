@@ -40,3 +40,10 @@ export function redirectRefusals(situation: Situation): Problem[] {
       remedy: "Install it.",
     }));
 }
+
+/** What a host is given before its data is prepared includes its sibling's tools and images. */
+export function toolRefusals(missingTools: readonly Problem[] | undefined, steps: readonly Step[]): Problem[] {
+  const has = (kind: "prepare-data" | "provision", node?: string): boolean =>
+    steps.some((step) => step.kind === kind && step.node === node);
+  return missingTools?.filter(({ node }) => has("prepare-data", node) && !has("provision", node)) ?? [];
+}

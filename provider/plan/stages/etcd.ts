@@ -1,6 +1,7 @@
+import { unique } from "../../collections.ts";
 import { mapAddresses, withHost } from "../../formats/address.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
-import { DEFAULT_DATA_DIR } from "../../survey/components.ts";
+import { etcdFoldersOf } from "../../survey/etcd-folders.ts";
 import type { HostFacts } from "../../survey/facts.ts";
 import { describeSource } from "../../survey/snapshot.ts";
 import { listOf } from "../files/describe.ts";
@@ -8,6 +9,7 @@ import { cloningFor, memberIdentity, templateOf } from "../files/template.ts";
 import { ownerOf } from "../owner.ts";
 import { fileWithFlag } from "../situation/evidence.ts";
 import { mapOf, movesFor } from "../situation/pending.ts";
+import { nodesOf } from "../situation/recovery.ts";
 import { isHolder, type Seat } from "../situation/seats.ts";
 import type { Situation } from "../situation/situation.ts";
 import { type Stage, step, type Step } from "../step.ts";
@@ -35,12 +37,18 @@ export function hasStaleUrl(situation: Situation, { member, node }: Seat): boole
   return host !== undefined && !member.peerUrls.includes(peerUrlOf(situation, host));
 }
 
-/** A snapshot if there is a quorum, and otherwise a copy of every member's data. */
-export function backupSteps({ membership }: Situation): Step[] {
+/**
+ * A snapshot if there is a quorum, and otherwise a copy of every member's data. Before a restore that is a copy of
+ * whatever lies in etcd's folders, also where it is damaged or nobody's.
+ */
+export function backupSteps({ membership, course, facts }: Situation): Step[] {
   const holders = membership.seats.filter(isHolder).toSorted((a, b) => Number(a.node?.absent) - Number(b.node?.absent));
   const serving = holders.find(({ state }) => state === "serving");
-  return (serving ? [serving] : holders).flatMap(({ node }) => {
-    const action = { kind: "back-up", node: node?.name ?? "", by: serving ? "snapshot" : "copy" } as const;
+  const replaced = course.refound?.from === "snapshot" ? [course.refound.node, ...course.retiring] : [];
+  const others = replaced.filter(({ name }) => facts.hosts[name]?.etcdData ?? facts.hosts[name]?.dataFault);
+  const nodes = serving ? nodesOf([serving]) : unique([...nodesOf(holders), ...others]);
+  return nodes.flatMap(({ name }) => {
+    const action = { kind: "back-up", node: name, by: serving ? "snapshot" : "copy" } as const;
     const text = serving ? `save a verified etcd snapshot on ${action.node}` : `copy etcd's data on ${action.node}`;
     return [{ ...step(action, "RepairPlan", text), title: text }];
   });
@@ -81,7 +89,6 @@ export function refoundStages(
   const identity = cloning
     ? memberIdentity(cloning)
     : { name: own?.flags.name ?? node.name, peerUrl: peerUrlOf(situation, host) };
-  const dataDir = template.components.etcd?.dataDir ?? DEFAULT_DATA_DIR;
   const source = from === "snapshot" && spec.restore ? describeSource(spec.restore) : "a copy of its own data";
   const owner = ownerOf(node, "etcd");
   const prepare = {
@@ -98,7 +105,7 @@ export function refoundStages(
       course.retiring.map(retireStep),
       [
         step(
-          { kind: "adopt-data", node: node.name, dataDir },
+          { kind: "adopt-data", node: node.name, ...etcdFoldersOf(template) },
           owner,
           "set its etcd data aside and put the new data in its place",
         ),

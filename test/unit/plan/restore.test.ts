@@ -1,0 +1,18 @@
+import { expect, test } from "vitest";
+import { Cluster } from "../support/cluster.ts";
+import { consentOffered, stepsOf } from "../support/plans.ts";
+
+const restore = { file: "saved.db" };
+const snapshot = { hash: "5eed5eed", bytes: 1000, hosts: [] };
+
+function restoring(cluster, facts = {}) {
+  const acceptDataLoss = consentOffered(cluster.plan({ restore }, { snapshot }));
+  return cluster.plan({ restore, acceptDataLoss }, { snapshot, ...facts });
+}
+
+test("a restore first copies data that belongs to no member it can name", () => {
+  const cluster = new Cluster().wipe("master3");
+  for (const name of ["master1", "master2"]) cluster.machines[name].data = undefined;
+  cluster.machines.master1.traits = { dataFault: "the write-ahead log in /var/lib/etcd/member/wal cannot be read" };
+  expect(stepsOf(restoring(cluster), "back-up")).toMatchObject([{ node: "master1", by: "copy" }]);
+});

@@ -118,10 +118,11 @@ async function readMember(fleet: Fleet, name: string): Promise<MemberFacts> {
 }
 
 export async function surveyMember(fleet: Fleet, name: string): Promise<MemberFacts> {
-  const found = await readMember(fleet, name).catch((error: unknown): MemberFacts => ({
-    ...NOT_SERVING,
-    unknown: reasonOf(error),
-  }));
+  const found = await readMember(fleet, name).catch(async (error: unknown): Promise<MemberFacts> => {
+    // No plan is made, but `adopt` and `status` can still list the members.
+    const { members } = await storedOn(fleet, name).catch((): Partial<MemberFacts> => ({}));
+    return { ...NOT_SERVING, members, unknown: reasonOf(error) };
+  });
   const { nodeOfMember } = distroNamed(fleet.host(name).distro);
   if (!nodeOfMember) return found;
   return { ...found, members: found.members?.map((member) => ({ ...member, name: nodeOfMember(member.name) })) };

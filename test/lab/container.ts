@@ -87,3 +87,9 @@ export const containerExists = (id: string) => existsSync(join(RUNC.at(-1)!, id)
 export const killContainer = (id: string) => run([...RUNC, "delete", "--force", id]);
 
 export const inContainer = (id: string, argv: string[]) => [...RUNC, "exec", id, ...argv];
+
+/** Lets the container run for so many milliseconds in each period; without them, as much as it likes. */
+export function limitContainer(id: string, { milliseconds = 0, every = 100 } = {}) {
+  const quota = milliseconds > 0 ? milliseconds * 1000 : -1;
+  return run([...RUNC, "update", `--cpu-period=${every * 1000}`, `--cpu-quota=${quota}`, id]);
+}

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { personalise } from "./blank.ts";
-import { containerExists, inContainer, killContainer, startContainer } from "./container.ts";
+import { containerExists, inContainer, killContainer, limitContainer, startContainer } from "./container.ts";
 import { copyDisk, destroyDisks, mountDisk } from "./disk.ts";
 import { inNamespace, ip, withPrefix } from "./network.ts";
 import { bash, run, type RunOptions } from "./process.ts";
@@ -170,6 +170,11 @@ export class Host {
     await this.#site.network.plug(this.name, index, [address]);
     this.#setInterfaces([...this.#state.interfaces, [address]]);
     if (defaultRoute) await this.#site.network.routeThrough(this.name, index);
+  }
+
+  /** Lasts until the next call or boot. */
+  limitProcessor(limit?: { milliseconds: number; every: number }) {
+    return limitContainer(this.#id, limit);
   }
 
   /** Cuts the host off from all other hosts. The operator still reaches it. */

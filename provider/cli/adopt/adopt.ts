@@ -101,7 +101,10 @@ export async function adopt(logins: readonly string[], options: AdoptOptions): P
   await file.save((key, value) => setSecret(project, options.stack, key, value));
   print(`\n${table([["NAME", "ADDRESS", "ROLES"], ...rows])}\n`);
   warn([...problems, ...unsupported]);
-  if (!facts.api && !options.from) print("The API is down, so workers and balancers are listed only if you gave them.");
+  const [doubt] = Object.values(facts.unknownApiServers ?? {});
+  const cause = doubt ? `could not be asked (${doubt})` : "is down";
+  if (!facts.api && !options.from)
+    print(`The API ${cause}, so workers and balancers are listed only if you gave them.`);
   print(`Wrote ${relative(process.cwd(), path)}. Check it, then run: pulumi preview`);
   return 0;
 }

@@ -1,5 +1,7 @@
 import { isIP, isIPv6 } from "node:net";
 import ipaddr from "ipaddr.js";
+import { mentionsIn } from "./address-mentions.ts";
+import { type Splice, spliceAll } from "./text.ts";
 
 /** Old address to new address, both in canonical spelling. */
 export type AddressMap = Readonly<Record<string, string>>;
@@ -13,6 +15,12 @@ export function parseAddress(text: string): string | undefined {
 export function isHostAddress(text: string): boolean {
   const special = ["loopback", "unspecified", "multicast", "broadcast", "linkLocal"];
   return parseAddress(text) !== undefined && !special.includes(ipaddr.parse(text).range());
+}
+
+/** Whether an address is one for use inside a site. Test networks have 198.18.0.0/15 for that. */
+export function isPrivate(address: string): boolean {
+  const inside = ["private", "carrierGradeNat", "uniqueLocal"];
+  return inside.includes(ipaddr.parse(address).range()) || sameNetwork(address, "198.18.0.0", 15);
 }
 
 export function sameNetwork(left: string, right: string, prefix: number): boolean {
@@ -46,22 +54,22 @@ export function withHost(url: string, host: string): string {
   return `${url.startsWith("http://") ? "http" : "https"}://${joinHostPort(host, splitHostPort(url)?.port ?? 443)}`;
 }
 
-// Members and Nodes may be named after the address that they first had, and names stay.
-const NOT_A_NAME = String.raw`(?<!\betcd-|system:node:|(?:hostname-override[= ]|hostnameOverride: ?|k8s_nodename=)["']?)`;
-// The boundaries keep out longer addresses, versions (v1.2.3.4, 1.2.3.4.5) and names (10.0.0.1.nip.io).
-const IPV4 = String.raw`(?=\d{1,3}\.\d)${NOT_A_NAME}(?<![A-Za-z0-9]|[A-Za-z0-9]\.)\d{1,3}(?:\.\d{1,3}){3}(?![A-Za-z0-9]|\.[A-Za-z0-9])`;
-const IPV6 = String.raw`(?<![\w:])[0-9A-Fa-f]{0,4}(?::[0-9A-Fa-f]{0,4}){2,8}(?![\w:]|\.\d)`;
-// haproxy puts the port after the last colon, with no brackets.
-const IPV6_BEFORE_PORT = String.raw`(?<=\b(?:server[ \t]+\S+|bind)[ \t]+)[0-9A-Fa-f:]+[0-9A-Fa-f](?=:\d+(?![\w:.]))`;
-const ADDRESS = new RegExp(`${IPV4}|${IPV6_BEFORE_PORT}|${IPV6}`, "g");
+function addressOf({ text }: Splice): string | undefined {
+  return parseAddress(text.replaceAll("\\", ""));
+}
 
+/** The addresses in a text, in any spelling, but not those that are part of a path or a name. */
 export function addressesIn(text: string): string[] {
-  return [...text.matchAll(ADDRESS)].flatMap(([match]) => parseAddress(match) ?? []);
+  return mentionsIn(text).flatMap((mention) => addressOf(mention) ?? []);
 }
 
 /** Replaces whole addresses in one pass, so that a swap is safe. Every other character stays. */
 export function mapAddresses(text: string, map: AddressMap): string {
-  return text.replace(ADDRESS, (match) => map[parseAddress(match) ?? ""] ?? match);
+  const splices = mentionsIn(text).flatMap((mention) => {
+    const next = map[addressOf(mention) ?? ""];
+    return next ? [{ ...mention, text: next.replaceAll(".", /\\*\./.exec(mention.text)?.[0] ?? ".") }] : [];
+  });
+  return spliceAll(text, splices);
 }
 
 /** One map with the effect of applying the given ones in order. */
@@ -74,8 +82,8 @@ export function composeMaps(maps: readonly AddressMap[]): AddressMap {
 
 /** The part of a map that applies to a text. */
 export function mapWithin(text: string, map: AddressMap): AddressMap {
-  const held = addressesIn(text);
-  return Object.fromEntries(Object.entries(map).filter(([old]) => held.includes(old)));
+  const held = new Set(addressesIn(text));
+  return Object.fromEntries(Object.entries(map).filter(([old]) => held.has(old)));
 }
 
 export function describeMap(map: AddressMap): string {

@@ -38,6 +38,24 @@ export function splice(text: string, start: number, end: number, replacement: st
   return text.slice(0, start) + replacement + text.slice(end);
 }
 
+/** A stretch of a text, and what stands there or is to. */
+export interface Splice {
+  readonly start: number;
+  readonly end: number;
+  readonly text: string;
+}
+
+/** Makes edits whose positions are all those in the original, in one pass. Where two overlap, both stretches go. */
+export function spliceAll(original: string, splices: readonly Splice[]): string {
+  let done = 0;
+  let edited = "";
+  for (const { start, end, text } of splices.toSorted((left, right) => left.start - right.start)) {
+    edited += original.slice(done, start) + text;
+    done = Math.max(done, end);
+  }
+  return edited + original.slice(done);
+}
+
 /** `trimEnd` would also take the last byte of a character such as "à". */
 export function trimBlanks(text: string): string {
   return text.replace(/(?<![ \t\r\n])[ \t\r\n]+$/, "");

@@ -1,8 +1,10 @@
 import ipaddr from "ipaddr.js";
+import { uniqueBy } from "../collections.ts";
 import { type AddressMap, parseAddress, sameNetwork } from "./address.ts";
 
 // /etc/exports takes a netmask in place of a prefix.
-const WITH_PREFIX = /(?<![\w.])(\d+(?:\.\d+){3}|[\da-f]*:[\da-f]*:[\da-f:]*)\]?\/(255(?:\.\d+){3}|\d{1,3})(?![\w/])/gi;
+const WITH_PREFIX =
+  /(?<![\w.])(\d+(?:\.\d+){3}|[\da-f]{0,4}:[\da-f]{0,4}:[\da-f:]{0,35})\]?\/(255(?:\.\d+){3}|\d{1,3})(?![\w/])/gi;
 
 /** A host's own address with a prefix is no network. */
 function networksIn(line: string): { text: string; holds: (address: string) => boolean }[] {
@@ -26,7 +28,8 @@ function networksIn(line: string): { text: string; holds: (address: string) => b
 /** The networks in a text that a machine has left, unless the same line has one for where it went. */
 export function networksLeft(text: string, map: AddressMap): string[] {
   return text.split("\n").flatMap((line) => {
-    const networks = networksIn(line);
+    const networks = uniqueBy(networksIn(line), (network) => network.text);
+    if (networks.length === 0) return [];
     const gone = Object.keys(map).filter((old) => !networks.some(({ holds }) => holds(map[old] ?? "")));
     return networks.filter(({ holds }) => gone.some(holds)).map((network) => network.text);
   });

@@ -1,5 +1,5 @@
 import type { Flags } from "./flags.ts";
-import { withoutMark } from "./text.ts";
+import { trimBlanks, withoutMark } from "./text.ts";
 
 function words(line: string): string[] {
   return (line.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
@@ -9,7 +9,10 @@ function assignments(content: string): [string, string][] {
   const joined = withoutMark(content)
     .replace(/^[ \t]*[#;].*\r?\n/gm, "")
     .replace(/\\\r?\n/g, " ");
-  return [...joined.matchAll(/^[ \t]*(\w+)[ \t]*=[ \t]*(.*?)\s*$/gm)].map(([, key = "", value = ""]) => [key, value]);
+  return [...joined.matchAll(/^[ \t]*(\w+)[ \t]*=[ \t]*(.*)/gm)].map(([, key = "", value = ""]) => [
+    key,
+    trimBlanks(value),
+  ]);
 }
 
 /** The command and environment that systemd would give a service, from its unit files and environment files. */

@@ -1,5 +1,5 @@
 import { RepairError } from "../../problem.ts";
-import { linesOf } from "../text.ts";
+import { linesOf, trimBlanks } from "../text.ts";
 import { expandHosts } from "./ansible-ranges.ts";
 import { readGroupValue, SHELL_WORD, withoutShellQuotes } from "./ansible-values.ts";
 
@@ -31,6 +31,7 @@ export interface Line {
 }
 
 const HEADER = /^[ \t]*\[([^:\]\s]+)(?::hosts|(:vars|:children))?\][ \t]*(?:#|\r?\n?$)/;
+const NEXT_WORD = new RegExp(`[ \\t]*(${SHELL_WORD.source})`, "gy");
 const WITH_PORT = /^(?:\[([\dA-Fa-f.]*:[\dA-Fa-f.]*:[\dA-Fa-f:.]*)\]|((?:[^:[\]]|\[[^\]]*\])+)):(\d+)$/;
 
 export function sectionOf(line: string): string | undefined {
@@ -41,7 +42,7 @@ export function sectionOf(line: string): string | undefined {
 type Entry = Partial<Line> & Pick<Line, "kind">;
 
 function readHosts(text: string): Entry | undefined {
-  const found = [...text.matchAll(new RegExp(`[ \\t]*(${SHELL_WORD.source})`, "gy"))];
+  const found = [...text.matchAll(NEXT_WORD)];
   const end = found.reduce((length, [match]) => length + match.length, 0);
   const [first, ...rest] = found.map(({ 0: match, 1: word = "", index }) => ({
     text: word,
@@ -62,8 +63,10 @@ function readHosts(text: string): Entry | undefined {
 }
 
 function readVariable(text: string): Entry | undefined {
-  const [, before, name = "", value = ""] = /^([ \t]*([^=]*?)[ \t]*=[ \t]*)(.*?)[ \t\r\n]*$/s.exec(text) ?? [];
+  const before = /^[^=]*=[ \t]*/.exec(text)?.[0];
   if (before === undefined) return undefined;
+  const name = trimBlanks(before.slice(0, before.indexOf("="))).replace(/^[ \t]+/, "");
+  const value = trimBlanks(text.slice(before.length));
   const written = { text: value, start: before.length };
   return { kind: "variable", variables: [{ name, value: readGroupValue(value), written }] };
 }
@@ -76,11 +79,10 @@ function readEntry(text: string, section: string): Entry | undefined {
   return entry && section.endsWith(":children") ? { kind: "child", subject: entry.subject } : entry;
 }
 
-export function readLines(text: string): Line[] {
+export function readLines(text: string, section = "ungrouped"): Line[] {
   // Read as one line, such a file would pass for a single comment.
   if (/\r(?!\n|$)/.test(text))
     throw new RepairError("The inventory has lines that end in CR alone. Save it with LF or CRLF endings.");
-  let section = "ungrouped";
   return linesOf(text).map((line, index) => {
     section = sectionOf(line) ?? section;
     const entry = readEntry(line, section);

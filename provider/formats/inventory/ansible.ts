@@ -1,7 +1,7 @@
 import { RepairError } from "../../problem.ts";
-import { appendLines, editWholeLines, newlineOf, splice, withoutMark } from "../text.ts";
+import { editWholeLines, splice, withoutMark } from "../text.ts";
+import { Draft } from "./ansible-draft.ts";
 import { type Line, readLines } from "./ansible-lines.ts";
-import { splitAround } from "./ansible-ranges.ts";
 import { commentAfter, inQuotesOf, writeGroupValue, writeHostValue } from "./ansible-values.ts";
 
 export interface Inventory {
@@ -46,44 +46,6 @@ export function readInventory(content: string): Inventory {
   };
 }
 
-function editLines(text: string, edit: (line: Line) => string): string {
-  return readLines(text).map(edit).join("");
-}
-
-/** Adds a line after a section's last entry, since installers treat the first host specially. */
-function append(text: string, section: string, entry: string): string {
-  const lines = readLines(text);
-  const last = lines.findLastIndex((line) => line.section === section && line.kind !== "comment");
-  if (last < 0) return appendLines(text, [...(/(?:^|\n\r?\n)$/.test(text) ? [] : [""]), `[${section}]`, entry]);
-  return lines.map((line, index) => line.text + (index === last ? entry + newlineOf(text) : "")).join("");
-}
-
-/** The lines that take the place of a range, so that the host has one to itself. */
-function splitLine(line: Line, host: string): Line[] {
-  const { subject, hosts, text } = line;
-  if (!subject || hosts.length < 2) return [line];
-  const end = subject.start + subject.text.length;
-  const pieces = splitAround(subject.text, host).map((pattern) => splice(text, subject.start, end, pattern));
-  return readLines(pieces.join(""));
-}
-
-function editHost(line: Line, host: string, edit: (own: Line) => string): string {
-  if (!line.hosts.includes(host)) return line.text;
-  return splitLine(line, host)
-    .map((piece) => (piece.hosts.includes(host) ? edit(piece) : piece.text))
-    .join("");
-}
-
-function lineOf(text: string, group: string, host: string): Line | undefined {
-  return readLines(text).find((line) => line.section === group && line.hosts.includes(host));
-}
-
-function drop(text: string, host: string, group: string | undefined): string {
-  return editLines(text, (line) =>
-    line.section === (group ?? line.section) ? editHost(line, host, () => "") : line.text,
-  );
-}
-
 function withHostVariable({ text, variables, end = 0 }: Line, name: string, value: string): string {
   const old = variables.findLast((variable) => variable.name === name)?.written;
   if (!old) return splice(text, end, end, ` ${name}=${writeHostValue(value)}`);
@@ -91,55 +53,65 @@ function withHostVariable({ text, variables, end = 0 }: Line, name: string, valu
   return splice(text, old.start, old.start + old.text.length, `${name}=${written}`);
 }
 
-function set(text: string, host: string, name: string, value: string, groups?: readonly string[]): string {
-  return editLines(text, (line) =>
-    (groups?.includes(line.section) ?? true) && variablesOf([line])[name] !== value
-      ? editHost(line, host, (own) => withHostVariable(own, name, value))
-      : line.text,
-  );
+function set(draft: Draft, host: string, name: string, value: string, groups?: readonly string[]): void {
+  const isWrong = (line: Line): boolean =>
+    (groups?.includes(line.section) ?? true) && variablesOf([line])[name] !== value;
+  for (const line of draft.linesWith(host).filter(isWrong)) {
+    const own = draft.isolate(line, host);
+    draft.replace(own, withHostVariable(own, name, value));
+  }
 }
 
-function setGroupVariable(text: string, group: string, name: string, value: string): string {
+function lineOf(draft: Draft, group: string, host: string): Line | undefined {
+  return draft.linesWith(host).find((line) => line.section === group);
+}
+
+function drop(draft: Draft, host: string, group: string | undefined): void {
+  for (const line of draft.linesWith(host))
+    if (line.section === (group ?? line.section)) draft.replace(draft.isolate(line, host), "");
+}
+
+function setGroupVariable(draft: Draft, group: string, name: string, value: string): void {
   const section = `${group}:vars`;
-  const defines = (line: Line): boolean => line.section === section && line.variables[0]?.name === name;
-  if (!readLines(text).some(defines)) return append(text, section, `${name}=${writeGroupValue(value)}`);
-  return editLines(text, (line) => {
+  const lines = draft.linesWith(name, section);
+  if (lines.length === 0) draft.append(section, `${name}=${writeGroupValue(value)}`);
+  for (const line of lines) {
     const [old] = line.variables;
-    if (!old || !defines(line) || old.value === value) return line.text;
+    if (!old || old.value === value) continue;
     const { text: was, start } = old.written;
     const written = inQuotesOf(was, writeGroupValue(value, was.startsWith('"') ? '"' : "'"));
-    return splice(line.text, start, start + was.length, written + commentAfter(was));
-  });
+    draft.replace(line, splice(line.text, start, start + was.length, written + commentAfter(was)));
+  }
 }
 
-function add(text: string, { group, host, variables = {}, childOf }: Extract<InventoryEdit, { op: "add" }>): string {
-  const listed = lineOf(text, group, host) ? text : append(text, group, host);
-  const whole = Object.entries(variables).reduce((now, [name, value]) => set(now, host, name, value, [group]), listed);
-  if (!childOf || readInventory(whole).children[childOf]?.includes(group)) return whole;
-  return append(whole, `${childOf}:children`, group);
+function add(draft: Draft, { group, host, variables = {}, childOf }: Extract<InventoryEdit, { op: "add" }>): void {
+  if (!lineOf(draft, group, host)) draft.append(group, host);
+  for (const [name, value] of Object.entries(variables)) set(draft, host, name, value, [group]);
+  const children = `${childOf}:children`;
+  if (childOf && draft.linesWith(group, children).length === 0) draft.append(children, group);
 }
 
-function move(text: string, host: string, from: string, to: string): string {
-  const line = lineOf(text, from, host);
-  if (!line || from === to) return text;
-  const rest = drop(text, host, from);
-  const own = splitLine(line, host).find((piece) => piece.hosts.includes(host)) ?? line;
-  if (!lineOf(rest, to, host)) return append(rest, to, own.text.replace(/\r?\n$/, ""));
-  return add(rest, { op: "add", group: to, host, variables: variablesOf([own]) });
+function move(draft: Draft, host: string, from: string, to: string): void {
+  const line = lineOf(draft, from, host);
+  if (!line || from === to) return;
+  const own = draft.isolate(line, host);
+  drop(draft, host, from);
+  if (lineOf(draft, to, host)) add(draft, { op: "add", group: to, host, variables: variablesOf([own]) });
+  else draft.append(to, own.text.replace(/\r?\n$/, ""));
 }
 
-function apply(text: string, edit: InventoryEdit): string {
+function apply(draft: Draft, edit: InventoryEdit): void {
   switch (edit.op) {
     case "add":
-      return add(text, edit);
+      return add(draft, edit);
     case "drop":
-      return drop(text, edit.host, edit.group);
+      return drop(draft, edit.host, edit.group);
     case "move":
-      return move(text, edit.host, edit.from, edit.to);
+      return move(draft, edit.host, edit.from, edit.to);
     case "set":
-      return set(text, edit.host, edit.name, edit.value, edit.groups);
+      return set(draft, edit.host, edit.name, edit.value, edit.groups);
     case "set-group-variable":
-      return setGroupVariable(text, edit.group, edit.name, edit.value);
+      return setGroupVariable(draft, edit.group, edit.name, edit.value);
   }
 }
 
@@ -164,5 +136,10 @@ function checkValues(edit: InventoryEdit): void {
 export function editInventory(content: string, edits: readonly InventoryEdit[]): string {
   edits.forEach(checkNames);
   edits.forEach(checkValues);
-  return editWholeLines(content, (text) => edits.reduce(apply, text));
+  return editWholeLines(content, (text) => {
+    if (edits.length === 0) return text;
+    const draft = new Draft(text);
+    for (const edit of edits) apply(draft, edit);
+    return draft.toString();
+  });
 }

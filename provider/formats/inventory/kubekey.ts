@@ -4,8 +4,8 @@ import { z } from "zod";
 import { present, unique } from "../../collections.ts";
 import { RepairError } from "../../problem.ts";
 import type { Role } from "../../spec/spec.ts";
-import { editWholeLines, fromUtf8, withoutMark } from "../text.ts";
-import { appendUnder, insertItem, pairOf, removeItem, setScalar, sourceOf, writeScalar } from "../yaml-source.ts";
+import { editWholeLines, fromUtf8, type Splice, spliceAll, withoutMark } from "../text.ts";
+import { appendUnder, insertItems, pairOf, removeItems, replaceScalar, sourceOf, writeScalar } from "../yaml-source.ts";
 
 export interface KubeKeyHost {
   readonly name: string;
@@ -48,6 +48,8 @@ const GROUPS: readonly (readonly [Role, readonly string[]])[] = [
   ["worker", ["worker"]],
 ];
 const RANGE = /^(.*?)\[(\d{1,5}):(\d{1,5})\]/;
+// Every host may merge its login from one anchor.
+const MOST_ALIASES = 10_000;
 const SHARED_KEYS = ["port", "user", "privateKeyPath", "arch"];
 
 function optional<T extends z.ZodType>(type: T): z.ZodType<z.output<T> | undefined> {
@@ -88,10 +90,11 @@ function clusterIn(text: string): Document {
   return cluster;
 }
 
-function specIn(text: string): z.output<typeof CLUSTER>["spec"] {
-  const cluster = clusterIn(text);
+type ClusterSpec = z.output<typeof CLUSTER>["spec"];
+
+function specOf(cluster: Document): ClusterSpec {
   try {
-    return CLUSTER.parse(cluster.toJS()).spec;
+    return CLUSTER.parse(cluster.toJS({ maxAliasCount: MOST_ALIASES })).spec;
   } catch (error) {
     const [issue] = error instanceof z.ZodError ? error.issues : [];
     // Otherwise it is an alias without an anchor, whose name may be a password.
@@ -107,17 +110,23 @@ function expand(entry: string): string[] {
   return Array.from({ length: Number(last) - Number(first) + 1 }, (_, index) => `${prefix}${Number(first) + index}`);
 }
 
+/** By group, the names in it. */
+function groupsOf(spec: ClusterSpec): Record<string, string[]> {
+  const groups = Object.entries(spec.roleGroups ?? {});
+  return Object.fromEntries(groups.map(([group, entries = []]) => [group, unique(entries.flatMap(expand))]));
+}
+
 /** Reads the Cluster document of a `config-sample.yaml`. */
 export function readKubeKeyConfig(content: string): KubeKeyConfig {
-  const spec = specIn(fromUtf8(withoutMark(content)));
-  const groups = Object.entries(spec.roleGroups ?? {});
-  const roleGroups = Object.fromEntries(
-    groups.map(([group, entries = []]) => [group, unique(entries.flatMap(expand))]),
-  );
+  const spec = specOf(clusterIn(fromUtf8(withoutMark(content))));
+  const roleGroups = groupsOf(spec);
+  const holders = GROUPS.map(([role, names]) => ({
+    role,
+    names: new Set(names.flatMap((one) => roleGroups[one] ?? [])),
+  }));
   const hosts = spec.hosts.map((host): KubeKeyHost => {
     const [internalAddress = ""] = (host.internalAddress ?? host.address ?? "").split(",");
-    const held = GROUPS.filter(([, names]) => names.some((group) => roleGroups[group]?.includes(host.name)));
-    const roles = held.map(([role]) => role);
+    const roles = holders.filter(({ names }) => names.has(host.name)).map(({ role }) => role);
     return { ...host, address: host.address ?? internalAddress, internalAddress, labels: host.labels ?? {}, roles };
   });
   const endpoint = spec.controlPlaneEndpoint;
@@ -133,8 +142,25 @@ export function readKubeKeyConfig(content: string): KubeKeyConfig {
   };
 }
 
-function nodeAt(text: string, ...path: readonly (string | number)[]): unknown {
-  return clusterIn(text).getIn(["spec", ...path], true);
+/** The file as it stands between two rounds of edits. */
+interface Source {
+  readonly text: string;
+  readonly cluster: Document;
+  readonly spec: ClusterSpec;
+}
+
+function parse(text: string): Source {
+  const cluster = clusterIn(text);
+  return { text, cluster, spec: specOf(cluster) };
+}
+
+/** A Node has its host's name in lower case. */
+function keyOf(name: string): string {
+  return name.toLowerCase();
+}
+
+function nodeAt({ cluster }: Source, ...path: readonly (string | number)[]): unknown {
+  return cluster.getIn(["spec", ...path], true);
 }
 
 function cannotEdit(what: string): never {
@@ -143,107 +169,145 @@ function cannotEdit(what: string): never {
   );
 }
 
-function listAt(text: string, ...path: readonly string[]): YAMLSeq {
-  const list = nodeAt(text, ...path);
+function listAt(source: Source, ...path: readonly string[]): YAMLSeq {
+  const list = nodeAt(source, ...path);
   return isSeq(list) ? list : cannotEdit(path.join("."));
 }
 
-function setAt(text: string, path: readonly (string | number)[], value: string): string {
-  const node = nodeAt(text, ...path);
+function setAt(source: Source, path: readonly (string | number)[], value: string): Splice {
+  const node = nodeAt(source, ...path);
   if (!isNode(node) || node.anchor) return cannotEdit(path.join("."));
-  return setScalar(text, node, value);
+  return replaceScalar(source.text, node, value);
 }
 
-function addHost(text: string, name: string, address: string): string {
-  const list = listAt(text, "hosts");
-  const last = list.items.at(-1);
-  const own = Object.entries({ name, address, internalAddress: address });
-  const shared = present(SHARED_KEYS.map((key) => pairOf(last, key))).map((pair) => sourceOf(text, pair));
-  const entries = [...own.map(([key, value]) => `${key}: ${writeScalar(value)}`), ...shared];
-  return insertItem(text, list, last, isMap(last) && !last.flow ? entries : [`{${entries.join(", ")}}`]);
+function setAddresses(source: Source, { hosts }: KubeKeyEdit): Splice[] {
+  const wanted = new Map(hosts.map(({ name, address }) => [keyOf(name), address]));
+  return source.spec.hosts.flatMap((host, index) => {
+    const address = wanted.get(keyOf(host.name));
+    const internal = (host.internalAddress ?? host.address ?? "").split(",");
+    if (!address || internal.includes(address)) return [];
+    const old = internal.find((held) => isIPv6(held) === isIPv6(address)) ?? internal[0];
+    const next = internal.map((held) => (held === old ? address : held)).join(",");
+    return [
+      ...(host.address === old ? [setAt(source, ["hosts", index, "address"], address)] : []),
+      ...(host.internalAddress ? [setAt(source, ["hosts", index, "internalAddress"], next)] : []),
+    ];
+  });
 }
 
-function setHost(text: string, { name, address, roles }: KubeKeyEdit["hosts"][number]): string {
-  const { hosts } = specIn(text);
-  const index = hosts.findIndex((host) => host.name === name);
-  const host = hosts[index];
+function addHosts(source: Source, { hosts }: KubeKeyEdit): Splice[] {
+  const listed = new Set(source.spec.hosts.map(({ name }) => keyOf(name)));
   // KubeKey prepares every listed host as a node, which a balancer or a file server must be spared.
-  if (!host) return roles.length > 0 ? addHost(text, name, address) : text;
-  const internal = (host.internalAddress ?? host.address ?? "").split(",");
-  if (internal.includes(address)) return text;
-  const old = internal.find((held) => isIPv6(held) === isIPv6(address)) ?? internal[0];
-  const reached = host.address === old ? setAt(text, ["hosts", index, "address"], address) : text;
-  if (!host.internalAddress) return reached;
-  const next = internal.map((held) => (held === old ? address : held)).join(",");
-  return setAt(reached, ["hosts", index, "internalAddress"], next);
+  const added = hosts.filter(({ name, roles }) => roles.length > 0 && !listed.has(keyOf(name)));
+  if (added.length === 0) return [];
+  const list = listAt(source, "hosts");
+  const last = list.items.at(-1);
+  const shared = present(SHARED_KEYS.map((key) => pairOf(last, key))).map((pair) => sourceOf(source.text, pair));
+  const items = added.map(({ name, address }) => {
+    const own = Object.entries({ name, address, internalAddress: address });
+    const entries = [...own.map(([key, value]) => `${key}: ${writeScalar(value)}`), ...shared];
+    return isMap(last) && !last.flow ? entries : [`{${entries.join(", ")}}`];
+  });
+  return [insertItems(source.text, list, last, items)];
 }
 
-function leave(text: string, group: string, name: string): string {
-  if (!readKubeKeyConfig(text).roleGroups[group]?.includes(name)) return text;
-  const list = listAt(text, "roleGroups", group);
-  const item = list.items.filter(isScalar).find(({ value }) => expand(String(value)).includes(name));
-  if (!item || list.anchor) return cannotEdit(`roleGroups.${group}`);
-  const names = expand(String(item.value));
-  const prefix = RANGE.exec(String(item.value))?.[1] ?? "";
-  const [first, second] = [names.slice(0, names.indexOf(name)), names.slice(names.indexOf(name) + 1)].flatMap((part) =>
-    part.length > 1 ? [`${prefix}[${part[0]?.slice(prefix.length)}:${part.at(-1)?.slice(prefix.length)}]`] : part,
-  );
-  if (!first) return leave(removeItem(text, list, item), group, name);
-  const write = (entry: string): string => (list.flow || !/^[a-z].*\]$/i.test(entry) ? writeScalar(entry) : entry);
-  // The later edit comes first, so that the item is still where it was.
-  const longer = second ? insertItem(text, list, item, [write(second)]) : text;
-  return leave(setScalar(longer, item, first, write(first)), group, name);
+/** An etcd that KubeKey does not run itself needs no group. */
+function isFollowed(spec: ClusterSpec, role: Role): boolean {
+  return role !== "etcd" || (spec.etcd?.type ?? "kubekey") === "kubekey" || Boolean(spec.roleGroups?.etcd?.length);
 }
 
-function join(text: string, groups: readonly string[], name: string): string {
-  const { roleGroups } = readKubeKeyConfig(text);
-  if (groups.some((group) => roleGroups[group]?.includes(name))) return text;
+function join(source: Source, { hosts }: KubeKeyEdit, [role, groups]: (typeof GROUPS)[number]): Splice[] {
+  const roleGroups = groupsOf(source.spec);
+  const members = new Set(groups.flatMap((group) => roleGroups[group] ?? []).map(keyOf));
+  const joining = hosts.filter(({ name, roles }) => roles.includes(role) && !members.has(keyOf(name)));
+  if (joining.length === 0 || !isFollowed(source.spec, role)) return [];
   // The first master is special, so a new one goes to the very end.
   const group =
     groups.findLast((each) => roleGroups[each]?.length) ??
     groups.find((each) => roleGroups[each]) ??
     groups.at(-1) ??
     "";
-  const map = nodeAt(text, "roleGroups");
+  const map = nodeAt(source, "roleGroups");
   if (!isMap(map)) throw new RepairError("KubeKey's configuration has no roleGroups.");
   const list = map.get(group, true) as unknown;
   if (isNode(list) && (list.anchor || !(isSeq(list) || isScalar(list)))) return cannotEdit(`roleGroups.${group}`);
-  return appendUnder(text, map, group, writeScalar(name));
+  // A group must spell a name as the list of hosts does.
+  const spelled = new Map(source.spec.hosts.map(({ name }) => [keyOf(name), name]));
+  const names = joining.map(({ name }) => writeScalar(spelled.get(keyOf(name)) ?? name));
+  return [appendUnder(source.text, map, group, names)];
 }
 
-function setRoles(text: string, { name, roles }: KubeKeyEdit["hosts"][number]): string {
-  const { etcd, roleGroups } = readKubeKeyConfig(text);
-  // An etcd that KubeKey does not run itself needs no group.
-  const followed = GROUPS.filter(([role]) => role !== "etcd" || etcd.type === "kubekey" || roleGroups.etcd?.length);
-  return followed.reduce(
-    (now, [role, groups]) =>
-      roles.includes(role) ? join(now, groups, name) : groups.reduce((left, group) => leave(left, group, name), now),
-    text,
+/** The entries that take the place of a name or a range when some hosts leave it. */
+function entryWithout(entry: string, leaves: (name: string) => boolean): string[] {
+  const names = expand(entry);
+  if (!names.some(leaves)) return [entry];
+  const prefix = RANGE.exec(entry)?.[1] ?? "";
+  let gaps = 0;
+  const runs = Map.groupBy(names, (name) => (leaves(name) ? void gaps++ : gaps));
+  runs.delete(undefined);
+  return [...runs.values()].flatMap((run) =>
+    run.length > 1 ? [`${prefix}[${run[0]?.slice(prefix.length)}:${run.at(-1)?.slice(prefix.length)}]`] : run,
   );
 }
 
-function dropHost(text: string, name: string): string {
-  const { hosts, roleGroups } = readKubeKeyConfig(text);
-  const rest = Object.keys(roleGroups).reduce((now, group) => leave(now, group, name), text);
-  const list = listAt(rest, "hosts");
-  const index = hosts.findIndex((host) => host.name === name);
-  const item = list.items[index];
-  if (!isNode(item)) return rest;
-  return item.anchor ? cannotEdit(`hosts.${index}`) : removeItem(rest, list, item);
+function leaveGroups(source: Source, { hosts, drop }: KubeKeyEdit): Splice[] {
+  return Object.entries(groupsOf(source.spec)).flatMap(([group, names]) => {
+    const [role] = GROUPS.find(([, groups]) => groups.includes(group)) ?? [];
+    const demoted = role ? hosts.filter(({ roles }) => !roles.includes(role)).map(({ name }) => name) : [];
+    const leaving = new Set([...drop, ...demoted].map(keyOf));
+    const leaves = (name: string): boolean => leaving.has(keyOf(name));
+    if (!names.some(leaves)) return [];
+    const list = listAt(source, "roleGroups", group);
+    if (list.anchor) return cannotEdit(`roleGroups.${group}`);
+    const entries = source.spec.roleGroups?.[group] ?? [];
+    const rests = entries.map((entry) => entryWithout(entry, leaves));
+    const write = (entry: string): string => (list.flow || !/^[a-z].*\]$/i.test(entry) ? writeScalar(entry) : entry);
+    const shortened = list.items.flatMap((item, index) => {
+      const [first, ...others] = rests[index] ?? [];
+      if (first === entries[index]) return [];
+      if (!isScalar(item)) return cannotEdit(`roleGroups.${group}`);
+      const added = others.map((entry) => [write(entry)]);
+      return [
+        ...(first ? [replaceScalar(source.text, item, first, write(first))] : []),
+        ...(added.length > 0 ? [insertItems(source.text, list, item, added)] : []),
+      ];
+    });
+    return [...shortened, ...removeItems(source.text, list, (_, index) => rests[index]?.length === 0)];
+  });
 }
 
-function setEndpoint(text: string, address: string | undefined): string {
-  const old = specIn(text).controlPlaneEndpoint?.address;
-  return address && old && old !== address ? setAt(text, ["controlPlaneEndpoint", "address"], address) : text;
+function dropHosts(source: Source, { drop }: KubeKeyEdit): Splice[] {
+  const leaving = new Set(drop.map(keyOf));
+  const goes = source.spec.hosts.map(({ name }) => leaving.has(keyOf(name)));
+  if (!goes.includes(true)) return [];
+  const list = listAt(source, "hosts");
+  const anchored = list.items.findIndex((item, index) => goes[index] && isNode(item) && item.anchor);
+  return anchored < 0
+    ? removeItems(source.text, list, (_, index) => goes[index] ?? false)
+    : cannotEdit(`hosts.${anchored}`);
 }
+
+function setEndpoint(source: Source, { endpointAddress: address }: KubeKeyEdit): Splice[] {
+  const old = source.spec.controlPlaneEndpoint?.address;
+  return address && old && old !== address ? [setAt(source, ["controlPlaneEndpoint", "address"], address)] : [];
+}
+
+// The file is parsed again after each round that changes it, however many hosts that concerns.
+const ROUNDS: readonly ((source: Source, edit: KubeKeyEdit) => Splice[])[] = [
+  (source, edit) => [...setAddresses(source, edit), ...addHosts(source, edit), ...setEndpoint(source, edit)],
+  ...GROUPS.map((group) => (source: Source, edit: KubeKeyEdit) => join(source, edit, group)),
+  (source, edit) => [...leaveGroups(source, edit), ...dropHosts(source, edit)],
+];
 
 /** Makes the file true by setting values, so it is safe to repeat after a swap. Every other byte stays. */
-export function editKubeKeyConfig(content: string, { hosts, drop, endpointAddress }: KubeKeyEdit): string {
-  const edited = editWholeLines(content, (text) => {
-    const listed = hosts.reduce(setRoles, hosts.reduce(setHost, text));
-    return setEndpoint(drop.reduce(dropHost, listed), endpointAddress);
+export function editKubeKeyConfig(content: string, edit: KubeKeyEdit): string {
+  return editWholeLines(content, (text) => {
+    let source = parse(text);
+    for (const round of ROUNDS) {
+      const splices = round(source, edit);
+      // So a file that no longer reads is never written.
+      if (splices.length > 0) source = parse(spliceAll(source.text, splices));
+    }
+    return source.text;
   });
-  // A file that no longer reads must not be written.
-  readKubeKeyConfig(edited);
-  return edited;
 }

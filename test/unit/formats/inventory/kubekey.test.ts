@@ -43,6 +43,11 @@ describe("reading", () => {
     expect(readKubeKeyConfig(cluster(hosts)).hosts[1]).toMatchObject({ name: "b", user: "ops" });
   });
 
+  test("reads hundreds of hosts that share an anchor", () => {
+    const hosts = Array.from({ length: 200 }, (_, n) => `  - {<<: *a, name: n${n}}\n`).join("");
+    expect(readKubeKeyConfig(cluster(`  hosts:\n  - &a {name: a, address: b}\n${hosts}`)).hosts).toHaveLength(201);
+  });
+
   test.each([
     [cluster('  hosts:\n  - {name: a, password: "hunter2}\n'), /not valid YAML at line \d+\.$/],
     [cluster("  hosts:\n  - {name: a, password: *hunter2}\n"), /^(?!.*hunter2).*starts with \*/],
@@ -90,6 +95,35 @@ describe("editing", () => {
     expect(editKubeKeyConfig(BLOCKS, { hosts, drop: [] })).toBe(
       `${BLOCKS.replace("secret\n", `secret\n${block}`)}    - "no"\n`,
     );
+  });
+
+  describe("a host whose name has capitals", () => {
+    const capitals = (text) => text.replace(/node(?=[\d[])/g, "Node");
+
+    test("gets no twin", () => {
+      const hosts = [{ name: "node1", address: "10.0.1.1", roles: MASTER }];
+      expect(editKubeKeyConfig(capitals(KUBEKEY), { hosts, drop: [] })).toBe(capitals(KUBEKEY));
+    });
+
+    test("moves and leaves under its own spelling", () => {
+      expect(editKubeKeyConfig(capitals(KUBEKEY), edit)).toBe(capitals(edited).replaceAll("Node5", "node5"));
+    });
+
+    test("joins a group under its own spelling", () => {
+      const hosts = [{ name: "node4", address: "10.0.1.4", roles: ROLES }];
+      const after = readKubeKeyConfig(editKubeKeyConfig(capitals(KUBEKEY), { hosts, drop: [] }));
+      expect(after.hosts.slice(3)).toMatchObject([{ name: "Node4", roles: ROLES }]);
+    });
+  });
+
+  test.each([
+    ["[a, b, c, d]", "[a]"],
+    ["[b, a, c, d,]", "[a, ]"],
+    ["[\n      a,\n      b,\n      c\n    ]", "[\n      a,\n      \n      \n    ]"],
+    ['["n[1:6]"]', '["n1", "n[3:4]", n6]'],
+  ])("drops several hosts at once from %j", (before, after) => {
+    const file = (list) => cluster(`  hosts: []\n  roleGroups:\n    worker: ${list}\n`);
+    expect(editKubeKeyConfig(file(before), { hosts: [], drop: ["b", "c", "d", "n2", "n5"] })).toBe(file(after));
   });
 
   test("leaves an endpoint without an address to KubeKey", () => {

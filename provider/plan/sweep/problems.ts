@@ -25,7 +25,10 @@ export function entryRefusals({ spec }: Situation): Problem[] {
 
 export function leftoverRefusals(situation: Situation, named: readonly Leftover[]): Problem[] {
   const remedy = "Mend that by hand, or take it out of kubemend:rewrite.";
-  return named.flatMap(({ place, object, certificates }) => [
+  return named.flatMap(({ place, file, object, certificates }) => [
+    ...(file?.oddName
+      ? [{ found: `${place} cannot be rewritten: its name is not UTF-8, or has a control character.`, remedy }]
+      : []),
     ...(object && isFixed(object) ? [{ found: `${place} cannot be changed once it is made.`, remedy }] : []),
     ...certificates
       .flatMap(({ fingerprint256 }) => situation.facts.sweep?.unsignable?.[fingerprint256] ?? [])

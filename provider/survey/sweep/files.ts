@@ -1,12 +1,12 @@
+import { isUtf8 } from "node:buffer";
 import { isIPv6 } from "node:net";
 import { type Script, sh } from "../../clients/shell.ts";
 import type { Connection } from "../../clients/ssh.ts";
 import { unique } from "../../collections.ts";
-import { valuesAfter } from "../../formats/text.ts";
+import { BYTES, fromUtf8, hashOf, valuesAfter } from "../../formats/text.ts";
 import { LARGEST_FILE } from "../../limits.ts";
-import { messageOf } from "../../problem.ts";
-import { DEFINE_FILES, readFiles } from "../probe.ts";
-import type { SweptHost } from "./facts.ts";
+import { messageOf, RepairError } from "../../problem.ts";
+import type { SweptFile, SweptHost } from "./facts.ts";
 
 export const SWEPT_FOLDERS = [
   "/etc",
@@ -24,47 +24,73 @@ const GENERATED = "^/(proc|sys|dev|run|var/log)/";
 
 /** Matches every spelling of an address and of the networks around it, and more. What it finds is checked here. */
 function patternFor(address: string): string {
-  if (isIPv6(address)) return `(^|[^0-9a-f])0*${address.split(":")[0]}:`;
-  return `${address.replaceAll(".", "\\.")}|${address.split(".")[0]}\\.[0-9.]+/[0-9]`;
+  if (isIPv6(address)) return `${address.split(":")[0]}:`;
+  return `${address.replaceAll(".", "\\\\*\\.")}|${address.split(".")[0]}\\.[0-9.]+/[0-9]`;
 }
 
+/** A file's name may hold any byte but NUL, so lists are ended by that, and kept and printed in base64. */
 function searchScript(roots: readonly string[], addresses: readonly string[]): Script {
   return sh`
-    set +e -f; IFS=${"\n"}
-    ${DEFINE_FILES}
-    each() { list=$1; shift; [ -z "$list" ] || printf '%s\n' "$list" | xargs -d '\n' "$@" 2>/dev/null; }
-    found=$(timeout -s KILL ${SECONDS} find -L ${roots} \( -name '.kubemend-*' -o -name '*.log' -o -name "*$IFS*" \
-      -o -path /etc/alternatives -o -path /etc/pki/ca-trust/extracted -o -path '/etc/ssl/certs/*' -xtype l \) -prune \
-      -o -type f -size +0 \( -size +${LARGEST_FILE}c -printf 'large %p\n' -o -print \) 2>/dev/null)
-    [ $? != 137 ] || echo late
-    printf '%s\n' "$found" | grep '^large '
-    small=$(printf '%s\n' "$found" | grep '^/')
-    echo "binary $(each "$small" grep -IL '' | wc -l)"
-    hits=$(
-      each "$small" grep -IliE -e ${unique(addresses.map(patternFor)).join("|")}
-      each "$small" grep -IHcF 'BEGIN CERTIFICATE-' | sed -n ${`s/:[1-${LONGEST_CHAIN}]$//p`}
-    )
-    targets=$(each "$hits" readlink -m)
-    printf 'hit %s\n' $hits; printf 'target %s\n' $targets
-    depth=0; files $(printf '%s\n' "$targets" | grep -vE ${GENERATED} | sort -u)
-    true`;
+    set +e
+    items() { printf %s "$1" | base64 -d; }
+    each() { xargs -0r "$@" 2>/dev/null; }
+    found=$({
+      timeout -s KILL ${SECONDS} find -L ${roots} \( -name '.kubemend-*' -o -name '*.log' \
+        -o -path /etc/alternatives -o -path /etc/pki/ca-trust/extracted -o -path '/etc/ssl/certs/*' -xtype l \) -prune \
+        -o -type f -size +0 \( -size +${LARGEST_FILE}c -printf 'large %p\0' -o -print0 \) 2>/dev/null
+      [ $? != 137 ] || printf '\0late\0'
+    } | sort -zu | base64 -w0)
+    small() { items "$found" | grep -z '^/'; }
+    echo "late $(items "$found" | grep -czx late)"
+    echo "large $(items "$found" | grep -cz '^large ')"
+    echo "binary $(small | each grep -ILZ '' | grep -cz '')"
+    hits=$({
+      small | each grep -IliZE -e ${unique(addresses.map(patternFor)).join("|")}
+      small | each grep -IlZF 'BEGIN CERTIFICATE-' | each grep -LZzE ${`(BEGIN CERTIFICATE-.*){${LONGEST_CHAIN + 1}}`}
+    } | base64 -w0)
+    targets=$(items "$hits" | each readlink -mz | base64 -w0)
+    printf 'hits %s\ntargets %s\ncontents ' "$hits" "$targets"
+    # This prints each file's name and then the whole of it.
+    items "$targets" | grep -zvE ${GENERATED} | sort -zu | each grep -aHZz '' | base64 -w0`;
+}
+
+/** Whether a path, as bytes, can be written in the stack file and shown as it is. */
+function isPlain(path: string): boolean {
+  return isUtf8(Buffer.from(path, BYTES)) && !/\p{Cc}/u.test(fromUtf8(path));
+}
+
+function spell(path: string): string {
+  if (isPlain(path)) return fromUtf8(path);
+  return path.replace(/[^ -~]/g, (byte) => `\\x${Buffer.from(byte, BYTES).toString("hex")}`);
 }
 
 function readSearch(output: string): SweptHost {
-  const all = (keyword: string): string[] => valuesAfter(keyword, output);
-  const [hits, targets] = [all("hit"), all("target")];
-  const byTarget = Map.groupBy(hits, (_, index) => targets[index]);
-  const files = Object.entries(readFiles(output)).map(([target, { content, hash }]) => {
-    const links = unique(byTarget.get(target) ?? []).sort();
-    const path = links.includes(target) ? target : (links[0] ?? target);
-    return { path, aliases: unique([...links, target]), content, hash };
+  const count = (keyword: string): number => Number(valuesAfter(keyword, output)[0]);
+  const list = (keyword: string): string[] =>
+    Buffer.from(valuesAfter(keyword, output)[0] ?? "", "base64")
+      .toString(BYTES)
+      .split("\0")
+      .slice(0, -1);
+  const [hits, targets, contents] = [list("hits"), list("targets"), list("contents")];
+  if (hits.length !== targets.length) throw new RepairError("some of their links cannot be followed");
+  const linksTo = Map.groupBy(hits, (_, index) => targets[index]);
+  // A file with a NUL in it comes in pieces.
+  const pieces = Map.groupBy(
+    contents.filter((_, index) => index % 2 === 1),
+    (_, index) => contents[2 * index] ?? "",
+  );
+  const files = [...pieces].flatMap(([target, [content = "", ...more]]): SweptFile[] => {
+    const links = unique(linksTo.get(target) ?? []).sort();
+    const paths = links.includes(target) ? [target, ...links] : [...links, target];
+    const path = paths.find(isPlain) ?? paths[0] ?? target;
+    const file = { path: spell(path), aliases: unique([...links, target]).map(spell), content, hash: hashOf(content) };
+    return more.length > 0 ? [] : [isPlain(path) ? file : { ...file, oddName: true }];
   });
-  const texts = files.filter(({ content }) => !content.includes("\0"));
   return {
-    files: texts,
-    binary: Number(all("binary")[0]) + files.length - texts.length,
-    large: unique(all("large")).length,
-    ...(/^late$/m.test(output) && { fault: `the search did not end within ${SECONDS} s, as when a mount hangs` }),
+    files,
+    binary: count("binary") + pieces.size - files.length,
+    large: count("large"),
+    ...(count("late") > 0 && { fault: `the search did not end within ${SECONDS} s, as when a mount hangs` }),
   };
 }
 

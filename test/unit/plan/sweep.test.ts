@@ -131,7 +131,10 @@ const served = leaf(ca, "/CN=registry", ["registry", OLD]).certificate;
 
 function rewriterWith(contents, text) {
   const files = Object.fromEntries(Object.entries(contents).map(([path, content]) => [path, { content }]));
-  const fleet = { hosts: { a: { files, ...readCertificates({ files }) } }, credentials: { caKeys: [] } };
+  const fleet = {
+    hosts: { a: { files, components: {}, ...readCertificates({ files }) } },
+    credentials: { caKeys: [] },
+  };
   return rewriterFor({ fleet }, "the file", [text], MOVED.moved);
 }
 
@@ -156,4 +159,15 @@ test("a certificate is not signed without its CA and that CA's key, and the plan
   };
   const { refusals } = planWith(healthy(), { ...MOVED, rewrite: [FILE] }, found);
   expect(refusals).toMatchObject([{ found: `The certificate in ${FILE} cannot be signed again: why.` }]);
+});
+
+test("a file whose name the stack cannot hold is listed, and refused if it is named", () => {
+  const cluster = healthy();
+  const path = "/etc/a\\x0ab";
+  const file = { path, aliases: [path], content: OLD, hash: hashOf(OLD), oddName: true };
+  const found = { sweep: { hosts: { worker1: { files: [file], binary: 0, large: 0 } } } };
+  expect(cluster.plan(MOVED, found).warnings.map(describeProblem).join()).toContain(JSON.stringify(`worker1:${path}`));
+  expect(cluster.plan({ ...MOVED, rewrite: [`worker1:${path}`] }, found).refusals).toMatchObject([
+    { found: expect.stringContaining("its name is not UTF-8, or has a control character") },
+  ]);
 });

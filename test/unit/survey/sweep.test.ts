@@ -57,6 +57,37 @@ test("a file is found once, however many links lead to it", async () => {
   expect(found.files.find(({ path }) => path.endsWith("real")).aliases).toHaveLength(2);
 });
 
+test("the search finds an address that follows an option or an escape", async () => {
+  const texts = ["mysql -h10.0.1.2", '"a\\n10.0.1.2"', "%2F10.0.1.2", "%5Bfd00:1::a%5D", "^10\\.0\\.1\\.2$"];
+  const files = Object.fromEntries(texts.map((text, index) => [`etc/${index}`, text]));
+  expect((await search("escapes", { ...files, "etc/path": "/data/10.0.1.2" })).held).toEqual(Object.keys(files));
+});
+
+test("a file is found whatever its name, and marked if the stack could not name it", async () => {
+  const root = join(folder, "names", "etc");
+  mkdirSync(root, { recursive: true });
+  const names = ["\xC5\xE4", "\xD6\xC3", "a\nb", "a\r", "\xE9\x85\x8D", "c\nd/e"];
+  mkdirSync(`${root}/c\nd`);
+  for (const name of names) writeFileSync(Buffer.from(`${root}/${name}`, "latin1"), `10.0.1.2 ${name}`, "latin1");
+  const { files } = await search("names", {}, { "etc/link": "c\nd/e" });
+  expect(
+    files.map(({ path, content, oddName }) => [path.slice(root.length + 1), content.slice(9), oddName]).sort(),
+  ).toEqual([
+    ["\\xc5\\xe4", "\xC5\xE4", true],
+    ["\\xd6\\xc3", "\xD6\xC3", true],
+    ["a\\x0ab", "a\nb", true],
+    ["a\\x0d", "a\r", true],
+    ["link", "c\nd/e", undefined],
+    ["配", "\xE9\x85\x8D", undefined],
+  ]);
+});
+
+test("a bundle of CAs is not read, but a chain is", async () => {
+  const { certificate } = leaf(authority("own"), "/CN=a", ["10.0.1.2"]);
+  const found = await search("bundles", { "etc/chain": certificate.repeat(8), "etc/bundle": certificate.repeat(9) });
+  expect(found.held).toEqual(["etc/chain"]);
+});
+
 test("a folder that holds nothing gives nothing", async () => {
   expect(await search("nothing", {})).toEqual({ files: [], held: [], binary: 0, large: 0 });
 });

@@ -1,4 +1,4 @@
-import { runtimeOf, SOCKETS } from "../../clients/etcd-tools.ts";
+import { runtimeEndpoint, runtimeOf, SOCKETS } from "../../clients/etcd-tools.ts";
 import { type NodeSpec, type Role, runsKubelet } from "../../spec/spec.ts";
 import { ownerOf } from "../owner.ts";
 import { loses, nodeObject, openTurnover, type Situation } from "../situation/situation.ts";
@@ -80,7 +80,7 @@ export function markStep(situation: Situation, node: NodeSpec): Step[] {
     ({ components }) => components.kubelet && components["kube-apiserver"],
   );
   const flags = sibling?.components.kubelet?.flags ?? {};
-  const socket = sibling && (flags["container-runtime-endpoint"] ?? SOCKETS[runtimeOf(flags, sibling)]);
+  const socket = sibling && (runtimeEndpoint(flags, sibling) ?? SOCKETS[runtimeOf(flags, sibling)]);
   const annotations = isNew && !object && socketAnnotation && socket ? { [socketAnnotation]: socket } : {};
   const details = [
     ...(asMaster ? [`mark it as a master${facts.api ? "" : ", unless it is"}`] : []),

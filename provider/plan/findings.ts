@@ -123,15 +123,22 @@ function addressFindings(situation: Situation): string[] {
     name in from ? `${name} ${from[name]} => ${address}` : [],
   );
   const endpoint = situation.ledger.moves.findLast((move) => move.endpoint && !move.finished)?.endpoint;
+  const { advertised, corrections } = situation.addresses;
+  const misconfigured = Object.entries(corrections).flatMap(([name, own]) =>
+    own.flatMap(({ old, places }) =>
+      places.length > 0 ? `${name} has ${old} for its own address in ${listOf(places)}.` : [],
+    ),
+  );
   const misreported = reachable(situation).flatMap(({ node: { name, address } }) => {
     const reported = nodeObject(situation, name)?.addresses ?? [address];
-    return reported.includes(address) || name in from
+    return [address, ...(advertised[name] ?? [])].some((one) => reported.includes(one)) || name in from
       ? []
       : `${name} reports the address ${reported.join(", ")}, not ${address}.`;
   });
   return [
     ...(moves.length > 0 ? [`Moved: ${moves.join(", ")}.`] : []),
     ...(endpoint ? [`The endpoint changes: ${endpoint.from} => ${endpoint.to}.`] : []),
+    ...misconfigured,
     ...misreported,
   ];
 }

@@ -1,7 +1,9 @@
+import { addressesIn, type AddressMap } from "../../formats/address.ts";
 import { type Turnover } from "../../formats/roster.ts";
 import { type NodeSpec } from "../../spec/spec.ts";
 import type { HostFacts } from "../../survey/facts.ts";
-import { mapOf, movesAwaiting } from "../situation/pending.ts";
+import type { Correction } from "../situation/address-map.ts";
+import { mapOf, movesAwaiting, movesFor } from "../situation/pending.ts";
 import { type Situation, turnoverOf } from "../situation/situation.ts";
 
 /** One file of one host. `rosters` is false until the joins are done, so that no list names a node too early. */
@@ -19,4 +21,18 @@ export function turnoverAt({ situation, host, rosters }: FileContext): Turnover 
 
 export function hasMoved({ situation, node }: FileContext): boolean {
   return Object.values(mapOf(movesAwaiting(situation.ledger, node.name))).includes(node.address);
+}
+
+/** The addresses that change in this file: by the moves that it has yet to follow, and by its own node's word. */
+export function mapFor({ situation, host, path }: Pick<FileContext, "situation" | "host" | "path">): AddressMap {
+  // The distribution sets --node-ip, in the step that restarts the kubelet.
+  const isJustPinned = ({ old, pinnedIn }: Correction): boolean =>
+    path === pinnedIn && addressesIn(host.files[path]?.content ?? "").filter((one) => one === old).length === 1;
+  const own = (situation.addresses.corrections[host.name] ?? []).filter(
+    (one) => (one.only?.includes(path) ?? true) && !isJustPinned(one),
+  );
+  return {
+    ...mapOf(movesFor(situation.ledger, host, path)),
+    ...Object.fromEntries(own.map(({ old, next }) => [old, next])),
+  };
 }

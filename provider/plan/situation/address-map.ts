@@ -1,18 +1,37 @@
-import { unique } from "../../collections.ts";
-import type { AddressMap } from "../../formats/address.ts";
+import { present, unique } from "../../collections.ts";
+import { type AddressMap, hostOf } from "../../formats/address.ts";
 import type { Ledger } from "../../formats/ledger.ts";
 import type { Problem } from "../../problem.ts";
-import type { NodeSpec, Spec } from "../../spec/spec.ts";
+import { isCore, type NodeSpec, type Spec } from "../../spec/spec.ts";
 import type { Facts } from "../../survey/facts.ts";
-import { type Clue, outsideClues, ownClues } from "./evidence.ts";
+import { listOf } from "../files/describe.ts";
+import { observedEndpoint } from "./endpoint.ts";
+import { type Clue, coreNetworks, outsideClues, ownClues } from "./evidence.ts";
 import { mapOf, movesAwaiting } from "./pending.ts";
 import type { Seat } from "./seats.ts";
+import { type Verdict, verdictsOn } from "./verdicts.ts";
+
+/** An old address that no other host and no API object follows. */
+export interface Correction {
+  readonly old: string;
+  readonly next: string;
+  /** The files of the node's own that are corrected, if not all of them. */
+  readonly only?: readonly string[];
+  /** The file that gives it as `--node-ip`. */
+  readonly pinnedIn?: string;
+  /** Its settings that name the address. */
+  readonly places: readonly string[];
+}
 
 export interface Addresses {
   /** What has moved since the last recorded move. */
   readonly map: AddressMap;
   /** By node, where the cluster believes it to be. */
   readonly believed: Readonly<Record<string, readonly string[]>>;
+  /** By node, the addresses in front of it that it advertises, as behind NAT. They stay. */
+  readonly advertised: Readonly<Record<string, readonly string[]>>;
+  /** By node. They are worked out afresh by every run, and never recorded. */
+  readonly corrections: Readonly<Record<string, readonly Correction[]>>;
   readonly refusals: readonly Problem[];
   readonly warnings: readonly Problem[];
 }
@@ -31,36 +50,56 @@ function conflict(address: string, claims: readonly Claim[]): Problem {
   };
 }
 
-/** Every host would follow a node's former address, so a worker's own word for it is not enough. */
-function weigh(
-  node: NodeSpec,
-  inner: Clue[],
-  outer: Clue[],
-): { node: NodeSpec; inner: Clue[]; outer: Clue[]; unproven: string[] } {
-  const all = [...inner, ...outer];
-  const isProven = ({ address }: Clue): boolean =>
-    address === node.address || all.some((clue) => clue.address === address && !clue.hearsay);
-  const unproven = unique(all.filter((clue) => !isProven(clue)).map(({ address }) => address));
-  return { node, unproven, inner: inner.filter(isProven), outer: outer.filter(isProven) };
+function warningAbout(node: NodeSpec, { address, kind, clues, against }: Verdict): Problem[] {
+  const placesOf = (some: readonly Clue[]): string => listOf(unique(some.map(({ place }) => place)));
+  const confirm = `set previousAddress: ${address}`;
+  const warn = (found: string, remedy: string): Problem[] => [{ node: node.name, found, remedy }];
+  if (kind === "moved") return [];
+  if (kind === "public") {
+    // The ledger has only what was declared, so it does not show that the guess is right.
+    if (against.some(({ source }) => source !== "recorded")) return [];
+    return warn(
+      `${address}, in ${placesOf(clues)}, is taken for an address behind NAT, and stays.`,
+      `If the host itself had it, ${confirm}`,
+    );
+  }
+  if (kind === "unproven") {
+    const reason = against.length > 0 ? `is contradicted by ${placesOf(against)}` : "is confirmed by nothing else";
+    return warn(
+      `${address} stands for it in ${placesOf(clues)}. That ${reason}, so it is no move, and stays.`,
+      `Correct that by hand if it is a mistake. If the host did move from there, ${confirm}`,
+    );
+  }
+  const witness = clues.every(({ hearsay }) => hearsay) ? "this worker itself" : placesOf(clues);
+  return warn(`only ${witness} says that it was at ${address}, so no other host follows.`, `If it was, ${confirm}`);
 }
 
 /** A host that has yet to move is where the cluster believes it to be. */
 function whereFound({ name }: NodeSpec, facts: Facts, ledger: Ledger): Clue[] {
   const address = name in facts.hosts ? facts.network?.foundAt[name] : undefined;
-  return address ? [{ address: mapOf(movesAwaiting(ledger, name))[address] ?? address, place: "its interface" }] : [];
+  return address
+    ? [{ address: mapOf(movesAwaiting(ledger, name))[address] ?? address, source: "recorded", place: "its interface" }]
+    : [];
 }
 
 /** Finds the one simultaneous mapping from where the cluster believes its nodes are to where they are declared. */
 export function deriveAddresses(spec: Spec, facts: Facts, ledger: Ledger, seats: readonly Seat[]): Addresses {
   const nodes = spec.nodes.filter((node) => !node.absent && node.address);
   const seatOf = (node: NodeSpec): Seat | undefined => seats.find((seat) => seat.node === node);
-  const evidence = nodes.map((node) =>
-    weigh(
-      node,
-      [...ownClues(node, facts.hosts[node.name], seatOf(node), ledger), ...whereFound(node, facts, ledger)],
-      outsideClues(node, seatOf(node), spec, facts, ledger),
-    ),
-  );
+  const networks = coreNetworks(spec, facts, ledger).filter(({ bound }) => bound);
+  const cores = spec.nodes.filter((node) => isCore(node) && facts.hosts[node.name]?.cluster).map(({ name }) => name);
+  const evidence = nodes.map((node) => {
+    const host = facts.hosts[node.name];
+    const inner = [...ownClues(node, host, seatOf(node), ledger), ...whereFound(node, facts, ledger)];
+    const outer = outsideClues(node, seatOf(node), spec, facts, ledger);
+    const verdicts = verdictsOn({ node, host, ledger, networks, cores }, [...inner, ...outer]);
+    // A Node reports a new address by itself, so that does not tell what the rest of the cluster believes.
+    const counts = ({ address, source }: Clue): boolean =>
+      address === node.address
+        ? source !== "node"
+        : verdicts.some((one) => one.address === address && one.kind === "moved");
+    return { node, verdicts, inner: inner.filter(counts), outer: outer.filter(counts) };
+  });
   const own = evidence.flatMap(({ node, inner }) => inner.map((clue) => ({ ...clue, node })));
   const outside = evidence.flatMap(({ node, outer }) => {
     const clues = outer
@@ -89,17 +128,31 @@ export function deriveAddresses(spec: Spec, facts: Facts, ledger: Ledger, seats:
   const believed = nodes.map(
     (node) => [node.name, unique(claims.flatMap((c) => (c.node === node ? c.address : [])))] as const,
   );
-  const warnings = evidence.flatMap(({ node, unproven }) =>
-    unproven.map((address) => ({
-      node: node.name,
-      found: `only this worker itself says that it was at ${address}, so no other host follows.`,
-      remedy: `If it was, set previousAddress: ${address}`,
-    })),
-  );
+  const byNode = <T>(read: (verdict: Verdict, node: NodeSpec) => T[]): Record<string, T[]> =>
+    Object.fromEntries(evidence.map(({ node, verdicts }) => [node.name, verdicts.flatMap((one) => read(one, node))]));
+  const inUse = new Set([
+    ...[...claims, ...spec.nodes].map(({ address }) => address),
+    ...Object.entries(spec.moved).flat(),
+    hostOf(spec.endpoint ?? observedEndpoint(facts, ledger) ?? ""),
+  ]);
   return {
     refusals,
-    warnings,
+    warnings: evidence.flatMap(({ node, verdicts }) => verdicts.flatMap((verdict) => warningAbout(node, verdict))),
     believed: Object.fromEntries(believed),
+    advertised: byNode(({ kind, address, clues }) =>
+      kind === "public" || (kind === "unproven" && clues.some(({ source }) => source === "advertised"))
+        ? [address]
+        : [],
+    ),
+    corrections: byNode(({ kind, address, clues }, node): Correction[] => {
+      if (kind !== "own-files" && kind !== "own-settings") return [];
+      const settings = clues.filter(({ path, source }) => path && source !== "hosts");
+      // Elsewhere, an address that stands for another machine too means that one.
+      const isAll = kind === "own-files" && !inUse.has(address);
+      const only = isAll ? undefined : present(settings.map(({ path }) => path));
+      const pinnedIn = clues.find(({ source }) => source === "node-ip")?.path;
+      return [{ old: address, next: node.address, only, pinnedIn, places: settings.map(({ place }) => place) }];
+    }),
     map: Object.fromEntries([...moved, ...stale.map(({ address, node }) => [address, node.address] as const)]),
   };
 }

@@ -1,10 +1,11 @@
 import { isIPv6 } from "node:net";
 import { present } from "../../collections.ts";
 import { distroNamed } from "../../distros/index.ts";
-import { addressesIn, hostOf, isHostAddress, sameNetwork } from "../../formats/address.ts";
+import { addressesIn, hostOf, isHostAddress, isPrivate, sameNetwork } from "../../formats/address.ts";
 import { hasFlag } from "../../formats/flags.ts";
 import { HOSTS_FILE, readHosts } from "../../formats/hosts-file.ts";
 import type { Ledger } from "../../formats/ledger.ts";
+import { readYaml } from "../../formats/text.ts";
 import { isCore, type NodeSpec, type Spec } from "../../spec/spec.ts";
 import { kubeconfigAt } from "../../survey/certificates.ts";
 import { adminKubeconfigPath } from "../../survey/endpoints.ts";
@@ -13,10 +14,31 @@ import { isMereWorker } from "../../survey/workers.ts";
 import { mapOf, movesFor } from "./pending.ts";
 import { isHolder, type Seat } from "./seats.ts";
 
+/** What kind of place a clue is from, which decides what it can prove. */
+export type Source =
+  /** The stack, the ledger or an interface says that the host had the address. */
+  | "recorded"
+  /** A server binds it, which takes an interface with that address. */
+  | "bound"
+  /** Others are told to dial it. It may be in front of the host. */
+  | "advertised"
+  | "node-ip"
+  | "member"
+  | "node"
+  | "probe"
+  | "certificate"
+  | "kubeconfig"
+  | "hosts";
+
 /** A place that says where a node is, read as if every recorded move had reached it. */
 export interface Clue {
   readonly address: string;
+  readonly source: Source;
   readonly place: string;
+  /** The file that holds it. */
+  readonly path?: string;
+  /** For a line in a hosts file: the host that has it. */
+  readonly on?: string;
   /** A worker could have made it up. */
   readonly hearsay?: boolean;
 }
@@ -27,9 +49,19 @@ export const OWN_ADDRESS_FLAGS: Partial<Record<ComponentName, readonly string[]>
   kubelet: ["node-ip"],
 };
 
-function cluesIn(ledger: Ledger, host: HostFacts, path: string, addresses: readonly string[], what = ""): Clue[] {
+function cluesIn(
+  ledger: Ledger,
+  host: HostFacts,
+  { source, path, what = "" }: { source: Source; path: string; what?: string },
+  addresses: readonly string[],
+): Clue[] {
   const map = mapOf(movesFor(ledger, host, path));
-  return addresses.map((address) => ({ address: map[address] ?? address, place: `${path} ${what}`.trim() }));
+  return addresses.map((address) => ({
+    address: map[address] ?? address,
+    source,
+    path,
+    place: `${path} ${what}`.trim(),
+  }));
 }
 
 export function fileWithFlag(host: HostFacts, name: ComponentName, flag: string): string | undefined {
@@ -44,21 +76,44 @@ function componentClues(ledger: Ledger, host: HostFacts, name: ComponentName): C
     cluesIn(
       ledger,
       host,
-      fileWithFlag(host, name, flag) ?? component.definition.at(-1) ?? "",
+      {
+        source: flag === "node-ip" ? flag : flag.includes("advertise") ? "advertised" : "bound",
+        path: fileWithFlag(host, name, flag) ?? component.definition.at(-1) ?? "",
+        what: `--${flag}`,
+      },
       addressesIn(component.flags[flag] ?? ""),
-      `--${flag}`,
     ),
   );
   const [manifest = ""] = component.unit ? [] : component.definition;
-  const probes = host.files[manifest]?.content.match(/^\s*(host|kubeadm\.kubernetes\.io\/\S*advertise\S*): .*/gm) ?? [];
+  const probes = host.files[manifest]?.content.match(/^ *(host|kubeadm\.kubernetes\.io\/\S*advertise\S*): .*/gm) ?? [];
   // A certificate that names several machines says nothing about which of them this one is.
   const peer = host.certificates.find(({ path }) => path === component.flags["peer-cert-file"]);
   const certified = peer?.names.filter(isHostAddress) ?? [];
   return [
     ...flags,
-    ...cluesIn(ledger, host, manifest, addressesIn(probes.join(" ")), "probes"),
-    ...(peer && certified.length === 1 ? cluesIn(ledger, host, peer.path, certified) : []),
+    ...cluesIn(ledger, host, { source: "probe", path: manifest, what: "probes" }, addressesIn(probes.join("\n"))),
+    ...(peer && certified.length === 1
+      ? cluesIn(ledger, host, { source: "certificate", path: peer.path }, certified)
+      : []),
   ];
+}
+
+/** The kubelet may listen on another interface on purpose, but not on one that its `--node-ip` is about to leave. */
+function listenerClues(ledger: Ledger, host: HostFacts): Clue[] {
+  const flags = host.components.kubelet?.flags ?? {};
+  const { config = "", "node-ip": nodeIp = "" } = flags;
+  const settings = readYaml<Record<string, unknown>>(host.files[config]?.content ?? "") ?? {};
+  const listeners = Object.entries({ address: "address", "healthz-bind-address": "healthzBindAddress" });
+  return listeners.flatMap(([flag, key]) => {
+    const [path, what, value] =
+      flag in flags
+        ? [fileWithFlag(host, "kubelet", flag) ?? "", `--${flag}`, flags[flag]]
+        : [config, key, settings[key]];
+    const addresses = addressesIn(String(value)).filter(
+      (address) => addressesIn(nodeIp).includes(address) || !host.interfaces.some((own) => own.address === address),
+    );
+    return cluesIn(ledger, host, { source: "bound", path, what }, addresses);
+  });
 }
 
 function usable(node: NodeSpec, clues: readonly Clue[]): Clue[] {
@@ -70,6 +125,11 @@ function saidBy(node: NodeSpec, ledger: Ledger, clues: readonly Clue[]): Clue[] 
   return clues.map((clue) => ({ ...clue, hearsay }));
 }
 
+/** Whether an address is of the kind by which a node is reached from outside its own network. */
+export function isPublicFor(address: string, node: NodeSpec): boolean {
+  return address === node.login.host || (isPrivate(node.address) && !isPrivate(address));
+}
+
 /** While a move is under way, etcd and the API may or may not have followed it, so they say nothing. */
 function isSettled(ledger: Ledger): boolean {
   return ledger.moves.every(({ finished }) => finished);
@@ -77,35 +137,51 @@ function isSettled(ledger: Ledger): boolean {
 
 function storedClues(seat: Seat | undefined, ledger: Ledger): Clue[] {
   const urls = isSettled(ledger) ? (seat?.member.peerUrls ?? []) : [];
-  return urls.map((url) => ({ address: hostOf(url), place: "etcd's member list" }));
+  return urls.map((url) => ({ address: hostOf(url), source: "member", place: "etcd's member list" }));
 }
 
-/** What a node's own configuration says. This outweighs everything else. */
+/** What a node's own configuration says. */
 export function ownClues(node: NodeSpec, host: HostFacts | undefined, seat: Seat | undefined, ledger: Ledger): Clue[] {
   if (!host || node.roles.length === 0) return [];
   const kubernetes = usable(node, [
     ...componentClues(ledger, host, "kube-apiserver"),
-    ...saidBy(node, ledger, componentClues(ledger, host, "kubelet")),
+    ...saidBy(node, ledger, [...componentClues(ledger, host, "kubelet"), ...listenerClues(ledger, host)]),
   ]);
   const etcd =
     seat && isHolder(seat) ? usable(node, [...componentClues(ledger, host, "etcd"), ...storedClues(seat, ledger)]) : [];
   // etcd may have been given an interface of its own on purpose.
-  const apart = host.components["kube-apiserver"] && kubernetes.every(({ address }) => address === node.address);
   const isOwnInterface = ({ address }: Clue): boolean => host.interfaces.some((own) => own.address === address);
+  const isInPlace = (clue: Clue): boolean =>
+    clue.address === node.address || (isPublicFor(clue.address, node) && !isOwnInterface(clue));
+  const apart = host.components["kube-apiserver"] && kubernetes.every(isInPlace);
   return [...kubernetes, ...(apart ? etcd.filter((clue) => !isOwnInterface(clue)) : etcd)];
+}
+
+export interface Network {
+  readonly base: string;
+  readonly prefix: number;
+  /** Whether a master is or was on it for certain. */
+  readonly bound: boolean;
+}
+
+/** The networks of the masters' addresses, as declared and as configured. */
+export function coreNetworks(spec: Spec, facts: Facts, ledger: Ledger): Network[] {
+  return spec.nodes.filter(isCore).flatMap(({ name, address }) => {
+    const host = facts.hosts[name];
+    const prefix = host?.interfaces.find((own) => own.address === address)?.prefix;
+    if (!host || !prefix) return [];
+    const configured = [...componentClues(ledger, host, "kube-apiserver"), ...componentClues(ledger, host, "etcd")];
+    return [
+      { base: address, prefix, bound: true },
+      ...configured.map((clue) => ({ base: clue.address, prefix, bound: clue.source === "bound" })),
+    ];
+  });
 }
 
 /** A hosts file may give a name an address on some other network on purpose, so only the masters' networks count. */
 function hostsClues(node: NodeSpec, spec: Spec, facts: Facts, ledger: Ledger): Clue[] {
   const cores = present(spec.nodes.filter(isCore).map(({ name }) => facts.hosts[name]));
-  const networks = spec.nodes.filter(isCore).flatMap(({ name, address }) => {
-    const host = facts.hosts[name];
-    const prefix = host?.interfaces.find((own) => own.address === address)?.prefix;
-    const configured = host
-      ? [...componentClues(ledger, host, "kube-apiserver"), ...componentClues(ledger, host, "etcd")]
-      : [];
-    return prefix ? [address, ...configured.map((clue) => clue.address)].map((base) => ({ base, prefix })) : [];
-  });
+  const networks = coreNetworks(spec, facts, ledger);
   const own = facts.hosts[node.name];
   const aliases = own ? [own.hostname, ...(distroNamed(own.distro).aliases?.(own) ?? [])] : [];
   const names = [node.name.toLowerCase(), ...aliases].filter((name) => !name.startsWith("localhost"));
@@ -114,7 +190,9 @@ function hostsClues(node: NodeSpec, spec: Spec, facts: Facts, ledger: Ledger): C
       const entries = readHosts(host.files[HOSTS_FILE]?.content ?? "");
       const named = entries.filter((entry) => entry.names.some((name) => names.includes(name)));
       return named.flatMap((entry) => {
-        const clues = cluesIn(ledger, host, HOSTS_FILE, [entry.address], `on ${host.name}`);
+        const clues = cluesIn(ledger, host, { source: "hosts", path: HOSTS_FILE, what: `on ${host.name}` }, [
+          entry.address,
+        ]).map((clue) => ({ ...clue, on: host.name }));
         return host !== own && entry.names.includes(node.name.toLowerCase()) ? clues : saidBy(node, ledger, clues);
       });
     })
@@ -131,7 +209,7 @@ function controllerClues(host: HostFacts | undefined, facts: Facts, ledger: Ledg
   );
   if (!host) return [];
   const own = pathsOf(host).filter((path) => !shared.includes(dialled(host, path)));
-  return own.flatMap((path) => cluesIn(ledger, host, path, [dialled(host, path)]));
+  return own.flatMap((path) => cluesIn(ledger, host, { source: "kubeconfig", path }, [dialled(host, path)]));
 }
 
 /** A kubelet's certificate that an installer signed names the address that the node had then. */
@@ -140,7 +218,7 @@ function kubeletClues(host: HostFacts | undefined, ledger: Ledger): Clue[] {
   return host.certificates
     .filter(({ commonName, authority }) => commonName === `system:node:${host.name}` && authority === ledger.cluster)
     .filter(({ path }) => host.components.kubelet?.files.includes(path))
-    .map(({ path, names }) => cluesIn(ledger, host, path, names.filter(isHostAddress)))
+    .map(({ path, names }) => cluesIn(ledger, host, { source: "certificate", path }, names.filter(isHostAddress)))
     .flatMap((clues) => (clues.length === 1 ? clues : []));
 }
 
@@ -155,15 +233,15 @@ export function outsideClues(node: NodeSpec, seat: Seat | undefined, spec: Spec,
   const isFormer = ({ address }: Clue): boolean =>
     address !== node.login.host && !host?.interfaces.some((own) => own.address === address && address !== node.address);
   return usable(node, [
-    ...(spent ? [] : [{ address: previousAddress, place: "previousAddress" }]),
-    { address: ledger.nodes[name]?.address ?? "", place: "kubemend's ledger" },
+    ...(spent ? [] : [{ address: previousAddress, source: "recorded", place: "previousAddress" } as const]),
+    { address: ledger.nodes[name]?.address ?? "", source: "recorded", place: "kubemend's ledger" },
     ...[
       ...(saved ? [...componentClues(ledger, saved, "kube-apiserver"), ...componentClues(ledger, saved, "etcd")] : []),
       ...storedClues(seat, ledger),
       ...saidBy(
         node,
         ledger,
-        reported.filter((address) => address !== node.address).map((address) => ({ address, place: "its Node" })),
+        reported.map((address) => ({ address, source: "node", place: "its Node" })),
       ),
       ...kubeletClues(host, ledger),
       ...hostsClues(node, spec, facts, ledger),

@@ -18,7 +18,13 @@ export interface SweepMaps {
 /** For the API or, given its name, for a host, which may have been off during a move. */
 export function sweepMapsOf(situation: Situation, host = ""): SweepMaps {
   const open = situation.ledger.moves.filter(({ finished, waiting }) => !finished || waiting.includes(host));
-  return { abandoned: abandonedAddresses(situation), moves: open.map(({ id, map }) => ({ id, map })) };
+  const own = (situation.addresses.corrections[host] ?? []).flatMap(({ old, next, only }) =>
+    only ? [] : [[old, next] as const],
+  );
+  return {
+    abandoned: { ...Object.fromEntries(own), ...abandonedAddresses(situation) },
+    moves: open.map(({ id, map }) => ({ id, map })),
+  };
 }
 
 export function wholeMap({ abandoned, moves }: SweepMaps): AddressMap {

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
@@ -31,6 +32,13 @@ const commands = pLimit(32);
 const REACH_SECONDS = 15;
 const TURNED_AWAY = /Connection refused|No route to host|is unreachable|Name or service not known/;
 
+/** What is put around each script that the current piece of work starts, on any connection. */
+export const enclosing = new AsyncLocalStorage<(script: Script) => Script>();
+
+function enclosed(script: Script): Script {
+  return enclosing.getStore()?.(script) ?? script;
+}
+
 /** One multiplexed OpenSSH connection. Scripts run as root. */
 export class Connection {
   readonly name: string;
@@ -44,7 +52,7 @@ export class Connection {
     this.name = name;
     this.#target = target;
     this.#master = master;
-    this.#tunnels = new Tunnels(name, master, (script) => this.start(script));
+    this.#tunnels = new Tunnels(name, master, (script) => this.#start(script));
   }
 
   /** Rejects with a `LoginError` that holds what ssh said. */
@@ -69,6 +77,10 @@ export class Connection {
 
   /** Starts a script whose standard input stays open. */
   start(script: Script, seconds?: number): ChildProcessWithoutNullStreams {
+    return this.#start(enclosed(script), seconds);
+  }
+
+  #start(script: Script, seconds?: number): ChildProcessWithoutNullStreams {
     const { command, input } = loaderOf(script, this.#target.passwords);
     const child = this.#master.session(command, seconds);
     child.stdin.write(input);
@@ -94,9 +106,10 @@ export class Connection {
   /** Runs a script and returns what it printed. `slow` is for scripts that copy etcd's data. */
   run(script: Script, options: { input?: AsyncIterable<Buffer>; slow?: boolean } = {}): Promise<string> {
     const seconds = options.slow || options.input ? TRANSFER_SECONDS : COMMAND_SECONDS;
+    const whole = enclosed(script);
     const execute = (): Promise<string> =>
       this.#timed(async () => {
-        const child = this.start(script, seconds);
+        const child = this.#start(whole, seconds);
         const sent = pipeline(options.input ?? [], child.stdin).catch((error: NodeJS.ErrnoException) => error);
         const outcome = await outcomeOf(child, LARGEST_OUTPUT);
         if (outcome.flooded)

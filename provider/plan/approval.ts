@@ -1,55 +1,64 @@
 import { createHash } from "node:crypto";
-import { unique } from "../collections.ts";
-import { describeMap } from "../formats/address.ts";
-import type { Spec } from "../spec/spec.ts";
-import type { Plan, Step } from "./step.ts";
+import { unique, uniqueBy } from "../collections.ts";
+import { describeProblem } from "../problem.ts";
+import type { NodeSpec, Spec } from "../spec/spec.ts";
+import { CONTROLLERS, type Facts } from "../survey/facts.ts";
+import { idOf, type Permission, permissionsOf, restartOn, setUpOf } from "./permissions.ts";
+import { missingComponents } from "./situation/situation.ts";
+import type { Plan } from "./step.ts";
 
-/** What the runner may do beyond the printed steps, since a broken cluster changes from one second to the next. */
+/** Step 0 of every plan. */
 export const STANDING_RULE =
-  "lock the cluster and read it again: restart what has stopped since, and halt at any other change";
+  "lock the cluster and read it again; halt if it then needs anything that is not shown here";
 
-function permissionsFor(step: Step): string[] {
-  switch (step.kind) {
-    case "edit":
-      return step.edits.length + step.disable.length > 0 ? [`change files on ${step.node}`] : [];
-    case "record":
-      return step.ledger.moves
-        .filter(({ finished, map, endpoint }) => !finished && (endpoint ?? Object.keys(map).length > 0))
-        .map(({ map, endpoint }) => `move ${describeMap(map)} ${endpoint?.to ?? ""}`.trim());
-    case "remove-member":
-      return [`remove etcd member ${step.id}`];
-    case "distro":
-      return step.harmless ? [] : [`${step.task.name} on ${step.node}`];
-    case "add-addresses":
-      return Object.keys(step.changes).map((node) => `change the network of ${node}`);
-    case "drop-address":
-    case "stage-network":
-      return [`change the network of ${step.node}`];
-    case "balance":
-      return [`change files on ${step.node}`];
-    case "provision":
-    case "install":
-    case "join-member":
-    case "retire-member":
-    case "prepare-data":
-    case "adopt-data":
-      return [`${step.kind} on ${step.node}`];
-    default:
-      return [];
-  }
+const SEEN_BY_API = ["kubelet", ...CONTROLLERS] as const;
+const NAMED = 12;
+
+/** Only the API tells whether these work, and it may be back by the time that the cluster is locked. */
+export function ruleWithoutApi(plan: Plan, facts: Facts): string | undefined {
+  if (facts.api || plan.stages.length === 0) return undefined;
+  return "If the API is back by step 0, the kubelets, schedulers and controller managers that it shows as down restart too.";
 }
 
-/** The changes that a plan makes and that the standing rule does not cover. */
-export function permissionsOf(plan: Plan): string[] {
-  return unique(plan.stages.flat().flatMap(permissionsFor)).sort();
+export function lacksComponents(node: NodeSpec, facts: Facts): boolean {
+  const host = facts.hosts[node.name];
+  if (!host || node.absent) return false;
+  return missingComponents(node, host).length > 0 || (node.roles.includes("etcd") && !host.etcdData);
 }
 
-/** A host that joins is given what it lacks, and its `before` command changes what that is. */
-export function permissionsAfterCommands(spec: Spec, permissions: readonly string[]): string[] {
-  const joins = (name: string): boolean =>
-    ["install", "join-member"].some((kind) => permissions.includes(`${kind} on ${name}`));
-  const prepared = spec.nodes.filter(({ name, awaitsCommand }) => awaitsCommand && joins(name));
-  return [...permissions, ...prepared.flatMap(({ name }) => [`provision on ${name}`, `change files on ${name}`])];
+/** What printing a plan allows: its steps, and the rules that are printed with them. */
+export function grantOf(plan: Plan, spec: Spec, facts: Facts): Permission[] {
+  if (plan.stages.length === 0) return [];
+  const restarts = Object.values(ruleWithoutApi(plan, facts) ? facts.hosts : {}).flatMap(({ name, components }) =>
+    SEEN_BY_API.filter((component) => components[component]).map((component) => restartOn(name, component)),
+  );
+  // A host that joins is given what it lacks, and its `before` command changes what that is.
+  const prepared = spec.nodes
+    .filter((node) => node.awaitsCommand && lacksComponents(node, facts))
+    .map(({ name }): Permission => ({ text: `set up ${name}`, under: setUpOf(name), isRule: true }));
+  // Sorted, since a saved plan of Pulumi's compares this list.
+  const all = uniqueBy([...permissionsOf(plan), ...restarts, ...prepared], idOf);
+  return all.sort((left, right) => (idOf(left) < idOf(right) ? -1 : 1));
+}
+
+export function beyond(granted: readonly Permission[], needed: readonly Permission[]): Permission[] {
+  const ids = new Set(granted.map(idOf));
+  const rules = new Set(granted.flatMap(({ under, isRule }) => (isRule && under) || []));
+  return needed.filter((one) => !ids.has(idOf(one)) && !rules.has(one.under ?? ""));
+}
+
+/** What removes something comes first, since a long list is cut short. */
+export function listPermissions(permissions: readonly Permission[]): string {
+  const weightiest = permissions.toSorted((left, right) => Number(right.removes ?? 0) - Number(left.removes ?? 0));
+  const texts = unique(weightiest.map(({ text }) => text));
+  return texts.slice(0, NAMED).join("; ") + (texts.length > NAMED ? `; and ${texts.length - NAMED} more` : "");
+}
+
+export function describeUnprinted(unprinted: readonly Permission[]): string {
+  return describeProblem({
+    found: `The cluster has changed since the plan was printed; it would now also take: ${listPermissions(unprinted)}.`,
+    remedy: "Nothing was changed. Run `pulumi up` again.",
+  });
 }
 
 /**
@@ -62,6 +71,6 @@ export function digestOf(plan: Plan, lastRuns: readonly string[]): string {
   const printed = plan.stages.map((stage) =>
     stage.flatMap(({ lines }) => lines.map((line) => `${line.resource} ${line.text}`)).sort(),
   );
-  const essence = JSON.stringify([permissionsOf(plan), printed, lastRuns.toSorted()]);
+  const essence = JSON.stringify([permissionsOf(plan).map(idOf).sort(), printed, lastRuns.toSorted()]);
   return createHash("sha256").update(essence).digest("hex").slice(0, 10);
 }

@@ -1,5 +1,6 @@
 import type { Problem } from "../problem.ts";
 import { type Moment, MOMENTS, type NodeCommands } from "../spec/commands.ts";
+import type { Permission } from "./permissions.ts";
 import type { Plan } from "./step.ts";
 
 /** What decides whether the nodes' own commands run. */
@@ -11,7 +12,7 @@ export interface Occasion {
 }
 
 export const RULE_AFTER_COMMANDS =
-  "What a before command can supply is checked after it, and what is copied to a joining host follows what it left.";
+  "What a before command can supply is checked after it, and how a joining host is set up follows what it left.";
 
 function isCalledFor({ plan, commands }: Occasion, node: string, moment: Moment): boolean {
   return (
@@ -35,13 +36,21 @@ export function skippedCommands(occasion: Occasion): Problem[] {
   );
 }
 
-/** A command's text may be secret, so it is only named. */
-export function describeCommands(occasion: Occasion): string {
-  const due = MOMENTS.flatMap((moment) =>
+function dueCommands(occasion: Occasion): { node: string; moment: Moment; local?: boolean }[] {
+  return MOMENTS.flatMap((moment) =>
     Object.keys(occasion.commands)
       .filter((node) => isDue(occasion, node, moment))
       .map((node) => ({ node, moment, local: occasion.commands[node]?.[moment]?.local })),
   );
+}
+
+export function commandPermissions(occasion: Occasion): Permission[] {
+  return dueCommands(occasion).map(({ node, moment }) => ({ text: `run the ${moment} command of ${node}` }));
+}
+
+/** A command's text may be secret, so it is only named. */
+export function describeCommands(occasion: Occasion): string {
+  const due = dueCommands(occasion);
   const lines = due.map(
     ({ node, moment, local }) =>
       `  ${node}: ${moment === "before" ? "before step 0" : "after its last step"}, ${local ? "on this machine" : "on the host"}`,

@@ -1,4 +1,5 @@
 import { setFlagsFromString } from "node:v8";
+import type { Permission } from "../plan/permissions.ts";
 import { messageOf, RepairError } from "../problem.ts";
 import { pendingNodes } from "../run/cluster.ts";
 import { repairWithin } from "../run/repair.ts";
@@ -23,8 +24,8 @@ const failed = new Set<string>();
 setFlagsFromString("--heap-growing-percent=30");
 
 // A provider outlives a killed Pulumi. Ours must not go on repairing, or hold the lock, with nobody watching.
-const parent = process.ppid;
-setInterval(() => process.ppid !== parent && process.exit(1), 200).unref();
+// Its parent is the launcher's shell, which lives on too, but only Pulumi holds the other end of its input.
+process.stdin.on("end", () => process.exit(1)).resume();
 process.stdout.on("error", () => process.exit(1));
 process.on("exit", () => runners.forEach(({ run }) => run.fleet.close()));
 
@@ -34,7 +35,7 @@ function voiceOf(cluster: string): (text: string) => void {
 }
 
 async function start({ cluster, order, credentials }: RepairPlanInputs): Promise<void> {
-  const { spec, permissions } = JSON.parse(order) as { spec: Spec; permissions: string[] };
+  const { spec, permissions } = JSON.parse(order) as { spec: Spec; permissions: Permission[] };
   const runner = await Runner.start({
     spec,
     plan: repairWithin(permissions),

@@ -44,7 +44,7 @@ export class Cluster extends pulumi.ComponentResource {
     wakeProvider();
     // Most of kubemend loads only now, while the provider starts.
     const loading = setImmediate().then(() => import("./preview.ts"));
-    if (pulumi.runtime.isDryRun()) void reportUnknowns(args, this);
+    if (pulumi.runtime.isDryRun()) void reportUnknowns(name, args, this);
     // One secret among the arguments would hide the whole plan. What is secret is marked again below.
     const preview = pulumi
       .unsecret(pulumi.output(args))

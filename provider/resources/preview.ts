@@ -1,15 +1,19 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
-import { digestOf, permissionsOf } from "../plan/approval.ts";
-import { describeCommands, type Occasion, skippedCommands } from "../plan/commands.ts";
+import { beyond, describeUnprinted, digestOf, grantOf, listPermissions, ruleWithoutApi } from "../plan/approval.ts";
+import { commandPermissions, describeCommands, type Occasion, skippedCommands } from "../plan/commands.ts";
+import { type Permission, permissionsOf } from "../plan/permissions.ts";
 import { makePlan } from "../plan/plan.ts";
 import { describeFindings, describePlan } from "../plan/print.ts";
+import { beyondSettingUp } from "../plan/unseen.ts";
 import { describeProblem, describeRefusals } from "../problem.ts";
 import { type Declaration, parseDeclaration } from "../spec/parse.ts";
 import { findProject } from "../spec/project.ts";
+import type { Facts } from "../survey/facts.ts";
 import { exportKubeconfig } from "../survey/kubeconfig.ts";
 import { locateAndInspect } from "./last-addresses.ts";
+import { noteShown, type Shown, takeShown } from "./shown.ts";
 
 export interface Preview extends Declaration, Occasion {
   readonly lastRun: string;
@@ -34,13 +38,13 @@ function fail(message: string, cluster: pulumi.Resource): Promise<never> {
  * Steps are printed rather than kept as inputs, which would go stale.
  * They share one message with the findings, because Pulumi lists different resources' messages in no fixed order.
  */
-async function report(preview: Preview, cluster: pulumi.Resource): Promise<void> {
+async function report(preview: Preview, facts: Facts, withSteps: boolean, cluster: pulumi.Resource): Promise<void> {
   const { plan, spec } = preview;
   const previewing = pulumi.runtime.isDryRun();
   const text = [
     plan.caveat,
     describeFindings(plan),
-    ...(previewing ? [describePlan(plan, spec), describeCommands(preview)] : []),
+    ...(withSteps ? [describePlan(plan, spec), ruleWithoutApi(plan, facts), describeCommands(preview)] : []),
   ]
     .filter(Boolean)
     .join("\n\n");
@@ -52,6 +56,21 @@ async function report(preview: Preview, cluster: pulumi.Resource): Promise<void>
   }
   const objections = [...plan.refusals, ...(waits ? [] : plan.holds)];
   if (objections.length > 0) await fail(describeRefusals(objections), cluster);
+}
+
+/** Why the update must not go on, given what its preview showed. */
+function objectionTo(update: Preview, facts: Facts, shown: Shown): string | undefined {
+  const { plan, spec } = update;
+  if ("granted" in shown) {
+    const unprinted = beyond(shown.granted, [...permissionsOf(plan), ...commandPermissions(update)]);
+    return unprinted.length > 0 ? describeUnprinted(unprinted) : undefined;
+  }
+  const unseen = beyondSettingUp(plan, spec, facts, shown.unknown);
+  if (unseen.length === 0) return undefined;
+  return describeProblem({
+    found: `The preview could show no steps, and the cluster needs more than new nodes set up: ${listPermissions(unseen)}.`,
+    remedy: "Nothing was changed on it. Run `pulumi up` again, whose preview can show them now.",
+  });
 }
 
 async function exportState(): Promise<string> {
@@ -69,16 +88,27 @@ export async function previewCluster(name: string, settings: unknown, cluster: p
   const lastRuns = Object.values(facts.hosts)
     .map(({ lastRun }) => lastRun)
     .sort();
+  const occasion = { plan, commands: declaration.commands, reached: Object.keys(facts.hosts) };
+  const previewing = pulumi.runtime.isDryRun();
+  const names = spec.nodes.map((node) => node.name);
+  const shown = previewing ? undefined : takeShown(name, names);
+  const confirmed = shown && "granted" in shown ? shown.granted : undefined;
+  const permissions: readonly Permission[] = confirmed ?? [
+    ...grantOf(plan, spec, facts),
+    ...commandPermissions(occasion),
+  ];
   const preview = {
     ...declaration,
-    plan,
-    reached: Object.keys(facts.hosts),
+    ...occasion,
     lastRun: lastRuns.at(-1) ?? "",
     formerAddresses: { ...plan.movedFrom, ...facts.network?.foundAt },
     digest: digestOf(plan, lastRuns),
-    order: JSON.stringify({ spec, permissions: permissionsOf(plan) }),
+    order: JSON.stringify({ spec, permissions }),
     kubeconfig: exportKubeconfig(spec, facts.hosts, plan.endpoint),
   };
-  await report(preview, cluster);
-  return preview;
+  await report(preview, facts, !confirmed, cluster);
+  if (previewing) noteShown(name, { granted: permissions });
+  // Before any resource is registered, so that not even a `before` command runs.
+  const objection = shown && objectionTo(preview, facts, shown);
+  return objection ? fail(objection, cluster) : preview;
 }

@@ -1,6 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { hostname, userInfo } from "node:os";
-import { isRunning } from "../clients/process.ts";
+import { isRunning, lastLines } from "../clients/process.ts";
 import { sh } from "../clients/shell.ts";
 import type { Connection } from "../clients/ssh.ts";
 import type { JournalHead } from "../formats/journal.ts";
@@ -8,15 +8,17 @@ import { STATE_FOLDER, STATE_VERSION } from "../formats/ledger.ts";
 import { RepairError } from "../problem.ts";
 
 const LOCK_FILE = `${STATE_FOLDER}/lock`;
+export const CHANGE_LOCK_FILE = `${STATE_FOLDER}/change.lock`;
 const LOCKED = "kubemend-locked";
 // A host may never learn that the holder's machine has died, so it lets go after this many seconds without a line.
 const SILENCE = 60;
 
-/** Commands that change a host take this too, since one may outlive the run that started it. */
+/** Changes to a host come one at a time, and are not cut short by a lost connection. */
 export const CHANGE_LOCK = sh`
   trap '' HUP PIPE
   umask 077; mkdir -p ${STATE_FOLDER}
-  exec 8>${`${STATE_FOLDER}/change.lock`}; flock -w 100 8`;
+  exec 8>${CHANGE_LOCK_FILE}
+  flock -w 100 8 || { echo "another change has held "${CHANGE_LOCK_FILE}" for 100 s" >&2; exit 1; }`;
 
 /** Holds the lock through an open session, so that it ends with this process. The session's input is the journal. */
 function hold(connection: Connection, folder: string, holder: string): Promise<ChildProcessWithoutNullStreams> {
@@ -25,7 +27,6 @@ function hold(connection: Connection, folder: string, holder: string): Promise<C
     exec 9>>${LOCK_FILE}
     flock -w 2 9 || { echo "held $(cat ${LOCK_FILE})"; exit 1; }
     printf %s ${holder} >${LOCK_FILE}
-    flock -w 100 ${`${STATE_FOLDER}/change.lock`} true
     echo ${LOCKED}
     while line=$(timeout ${SILENCE} sh -c 'IFS= read -r line && printf %s "$line"'); do
       [ -z "$line" ] || { mkdir -p ${folder} && printf '%s\n' "$line" >>${`${folder}/journal.jsonl`}; } || true
@@ -37,7 +38,9 @@ function hold(connection: Connection, folder: string, holder: string): Promise<C
     session.on("close", () => {
       const other = /^held (.*)/m.exec(output)?.[1];
       const found =
-        other === undefined ? `the lock cannot be taken: ${output.trim()}` : `another run holds the lock: ${other}`;
+        other === undefined
+          ? `the lock cannot be taken: ${lastLines(output.replace(/^kubemend-ready$/m, ""), 2) || "the session ended"}`
+          : `another run holds the lock: ${other}`;
       reject(
         new RepairError(`${connection.name}: ${found}. Nothing was changed. The lock ends with the run that holds it.`),
       );

@@ -1,27 +1,24 @@
-import { permissionsAfterCommands, permissionsOf } from "../plan/approval.ts";
+import { beyond, describeUnprinted } from "../plan/approval.ts";
+import { type Permission, permissionsOf } from "../plan/permissions.ts";
 import { makePlan } from "../plan/plan.ts";
-import { describeProblem, describeRefusals, RepairError } from "../problem.ts";
+import { describeRefusals, RepairError } from "../problem.ts";
 import { survey } from "../survey/survey.ts";
 import { sweep } from "../survey/sweep/sweep.ts";
 import type { Planner } from "./runner.ts";
 
 /** Plans the repair again, and stops at anything beyond what the printed plan said it would change. */
-export function repairWithin(permissions: readonly string[]): Planner {
+export function repairWithin(granted: readonly Permission[]): Planner {
   return async (fleet) => {
     const { spec } = fleet;
     // The preview has listed what the search finds, so it is repeated only to act on it.
     const facts = await sweep(fleet, await survey(fleet), { search: spec.rewrite.length > 0 || spec.restartPods });
     // The nodes' `before` commands have run by now, so no check waits for them any longer.
     const plan = makePlan({ ...spec, nodes: spec.nodes.map((node) => ({ ...node, awaitsCommand: false })) }, facts);
-    const allowed = permissionsAfterCommands(spec, permissions);
     const note = spec.nodes.some((node) => node.awaitsCommand) ? "\nOnly your before commands have run." : "";
     const objections = [...plan.refusals, ...plan.holds];
     if (objections.length > 0) throw new RepairError(describeRefusals(objections) + note);
-    const unasked = permissionsOf(plan).filter((permission) => !allowed.includes(permission));
-    if (unasked.length > 0) {
-      const found = `The cluster has changed since the plan was printed; it would now also take: ${unasked.join("; ")}.`;
-      throw new RepairError(describeProblem({ found, remedy: "Nothing was changed. Run `pulumi up` again." }) + note);
-    }
+    const unprinted = beyond(granted, permissionsOf(plan));
+    if (unprinted.length > 0) throw new RepairError(describeUnprinted(unprinted) + note);
     return { facts, stages: plan.stages };
   };
 }

@@ -1,15 +1,17 @@
 import { randomBytes } from "node:crypto";
 import { stampOf } from "../formats/journal.ts";
 import { RUNS_FOLDER } from "../formats/ledger.ts";
+import { COMMAND_SECONDS } from "../limits.ts";
 import { checkIdentities } from "../plan/situation/identity.ts";
 import type { ResourceId, Stage, Step } from "../plan/step.ts";
 import { messageOf, RepairError } from "../problem.ts";
-import { type Credentials, isCore, type Spec } from "../spec/spec.ts";
+import { type Credentials, isCore, type NodeSpec, type Spec } from "../spec/spec.ts";
 import { perform } from "../steps/index.ts";
 import type { Facts } from "../survey/facts.ts";
 import { Fleet } from "../survey/fleet.ts";
 import type { Run } from "./context.ts";
 import { Journal } from "./lock.ts";
+import { awaitCommands, runningCommands, withLockedCommands } from "./running-commands.ts";
 
 /** Reads the cluster, once it is locked, and says what to do. */
 export type Planner = (fleet: Fleet) => Promise<{ facts: Facts; stages: readonly Stage[]; undoes?: readonly string[] }>;
@@ -28,6 +30,16 @@ function newRunId(): string {
   return `${stampOf(Date.now())}-${randomBytes(2).toString("hex")}`;
 }
 
+/** A cluster cannot be read, let alone changed, while a command of an earlier run is still changing it. */
+async function awaitEarlierRuns(fleet: Fleet, say: Order["say"]): Promise<void> {
+  const awaitOn = async (node: NodeSpec): Promise<void> => {
+    let found: string[] = [];
+    await fleet.attempt(node, async (connection) => (found = await runningCommands(connection)));
+    if (found.length > 0) await awaitCommands(fleet.connection(node.name), found, { say, seconds: COMMAND_SECONDS });
+  };
+  await Promise.all(fleet.spec.nodes.filter(({ address }) => address).map(awaitOn));
+}
+
 async function lockAndPlan(
   order: Order,
   fleet: Fleet,
@@ -43,6 +55,7 @@ async function lockAndPlan(
     folder,
   );
   fleet.beforeReplacing = (next) => journal.relock(next, folder);
+  await awaitEarlierRuns(fleet, say);
   const startedAt = Date.now();
   const { facts, stages, undoes } = await order.plan(fleet);
   journal.begin({ run: id, undoes, stages: stages.map((stage) => stage.map(({ title }) => title)) });
@@ -122,7 +135,7 @@ export class Runner {
     this.run.say(`[${stage}/${this.#stages.length}, ${seconds} s] ${step.title}`);
     try {
       this.#journal.assertHeld();
-      await perform(this.run, step);
+      await withLockedCommands(`run ${this.run.id}, step ${stage} (${step.title})`, () => perform(this.run, step));
     } catch (error) {
       throw new RepairError(`Step ${stage} failed (${step.title}). ${messageOf(error)}`);
     }

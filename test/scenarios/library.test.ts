@@ -142,10 +142,12 @@ scenario(
     await operator.up();
     await operator.expectSettled();
 
-    declareWest(`echo ${other.address}`);
+    declareWest(`echo ${other.address}`, { labels: { rack: "far-west" } });
     const unknown = await operator.preview();
     expectSaid(unknown, "Not known yet: nodes.m1.address, nodes.m1.ssh.host", /NodeAddress west-m1 update/);
     expect(unknown.output).not.toMatch(/delete|replace/);
+    expectSaid(await operator.pulumi("up", "--yes"), "may set up m1", "label rack=far-west");
+    expect(await rackOf(lab, "m1", other)).toBe("far-west");
     const kept = await stored(inProject("state"), log.folder);
     for (const secret of ["$ecret", privateKey.split("\n")[3]]) expect(kept).not.toContain(secret);
   },

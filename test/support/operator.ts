@@ -8,6 +8,9 @@ import { environmentOf, prepareProject, STACK } from "./project.ts";
 
 export const UP = ["pulumi", "up", "--yes", "--skip-preview"];
 
+/** What `up` has printed since its first step began. The plan that comes before names the same steps. */
+export const progressIn = (output: string) => /\[\d+\/\d+, [^]*/.exec(output)?.[0] ?? "";
+
 /** Sees all that a command has printed so far, and may kill it. */
 type Watcher = (output: string, kill: () => void) => void;
 
@@ -65,10 +68,11 @@ export class Operator {
     return this.run([...UP, ...flags]);
   }
 
-  /** Starts `up` and kills pulumi with SIGKILL once it has printed something. Throws if it never does. */
+  /** Starts `up` and kills pulumi with SIGKILL once its progress has shown something. Throws if it never does. */
   async interruptUp(killAt: RegExp) {
     const result = await this.try.run(UP, { killAt });
-    if (!killAt.test(result.output)) throw new Error(`up ended without printing ${killAt}:\n${result.output}`);
+    if (!killAt.test(progressIn(result.output)))
+      throw new Error(`up ended without printing ${killAt}:\n${result.output}`);
     return result;
   }
 
@@ -111,7 +115,7 @@ export class Operator {
     const onOutput = (text: string) => {
       output += text;
       this.#log.write(text);
-      if (killAt?.test(output)) killer.abort();
+      if (killAt?.test(progressIn(output))) killer.abort();
       watch?.(output, () => killer.abort());
     };
     const options = { cwd: this.folder, env: this.env, signal: killer.signal, input, onOutput };

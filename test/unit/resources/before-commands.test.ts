@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { permissionsOf } from "../../../provider/plan/approval.ts";
+import { grantOf } from "../../../provider/plan/approval.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { repairWithin } from "../../../provider/run/repair.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
@@ -14,9 +14,13 @@ const BARE = { kubeletVersion: undefined, swap: true };
 const withNewcomer = (traits, settings = { before: "prepare" }) =>
   new Cluster().adopt().add("worker2", "10.0.1.22", ["worker"]).wipe("worker2", traits).declare("worker2", settings);
 
+function print(cluster) {
+  return grantOf(cluster.plan(), parseDeclaration({ nodes: cluster.nodes }).spec, cluster.facts());
+}
+
 function planAgain(cluster, printed) {
   vi.mocked(survey).mockResolvedValue(cluster.facts());
-  return repairWithin(permissionsOf(printed))({ spec: parseDeclaration({ nodes: cluster.nodes }).spec });
+  return repairWithin(printed)({ spec: parseDeclaration({ nodes: cluster.nodes }).spec });
 }
 
 test("what a host lacks is a refusal without a before command, and a warning with one", () => {
@@ -36,7 +40,7 @@ test("what no command can supply is still refused", () => {
 
 test("the runner refuses what the command did not supply, and goes on once it has", async () => {
   const cluster = withNewcomer(BARE);
-  const printed = cluster.plan();
+  const printed = print(cluster);
   await expect(planAgain(cluster.wipe("worker2", { swap: true }), printed)).rejects.toThrow(
     /swap is on.*before commands have run/s,
   );
@@ -47,8 +51,8 @@ test("the runner refuses what the command did not supply, and goes on once it ha
 test("a command widens what may happen on its own host alone", async () => {
   const cluster = withNewcomer({});
   const hosts = `${cluster.read("master1", "/etc/hosts")}10.0.1.22 worker2\n`;
-  const printed = cluster.write("worker2", { "/etc/hosts": hosts }).plan();
-  expect(permissionsOf(printed)).not.toContain("change files on worker2");
+  const printed = print(cluster.write("worker2", { "/etc/hosts": hosts }));
+  expect(printed.map(({ text }) => text)).not.toContain("change /etc/hosts on worker2");
   await planAgain(cluster.wipe("worker2"), printed);
   await expect(planAgain(cluster.wipe("worker1"), printed)).rejects.toThrow("it would now also take");
 });

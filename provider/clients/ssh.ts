@@ -133,12 +133,6 @@ export class Connection {
     this.#check({ code: codeOf(child), stdout: Buffer.concat(preamble).toString(), stderr }, TRANSFER_SECONDS);
   }
 
-  /** Whether sshd refuses tunnels. `forward` works either way. */
-  async forbidsForwarding(): Promise<boolean> {
-    await this.forward("127.0.0.1", 2379);
-    return this.#master.prohibitsTunnels;
-  }
-
   /** Whether the host can open a TCP connection to an address. False only if it is told no; otherwise this throws. */
   async canReach(host: string, port: number): Promise<boolean> {
     const trial = sh`timeout ${REACH_SECONDS} ${connected(host, port)} 2>&1 && echo 0 || echo $?`;

@@ -9,7 +9,7 @@ import { environmentOf, prepareProject, STACK } from "./project.ts";
 export const UP = ["pulumi", "up", "--yes", "--skip-preview"];
 
 /** What `up` has printed since its first step began. The plan that comes before names the same steps. */
-export const progressIn = (output: string) => /\[\d+\/\d+, [^]*/.exec(output)?.[0] ?? "";
+const progressIn = (output: string) => /\[\d+\/\d+, [^]*/.exec(output)?.[0] ?? "";
 
 /** Sees all that a command has printed so far, and may kill it. */
 type Watcher = (output: string, kill: () => void) => void;

@@ -1,11 +1,17 @@
 import { HOSTS_FILE } from "../formats/hosts-file.ts";
-import { matchesAny } from "../formats/paths.ts";
+import { isInside, matchesAny } from "../formats/paths.ts";
+import { readStaticPod } from "../formats/static-pod.ts";
 import type { Probe, Service } from "../survey/facts.ts";
+import { unitFor } from "../survey/units.ts";
 
 /** A program beside Kubernetes whose settings name the nodes. It may run as a unit, as a static pod, or by hand. */
 export interface HostService extends Service {
   /** Shell patterns of its settings. */
   readonly paths: readonly string[];
+  /** The option by which its command line names settings. */
+  readonly settingsFlag?: string;
+  /** It looks up the names in its settings only when it reads those. */
+  readonly resolvesOnce?: boolean;
   /** Files that it reads too, though they are not its own. */
   readonly reads?: readonly string[];
   /** The names that its unit may have, if not just its own. */
@@ -27,6 +33,7 @@ function renamedNginx(name: string): HostService {
     kind: "balancer",
     paths: [`/etc/${name}/conf`],
     reloads: true,
+    resolvesOnce: true,
     launch,
     check: [...launch, "-t", "-q"],
   };
@@ -37,14 +44,26 @@ export const HOST_SERVICES: readonly HostService[] = [
     name: "haproxy",
     kind: "balancer",
     paths: ["/etc/haproxy"],
+    settingsFlag: "-f",
+    resolvesOnce: true,
     reloads: true,
     check: ["haproxy", "-c", "-q", "-f", "/etc/haproxy/haproxy.cfg"],
   },
-  { name: "haproxy", kind: "balancer", local: true, units: [], paths: ["/etc/kubekey/haproxy"] },
+  {
+    name: "haproxy",
+    kind: "balancer",
+    local: true,
+    units: [],
+    paths: ["/etc/kubekey/haproxy"],
+    settingsFlag: "-f",
+    resolvesOnce: true,
+  },
   {
     name: "nginx",
     kind: "balancer",
     paths: ["/etc/nginx"],
+    settingsFlag: "-c",
+    resolvesOnce: true,
     reloads: true,
     launch: ["nginx"],
     check: ["nginx", "-t", "-q"],
@@ -55,6 +74,7 @@ export const HOST_SERVICES: readonly HostService[] = [
     name: "keepalived",
     kind: "vip",
     paths: ["/etc/keepalived"],
+    settingsFlag: "-f",
     reloads: true,
     check: ["keepalived", "-t"],
     fussy: true,
@@ -70,10 +90,11 @@ export const HOST_SERVICES: readonly HostService[] = [
     name: "chronyd",
     units: ["chronyd", "chrony"],
     paths: ["/etc/chrony.conf", "/etc/chrony/*.conf", "/etc/chrony/*.d"],
+    resolvesOnce: true,
     check: ["chronyd", "-p"],
     fussy: true,
   },
-  { name: "nfs-server", paths: ["/etc/exports", "/etc/exports.d"], apply: ["exportfs", "-ra"] },
+  { name: "nfs-server", paths: ["/etc/exports", "/etc/exports.d"], resolvesOnce: true, apply: ["exportfs", "-ra"] },
   // Its containers outlive a restart. Docker's and CRI-O's might not, and one of them may be etcd.
   { name: "containerd", paths: ["/etc/containerd"], check: ["containerd", "config", "dump"] },
   {
@@ -104,16 +125,45 @@ export const ENVIRONMENT_FILES = [
   "/root/.bashrc",
 ];
 
-/** The settings that daemons which were started by hand name on their command lines. */
-export function settingsOfDaemons({ daemons = {} }: Probe): Record<string, string> {
-  const named = Object.entries(daemons).map(
-    ([name, command]) => [/ -c (\/\S+)/.exec(command)?.[1] ?? "", name] as const,
+/** The paths that follow an option on a command line. */
+export function valuesOf(flag: string | undefined, command: readonly string[]): string[] {
+  return command.filter((word, index) => index > 0 && command[index - 1] === flag && word.startsWith("/"));
+}
+
+/** The settings that a service's command line names, whether it was started by hand or by a unit. */
+export function namedSettings(host: Probe, { name, units, settingsFlag }: HostService): string[] {
+  if (!settingsFlag) return [];
+  return valuesOf(settingsFlag, host.daemons?.[name]?.split(" ") ?? unitFor(host, name, units)?.command ?? []);
+}
+
+function findSettings(host: Probe): Record<string, string> {
+  const named = HOST_SERVICES.flatMap((service) =>
+    namedSettings(host, service).map((path) => [path, service.name] as const),
   );
-  return Object.fromEntries(named.filter(([path]) => path));
+  const mounted = Object.entries(host.files)
+    .filter(([path]) => /\/manifests\/[^/]+$/.test(path))
+    .flatMap(([, { content }]) => Object.entries(readStaticPod(content)?.hostPaths ?? {}))
+    .flatMap(([mountPath, path]) => {
+      const name = /\/etc\/(haproxy|nginx|keepalived)(\/|$)/.exec(mountPath)?.[1];
+      return name ? [[path, name] as const] : [];
+    });
+  return Object.fromEntries([...named, ...mounted].filter(([path]) => !hostServiceOf(path)));
+}
+
+// It is asked for once for each of a host's files.
+const elsewhere = new WeakMap<Probe, Record<string, string>>();
+
+/** The balancers' settings that are not in their usual place: what a command line names, or a static pod mounts. */
+export function settingsOfDaemons(host: Probe): Record<string, string> {
+  const settings = elsewhere.get(host) ?? findSettings(host);
+  elsewhere.set(host, settings);
+  return settings;
 }
 
 /** The service whose settings a file holds. With `host`, also where that is not their usual place. */
 export function hostServiceOf(path: string, host?: Probe): HostService | undefined {
-  const daemon = host && settingsOfDaemons(host)[path];
-  return HOST_SERVICES.find(({ name, paths }) => matchesAny(path, paths) || name === daemon);
+  const usual = HOST_SERVICES.find(({ paths }) => matchesAny(path, paths));
+  if (usual || !host) return usual;
+  const [, daemon] = Object.entries(settingsOfDaemons(host)).find(([place]) => isInside(path, place)) ?? [];
+  return HOST_SERVICES.find(({ name }) => name === daemon);
 }

@@ -3,17 +3,20 @@ import { present, unique } from "../collections.ts";
 import { distroNamed } from "../distros/index.ts";
 import { addressesIn } from "../formats/address.ts";
 import { atLeast } from "../formats/version.ts";
+import { describeEmpty, emptyFilesOn } from "../plan/checks/needed-files.ts";
 import { placesOf } from "../plan/files/places.ts";
+import { isSharedKubeconfig } from "../plan/files/user-kubeconfigs.ts";
 import { mapOf } from "../plan/situation/pending.ts";
 import type { StepOf } from "../plan/step.ts";
 import { assertServing, nodesWith, pendingNodes, withApi } from "../run/cluster.ts";
 import type { Run } from "../run/context.ts";
 import { forAll } from "../run/for-all.ts";
-import { ensure, Hopeless, type Wait, waitFor } from "../run/wait.ts";
+import { ensure, Hopeless, Unmet, type Wait, waitFor } from "../run/wait.ts";
 import { type NodeSpec, runsKubelet, withRole } from "../spec/spec.ts";
 import { type Lease, leasesIn, type NodeObject, readLeaders, toNodeFacts } from "../survey/api.ts";
 import { CONTROLLERS } from "../survey/facts.ts";
 import { newestLedger } from "../survey/ledger.ts";
+import { approvalCommand, isTlsFailure, pendingRequests, type ServingRequest } from "../survey/serving-requests.ts";
 import { awaitApi } from "./await-api.ts";
 
 // After this long without a heartbeat, Kubernetes itself gives a node up.
@@ -110,6 +113,7 @@ function byName<T extends KubeObject>(objects: readonly T[]): Map<string, T> {
 /** Two lists serve all kubelets, so that waiting for hundreds does not swamp an API server that has just started. */
 function proveKubelets(run: Run, kubelets: readonly NodeSpec[], changed: boolean): Promise<void> {
   const unproven = new Set(kubelets);
+  const announced = new Set<string>();
   const first = (): string => [...unproven][0]?.name ?? "";
   const wait: Wait = {
     seconds: 180,
@@ -125,9 +129,19 @@ function proveKubelets(run: Run, kubelets: readonly NodeSpec[], changed: boolean
       api.list<NodeObject>("/api/v1/nodes").then(byName),
       api.list<Lease>(leasesIn("kube-node-lease")).then(byName),
     ]);
+    let requests: Promise<ServingRequest[]> | undefined;
     await forAll([...unproven], async (node) => {
       assertReporting(run, node, changed, objects.get(node.name), leases.get(node.name));
-      await api.call("GET", `${nodePath(node.name)}/proxy/healthz`, { seconds: 3 });
+      await api.call("GET", `${nodePath(node.name)}/proxy/healthz`, { seconds: 3 }).catch(async (error: unknown) => {
+        if (!isTlsFailure(error)) throw error;
+        requests ??= api.version().then((version) => pendingRequests(api, version));
+        const own = (await requests).filter((request) => request.node === node.name);
+        const reason = `its request for a serving certificate is pending; check it, then run \`${approvalCommand(own)}\``;
+        if (own.length === 0) throw error;
+        if (!announced.has(reason)) run.say(`  ${node.name}: ${reason}`);
+        announced.add(reason);
+        throw new Unmet(reason);
+      });
       unproven.delete(node);
     });
   });
@@ -144,11 +158,20 @@ function proveNoOldAddress(run: Run): void {
     const host = fleet.host(name);
     for (const { path } of placesOf(host, distroNamed(host.distro), ledger?.cluster ?? "")) {
       const content = host.files[path]?.content ?? "";
-      const old = content.includes("\0")
-        ? []
-        : addressesIn(content).filter((address) => address in map && !inUse.includes(address));
+      const old =
+        content.includes("\0") || isSharedKubeconfig(host, path, ledger?.cluster ?? "")
+          ? []
+          : addressesIn(content).filter((address) => address in map && !inUse.includes(address));
       ensure(old.length === 0, `${name}: ${path} still holds ${unique(old).join(", ")}.`);
     }
+  }
+}
+
+function proveNoEmptyFile({ spec, trusted, fleet }: Run): void {
+  for (const { name } of spec.nodes.filter((node) => !node.absent && trusted.includes(node.name))) {
+    const host = fleet.host(name);
+    const empty = emptyFilesOn(host, distroNamed(host.distro));
+    ensure(empty.length === 0, `${name}: ${describeEmpty(empty)}`);
   }
 }
 
@@ -158,6 +181,7 @@ export async function prove(run: Run, { changed }: StepOf<"prove">): Promise<voi
   await Promise.all([proveEtcd(run), ...nodesWith(run, "control-plane").map((node) => awaitApi(run, { node }))]);
   await Promise.all([proveControllers(run), proveKubelets(run, kubelets, changed)]);
   proveNoOldAddress(run);
+  proveNoEmptyFile(run);
   const pending = pendingNodes(run);
   run.say(
     pending.length > 0

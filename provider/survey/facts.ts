@@ -8,6 +8,7 @@ import type { Mount } from "../formats/static-pod.ts";
 import type { Problem } from "../problem.ts";
 import type { Kit } from "./kit.ts";
 import type { NetworkFacts } from "./network.ts";
+import type { ServingRequests } from "./serving-requests.ts";
 import type { SweepFacts } from "./sweep/facts.ts";
 
 export const CONTROLLERS = ["kube-controller-manager", "kube-scheduler"] as const;
@@ -202,6 +203,7 @@ export interface ApiFacts {
   /** Only those that renew their lease. */
   readonly leaders: readonly LeaderFacts[];
   readonly configMaps: readonly ConfigMap[];
+  readonly servingRequests?: ServingRequests;
   /** Disruption budgets that allow no eviction now, with the nodes whose pods they cover. */
   readonly exhaustedBudgets: readonly { readonly name: string; readonly nodes: readonly string[] }[];
 }

@@ -7,9 +7,11 @@ import { LARGEST_FILE } from "../../limits.ts";
 import type { Problem } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
 import { COMPONENTS } from "../../survey/facts.ts";
-import { componentsOf } from "../files/places.ts";
+import { listOf } from "../files/describe.ts";
+import { componentsOf, placesOf } from "../files/places.ts";
 import { isUndecidable, mapOf, movesAwaiting } from "../situation/pending.ts";
 import { reachable, type Situation } from "../situation/situation.ts";
+import type { Step } from "../step.ts";
 
 export function inheritedAddresses({ spec, facts, distro, believed }: Situation): Problem[] {
   const masters = withRole(spec, "control-plane");
@@ -46,7 +48,7 @@ export function undecidableFiles(situation: Situation): Problem[] {
 export function unreadableFiles(situation: Situation): Problem[] {
   return reachable(situation).flatMap(({ node, host }) => {
     const isBroken = (path: string, read: (content: string) => unknown): boolean =>
-      Boolean(host.files[path]?.content.trim()) && !read(host.files[path]?.content ?? "");
+      /[^\s\0]/.test(host.files[path]?.content ?? "") && !read(host.files[path]?.content ?? "");
     const manifests = COMPONENTS.map((name) => `${situation.distro.manifests}/${name}.yaml`);
     const kubeconfigs = [
       ...componentsOf(host).flatMap(({ flags }) => flags.kubeconfig ?? []),
@@ -67,18 +69,58 @@ export function unreadableFiles(situation: Situation): Problem[] {
   });
 }
 
-/** A file that is too large to read would be passed over, and keep its old addresses. */
-export function oversizedFiles(situation: Situation): Problem[] {
-  const isSettings = (path: string): boolean =>
-    matchesAny(path, PLAIN_FILES) ||
-    (hostServiceOf(path) !== undefined && /(exports|\.(conf|cfg|toml|json|yaml))$/.test(path));
+function oversizedAmong(situation: Situation, isWanted: (path: string) => boolean, remedy: string): Problem[] {
   return reachable(situation)
     .filter(({ node }) => Object.keys(mapOf(movesAwaiting(situation.ledger, node.name))).length > 0)
     .flatMap(({ node, host }) =>
-      host.oversized.filter(isSettings).map((path) => ({
+      host.oversized.filter(isWanted).map((path) => ({
         node: node.name,
         found: `${path} may have to follow the move, but is larger than ${mebibytes(LARGEST_FILE)}.`,
-        remedy: "Take its bulk out for the time of the repair.",
+        remedy,
       })),
     );
+}
+
+/** The files through which nodes find each other and the API. */
+function isVital(path: string): boolean {
+  const service = hostServiceOf(path);
+  const isMain =
+    service?.kind !== undefined && [".cfg", ".conf"].some((end) => path.endsWith(`/${service.name}${end}`));
+  return isMain || matchesAny(path, PLAIN_FILES);
+}
+
+/** A file that is too large to read would be passed over, and keep its old addresses. */
+export function oversizedFiles(situation: Situation): Problem[] {
+  return oversizedAmong(situation, isVital, "Take its bulk out for the time of the repair.");
+}
+
+export function oversizedWarnings(situation: Situation): Problem[] {
+  const isSettings = (path: string): boolean =>
+    hostServiceOf(path) !== undefined && /(exports|\.(conf|cfg|toml|json|yaml))$/.test(path);
+  return oversizedAmong(
+    situation,
+    (path) => isSettings(path) && !isVital(path),
+    "Edit it by hand if it holds an old address.",
+  );
+}
+
+/** An edit takes effect only when its reader is told, and that may run in a way that kubemend does not know. */
+export function unreadEdits(situation: Situation, steps: readonly Step[]): Problem[] {
+  const edited = Map.groupBy(
+    steps.filter((step) => step.kind === "edit"),
+    ({ node }) => node,
+  );
+  return reachable(situation).flatMap(({ node, host }) => {
+    const paths = (edited.get(node.name) ?? [])
+      .flatMap(({ edits }) => edits)
+      .filter(({ path, changes }) => hostServiceOf(path, host) && changes.every(({ kind }) => kind !== "set-aside"))
+      .map(({ path }) => path);
+    const places = paths.length > 0 ? placesOf(host, situation.distro, situation.ledger.cluster) : [];
+    const unread = places.filter(({ path, readers }) => paths.includes(path) && readers.length === 0);
+    return [...Map.groupBy(unread, ({ path }) => hostServiceOf(path, host)?.name)].map(([name, files]) => ({
+      node: node.name,
+      found: `${listOf(files.map(({ path }) => path))} will change, but no ${name} was found there to check and reload.`,
+      remedy: "If one runs in some other way, reload it yourself.",
+    }));
+  });
 }

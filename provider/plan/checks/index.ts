@@ -1,6 +1,7 @@
 import { lifecycleOf } from "../../distros/lifecycles.ts";
 import type { Problem } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
+import { sharedKubeconfigWarnings } from "../files/user-kubeconfigs.ts";
 import { pausesOnRestart, toleratedFailures } from "../quorum.ts";
 import { restoreWarnings } from "../situation/recovery.ts";
 import { reachable, type Situation } from "../situation/situation.ts";
@@ -8,15 +9,24 @@ import { inventoryRefusals } from "../stages/inventory.ts";
 import { cannotRedefine, undefinedMembers } from "../stages/redefine.ts";
 import { sweepRefusals, sweepWarnings } from "../stages/sweep.ts";
 import type { Step } from "../step.ts";
+import { balancerWarnings } from "./balancers.ts";
 import { budgetRefusals, unreachableLeavers } from "./drains.ts";
 import { endpointRefusals, unplacedBalancers } from "./endpoint.ts";
 import { alarmRefusals, diskRefusals, redirectRefusals } from "./etcd.ts";
 import { clockWarnings, expiryWarnings } from "./expiry.ts";
-import { inheritedAddresses, oversizedFiles, undecidableFiles, unreadableFiles } from "./host-files.ts";
+import {
+  inheritedAddresses,
+  oversizedFiles,
+  oversizedWarnings,
+  undecidableFiles,
+  unreadableFiles,
+  unreadEdits,
+} from "./host-files.ts";
 import { lastKeyRefusals, signingRefusals } from "./keys.ts";
 import { emptyFileRefusals, emptyFileWarnings, recoveryFlagRefusals } from "./needed-files.ts";
 import { loopbackPeerRefusals } from "./peer-urls.ts";
 import { addsMasters, roleRefusals, unlistedNodes } from "./roles.ts";
+import { servingRequestWarnings } from "./serving-requests.ts";
 import { unusedSettings } from "./settings.ts";
 
 export function refusalsFor(situation: Situation, steps: readonly Step[]): Problem[] {
@@ -71,6 +81,11 @@ export function warningsFor(situation: Situation, steps: readonly Step[], deferr
       found: "its etcd settings stay pending: a restart now would cost the quorum.",
     })),
     ...(addsMasters(situation) ? [] : inheritedAddresses(situation)),
+    ...balancerWarnings(situation),
+    ...unreadEdits(situation, steps),
+    ...oversizedWarnings(situation),
+    ...sharedKubeconfigWarnings(situation),
+    ...servingRequestWarnings(situation),
     ...expiryWarnings(situation),
     ...restoreWarnings(situation.spec, situation.facts, situation.recorded, situation.course),
     ...clockWarnings(situation),

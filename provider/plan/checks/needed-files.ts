@@ -14,6 +14,7 @@ import { recoveryChanges, recoveryFlagsOn } from "../files/recovery-flags.ts";
 import { reachable, type Site, type Situation } from "../situation/situation.ts";
 import type { Step } from "../step.ts";
 import { editsOf } from "./keys.ts";
+import { servingRequestFindings } from "./serving-requests.ts";
 
 const PUT_BACK = `Put it back from a backup. If an earlier run changed it, ${RUNS_FOLDER} has a copy.`;
 
@@ -118,6 +119,7 @@ export function neededFileFindings(situation: Situation): string[] {
     ...holders("certificates that are not valid yet", (site) =>
       hasCertificates(situation, site, (one) => startsLater(situation, site, one)),
     ),
+    ...servingRequestFindings(situation),
     ...sites.flatMap(({ node, host }) => {
       const empty = [...emptyComponentFiles(host), ...emptyFilesOn(host, situation.distro)];
       return [

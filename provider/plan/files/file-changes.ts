@@ -9,27 +9,25 @@ import { BYTES } from "../../formats/text.ts";
 import { runsKubelet } from "../../spec/spec.ts";
 import { kubeconfigAt } from "../../survey/certificates.ts";
 import { clusterTime } from "../../survey/clocks.ts";
-import { apiPortOf } from "../../survey/endpoints.ts";
 import type { CertificateFacts } from "../../survey/facts.ts";
 import { endpointOf, followMoves } from "../situation/endpoint.ts";
 import { fileWithFlag } from "../situation/evidence.ts";
 import { mapOf, movesAwaiting, movesFor } from "../situation/pending.ts";
-import { nodeObject, type Situation } from "../situation/situation.ts";
+import { nodeObject } from "../situation/situation.ts";
 import type { FileEdit } from "../step.ts";
+import { backendChanges, sparingDialledNames } from "./balancers.ts";
 import { isOursToSign, startsLater } from "./certificates.ts";
 import { type FileContext, hasMoved, turnoverAt } from "./context.ts";
 import { hostsFileChanges, isHostsFile } from "./hosts.ts";
 import { recoveryChanges } from "./recovery-flags.ts";
+import { entryChanges, isSharedKubeconfig } from "./user-kubeconfigs.ts";
+
+export { apiPort } from "./balancers.ts";
 
 export const EXPIRY_WARNING_DAYS = 30;
 
 export function daysLeft({ notAfter }: { notAfter: number }, now: number): number {
   return Math.floor((notAfter - now) / 86_400_000);
-}
-
-export function apiPort({ facts }: Situation): number {
-  const masters = [...Object.values(facts.hosts), ...(facts.snapshot?.hosts ?? [])];
-  return apiPortOf(masters.find(({ components }) => components["kube-apiserver"]));
 }
 
 /** The names that a certificate should have. */
@@ -136,15 +134,14 @@ export function registryCopies(context: FileContext): FileEdit[] {
 }
 
 function rosterChanges(context: FileContext, content: string): Change[] {
-  const { situation, host, path } = context;
+  const { host, path } = context;
   const turnover = turnoverAt(context);
   const masters = rosterChange("control-plane", turnover);
   const kind = hostServiceOf(path, host)?.kind;
-  const ports = [apiPort(situation), ...(situation.distro.balancedPorts ?? [])];
-  if (kind === "balancer") return ports.map((port) => ({ kind: "backends", port, roster: masters }));
+  if (kind === "balancer") return backendChanges(context);
   if (kind === "vip") {
     const add = masters.add.filter(({ name }) => name !== context.node.name);
-    return [{ kind: "vrrp-peers", roster: { ...masters, add } }];
+    return [{ kind: "vrrp-peers", roster: { ...masters, add } }, ...backendChanges(context)];
   }
   if (content.includes("bgp_peers")) return [{ kind: "bgp-peers", own: context.node.address, turnover }];
   if (path !== fileWithFlag(host, "kube-apiserver", "etcd-servers")) return [{ kind: "etcd-endpoints", turnover }];
@@ -157,8 +154,12 @@ export function changesFor(context: FileContext): Change[] {
   const { situation, host, path } = context;
   const original = host.files[path]?.content ?? "";
   if (original.includes("\0")) return [];
+  if (isSharedKubeconfig(host, path, situation.ledger.cluster))
+    return [...effective(original, entryChanges(context)), ...certificateChanges(context)];
   const map = mapWithin(original, mapOf(movesFor(situation.ledger, host, path)));
-  const moving: Change[] = isHostsFile(situation, path) ? hostsFileChanges(context) : [{ kind: "addresses", map }];
+  const moving: Change[] = isHostsFile(situation, path)
+    ? sparingDialledNames(context, hostsFileChanges(context))
+    : [{ kind: "addresses", map }];
   const moved = applyTextChanges(original, moving);
   const census = {
     ...turnoverAt(context),

@@ -1,11 +1,12 @@
 import { uniqueBy } from "../../collections.ts";
 import { hostServiceOf } from "../../distros/host-services.ts";
 import { type AddressMap, describeMap, mapAddresses, mapWithin } from "../../formats/address.ts";
-import { type Interim, isInterim, readBackends, withInterim } from "../../formats/balancer.ts";
+import { type Interim, isInterim, balancesPort, withInterim } from "../../formats/balancer.ts";
 import type { Service } from "../../survey/facts.ts";
+import { aliasesOfMasters, apiPort } from "../files/balancers.ts";
 import { listOf } from "../files/describe.ts";
-import { apiPort } from "../files/file-changes.ts";
 import { placesOf } from "../files/places.ts";
+import { movedFrom } from "../findings.ts";
 import { ownerOf } from "../owner.ts";
 import { reachable, type Site, type Situation } from "../situation/situation.ts";
 import { type Stage, step, type Step } from "../step.ts";
@@ -14,6 +15,8 @@ import { type Stage, step, type Step } from "../step.ts";
 export interface Balancer extends Site {
   readonly paths: readonly string[];
   readonly reload: readonly Service[];
+  /** The present addresses of the masters that it lists by name. */
+  readonly names: Readonly<Record<string, string>>;
 }
 
 export function balancersOf(situation: Situation): Balancer[] {
@@ -21,14 +24,20 @@ export function balancersOf(situation: Situation): Balancer[] {
     const places = placesOf(host, situation.distro, situation.ledger.cluster).filter(
       ({ path, readers }) => hostServiceOf(path, host)?.kind === "balancer" && readers[0]?.reloads,
     );
-    const listsMasters = places.some(({ path }) =>
-      readBackends(host.files[path]?.content ?? "").some(({ port }) => port === apiPort(situation)),
-    );
+    const listsMasters = places.some(({ path }) => balancesPort(host.files[path]?.content ?? "", apiPort(situation)));
     const reload = uniqueBy(
       places.flatMap(({ readers }) => readers),
       ({ name }) => name,
     );
-    return listsMasters ? [{ node, host, reload, paths: places.map(({ path }) => path) }] : [];
+    if (!listsMasters) return [];
+    const names = [...aliasesOfMasters({ situation, node, host, path: "", rosters: true })].flatMap(
+      ([master, aliases]) => {
+        const address =
+          movedFrom(situation)[master] ?? situation.spec.nodes.find(({ name }) => name === master)?.address;
+        return aliases.map((alias) => [alias, address ?? ""] as const);
+      },
+    );
+    return [{ node, host, reload, names: Object.fromEntries(names), paths: places.map(({ path }) => path) }];
   });
 }
 
@@ -47,7 +56,9 @@ function balanceStep(balancer: Balancer, change: { map: AddressMap; interim?: In
 }
 
 export function interimStage(balancers: readonly Balancer[], interim: Interim, text: string): Stage {
-  return balancers.map((balancer) => balanceStep(balancer, { map: {}, interim }, text));
+  return balancers.map((balancer) =>
+    balanceStep(balancer, { map: {}, interim: { ...interim, names: balancer.names } }, text),
+  );
 }
 
 /** Also mends what an interrupted run left drained. `last` is how this run leaves them before. */

@@ -2,17 +2,17 @@ import { runtimeOf } from "../../clients/etcd-tools.ts";
 import { present, unique } from "../../collections.ts";
 import type { Companion } from "../../distros/distro.ts";
 import { HOST_SERVICES, type HostService } from "../../distros/host-services.ts";
-import { readBackends } from "../../formats/balancer.ts";
+import { balancesPort } from "../../formats/balancer.ts";
 import { isVendorFile, matchesAny } from "../../formats/paths.ts";
 import { readStaticPod } from "../../formats/static-pod.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
 import { podsOf } from "../../survey/components.ts";
 import type { HostFacts, Service } from "../../survey/facts.ts";
 import { unitNamed } from "../../survey/units.ts";
+import { apiPort } from "../files/balancers.ts";
 import { cloneFiles, shareFile } from "../files/clone.ts";
 import { copyOf, describeCopy } from "../files/copy.ts";
 import { listOf } from "../files/describe.ts";
-import { apiPort } from "../files/file-changes.ts";
 import { asRunBy, runningHostService } from "../files/places.ts";
 import { type Cloning, cloningFor } from "../files/template.ts";
 import { ownerOf } from "../owner.ts";
@@ -117,8 +117,7 @@ export function removeCompanions(situation: Situation, nodes: readonly NodeSpec[
 
 /** The services by which a master has a share in the endpoint. */
 export function endpointServicesOf(situation: Situation, master: HostFacts): HostService[] {
-  const balancesApi = (path: string): boolean =>
-    readBackends(master.files[path]?.content ?? "").some(({ port }) => port === apiPort(situation));
+  const balancesApi = (path: string): boolean => balancesPort(master.files[path]?.content ?? "", apiPort(situation));
   return HOST_SERVICES.filter((service) => {
     const paths = filesOf(master, service.paths);
     const serves =
@@ -140,7 +139,7 @@ export function endpointServicesStep(situation: Situation, node: NodeSpec, host:
   );
   const pods = podsOf(template, distro).filter(
     ({ path, pod }) =>
-      ["kube-vip", ...shared.map(({ name }) => name)].includes(pod.name) &&
+      ["kube-vip", ...shared.map((service) => asRunBy(template, distro, service)?.name)].includes(pod.name) &&
       !(path in host.files) &&
       !template.strays.some((stray) => stray.path === path),
   );

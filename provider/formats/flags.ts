@@ -54,8 +54,9 @@ function withFlag(content: string, name: string, value: string): string {
   const flag = `--${name}=${value}`;
   const listItem = /^([ \t]*- +)["']?--/m;
   if (listItem.test(content)) return content.replace(listItem, (item, dash) => dash + flag + newlineOf(content) + item);
-  const bracketedItem = /(?<=\b(?:command|args)"?:\s*\[(?:[^\]]*,)?)(\s*)(?=["']?--)/;
-  if (bracketedItem.test(content)) return content.replace(bracketedItem, (gap) => `${gap}"${flag}",${gap}`);
+  const bracketedItem = /(\b(?:command|args)"?:\s*\[(?:[^\]]*?,)??)(\s*)(?=["']?--)/;
+  if (bracketedItem.test(content))
+    return content.replace(bracketedItem, (lead, _, gap: string) => `${lead}"${flag}",${gap}`);
   if (/^ETCD_\w+=/m.test(content)) return appendLines(content, [`${etcdVariable(name)}=${value}`]);
   const command = /^ExecStart=[^\s\\]+/m;
   if (command.test(content)) return content.replace(command, (program) => `${program} ${flag}`);

@@ -1,3 +1,4 @@
+import { isIPv6 } from "node:net";
 import { type KubeObject, nodePath } from "../clients/kubernetes.ts";
 import { present, unique } from "../collections.ts";
 import { distroNamed } from "../distros/index.ts";
@@ -94,7 +95,7 @@ function assertReporting(
   object?: NodeObject,
   lease?: Lease,
 ): void {
-  const { clockOffset, startedAt } = run.fleet.host(name);
+  const { clockOffset, startedAt, components } = run.fleet.host(name);
   const since = Math.max(startedAt.kubelet ?? 0, run.startedAt + clockOffset - (changed ? 0 : NODE_GRACE));
   ensure(object, "it has no Node");
   // Before Leases the heartbeat was in the Node's status, in whole seconds.
@@ -103,7 +104,10 @@ function assertReporting(
   ensure(Date.parse(heartbeat ?? "") + 1000 >= since, "it has sent no heartbeat since the repair");
   const { ready, addresses } = toNodeFacts(object);
   ensure(ready, "its Node is not Ready");
-  ensure(addresses.includes(address), `its Node has the address ${addresses.join(", ")}, not ${address}`);
+  // The plan has left no other address in --node-ip than one behind NAT.
+  const pinned = addressesIn(components.kubelet?.flags["node-ip"] ?? "").find((one) => isIPv6(one) === isIPv6(address));
+  const isRight = addresses.some((one) => one === address || one === pinned);
+  ensure(isRight, `its Node has the address ${addresses.join(", ")}, not ${address}`);
 }
 
 function byName<T extends KubeObject>(objects: readonly T[]): Map<string, T> {

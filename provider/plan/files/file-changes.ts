@@ -17,7 +17,7 @@ import { nodeObject } from "../situation/situation.ts";
 import type { FileEdit } from "../step.ts";
 import { backendChanges, sparingDialledNames } from "./balancers.ts";
 import { isOursToSign, startsLater } from "./certificates.ts";
-import { type FileContext, hasMoved, turnoverAt } from "./context.ts";
+import { type FileContext, hasMoved, mapFor, turnoverAt } from "./context.ts";
 import { hostsFileChanges, isHostsFile } from "./hosts.ts";
 import { recoveryChanges } from "./recovery-flags.ts";
 import { entryChanges, isSharedKubeconfig } from "./user-kubeconfigs.ts";
@@ -33,7 +33,7 @@ export function daysLeft({ notAfter }: { notAfter: number }, now: number): numbe
 /** The names that a certificate should have. */
 export function wantedNames(context: FileContext, certificate: CertificateFacts): string[] {
   const { situation, node, host, path } = context;
-  const map = mapOf(movesFor(situation.ledger, host, path));
+  const map = mapFor(context);
   // While the host has its old address too, that may be the source address that its peers see.
   const kept = certificate.names.filter(
     (name) => host.interfaces.some(({ address }) => address === name) && map[name] === node.address,
@@ -84,11 +84,10 @@ function nodeIpChanges(context: FileContext): Change[] {
   const { kubelet } = host.components;
   if (!kubelet || !runsKubelet(node)) return [];
   if (path === fileWithFlag(host, "kubelet", "node-ip")) {
-    const pinned = addressesIn(
-      mapAddresses(kubelet.flags["node-ip"] ?? "", mapOf(movesFor(situation.ledger, host, path))),
-    );
+    const pinned = addressesIn(mapAddresses(kubelet.flags["node-ip"] ?? "", mapFor(context)));
+    const kept = situation.addresses.advertised[node.name] ?? [];
     const wanted = pinned.map((one) =>
-      isHostAddress(one) && isIPv6(one) === isIPv6(node.address) ? node.address : one,
+      isHostAddress(one) && isIPv6(one) === isIPv6(node.address) && !kept.includes(one) ? node.address : one,
     );
     return sameItems(pinned, wanted) ? [] : [{ kind: "flag", name: "node-ip", value: wanted.join() }];
   }
@@ -156,7 +155,7 @@ export function changesFor(context: FileContext): Change[] {
   if (original.includes("\0")) return [];
   if (isSharedKubeconfig(host, path, situation.ledger.cluster))
     return [...effective(original, entryChanges(context)), ...certificateChanges(context)];
-  const map = mapWithin(original, mapOf(movesFor(situation.ledger, host, path)));
+  const map = mapWithin(original, mapFor(context));
   const moving: Change[] = isHostsFile(situation, path)
     ? sparingDialledNames(context, hostsFileChanges(context))
     : [{ kind: "addresses", map }];

@@ -2,6 +2,7 @@ import type { ConfigMap } from "../clients/kubernetes.ts";
 import type { Script } from "../clients/shell.ts";
 import type { AddressMap } from "../formats/address.ts";
 import type { Change } from "../formats/change.ts";
+import type { Markers } from "../formats/hosts-file.ts";
 import type { Turnover } from "../formats/roster.ts";
 import type { FileContext } from "../plan/files/context.ts";
 import type { Situation } from "../plan/situation/situation.ts";
@@ -107,8 +108,10 @@ export interface Distro {
   readonly warnings?: (situation: Situation) => Problem[];
   /** The changes that keep its list of hosts true, if that is what `content` is. They may be applied twice. */
   readonly inventory?: (content: string, census: Census) => Change[];
-  /** The lines around its part of /etc/hosts, and other files that hold that part. */
-  readonly hostsBlock?: { readonly markers: readonly [string, string]; readonly copies: readonly string[] };
+  /** The lines around its part of /etc/hosts, other files that hold that part, and the comment that it knows its lines by. */
+  readonly hostsBlock?: { readonly markers: Markers; readonly copies: readonly string[]; readonly comment?: string };
+  /** It gives a host its Node's name, unless it is told not to. */
+  readonly namesHosts?: boolean;
   /** Further names under which the other hosts know a host. */
   readonly aliases?: (host: Probe) => string[];
   /** Files that are named after their host. */

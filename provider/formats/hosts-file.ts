@@ -7,7 +7,11 @@ export interface HostsEntry {
   readonly names: readonly string[];
 }
 
+/** The two lines around an installer's part of the file. */
+export type Markers = readonly [begin: string, end: string];
+
 export const HOSTS_FILE = "/etc/hosts";
+export const HOSTNAME_FILE = "/etc/hostname";
 
 function entryOf(line: string): HostsEntry | undefined {
   const [first = "", ...names] = withoutMark(line).replace(/#.*/s, "").trim().split(/\s+/);
@@ -42,16 +46,18 @@ function written({ address, names }: HostsEntry, gap: string): string {
   return oneWord(address) + gap + names.map((name) => oneWord(name, "#")).join(" ");
 }
 
-/** A line like another, with the same spacing and comment. */
-function lineLike(model: string, entry: HostsEntry): string {
-  return withoutMark(model).replace(/\S+(\s+)[^#\r\n]*[^#\s]/, (_, gap: string) => written(entry, gap));
+/** Makes lines like this one, with the same spacing and comment. */
+function linesLike(model: string): (entry: HostsEntry) => string {
+  const [, indent = "", gap = " ", rest = ""] = /^(\s*)\S+(\s+)[^#\r\n]*[^#\s](.*)/s.exec(withoutMark(model)) ?? [];
+  return (entry) => indent + written(entry, gap) + rest;
 }
 
 /** Puts lines after one of a file's, which may be its last and have no ending. */
 function insertAfter(content: string, index: number, make: (model: string) => string[]): string {
   const lines = linesOf(content);
   const model = lines[index] ?? "";
-  const added = make(trimBlanks(model)).map((line) => newlineOf(content) + line);
+  const newline = newlineOf(content);
+  const added = make(trimBlanks(model)).map((line) => newline + line);
   return lines
     .with(
       index,
@@ -74,25 +80,55 @@ export function pointName(content: string, name: string, address: string): strin
     lines
       .with(
         index,
-        editText(lines[index] ?? "", (line) => lineLike(line, next)),
+        editText(lines[index] ?? "", (line) => linesLike(line)(next)),
       )
       .join("");
   if (names.length === 0) return rewrite({ address, names: [name] });
-  return insertAfter(rewrite({ ...entry, names }), index, (model) => [lineLike(model, { address, names: [name] })]);
+  return insertAfter(rewrite({ ...entry, names }), index, (model) => [linesLike(model)({ address, names: [name] })]);
 }
 
 /** The entries between an installer's two marker lines. */
-export function readHostsBlock(content: string, [begin, end]: readonly [string, string]): HostsEntry[] {
+export function readHostsBlock(content: string, [begin, end]: Markers): HostsEntry[] {
   return readHosts(content.split(begin)[1]?.split(end)[0] ?? "");
 }
 
+/** The entries, each with only those of its names that the text does not have. */
+function missingFrom(text: string, entries: readonly HostsEntry[]): HostsEntry[] {
+  const known = new Set(readHosts(text).flatMap(({ names }) => names));
+  return entries
+    .map(({ address, names }) => ({ address, names: names.filter((name) => !known.has(name)) }))
+    .filter(({ names }) => names.length > 0);
+}
+
+/**
+ * Adds entries to an installer's block, which is made if the file has none.
+ * `comment` ends each new line, for an installer that knows its lines by that.
+ */
 export function addHostsBlock(
   content: string,
-  [begin, end]: readonly [string, string],
+  [begin, end]: Markers,
   entries: readonly HostsEntry[],
+  comment?: string,
 ): string {
-  if (content.includes(begin) || entries.length === 0) return content;
-  return appendLines(content, [begin, ...entries.map((entry) => written(entry, "  ")), end]);
+  const line = (entry: HostsEntry): string => (comment ? `${written(entry, "    ")} ${comment}` : written(entry, "  "));
+  const lines = linesOf(content);
+  const first = lines.findIndex((one) => one.includes(begin));
+  if (first < 0) return entries.length > 0 ? appendLines(content, [begin, ...entries.map(line), end]) : content;
+  const closing = lines.findIndex((one, index) => index > first && one.includes(end));
+  const last = (closing < 0 ? lines.length : closing) - 1;
+  return insertAfter(content, last, () => missingFrom(lines.slice(first, last + 1).join(""), entries).map(line));
+}
+
+function dropHosts(content: string, drop: readonly HostsEntry[]): string {
+  const byAddress = Map.groupBy(drop, ({ address }) => address);
+  const isNeeded = (line: string): boolean => {
+    const entry = entryOf(line);
+    // A line that also carries another name, such as a registry's, is still needed.
+    return !byAddress
+      .get(entry?.address ?? "")
+      ?.some(({ names }) => entry?.names.every((name) => names.some((one) => `${name}.`.startsWith(`${one}.`))));
+  };
+  return editText(content, (text) => linesOf(text).filter(isNeeded).join(""));
 }
 
 /**
@@ -105,22 +141,12 @@ export function editHosts(
   drop: readonly HostsEntry[],
   peers: readonly string[] = [],
 ): string {
-  const isNeeded = (line: string): boolean => {
-    const entry = entryOf(line);
-    // A line that also carries another name, such as a registry's, is still needed.
-    return !drop.some(
-      ({ address, names }) =>
-        entry?.address === address && entry.names.every((name) => names.some((n) => `${name}.`.startsWith(`${n}.`))),
-    );
-  };
-  const kept = editText(content, (text) => linesOf(text).filter(isNeeded).join(""));
-  const known = readHosts(kept).flatMap(({ names }) => names);
-  const missing = add
-    .map(({ address, names }) => ({ address, names: names.filter((name) => !known.includes(name)) }))
-    .filter(({ names }) => names.length > 0);
+  const kept = dropHosts(content, drop);
+  const missing = missingFrom(kept, add);
+  const peerNames = new Set(peers);
   const peerOn = (line: string): string | undefined => {
     const entry = entryOf(line);
-    return entry && isHostAddress(entry.address) ? entry.names.find((name) => peers.includes(name)) : undefined;
+    return entry && isHostAddress(entry.address) ? entry.names.find((name) => peerNames.has(name)) : undefined;
   };
   const index = linesOf(kept).findLastIndex(peerOn);
   if (index < 0)
@@ -133,8 +159,9 @@ export function editHosts(
     const domains = (entryOf(model)?.names ?? [])
       .filter((name) => `${name}.`.startsWith(`${peer}.`))
       .map((name) => name.slice(peer.length));
+    const like = linesLike(model);
     return missing.map(({ address, names }) =>
-      lineLike(model, { address, names: names.flatMap((name) => domains.map((domain) => name + domain)) }),
+      like({ address, names: names.flatMap((name) => domains.map((domain) => name + domain)) }),
     );
   });
 }

@@ -5,10 +5,9 @@ import type { Turnover } from "../../formats/roster.ts";
 import { type NodeSpec } from "../../spec/spec.ts";
 import type { HostFacts } from "../../survey/facts.ts";
 import { isMereWorker } from "../../survey/workers.ts";
-import { mapOf, movesFor } from "../situation/pending.ts";
 import type { Situation } from "../situation/situation.ts";
 import type { FileEdit } from "../step.ts";
-import { type FileContext, turnoverAt } from "./context.ts";
+import { type FileContext, mapFor, turnoverAt } from "./context.ts";
 
 export function isHostsFile({ distro }: Situation, path: string): boolean {
   return path === HOSTS_FILE || Boolean(distro.hostsBlock?.copies.includes(path));
@@ -48,23 +47,24 @@ function addressesByName({ situation, host }: FileContext, listed: readonly Node
 
 export function hostsFileChanges(context: FileContext): Change[] {
   const { situation, host, path } = context;
-  const { spec, ledger } = situation;
+  const { spec } = situation;
   const content = host.files[path]?.content ?? "";
 
   const listed = spec.nodes.filter((node) => !node.absent && node.address);
   const known = addressesByName(context, listed);
   // Names need no running node, so they never wait for the joins.
   const turnover = turnoverAt({ ...context, rosters: true });
-  const inFile = readHosts(content).flatMap(({ names }) => names);
-  const listsNodes = spec.nodes.some(({ name }) => name !== host.name && inFile.includes(name.toLowerCase()));
+  const inFile = new Set(readHosts(content).flatMap(({ names }) => names));
+  const { markers, comment } = situation.distro.hostsBlock ?? {};
+  const hasBlock = markers !== undefined && content.includes(markers[0]);
+  const listsNodes = hasBlock || spec.nodes.some(({ name }) => name !== host.name && inFile.has(name.toLowerCase()));
   const entry = ({ name, address }: { name: string; address: string }): HostsEntry => ({
     address,
     names: [name.toLowerCase()],
   });
-  const add = listsNodes
-    ? listed.filter(({ name }) => turnover.joined.some((one) => one.name === name)).map(entry)
-    : [];
-  const map = mapOf(movesFor(ledger, host, path));
+  const joined = new Set(turnover.joined.map(({ name }) => name));
+  const add = listsNodes ? listed.filter(({ name }) => joined.has(name)).map(entry) : [];
+  const map = mapFor(context);
   const gone = turnover.left.filter(({ name }) => !listed.some((node) => node.name === name)).map(entry);
   const moving: Change = { kind: "move-hosts", map, known };
   return [
@@ -75,6 +75,7 @@ export function hostsFileChanges(context: FileContext): Change[] {
       turnover,
       endpointAddressIn(situation, content),
     ),
+    ...(hasBlock && comment ? [{ kind: "hosts-block", markers, comment, entries: add } as const] : []),
     {
       kind: "list-hosts",
       add,

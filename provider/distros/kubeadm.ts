@@ -34,6 +34,7 @@ export const kubeadm: Distro = {
   name: "kubeadm",
   detect: ({ files }) =>
     ["/etc/kubernetes/kubelet.conf", "/etc/kubernetes/manifests/kube-apiserver.yaml"].some((path) => path in files),
+  probed: { units: ["cri-docker"] },
   manifests: "/etc/kubernetes/manifests",
   adminKubeconfigs: ["/etc/kubernetes/admin.conf", "/etc/kubernetes/super-admin.conf"],
   unnamedFiles: { kubelet: ["/var/lib/kubelet/instance-config.yaml"] },

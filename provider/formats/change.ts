@@ -1,7 +1,8 @@
 import { type AddressMap, mapAddresses } from "./address.ts";
 import { asVrrpBackup, editBackends, editVrrpPeers, type RosterChange } from "./balancer.ts";
+import { addToNoProxy, mapFields } from "./fields.ts";
 import { dropFlag, setFlag, setKey } from "./flags.ts";
-import { addHostsBlock, editHosts, type HostsEntry, moveHosts, pointName } from "./hosts-file.ts";
+import { addHostsBlock, editHosts, type HostsEntry, type Markers, moveHosts, pointName } from "./hosts-file.ts";
 import { editInventory, type InventoryEdit } from "./inventory/ansible.ts";
 import { editKubeKeyConfig, type KubeKeyEdit } from "./inventory/kubekey.ts";
 import { setServer } from "./kubeconfig.ts";
@@ -21,6 +22,8 @@ export interface Signing {
 /** One change to a file, as plain data that holds none of the file's content. */
 export type Change =
   | { readonly kind: "addresses"; readonly map: AddressMap }
+  | { readonly kind: "field-addresses"; readonly fields: readonly string[]; readonly map: AddressMap }
+  | { readonly kind: "no-proxy"; readonly beside: string; readonly address: string }
   | { readonly kind: "server"; readonly url: string; readonly cluster?: string }
   | { readonly kind: "flag"; readonly name: string; readonly value?: string }
   | { readonly kind: "setting"; readonly name: string; readonly value: string }
@@ -33,8 +36,9 @@ export type Change =
     }
   | {
       readonly kind: "hosts-block";
-      readonly markers: readonly [string, string];
+      readonly markers: Markers;
       readonly entries: readonly HostsEntry[];
+      readonly comment?: string;
     }
   | { readonly kind: "point-name"; readonly name: string; readonly address: string }
   | { readonly kind: "key"; readonly name: string; readonly value: string }
@@ -53,6 +57,10 @@ function applyChange(content: string, change: Change): string {
   switch (change.kind) {
     case "addresses":
       return mapAddresses(content, change.map);
+    case "field-addresses":
+      return mapFields(content, change.fields, change.map);
+    case "no-proxy":
+      return addToNoProxy(content, change.beside, change.address);
     case "server":
       return setServer(content, change.url, change.cluster);
     case "flag":
@@ -64,7 +72,7 @@ function applyChange(content: string, change: Change): string {
     case "list-hosts":
       return editHosts(content, change.add, change.drop, change.peers);
     case "hosts-block":
-      return addHostsBlock(content, change.markers, change.entries);
+      return addHostsBlock(content, change.markers, change.entries, change.comment);
     case "point-name":
       return pointName(content, change.name, change.address);
     case "key":

@@ -77,19 +77,12 @@ async function copySettings(run: Run, node: string, { from, settings }: Shipment
   await changeHost(run, node, { writes: await render(run, source, edits, true), restart: [], also: TUNE_KERNEL });
 }
 
-/** Without them a host that has a registry still works, so a failure here only warns. */
 async function copyImages(run: Run, step: StepOf<"provision">): Promise<void> {
-  const { node, shipment } = step;
-  const { runtime, images } = shipment;
-  const listing = sh`${[WIDEN_PATH, listImages(runtime)]}`;
-  const present = await run.fleet.connection(node).run(listing);
+  const { runtime, images } = step.shipment;
+  const present = await run.fleet.connection(step.node).run(sh`${[WIDEN_PATH, listImages(runtime)]}`);
   const missing = images.filter((image) => !present.split("\n").includes(image));
   if (missing.length === 0) return;
-  await streaming(run, step, "MiB of images", (pipe) =>
-    pipe(exportImages(runtime, missing), importImages(runtime)),
-  ).catch((error: unknown) =>
-    run.say(`  warning: ${node} has to pull its images, since they could not be copied. ${messageOf(error)}`),
-  );
+  await streaming(run, step, "MiB of images", (pipe) => pipe(exportImages(runtime, missing), importImages(runtime)));
 }
 
 export async function provision(run: Run, step: StepOf<"provision">): Promise<void> {
@@ -97,5 +90,9 @@ export async function provision(run: Run, step: StepOf<"provision">): Promise<vo
   if (shipment.settings.length > 0) await copySettings(run, node, shipment);
   if (shipment.programs.length > 0) await copyPrograms(run, step);
   if (shipment.units.length > 0) await run.fleet.connection(node).run(sh`systemctl enable -q --now ${shipment.units}`);
-  if (shipment.images.length > 0) await copyImages(run, step);
+  if (shipment.images.length === 0) return;
+  // Without them a host that has a registry still works, so a failure here only warns.
+  await copyImages(run, step).catch((error: unknown) =>
+    run.say(`  warning: ${node} has to pull its images, since they could not be copied. ${messageOf(error)}`),
+  );
 }

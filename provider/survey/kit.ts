@@ -1,20 +1,31 @@
-import { runtimeOf } from "../clients/etcd-tools.ts";
+import { reachRuntime } from "../clients/etcd-tools.ts";
 import { listImages } from "../clients/images.ts";
 import { type Script, sh } from "../clients/shell.ts";
-import { present } from "../collections.ts";
+import { present, unique } from "../collections.ts";
 import type { Distro } from "../distros/distro.ts";
 import { distroOf } from "../distros/index.ts";
 import { isVendorFile } from "../formats/paths.ts";
-import { isCore, type NodeSpec, runsKubelet } from "../spec/spec.ts";
+import { valuesAfter } from "../formats/text.ts";
+import { messageOf, RepairError } from "../problem.ts";
+import { type NodeSpec, runsKubelet } from "../spec/spec.ts";
 import { COMPONENTS, type Facts, type HostFacts, type KitFile } from "./facts.ts";
 import type { Fleet } from "./fleet.ts";
+import { type FailedDial, surveyPeerPort } from "./peer-port.ts";
 import { WIDEN_PATH } from "./probe.ts";
+import { kubeletSetting, readRuntime, type RuntimeFacts, runtimeScript, UPSTREAM_RESOLVERS } from "./runtime.ts";
 
 /** What a host has installed in order to be a node: programs, their settings, and images. */
 export interface Kit {
-  readonly files: readonly KitFile[];
-  readonly images: readonly string[];
-  readonly imageBytes: number;
+  /** Each of these is missing if it could not be read, and its fault then says why. */
+  readonly files?: readonly KitFile[];
+  readonly filesFault?: string;
+  readonly images?: readonly string[];
+  readonly imagesFault?: string;
+  readonly runtime?: RuntimeFacts;
+  readonly runtimeFault?: string;
+  /** An estimate, and only containerd gives one. */
+  readonly imageBytes?: number;
+  readonly failedDials?: readonly FailedDial[];
 }
 
 export const RUNTIME_UNITS = ["containerd", "docker", "cri-docker", "crio"];
@@ -26,18 +37,20 @@ const PROGRAMS = `etcd etcdctl etcdutl kubelet kubeadm kubectl kube-proxy crictl
 const PLACES = `/opt/cni/bin /etc/containerd /etc/docker/daemon.json /etc/docker/certs.d /etc/crictl.yaml
   /etc/systemd/system/cri-docker.* /etc/modules-load.d /etc/sysctl.d`.split(/\s+/);
 
-// dpkg may know /usr/bin/x as /bin/x.
+// dpkg may know /usr/bin/x as /bin/x. Both tools fail on a file that no package owns, so each first lists what it must know.
 const OWNERS = sh`
   if command -v dpkg-query >/dev/null; then
-    printf '%s\n' "$paths" | sed 'p; s,^/usr,,' | xargs -rd '\n' dpkg-query -S 2>/dev/null | sed 's/^/owner /'
     dpkg-query -W -f 'package \${Package} \${Version}\n'
+    printf '%s\n' "$paths" | sed 'p; s,^/usr,,' | xargs -rd '\n' sh -c 'dpkg-query -S "$@" 2>/dev/null || [ $? = 1 ] || echo failed' - | sed 's/^/owner /'
   elif command -v rpm >/dev/null; then
+    rpm -q rpm >&2
     printf '%s\n' "$paths" | while read -r path; do
-      owner=$(rpm -qf --qf '%{NAME} %{VERSION}-%{RELEASE}' "$path") && printf 'owner %s: %s\npackage %s\n' "\${owner%% *}" "$path" "$owner"
+      owner=$(rpm -qf --qf '%{NAME} %{VERSION}-%{RELEASE}' "$path") || continue
+      printf 'owner %s: %s\npackage %s\n' "\${owner%% *}" "$path" "$owner"
     done
   fi`;
 
-function kitScript(model: HostFacts, distro: Distro): Script {
+function filesScript(model: HostFacts, distro: Distro): Script {
   const unitFiles = (names: readonly string[]): string[] =>
     present(names.map((name) => model.units[name])).flatMap(({ files, environmentFiles }) => [
       ...files,
@@ -52,19 +65,30 @@ function kitScript(model: HostFacts, distro: Distro): Script {
     ...(distro.systemFiles ?? []),
   ];
   return sh`
-    set +e
     ${WIDEN_PATH}
     places=${PLACES.join(" ")}
-    paths=$({ for program in ${PROGRAMS}; do command -v "$program"; done; find -L $places ${named} -maxdepth 4 -type f; } 2>/dev/null | sort -u)
+    found=$(
+      for program in ${PROGRAMS}; do command -v "$program" || true; done
+      for place in $places ${named}; do [ ! -e "$place" ] || find -L "$place" -maxdepth 4 -type f || exit; done
+    )
+    paths=$(printf '%s\n' "$found" | sort -u)
+    [ -n "$paths" ] || exit 0
     printf '%s\n' "$paths" | xargs -rd '\n' stat -Lc 'file %s %a %n'
     printf '%s\n' "$paths" | while read -r path; do [ ! -L "$path" ] || printf 'link %s\t%s\n' "$path" "$(readlink -f "$path")"; done
-    ${OWNERS}
-    { ${listImages(runtimeOf(model.components.kubelet?.flags ?? {}, model))}; } 2>/dev/null | sed 's/^/image /'
-    du -sk /var/lib/containerd/io.containerd.content.v1.content 2>/dev/null | sed 's/^/stored /'
-    true`;
+    ${OWNERS}`;
 }
 
-function readKit(output: string): Kit {
+function imagesScript(model: HostFacts): Script {
+  const { runtime, setUp } = reachRuntime(model);
+  return sh`
+    ${[WIDEN_PATH, setUp]}
+    images=$(${listImages(runtime)})
+    printf '%s\n' "$images" | sed 's/^/image /'
+    du -sk /var/lib/containerd/io.containerd.content.v1.content 2>/dev/null | sed 's/^/stored /'`;
+}
+
+function readFiles(output: string): KitFile[] {
+  if (/^owner failed$/m.test(output)) throw new RepairError("dpkg-query cannot tell which packages own its files.");
   const pairs = (pattern: RegExp): [string, string][] =>
     [...output.matchAll(pattern)].map(([, a = "", b = ""]) => [a, b]);
   const merged = (path: string): string => path.replace(/^\/usr(?=\/(s?bin|lib)\/)/, "");
@@ -73,20 +97,15 @@ function readKit(output: string): Kit {
     pairs(/^owner ([^\s:,]+)\S*: (\/.*)/gm).map(([name, path]) => [merged(path), `${name} ${versions.get(name)}`]),
   );
   const links = new Map(pairs(/^link (.*)\t(.*)/gm));
-  return {
-    files: [...output.matchAll(/^file (\d+) (\d+) (\/.*)/gm)].map(([, bytes, mode = "", path = ""]) => {
-      const target = links.get(path);
-      return {
-        path,
-        mode,
-        target,
-        bytes: Number(bytes),
-        package: owners.get(merged(path)) ?? owners.get(merged(target ?? "")),
-      };
-    }),
-    images: output.match(/(?<=^image ).*/gm) ?? [],
-    imageBytes: Number(/^stored (\d+)/m.exec(output)?.[1] ?? 0) * 1024,
-  };
+  return [...output.matchAll(/^file (\d+) (\d+) (\/.*)/gm)].map(([, bytes, mode = "", path = ""]) => {
+    const target = links.get(path);
+    const owner = owners.get(merged(path)) ?? owners.get(merged(target ?? ""));
+    return { path, mode, target, bytes: Number(bytes), package: owner };
+  });
+}
+
+function readImages(output: string): Kit {
+  return { images: valuesAfter("image", output), imageBytes: Number(/^stored (\d+)/m.exec(output)?.[1] ?? 0) * 1024 };
 }
 
 function isIncomplete(node: NodeSpec, { components }: HostFacts): boolean {
@@ -102,15 +121,29 @@ function isIncomplete(node: NodeSpec, { components }: HostFacts): boolean {
 export async function surveyKits(fleet: Fleet): Promise<Facts["kits"]> {
   const sites = fleet.spec.nodes.flatMap((node) => present([fleet.hosts[node.name]]).map((host) => ({ node, host })));
   const newcomers = sites.filter(({ node, host }) => isIncomplete(node, host));
-  const models = sites.filter(
-    ({ node, host }) => (isCore(node) || node.absent) && (host.components.etcd ?? host.components["kube-apiserver"]),
-  );
+  // Whatever its declared roles: one that is giving them up may be the only sibling.
+  const models = sites.filter(({ host }) => host.components.etcd ?? host.components["kube-apiserver"]);
   const model = (models.find(({ host }) => host.components["kube-apiserver"]) ?? models[0])?.host;
-  if (newcomers.length === 0 || !model) return undefined;
-  const distro = distroOf([model]);
-  const kits = [...new Set([...newcomers, ...models])].map(async (site) => {
-    const script = kitScript(models.includes(site) ? site.host : model, distro);
-    return [site.node.name, readKit(await fleet.connection(site.node.name).run(script))] as const;
+  const distro = distroOf(present([model]));
+  if (newcomers.length === 0 || distro.setsUpHosts) return undefined;
+  const named = present(models.map(({ host }) => kubeletSetting(host, "resolv-conf", "resolvConf") || undefined));
+  const resolvers = unique([UPSTREAM_RESOLVERS, ...named]);
+  const kits = unique([...newcomers, ...models]).map(async (site) => {
+    const { node, host } = site;
+    const like = newcomers.includes(site) && !host.components["kube-apiserver"] ? (model ?? host) : host;
+    const read = (script: Script, parse: (output: string) => Kit, fault: keyof Kit): Promise<Kit> =>
+      fleet
+        .connection(node.name)
+        .run(script)
+        .then(parse)
+        .catch((error: unknown) => ({ [fault]: messageOf(error).replace(`${node.name}: `, "") }));
+    const [files, images, runtime, failedDials] = await Promise.all([
+      read(filesScript(like, distro), (output) => ({ files: readFiles(output) }), "filesFault"),
+      read(imagesScript(like), readImages, "imagesFault"),
+      read(runtimeScript(host, like, resolvers), (output) => ({ runtime: readRuntime(output) }), "runtimeFault"),
+      surveyPeerPort(fleet, site, models),
+    ]);
+    return [node.name, { ...files, ...images, ...runtime, failedDials }] as const;
   });
   return Object.fromEntries(await Promise.all(kits));
 }

@@ -1,6 +1,5 @@
 import { basename } from "node:path";
-import { runtimeOf } from "../../clients/etcd-tools.ts";
-import { unique } from "../../collections.ts";
+import { present, unique } from "../../collections.ts";
 import { hostServiceOf } from "../../distros/host-services.ts";
 import { isInside } from "../../formats/paths.ts";
 import { MEBIBYTE, mebibytes } from "../../formats/size.ts";
@@ -11,8 +10,11 @@ import { type Shortfall, shortfallsOf } from "../files/shipments.ts";
 import { type Cloning, cloningFor } from "../files/template.ts";
 import { loses, missingComponents, reachable, type Situation } from "../situation/situation.ts";
 import { companionSource, endpointServicesOf, othersWith } from "../stages/companions.ts";
+import { undefinedMembers } from "../stages/redefine.ts";
 import type { Shipment } from "../step.ts";
+import { disagreementRefusals } from "./disagreements.ts";
 import { type Check, failures } from "./failures.ts";
+import { peerPortProblems, runtimeChecks, runtimeWarnings } from "./runtime.ts";
 
 const CLOCK_TOLERANCE = 5 * 60_000;
 const SPARE_DISK = 256 * MEBIBYTE;
@@ -24,12 +26,12 @@ function isShipped(shipments: readonly Shipment[], program: string): boolean {
 function kubeletChecks({ host, template }: Cloning, shipments: readonly Shipment[]): Check[] {
   const brings = (program: string): boolean => isShipped(shipments, program);
   const { name, kubeletVersion: version } = template;
-  const runtime = runtimeOf(template.components.kubelet?.flags ?? {}, template).replace("-", "");
+  const usesKubeadm = template.components.kubelet?.definition.some((path) => path.includes("kubeadm"));
   return [
     [
       !brings("kubelet") && !host.kubeletVersion,
       "the kubelet is not installed.",
-      `Install kubelet, kubeadm and kubectl ${version}, as on ${name}.`,
+      `Install ${usesKubeadm ? "kubelet, kubeadm and kubectl" : "kubelet"} ${version}, as on ${name}.`,
     ],
     [
       Boolean(host.kubeletVersion) && host.kubeletVersion !== version,
@@ -47,13 +49,6 @@ function kubeletChecks({ host, template }: Cloning, shipments: readonly Shipment
         !shipments.some(({ settings }) => settings.some((path) => path.includes("sysctl"))),
       `IP forwarding is off, but on on ${name}.`,
       "Set net.ipv4.ip_forward=1 under /etc/sysctl.d, and run `sysctl --system`.",
-    ],
-    [
-      Boolean(template.units[runtime]?.active) &&
-        !host.units[runtime]?.active &&
-        !shipments.some(({ units }) => units.includes(runtime)),
-      `${runtime} is not running.`,
-      `Install and start it, set up as on ${name}.`,
     ],
   ];
 }
@@ -90,7 +85,7 @@ function componentChecks(cloning: Cloning, name: ComponentName, shipments: reado
       `${program} is not installed.`,
       `Install the version that ${template.name} has.`,
     ]),
-    ...(name === "kubelet" ? kubeletChecks(cloning, shipments) : []),
+    ...(name === "kubelet" ? [...kubeletChecks(cloning, shipments), ...runtimeChecks(cloning, shipments)] : []),
   ];
 }
 
@@ -162,9 +157,25 @@ function neededOn(situation: Situation, node: NodeSpec, host: HostFacts): Compon
   return [...(joinsEtcd ? (["etcd"] as const) : []), ...missingComponents(node, host)];
 }
 
+/** Without both lists, neither what it lacks nor how it can get that is known. */
+function unlisted(situation: Situation, node: NodeSpec, needed: readonly ComponentName[]): Problem[] {
+  const templates = present(needed.map((name) => cloningFor(situation, node, name)?.template.name));
+  return unique(templates.length > 0 ? [node.name, ...templates] : []).flatMap((name) =>
+    failures(name, [
+      [
+        situation.facts.kits?.[name]?.filesFault,
+        `its programs could not be listed, which ${node.name}'s join needs: ${situation.facts.kits?.[name]?.filesFault}`,
+        "Mend that, and try again.",
+      ],
+    ]),
+  );
+}
+
 /** What a host lacks for its join, and a command on it could supply. */
 function shortcomings(situation: Situation, node: NodeSpec, host: HostFacts): Problem[] {
   const needed = neededOn(situation, node, host);
+  const unknown = unlisted(situation, node, needed);
+  if (unknown.length > 0) return unknown;
   const shortfalls = shortfallsOf(situation, node);
   const packages = unique(shortfalls.flatMap((one) => one.packages));
   if (packages.length > 0) {
@@ -176,7 +187,12 @@ function shortcomings(situation: Situation, node: NodeSpec, host: HostFacts): Pr
     const cloning = cloningFor(situation, node, name);
     return cloning ? componentChecks(cloning, name, shipments) : [];
   });
-  return needed.length > 0 ? [...failures(node.name, checks), ...roomRefusals(situation, node, host, shortfalls)] : [];
+  if (needed.length === 0) return [];
+  return [
+    ...failures(node.name, checks),
+    ...(needed.includes("etcd") ? peerPortProblems(situation, node, true) : []),
+    ...roomRefusals(situation, node, host, shortfalls),
+  ];
 }
 
 /** A host that is to join must be able to run what it is given. */
@@ -187,9 +203,31 @@ export function joinRefusals(situation: Situation, node: NodeSpec, host: HostFac
       node.name,
       needed.flatMap((name) => siblingChecks(cloningFor(situation, node, name), name)),
     ),
+    ...[...needed, ...(undefinedMembers(situation).includes(node) ? (["etcd"] as const) : [])].flatMap((name) => {
+      const cloning = cloningFor(situation, node, name);
+      return cloning ? disagreementRefusals(cloning, name) : [];
+    }),
     ...(node.awaitsCommand ? [] : shortcomings(situation, node, host)),
     ...(needed.length > 0 || loses(situation, node, "control-plane") ? balancerRefusals(situation, node) : []),
   ];
+}
+
+/** What could not be found out of a newcomer, and would show only while it joins. */
+export function uncheckedWarnings(situation: Situation): Problem[] {
+  return reachable(situation).flatMap(({ node, host }) => {
+    const needed = neededOn(situation, node, host);
+    const cloning = needed.includes("kubelet") ? cloningFor(situation, node, "kubelet") : undefined;
+    const images = shortfallsOf(situation, node).map(({ imagesFault, shipment }): Check => [
+      imagesFault,
+      `it has to pull its images, since ${shipment.from}'s could not be listed: ${imagesFault}`,
+      "Without a registry, mend that first.",
+    ]);
+    return [
+      ...(cloning ? runtimeWarnings(cloning) : []),
+      ...(needed.includes("etcd") ? peerPortProblems(situation, node, false) : []),
+      ...failures(node.name, images),
+    ];
+  });
 }
 
 /** What `joinRefusals` leaves to a node's `before` command. The runner plans again after that, and then refuses. */

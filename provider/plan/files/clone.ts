@@ -2,7 +2,7 @@ import { isIPv6 } from "node:net";
 import { dirname } from "node:path";
 import { present, unique } from "../../collections.ts";
 import { hostServiceOf } from "../../distros/host-services.ts";
-import { hostOf, isHostAddress, mapAddresses, parseAddress, withHost } from "../../formats/address.ts";
+import { hostOf, isHostAddress, parseAddress, splitHostPort, withHost } from "../../formats/address.ts";
 import { applyTextChanges, type Change } from "../../formats/change.ts";
 import { parseFlags } from "../../formats/flags.ts";
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
@@ -10,13 +10,17 @@ import { isVendorFile, matchesAny } from "../../formats/paths.ts";
 import { followNames, followUrls, rosterChange } from "../../formats/roster.ts";
 import { readStaticPod } from "../../formats/static-pod.ts";
 import { isCore } from "../../spec/spec.ts";
+import { hasEtcdPod } from "../../survey/components.ts";
 import { type Component, type ComponentName } from "../../survey/facts.ts";
 import { fileWithFlag } from "../situation/evidence.ts";
 import { openTurnover } from "../situation/situation.ts";
 import type { FileEdit } from "../step.ts";
 import type { FileContext } from "./context.ts";
-import { changesFor, effective, wantedNames } from "./file-changes.ts";
-import { type Cloning, memberIdentity } from "./template.ts";
+import { isClustersOwn } from "./credentials.ts";
+import { apiPort, changesFor, effective, wantedNames } from "./file-changes.ts";
+import { ownAddressChanges } from "./own-fields.ts";
+import { resolverChanges } from "./resolver.ts";
+import { addressesOf, type Cloning, memberIdentity } from "./template.ts";
 
 /** Flags that describe the sibling itself, not the cluster. */
 const PERSONAL_FLAGS = ["node-labels", "register-with-taints", "provider-id", "force-new-cluster"];
@@ -38,13 +42,14 @@ function ownPath(cloning: Cloning, path: string): string {
 function freshCertificate(cloning: Cloning, path: string): Change[] {
   const { situation, node, host, template, sibling } = cloning;
   const certificate = template.certificates.find((one) => one.path === path);
-  if (!certificate?.keyPath) return [];
+  // Another service's certificate, or a person's, may lie among the cluster's.
+  if (!certificate?.keyPath || !isClustersOwn(template, certificate)) return [];
   const { authority = "", keyPath } = certificate;
   const own = new Map([
     // A worker could name itself after the endpoint, and be certified for that.
     [template.hostname, isCore(node) ? host.hostname : node.name],
     [template.name, node.name],
-    [sibling.address, node.address],
+    ...addressesOf(situation, template).map((address) => [address, node.address] as const),
   ]);
   const old = wantedNames(siblingContext(cloning, path), certificate);
   const endpoint = hostOf(situation.endpoint ?? "");
@@ -75,25 +80,28 @@ function freshCertificate(cloning: Cloning, path: string): Change[] {
   ];
 }
 
+/** An API server's kubeconfigs lead to its webhooks. Any other that it has is there by way of a mounted folder. */
+function dialsWebhook({ situation, template }: Cloning, path: string, server: string): boolean {
+  const isApi = splitHostPort(server)?.port === apiPort(situation) && URL.parse(server)?.pathname === "/";
+  return !isApi && Boolean(template.components["kube-apiserver"]?.files.includes(path));
+}
+
 function personalChanges(cloning: Cloning, path: string, content: string): Change[] {
-  const { situation, node, host, template, sibling } = cloning;
+  const { situation, node, host, template } = cloning;
   const { distro, endpoint = "" } = situation;
   const server = readKubeconfig(content)?.server;
+  if (server && dialsWebhook(cloning, path, server)) return ownAddressChanges(cloning, path, content);
   if (server) {
     const renaming: Change = { kind: "rename", from: `system:node:${template.name}`, to: `system:node:${node.name}` };
     if (parseAddress(hostOf(server)) && !isHostAddress(hostOf(server)) && distro.localBalancer?.(template))
       return [renaming];
-    const local =
-      hostOf(server) === sibling.address &&
-      node.roles.includes("control-plane") &&
-      !distro.adminKubeconfigs.includes(path);
+    const dialsSibling = addressesOf(situation, template).includes(hostOf(server));
+    const local = dialsSibling && node.roles.includes("control-plane") && !distro.adminKubeconfigs.includes(path);
     const url = local ? withHost(server, node.address) : `https://${endpoint}`;
-    return local || hostOf(server) === sibling.address || !node.roles.includes("control-plane")
-      ? [renaming, { kind: "server", url }]
-      : [renaming];
+    return dialsSibling || !node.roles.includes("control-plane") ? [renaming, { kind: "server", url }] : [renaming];
   }
   const turnover = openTurnover(situation);
-  const swap = { [sibling.address]: node.address };
+  const own = ownAddressChanges(cloning, path, content);
   const device = host.interfaces.find(({ address }) => address === node.address)?.device ?? "";
   const renamings = template.components["kube-apiserver"]?.definition.includes(path)
     ? []
@@ -102,7 +110,8 @@ function personalChanges(cloning: Cloning, path: string, content: string): Chang
     const masters = turnover.roster.filter(({ role, name }) => role === "control-plane" && name !== node.name);
     const { keep, drop } = rosterChange("control-plane", turnover);
     return [
-      { kind: "addresses", map: { ...swap, [node.address]: sibling.address } },
+      ...own,
+      { kind: "backends", port: apiPort(situation), roster: rosterChange("control-plane", turnover) },
       { kind: "vrrp-peers", roster: { keep, drop, add: masters } },
       { kind: "vrrp-backup", device },
     ];
@@ -111,7 +120,7 @@ function personalChanges(cloning: Cloning, path: string, content: string): Chang
   if (readStaticPod(content)?.name === "kube-vip") {
     // Only the first master has super-admin.conf. With BGP the address sits on loopback.
     return [
-      { kind: "addresses", map: { ...swap, [node.address]: sibling.address } },
+      ...own,
       { kind: "bgp-peers", own: node.address, turnover: { ...turnover, joined: turnover.roster } },
       { kind: "rename", from: "super-admin.conf", to: "admin.conf" },
       ...(/value: ["']?lo\b/.test(content) ? [] : [{ kind: "key", name: "vip_interface", value: device } as const]),
@@ -119,7 +128,8 @@ function personalChanges(cloning: Cloning, path: string, content: string): Chang
   }
   if (!definitions.includes(path))
     return [
-      { kind: "addresses", map: swap },
+      ...own,
+      ...resolverChanges(cloning, path),
       { kind: "key", name: "hostnameOverride", value: node.name },
       ...renamings,
     ];
@@ -133,7 +143,8 @@ function personalChanges(cloning: Cloning, path: string, content: string): Chang
     host.hostname === node.name ? undefined : distro.kubeletFlagFile,
   );
   return [
-    { kind: "addresses", map: swap },
+    ...own,
+    ...resolverChanges(cloning, path),
     ...renamings,
     ...PERSONAL_FLAGS.map((name): Change => ({ kind: "flag", name })),
     ...(holds("kubelet", "node-ip", distro.kubeletFlagFile) ? [flag("node-ip", nodeIpFor(cloning, device))] : []),
@@ -150,12 +161,14 @@ function nodeIpFor({ node, host, template }: Cloning, device: string): string {
   return isDual && second ? `${node.address},${second.address}` : node.address;
 }
 
-function etcdServersFor({ situation, node, sibling }: Cloning, urls: readonly string[]): string {
+/** With stacked etcd an API server may dial only the member beside it. Any other list of members is one of them all. */
+function etcdServersFor({ situation, node, template }: Cloning, urls: readonly string[]): string {
   const turnover = openTurnover(situation);
-  const onlyItsOwn = urls.length === 1 && hostOf(urls[0] ?? "") === sibling.address && node.roles.includes("etcd");
-  return onlyItsOwn
-    ? mapAddresses(urls.join(), { [sibling.address]: node.address })
-    : followUrls(urls, turnover).join();
+  const [first = "", second] = urls;
+  const onlyItsOwn = !second && hasEtcdPod(template) && addressesOf(situation, template).includes(hostOf(first));
+  if (onlyItsOwn && node.roles.includes("etcd")) return withHost(first, node.address);
+  const unlisted = turnover.roster.filter(({ address }) => !urls.some((url) => hostOf(url) === address));
+  return followUrls(urls, { ...turnover, joined: unlisted }).join();
 }
 
 /** A file that is the same on every host, with all that the sibling's own has yet to follow. */

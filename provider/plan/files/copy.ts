@@ -1,7 +1,12 @@
 import { unique } from "../../collections.ts";
 import { holdsKeyOf, usualKeyPaths } from "../../formats/certificate.ts";
+import { applyTextChanges } from "../../formats/change.ts";
+import { parseFlags } from "../../formats/flags.ts";
+import { fileWithFlag } from "../situation/evidence.ts";
 import type { Copy, FileEdit } from "../step.ts";
-import { type Cloning, templateOf } from "./template.ts";
+import { listOf } from "./describe.ts";
+import { fieldsHolding } from "./own-fields.ts";
+import { addressesOf, type Cloning, templateOf } from "./template.ts";
 
 /** systemd does not start a unit whose working directory is missing. */
 function workingFolders({ template }: Cloning, files: readonly FileEdit[]): string[] {
@@ -29,11 +34,29 @@ export function copyOf(cloning: Cloning, wanted: readonly FileEdit[], rest: Part
 const USUAL =
   /^\/etc\/(kubernetes\/(pki\/|ssl\/|manifests\/|[\w-]+\.(conf|kubeconfig)$)|ssl\/etcd\/)|^\/var\/lib\/kubelet\//;
 
+/** Where the newcomer's files lead to etcd, and where still to the sibling. */
+function dialled({ situation, template }: Cloning, { path, from, changes }: FileEdit): string[] {
+  if (!Object.values(template.components).some(({ files }) => files.includes(path))) return [];
+  const content = applyTextChanges(template.files[from ?? path]?.content ?? "", changes);
+  const isApiServers = path === fileWithFlag(template, "kube-apiserver", "etcd-servers");
+  const servers = isApiServers ? parseFlags(content.split(/[\s"'\\]+/))["etcd-servers"] : undefined;
+  const addresses = addressesOf(situation, template);
+  const kept = unique(fieldsHolding(content, addresses).map(({ name }) => name)).filter(
+    (name) => name !== "--etcd-servers",
+  );
+  return [
+    ...(servers ? [`--etcd-servers=${servers}`] : []),
+    ...(kept.length > 0 ? [`${path} keeps ${template.name}'s address in ${listOf(kept)}`] : []),
+  ];
+}
+
 /** A copy in a few lines. Only the files that not every cluster has are named. */
-export function describeCopy({ sibling, node }: Cloning, { files }: Copy): string[] {
+export function describeCopy(cloning: Cloning, { files }: Copy): string[] {
+  const { sibling, node } = cloning;
   const signed = files.filter(({ changes }) => changes.some(({ kind }) => kind === "sign")).length;
   return [
     `${files.length} files, ${sibling.address} => ${node.address}${signed > 0 ? `, ${signed} with a new key and certificate` : ""}`,
     ...files.filter(({ path }) => !USUAL.test(path)).map(({ path }) => `with ${path}`),
+    ...files.flatMap((file) => dialled(cloning, file)),
   ];
 }

@@ -1,4 +1,3 @@
-import { unique } from "../../collections.ts";
 import { addressesIn, describeMap, mapWithin } from "../../formats/address.ts";
 import { readBackends } from "../../formats/balancer.ts";
 import { applyTextChanges, type Change } from "../../formats/change.ts";
@@ -8,10 +7,19 @@ import type { HostFacts } from "../../survey/facts.ts";
 import type { FileEdit } from "../step.ts";
 
 function difference(before: readonly string[], after: readonly string[]): string {
-  const dropped = unique(before.filter((item) => !after.includes(item))).join(", ");
-  const added = unique(after.filter((item) => !before.includes(item))).join(", ");
+  const [was, is] = [new Set(before), new Set(after)];
+  const dropped = [...was].filter((item) => !is.has(item)).join(", ");
+  const added = [...is].filter((item) => !was.has(item)).join(", ");
   if (dropped && added) return `${dropped} => ${added}`;
   return dropped ? `drop ${dropped}` : added && `add ${added}`;
+}
+
+/** An address that leaves a list may stay elsewhere in the file, so it is the mentions that are counted. */
+function listDifference(before: string, after: string): string {
+  const [was, is] = [Map.groupBy(addressesIn(before), String), Map.groupBy(addressesIn(after), String)];
+  const surplus = (more: typeof was, fewer: typeof was): string[] =>
+    [...more].flatMap(([address, { length }]) => (length > (fewer.get(address)?.length ?? 0) ? address : []));
+  return difference(surplus(was, is), surplus(is, was));
 }
 
 function describeChange(before: string, change: Change, certified: readonly string[]): string {
@@ -20,6 +28,10 @@ function describeChange(before: string, change: Change, certified: readonly stri
     case "addresses":
     case "move-hosts":
       return describeMap(mapWithin(before, change.map));
+    case "field-addresses":
+      return `${describeMap(mapWithin(before, change.map))} in ${listOf(change.fields)}`;
+    case "no-proxy":
+      return `add ${change.address} to NO_PROXY`;
     case "server":
       return `server ${serverOf(before, change.cluster)} => ${change.url}`;
     case "flag":
@@ -43,7 +55,7 @@ function describeChange(before: string, change: Change, certified: readonly stri
     case "bgp-peers":
     case "etcd-endpoints":
     case "vrrp-peers":
-      return difference(addressesIn(before), addressesIn(after)) || "rename a server";
+      return listDifference(before, after) || "rename a server";
     case "backends": {
       const hosts = (text: string): string[] => readBackends(text).map(({ host }) => host);
       return difference(hosts(before), hosts(after)) || "rename a server";

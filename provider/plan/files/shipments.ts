@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { runtimeOf } from "../../clients/etcd-tools.ts";
+import { reachRuntime } from "../../clients/etcd-tools.ts";
 import { unique } from "../../collections.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
 import { CONTROL_PLANE, type KitFile } from "../../survey/facts.ts";
@@ -16,9 +16,11 @@ export interface Shortfall {
   readonly packages: readonly string[];
   /** How much disk the shipment takes. */
   readonly bytes: number;
+  /** Why the sibling's images, which it would get, could not be listed. */
+  readonly imagesFault?: string;
 }
 
-const ESSENTIAL = ["etcd", "kubelet", "containerd", "dockerd", "crio", "runc"];
+const ESSENTIAL = ["etcd", "kubelet", "containerd", "dockerd", "cri-dockerd", "crio", "runc"];
 
 const nameOf = ({ path }: KitFile): string => basename(path);
 const isProgram = ({ path, mode }: KitFile): boolean => (parseInt(mode, 8) & 0o100) !== 0 && /\/s?bin\b/.test(path);
@@ -27,7 +29,7 @@ function shortfallOf(situation: Situation, node: NodeSpec, of: "etcd" | "kubelet
   const { distro, facts } = situation;
   const { template } = cloningFor(situation, node, of) ?? {};
   const [theirs, ours] = [facts.kits?.[template?.name ?? ""], facts.kits?.[node.name]];
-  if (!template || template !== facts.hosts[template.name] || !theirs || !ours) return [];
+  if (!template || template !== facts.hosts[template.name] || !theirs?.files || !ours?.files) return [];
   const isMasters = (name: string): boolean => CONTROL_PLANE.some((one) => one === name);
   const needed = theirs.files.filter(
     (file) =>
@@ -37,7 +39,7 @@ function shortfallOf(situation: Situation, node: NodeSpec, of: "etcd" | "kubelet
   // A program on PATH may lie elsewhere on the newcomer. One that is there is never replaced.
   const lacking = needed.filter(
     (file) =>
-      !ours.files.some(
+      !ours.files?.some(
         (own) => own.path === file.path || (file.package && isProgram(file) && nameOf(own) === nameOf(file)),
       ),
   );
@@ -47,10 +49,10 @@ function shortfallOf(situation: Situation, node: NodeSpec, of: "etcd" | "kubelet
   const programs = loose.filter(isProgram);
   const isBare = of === "kubelet" && programs.some((file) => nameOf(file) === "kubelet");
   const systemFiles = isBare
-    ? (distro.systemFiles ?? []).filter((path) => theirs.files.some((file) => file.path === path))
+    ? (distro.systemFiles ?? []).filter((path) => theirs.files?.some((file) => file.path === path))
     : [];
   const isLooseUnit = (name: string): boolean =>
-    theirs.files.some(({ path, package: owner }) => path === template.units[name]?.files[0] && !owner);
+    needed.some(({ path, package: owner }) => path === template.units[name]?.files[0] && !owner);
   const units = RUNTIME_UNITS.filter(
     (name) =>
       of === "kubelet" &&
@@ -59,7 +61,9 @@ function shortfallOf(situation: Situation, node: NodeSpec, of: "etcd" | "kubelet
       isLooseUnit(name) &&
       !facts.hosts[node.name]?.units[name]?.active,
   );
-  const images = of === "kubelet" && isLoose ? theirs.images.filter((image) => !ours.images.includes(image)) : [];
+  // A runtime that does not run yet lists nothing. The step looks again, once it does.
+  const needsImages = of === "kubelet" && isLoose;
+  const images = needsImages ? (theirs.images ?? []).filter((image) => !ours.images?.includes(image)) : [];
   return [
     {
       purpose: of === "etcd" ? of : "Kubernetes",
@@ -68,14 +72,15 @@ function shortfallOf(situation: Situation, node: NodeSpec, of: "etcd" | "kubelet
         settings: unique([...loose.filter((file) => !isProgram(file)).map(({ path }) => path), ...systemFiles]),
         programs,
         units,
-        runtime: runtimeOf(template.components.kubelet?.flags ?? {}, template),
+        runtime: reachRuntime(template).runtime,
         images,
       },
       packages: packaged.some((file) => ESSENTIAL.includes(nameOf(file)))
         ? unique(packaged.flatMap((file) => file.package ?? []))
         : [],
       // An image is stored packed and unpacked.
-      bytes: programs.reduce((sum, { bytes }) => sum + bytes, images.length > 0 ? 3 * theirs.imageBytes : 0),
+      bytes: programs.reduce((sum, { bytes }) => sum + bytes, images.length > 0 ? 3 * (theirs.imageBytes ?? 0) : 0),
+      imagesFault: needsImages ? theirs.imagesFault : undefined,
     },
   ];
 }

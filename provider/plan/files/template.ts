@@ -1,10 +1,12 @@
+import { present, unique } from "../../collections.ts";
 import { hostOf, isHostAddress, joinHostPort, withHost } from "../../formats/address.ts";
-import type { NodeSpec } from "../../spec/spec.ts";
+import { isCore, type NodeSpec } from "../../spec/spec.ts";
 import { type ComponentName, type HostFacts } from "../../survey/facts.ts";
 import { fileWithFlag } from "../situation/evidence.ts";
-import { mapOf, movesFor } from "../situation/pending.ts";
+import { type Disagreement, disagreementsAmong } from "../situation/shared.ts";
 import { type Situation } from "../situation/situation.ts";
 import type { Template } from "../step.ts";
+import { mapFor } from "./context.ts";
 
 /** A new node is a healthy sibling, re-addressed. */
 export interface Cloning {
@@ -16,47 +18,87 @@ export interface Cloning {
   readonly sibling: NodeSpec;
 }
 
+/** The hosts that may be copied from. Never a mere worker, since what a worker holds must not reach other hosts. */
+export function siblingsIn({ spec, facts, membership, recorded }: Situation): HostFacts[] {
+  const names = [
+    ...spec.nodes.filter(isCore).map(({ name }) => name),
+    ...present(membership.seats.map(({ node }) => node?.name)),
+    ...Object.keys(recorded.nodes).filter((name) => recorded.nodes[name]?.roles.includes("control-plane")),
+  ];
+  return present(unique(names).map((name) => facts.hosts[name])).sort((a, b) => a.name.localeCompare(b.name));
+}
+
+// Every step of every newcomer asks, and parsing the keys each time would be most of a plan's time.
+const compared = new WeakMap<object, Disagreement[]>();
+
+/** A backup has no say against the hosts as they are. Its own hosts are compared where one of them is `template`. */
+export function disagreementsIn(situation: Situation, template?: HostFacts): Disagreement[] {
+  const saved = situation.facts.snapshot?.hosts ?? [];
+  const key = template && saved.includes(template) ? saved : situation;
+  const found = compared.get(key) ?? disagreementsAmong(key === saved ? saved : siblingsIn(situation));
+  compared.set(key, found);
+  return found;
+}
+
+const ADDRESS_FLAGS = [
+  ["kube-apiserver", "advertise-address"],
+  ["kube-apiserver", "bind-address"],
+  ["etcd", "initial-advertise-peer-urls"],
+] as const;
+
+function configuredAddresses(situation: Situation, host: HostFacts): string[] {
+  return ADDRESS_FLAGS.flatMap(([name, flag]) => {
+    const address = hostOf(withBrackets(host.components[name]?.flags[flag] ?? ""));
+    const path = fileWithFlag(host, name, flag) ?? host.components[name]?.definition[0] ?? "";
+    return isHostAddress(address) ? (mapFor({ situation, host, path })[address] ?? address) : [];
+  });
+}
+
 /**
- * The best host to copy a component from: one that works, if any does, and last one in a backup.
- * Never a mere worker, since what a worker holds must not reach other hosts.
+ * The addresses that stand for a sibling in its files once they have followed every move, its main one first.
+ * Behind NAT it has a second. One that other siblings give out too, as a virtual address, is not its own.
  */
+export function addressesOf(situation: Situation, host: HostFacts): string[] {
+  const isLive = host === situation.facts.hosts[host.name];
+  const others = (isLive ? siblingsIn(situation) : (situation.facts.snapshot?.hosts ?? [])).filter(
+    (one) => one !== host,
+  );
+  const declared = situation.spec.nodes.find(({ name }) => name === host.name)?.address ?? "";
+  const shared = others.flatMap((one) => configuredAddresses(situation, one));
+  const own = configuredAddresses(situation, host).filter((one) => one === declared || !shared.includes(one));
+  return unique(own.length === 0 || own.includes(declared) ? [declared, ...own] : own);
+}
+
+/** The best host to copy a component from: one that is like the others and works, if any does, and last one in a backup. */
 export function cloningFor(situation: Situation, node: NodeSpec, name: ComponentName): Cloning | undefined {
   const { spec, facts, membership } = situation;
   const host = facts.hosts[node.name];
+  const declared = ({ name: sibling }: HostFacts): NodeSpec | undefined =>
+    spec.nodes.find((one) => one.name === sibling);
   const works = ({ name: sibling }: HostFacts): boolean =>
     name === "etcd" ? Boolean(facts.members[sibling]?.serving) : facts.apiServers.includes(sibling);
+  const isOdd = (one: HostFacts): boolean =>
+    disagreementsIn(situation, one).some(({ odd, majority }) => majority.length > 0 && odd.includes(one.name));
   const rank = (one: HostFacts): number =>
+    Number(isOdd(one)) * 8 +
     Number(membership.outcasts.some((outcast) => outcast.name === one.name)) * 4 +
     Number(!works(one)) * 2 +
-    Number(spec.nodes.some((sibling) => sibling.name === one.name && sibling.absent));
-  const isTrusted = (one: HostFacts): boolean =>
-    spec.nodes.some(
-      ({ name, roles }) => name === one.name && (roles.includes("etcd") || roles.includes("control-plane")),
-    ) ||
-    membership.seats.some((seat) => seat.node?.name === one.name) ||
-    Boolean(situation.recorded.nodes[one.name]?.roles.includes("control-plane"));
-  const siblings = Object.values(facts.hosts).filter((one) => one !== host && isTrusted(one));
+    Number(!declared(one)?.roles.includes(name === "etcd" ? name : "control-plane"));
   const template = [
-    ...siblings.sort((a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name)),
-    ...(facts.snapshot?.hosts ?? []),
+    ...siblingsIn(situation)
+      .filter((one) => one !== host)
+      .sort((a, b) => rank(a) - rank(b)),
+    ...(facts.snapshot?.hosts ?? []).toSorted((a, b) => Number(isOdd(a)) - Number(isOdd(b))),
   ].find(({ components }) => components[name] && (name !== "kubelet" || components["kube-apiserver"]));
   if (!host || !template) return undefined;
-  const [flagOwner, flag] = template.components["kube-apiserver"]
-    ? (["kube-apiserver", "advertise-address"] as const)
-    : (["etcd", "initial-advertise-peer-urls"] as const);
-  const { flags = {} } = template.components[flagOwner] ?? {};
-  const configured =
-    [flag, "bind-address"].map((one) => hostOf(withBrackets(flags[one] ?? ""))).find(isHostAddress) ?? "";
-  const map = mapOf(
-    movesFor(
-      situation.ledger,
-      template,
-      fileWithFlag(template, flagOwner, flag) ?? template.components[flagOwner]?.definition[0] ?? "",
-    ),
-  );
-  const declared = spec.nodes.find((one) => one.name === template.name);
-  const address = map[configured] ?? (configured || (declared?.address ?? ""));
-  return { situation, node, host, template, sibling: { ...(declared ?? node), name: template.name, address } };
+  const [address = ""] = addressesOf(situation, template);
+  return {
+    situation,
+    node,
+    host,
+    template,
+    sibling: { ...(declared(template) ?? node), name: template.name, address },
+  };
 }
 
 export function templateOf({ situation, template }: Cloning): Template {

@@ -86,6 +86,14 @@ export function loses(basis: Basis, node: NodeSpec, role: Role): boolean {
   return wasRecorded || (ours && !runsKubelet(node) && Boolean(object ?? host?.components.kubelet));
 }
 
+/** A master that becomes a worker has nothing to install, but the lists of workers do not have it yet. */
+function takesUp(basis: Basis, node: NodeSpec, role: Role): boolean {
+  if (gains(basis, node, role)) return true;
+  if (role !== "worker" || !node.roles.includes(role) || !(node.name in basis.facts.hosts)) return false;
+  const before = basis.recorded.nodes[node.name];
+  return before ? !before.roles.includes(role) : loses(basis, node, "control-plane");
+}
+
 function lastAddress(basis: Basis, node: NodeSpec): string {
   const seat = basis.membership.seats.find((one) => one.node === node);
   const remembered = basis.recorded.nodes[node.name]?.address ?? nodeObject(basis, node.name)?.addresses[0];
@@ -127,7 +135,7 @@ function withMove(basis: Basis, change: Pick<Move, "map" | "endpoint">): Ledger 
     (known: readonly RoleHolder[]) =>
     (one: RoleHolder): boolean =>
       !known.some(({ name, role }) => name === one.name && role === one.role);
-  const joined = holders(basis, gains).filter(isNew(open.flatMap((move) => move.joined)));
+  const joined = holders(basis, takesUp).filter(isNew(open.flatMap((move) => move.joined)));
   const left = holders(basis, loses).filter(isNew(open.flatMap((move) => move.left)));
   if (Object.keys(change.map).length + joined.length + left.length === 0 && !change.endpoint) return recorded;
   const waiting = spec.nodes.filter(({ absent, name }) => !absent || name in facts.hosts).map(({ name }) => name);

@@ -1,14 +1,16 @@
 import { HOST_SERVICES } from "../../distros/host-services.ts";
 import type { Problem } from "../../problem.ts";
-import { joinRefusals, leftToCommands } from "../checks/blank-host.ts";
+import { joinRefusals, leftToCommands, uncheckedWarnings } from "../checks/blank-host.ts";
+import { describeDisagreements, disagreementWarnings } from "../checks/disagreements.ts";
 import { asRunBy, stoppedServices } from "../files/places.ts";
+import { disagreementsIn } from "../files/template.ts";
 import type { Lifecycle } from "../lifecycle.ts";
 import { reachable, type Situation } from "../situation/situation.ts";
 import type { Stage } from "../step.ts";
 import { endpointServicesStep, installCompanions, removeCompanions, sideBySide } from "./companions.ts";
 import { refoundStages } from "./etcd.ts";
 import { releaseStage } from "./floating.ts";
-import { controlPlaneStep, hostsStep, kubeletStep, memberStep } from "./joins.ts";
+import { controlPlaneStep, hostnameStep, hostsStep, kubeletStep, memberStep } from "./joins.ts";
 import { provisionSteps } from "./provision.ts";
 import { redefineStep } from "./redefine.ts";
 import { retireStep, uninstallStep } from "./uninstall.ts";
@@ -29,15 +31,17 @@ function prepare(situation: Situation): Stage[] {
   const { refound } = situation.course;
   const steps = reachable(situation).map(({ node, host }) => [
     ...hostsStep(situation, node, host),
+    ...hostnameStep(situation, node, host),
     ...(refound?.node === node ? [] : provisionSteps(situation, node)),
   ]);
   return [...sideBySide(steps), ...installCompanions(situation)];
 }
 
 function findings(situation: Situation): string[] {
-  return reachable(situation).flatMap(({ node, host }) =>
+  const stopped = reachable(situation).flatMap(({ node, host }) =>
     stoppedServices(host, situation.distro).map(({ name }) => `${node.name}: ${name} is not running.`),
   );
+  return [...describeDisagreements(disagreementsIn(situation)), ...stopped];
 }
 
 function warnings(situation: Situation): Problem[] {
@@ -50,7 +54,13 @@ function warnings(situation: Situation): Problem[] {
       remedy: "Give it one.",
     })),
   );
-  return [...byHand, ...leftToCommands(situation), ...(situation.distro.warnings?.(situation) ?? [])];
+  return [
+    ...disagreementWarnings(situation),
+    ...byHand,
+    ...leftToCommands(situation),
+    ...uncheckedWarnings(situation),
+    ...(situation.distro.warnings?.(situation) ?? []),
+  ];
 }
 
 /** The usual way: a new node is a healthy sibling, re-addressed. */

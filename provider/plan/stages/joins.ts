@@ -1,7 +1,7 @@
 import { present } from "../../collections.ts";
 import { hostOf, isHostAddress } from "../../formats/address.ts";
 import { applyTextChanges } from "../../formats/change.ts";
-import { HOSTS_FILE, type HostsEntry, readHosts, readHostsBlock } from "../../formats/hosts-file.ts";
+import { HOSTNAME_FILE, HOSTS_FILE, type HostsEntry, readHosts, readHostsBlock } from "../../formats/hosts-file.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
 import { adminKubeconfigPath } from "../../survey/endpoints.ts";
 import { type Component, type ComponentName, CONTROL_PLANE, type HostFacts } from "../../survey/facts.ts";
@@ -10,6 +10,7 @@ import { copyOf, describeCopy } from "../files/copy.ts";
 import { describeEdit, listOf } from "../files/describe.ts";
 import { changesFor, effective } from "../files/file-changes.ts";
 import { serviceOf } from "../files/places.ts";
+import { describeResolver } from "../files/resolver.ts";
 import { type Cloning, cloningFor, memberIdentity } from "../files/template.ts";
 import { ownerOf } from "../owner.ts";
 import { missingComponents, type Situation } from "../situation/situation.ts";
@@ -45,8 +46,10 @@ export function hostsStep(situation: Situation, node: NodeSpec, host: HostFacts)
   const isShared = ({ address, names }: HostsEntry): boolean =>
     isHostAddress(address) || (names.includes(hostOf(endpoint)) && Boolean(distro.localBalancer?.(cloning.template)));
   const add = readHosts(model).filter(isShared);
-  const { markers } = distro.hostsBlock ?? {};
-  const block = markers ? [{ kind: "hosts-block", markers, entries: readHostsBlock(model, markers) } as const] : [];
+  const { markers, comment } = distro.hostsBlock ?? {};
+  const block = markers
+    ? [{ kind: "hosts-block", markers, comment, entries: readHostsBlock(model, markers) } as const]
+    : [];
   const before = followed(host, node);
   const changes = effective(before, [...block, { kind: "list-hosts", add, drop: [] }]);
   if (changes.length === 0) return [];
@@ -64,6 +67,20 @@ export function hostsStep(situation: Situation, node: NodeSpec, host: HostFacts)
       describeEdit(host, edit, before),
     ]),
   ];
+}
+
+/** Where the installer has named the sibling's host after its Node. Calico tells nodes apart by their hosts' names. */
+export function hostnameStep(situation: Situation, node: NodeSpec, host: HostFacts): Step[] {
+  const isDue = situation.distro.namesHosts && missingComponents(node, host).includes("kubelet");
+  const cloning = isDue && host.hostname !== node.name ? cloningFor(situation, node, "kubelet") : undefined;
+  if (!cloning || cloning.template.files[HOSTNAME_FILE]?.content.trim() !== cloning.template.name) return [];
+  const renaming = { kind: "rename", from: cloning.template.name, to: node.name } as const;
+  const apply = ["sh", "-c", 'hostnamectl set-hostname "$0" 2>/dev/null || hostname "$0"', node.name];
+  const copy = copyOf(cloning, [{ path: HOSTNAME_FILE, changes: [renaming] }], {
+    start: [{ name: "hostname", apply }],
+  });
+  const text = `name the host after its Node, as ${situation.distro.name} does: ${host.hostname} => ${node.name}`;
+  return [step({ kind: "install", node: node.name, copy }, ownerOf(node, "host"), text)];
 }
 
 export function kubeletStep(situation: Situation, node: NodeSpec, host: HostFacts): Step[] {
@@ -85,7 +102,10 @@ export function kubeletStep(situation: Situation, node: NodeSpec, host: HostFact
   });
   const text = `set up the kubelet like ${copy.template.name}'s`;
   return [
-    step({ kind: "install", node: node.name, copy }, ownerOf(node, "kubelet"), text, describeCopy(cloning, copy)),
+    step({ kind: "install", node: node.name, copy }, ownerOf(node, "kubelet"), text, [
+      ...describeCopy(cloning, copy),
+      ...describeResolver(cloning),
+    ]),
   ];
 }
 

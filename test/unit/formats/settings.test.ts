@@ -25,3 +25,17 @@ test("an empty file has no settings, and a broken one is told from it", () => {
   for (const broken of ["a:\n\t- b\n", "server https://a", "- a\n", "# old Mac\ra: b\r"])
     expect(readSettings(broken)).toBeUndefined();
 });
+
+test("plain words are read as YAML 1.1 has them, and quoted ones stay text", () => {
+  const settings = readSettings("a: yes\nb: False\nc: ~\nd:\ne: 'yes'\nf: [On, nobody]\nn: &x 1\no: *x\n");
+  expect(settings).toEqual({ a: "true", b: "false", c: "", d: "", e: "yes", f: ["true", "nobody"], n: "1", o: "1" });
+  expect(readSettings("a: *nowhere\n")).toBeUndefined();
+});
+
+test.each(FILE_STYLES)("only the first document is read and edited in a file with %s", (_, style) => {
+  for (const rest of ["---\n", "# more\n---\nserver: other\n", "...\n---\n\t- broken\n"]) {
+    const before = style(`---\ncni: canal\n${rest}`);
+    expect(readSettings(before)).toEqual({ cni: "canal" });
+    expect(readSettings(setSetting(before, "server", "b"))).toEqual({ cni: "canal", server: "b" });
+  }
+});

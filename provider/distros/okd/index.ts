@@ -5,6 +5,7 @@ import {
   configuredComponents,
   ETCD_CA,
   ETCD_CONFIG,
+  ETCD_SIGNED,
   FIRST_NODE_CONFIG,
   MASTER_CA,
   MASTER_CONFIG,
@@ -13,6 +14,7 @@ import {
   NODE_CONFIG,
   NODE_FOLDER,
   NODE_UNITS,
+  NOTHING_SIGNED,
   OKD,
   PODS,
   readComponents,
@@ -21,14 +23,16 @@ import {
 
 const CONFIGS = [MASTER_CONFIG, NODE_CONFIG, FIRST_NODE_CONFIG];
 
-const FIND_STARTS = sh`
+const PROBE_SCRIPT = sh`
+  [ ! -d /etc/etcd/ca ] || [ -d ${ETCD_SIGNED} ] || echo note ${NOTHING_SIGNED}
   if [ -d ${NODE_FOLDER} ]; then
     echo note origin
     for id in $(pids openshift); do
       if grep -qzx api /proc/$id/cmdline; then started kube-apiserver $id; fi
       if grep -qzx controllers /proc/$id/cmdline; then started kube-controller-manager $id; started kube-scheduler $id; fi
     done
-    for id in $(systemctl show -p MainPID ${NODE_UNITS} | grep -o '[1-9][0-9]*$'); do started kubelet $id; done
+    main=$(systemctl show -p MainPID ${NODE_UNITS}) || exit
+    for id in $(echo "$main" | grep -o '[1-9][0-9]*$'); do started kubelet $id; done
   fi`;
 
 /** OKD 3.9 to 3.11, as openshift-ansible installs it. */
@@ -37,11 +41,12 @@ export const okd: Distro = {
   // A folder without them is a layout that has to be refused, not a blank host.
   detect: ({ files, notes = {} }) => "origin" in notes || CONFIGS.some((path) => path in files),
   caveat: "OKD support is tested against a stand-in, not against OKD itself.",
+  setsUpHosts: true,
   keys: ["playbooks", "nodeGroup", "systemReserved", "kubeReserved"],
   probed: {
     patterns: [...CONFIGS, ...MASTER_CA, ...ETCD_CA, CLIENT_CERTIFICATE, UPSTREAM_RESOLVERS, ETCD_CONFIG],
     units: [...NODE_UNITS, ...MASTER_UNITS],
-    script: FIND_STARTS,
+    script: PROBE_SCRIPT,
   },
   wanted: (host) => {
     const components = configuredComponents(host);
@@ -51,11 +56,11 @@ export const okd: Distro = {
     };
   },
   components: readComponents,
-  // The kubelet's kubeconfig may name its certificate by a relative path.
-  read: ({ certificates, nodeName }) => ({
-    nodeName:
-      certificates.find(({ path }) => path === CLIENT_CERTIFICATE)?.commonName.replace("system:node:", "") ?? nodeName,
-  }),
+  // The kubelet's kubeconfig may name its certificate by a relative path. A master's may be the administrator's still.
+  read: ({ certificates, nodeName }) => {
+    const { commonName = "" } = certificates.find(({ path }) => path === CLIENT_CERTIFICATE) ?? {};
+    return { nodeName: /^system:node:(.+)/.exec(commonName)?.[1] ?? nodeName };
+  },
   manifests: PODS,
   adminKubeconfigs: [`${MASTER_FOLDER}/admin.kubeconfig`],
   unnamedFiles: {},

@@ -33,6 +33,28 @@ export function variablesOf({ groups }: Inventory, host: string | undefined): Re
   return Object.fromEntries(lines.flatMap(({ variables }) => Object.entries(variables)));
 }
 
+/** The groups that a host is in, `more` included, each after those that have it as a child. */
+export function groupsOf(inventory: Inventory, host: string, more: readonly string[] = []): string[] {
+  const own = Object.keys(inventory.groups).filter((group) => hostsIn(inventory, group).includes(host));
+  const found = new Set([...own, ...more].reverse());
+  for (const group of found) {
+    for (const [parent, children] of Object.entries(inventory.children))
+      if (children.includes(group)) found.add(parent);
+  }
+  return [...found].reverse();
+}
+
+/** From a host's groups and its own lines. */
+export function inheritedBy(inventory: Inventory, host: string, more: readonly string[] = []): Record<string, string> {
+  const shared = ["all", ...groupsOf(inventory, host, more)].map((group) => inventory.variables[group] ?? {});
+  return Object.fromEntries([...shared, variablesOf(inventory, host)].flatMap((one) => Object.entries(one)));
+}
+
+/** The groups in which a host keeps the data of volumes or of the registry. */
+export function storageGroupsOf(inventory: Inventory, host: string): string[] {
+  return groupsOf(inventory, host).filter((group) => ["glusterfs", "glusterfs_registry", "nfs"].includes(group));
+}
+
 /** Where Ansible logs in to a host. */
 export function loginAddressOf(inventory: Inventory, host: string): string {
   const variables = variablesOf(inventory, host);
@@ -94,7 +116,7 @@ export function describeEdit(edit: Edit): string {
 /** An inventory of one host at this address, with only what it takes to log in there. */
 export function inventoryOfOne(whole: Inventory, host: string, address: string, groups: readonly Group[]): string {
   const isNeeded = ([name]: [string, string]): boolean =>
-    /^(ansible_(?!ssh_host$)|(openshift_)?deployment_type$)/.test(name);
+    /^(ansible_(?!ssh_host$|connection$)|(openshift_)?deployment_type$)/.test(name);
   const shared = ["all", CLUSTER_GROUP, ...groups].flatMap((group) => Object.entries(whole.variables[group] ?? {}));
   const variables = {
     ...Object.fromEntries([...shared, ...Object.entries(variablesOf(whole, host))].filter(isNeeded)),

@@ -22,6 +22,9 @@ export const ETCD_CONFIG = "/etc/etcd/etcd.conf";
 /** What the playbooks sign with, on the inventory's first master and first etcd host. */
 export const MASTER_CA = [`${MASTER_FOLDER}/ca.key`, `${MASTER_FOLDER}/ca.serial.txt`];
 export const ETCD_CA = ["/etc/etcd/ca/ca.crt", "/etc/etcd/ca/ca.key"];
+/** Where the etcd CA's host keeps what it has signed, and the note of a host that has the CA without that folder. */
+export const ETCD_SIGNED = "/etc/etcd/generated_certs";
+export const NOTHING_SIGNED = "origin-nothing-signed";
 
 const unitsOf = (part: string): string[] => [`origin-${part}`, `atomic-openshift-${part}`];
 export const NODE_UNITS = unitsOf("node");

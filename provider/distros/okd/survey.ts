@@ -1,9 +1,9 @@
 import { dirname } from "node:path";
 import type { ConfigMap } from "../../clients/kubernetes.ts";
-import { outcomeOf } from "../../clients/process.ts";
+import { lastLines, outcomeOf } from "../../clients/process.ts";
 import { sh } from "../../clients/shell.ts";
 import { type Inventory, readInventory } from "../../formats/inventory/ansible.ts";
-import { messageOf } from "../../problem.ts";
+import { messageOf, RepairError } from "../../problem.ts";
 import type { Facts } from "../../survey/facts.ts";
 import type { Fleet } from "../../survey/fleet.ts";
 import { Control } from "./control.ts";
@@ -29,16 +29,21 @@ export interface InstallerFacts {
   readonly answers: Readonly<Record<string, Readonly<Record<string, readonly string[]>>>>;
 }
 
-async function surveyControl(fleet: Fleet, content = ""): Promise<Omit<InstallerFacts, "groups" | "answers">> {
+async function surveyControl(fleet: Fleet, facts: Facts): Promise<Omit<InstallerFacts, "groups" | "answers">> {
   try {
     const control = new Control(fleet);
+    const { content, fault } = facts.inventory ?? {};
+    if (content === undefined) throw new RepairError(`${control.inventory} cannot be read: ${fault}`);
     const inventory = readInventory(content);
-    const { stdout } = await outcomeOf(
+    const { code, stdout, stderr } = await outcomeOf(
       control.start(sh`
         command -v ansible-playbook >/dev/null || echo missing ansible-playbook
         for path in ${Object.values(PLAYBOOKS)}; do [ -f ${control.playbooks}/$path ] || echo missing ${control.playbooks}/$path; done
-        ! grep -rqs ${`^${GROUP_LIST}:`} ${`${dirname(control.inventory)}/group_vars`} || echo apart`),
+        folder=${`${dirname(control.inventory)}/group_vars`}
+        if [ -e "$folder" ]; then grep -Rq ${`^${GROUP_LIST}:`} "$folder" && echo apart || [ $? = 1 ]; fi`),
     );
+    if (code !== 0)
+      throw new RepairError(`what lies beside it cannot be read: ${lastLines(stderr, 1) || "the command broke off"}`);
     return {
       inventory,
       missing: stdout.match(/(?<=^missing ).*/gm) ?? [],
@@ -58,10 +63,7 @@ async function surveyGroups(fleet: Fleet, { apiServers: [master] }: Facts): Prom
 }
 
 export async function surveyOkd(fleet: Fleet, facts: Facts): Promise<InstallerFacts> {
-  const [control, groups] = await Promise.all([
-    surveyControl(fleet, facts.inventory?.content),
-    surveyGroups(fleet, facts),
-  ]);
+  const [control, groups] = await Promise.all([surveyControl(fleet, facts), surveyGroups(fleet, facts)]);
   const { inventory } = control;
   const staged = inventory ? GROUPS.flatMap((group) => hostsIn(inventory, `new_${group}`)) : [];
   const isBlank = (name: string): boolean => Object.keys(facts.hosts[name]?.components ?? { off: true }).length === 0;

@@ -46,6 +46,8 @@ scenario(
     };
     await lab.kubectl(["create", "--validate=false", "-f", "-"], { input: JSON.stringify(stranger) });
 
+    const subject = "openssl x509 -noout -subject -in /etc/origin/node/certificates/kubelet-client-current.pem";
+    expect.soft(await lab.host(M1).run(subject)).toMatch("system:admin");
     await adoptOkd(lab, operator);
     expect(Object.keys(operator.config["kubemend:nodes"]).sort()).toEqual([LB, M1, W1, W2]);
     operator.declare(W3, { ...WORKER, labels: { zone: "b" }, systemReserved: { cpu: "200m", memory: "100Mi" } });

@@ -80,8 +80,17 @@ scenario(
     await waitFor("the sync", () => w1.run("grep cpu=300m /etc/origin/node/node-config.yaml"), { seconds: 20 });
     await waitFor("the reservation", async () => expect(await reservedCpu(lab, W1)).toBe(300), { seconds: 20 });
 
+    // Both of these would send the uninstall to Ansible's own machine. The first is overruled, and the second is noticed.
+    const variables = `/etc/ansible/host_vars/${W1}`;
+    await lb.run(`
+      mkdir -p /root/.kube /etc/ansible/host_vars
+      printf 'ansible_connection: local\nansible_ssh_extra_args: -o HostName=${lb.address}\n' >${variables}
+      chmod -R a+rX /etc/ansible/host_vars`);
     markAbsent(operator, W1);
+    expectFailure(await operator.try.up(), "Check that Ansible has reached the host that leaves, and no other");
+    await lb.run(`sed -i /HostName/d ${variables}`);
     await expectRepair(lab, operator, BUILT_IN_DATA, { nodes: [M1, W2] });
+    expect.soft(lb.has("/root/.kube")).toBe(true);
     expect.soft([m1, w1, w2].map((host) => host.has("/etc/origin"))).toEqual([true, false, true]);
     expect.soft(await savedByRuns([w1], "uninstalled/origin/node/node-config.yaml")).toHaveLength(1);
     expect.soft(await inventoryGroups(lab)).toEqual({ masters: [M1], etcd: [M1], lb: [LB], nodes: [M1, W2] });

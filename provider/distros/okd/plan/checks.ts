@@ -6,11 +6,31 @@ import { loses, reachable, type Situation } from "../../../plan/situation/situat
 import type { Problem } from "../../../problem.ts";
 import { isCore, type NodeSpec, ROLES } from "../../../spec/spec.ts";
 import type { HostFacts } from "../../../survey/facts.ts";
-import { type Group, GROUPS, hostsIn } from "../inventory.ts";
-import { ETCD_CA, groupOf, MASTER_CA, MASTER_CONFIG, NODE_CONFIG, nodeConfigOf, versionOf } from "../layout.ts";
+import { type Group, GROUPS, hostsIn, inheritedBy } from "../inventory.ts";
+import {
+  ETCD_CA,
+  groupOf,
+  MASTER_CA,
+  MASTER_CONFIG,
+  NODE_CONFIG,
+  nodeConfigOf,
+  NOTHING_SIGNED,
+  versionOf,
+} from "../layout.ts";
+import { localRefusals } from "./aim.ts";
+import { storageRefusals } from "./departures.ts";
 import { nameRefusals } from "./names.ts";
 import { groupRefusals, misconfigured } from "./node-groups.ts";
-import { allJoiners, installedMasters, installerOf, inventoryOf, isIn, joinersOf, listedAs } from "./roster.ts";
+import {
+  allJoiners,
+  hasNodeGroups,
+  installedMasters,
+  installerOf,
+  inventoryOf,
+  isIn,
+  joinersOf,
+  listedAs,
+} from "./roster.ts";
 
 const VERSIONS = ["3.9", "3.10", "3.11"];
 // OKD's own certificates are valid from the moment of signing, so a clock that is behind rejects them.
@@ -79,7 +99,13 @@ function unsupportedChanges(situation: Situation): Problem[] {
   ];
 }
 
-/** The host that is first in its group once the joiners and the dead are out of it. The playbooks sign there. */
+/** OKD 3.9 signs on whichever member has the CA and what that has signed. Later versions take the first. */
+function isEtcdSigner(situation: Situation, host: HostFacts | undefined): boolean {
+  const hasCa = host && ETCD_CA.some((path) => path in host.files) && !(NOTHING_SIGNED in (host.notes ?? {}));
+  return Boolean(hasCa) && !hasNodeGroups(situation);
+}
+
+/** Where the playbooks sign: as a rule on the first host of the group, once the joiners and the dead are out of it. */
 function signerRefusals(situation: Situation, group: Group, files: readonly string[], otherwise: string): Problem[] {
   const { spec, facts } = situation;
   const nodeOf = (host: string): NodeSpec | undefined => spec.nodes.find((node) => listedAs(situation, node) === host);
@@ -87,14 +113,19 @@ function signerRefusals(situation: Situation, group: Group, files: readonly stri
     joinersOf(situation, group).includes(node) ||
     (node.absent && !facts.hosts[node.name]?.components[group === "etcd" ? "etcd" : "kubelet"]);
   const listed = hostsIn(inventoryOf(situation), group).filter((host) => !present([nodeOf(host)]).some(isOut));
-  const signer = facts.hosts[nodeOf(listed[0] ?? "")?.name ?? ""];
+  const factsOf = (host = ""): HostFacts | undefined => facts.hosts[nodeOf(host)?.name ?? ""];
+  const named = inheritedBy(inventoryOf(situation), listed[0] ?? "").etcd_ca_host;
+  const chosen =
+    group === "etcd" &&
+    (factsOf(named) ?? listed.map((host) => factsOf(host)).find((host) => isEtcdSigner(situation, host)));
+  const signer = chosen || factsOf(listed[0]);
   if (!signer) {
     const found = `The first working host of [${group}] in the inventory, ${listed[0] ?? "none"}, is no node of this stack that answers.`;
     return [{ found, remedy: "Check that kubemend:inventory names this cluster's inventory." }];
   }
   const lacking = files.filter((path) => !(path in signer.files));
   const holder = Object.values(facts.hosts).find((host) => files.every((path) => path in host.files));
-  const found = `it is first in [${group}], so the playbook signs there, but it lacks ${listOf(lacking)}.`;
+  const found = `${chosen ? "the" : `it is first in [${group}], so the`} playbook signs there, but it lacks ${listOf(lacking)}.`;
   const remedy = `Copy ${group === "etcd" ? "all of /etc/etcd/ca" : "that"} from ${holder?.name ?? `a backup${otherwise}`}.`;
   return lacking.length > 0 ? [{ node: signer.name, found, remedy }] : [];
 }
@@ -134,6 +165,7 @@ function playbookRefusals(situation: Situation): Problem[] {
       ? []
       : [{ found: "The playbooks need a working API.", remedy: "Repair the cluster first, without the new nodes." }]),
     ...strangerRefusals(situation),
+    ...localRefusals(situation),
     ...signerRefusals(situation, "masters", signs("masters") ? MASTER_CA : [], ""),
     ...(signs("masters") || signs("etcd") ? signerRefusals(situation, "etcd", ETCD_CA, newCa) : []),
   ];
@@ -163,7 +195,9 @@ export function refusals(situation: Situation): Problem[] {
   const oddities = layoutRefusals(situation);
   if (oddities.length > 0) return oddities;
   const unsupported = unsupportedChanges(situation);
-  return unsupported.length > 0 ? unsupported : [...installerRefusals(situation), ...groupRefusals(situation)];
+  return unsupported.length > 0
+    ? unsupported
+    : [...installerRefusals(situation), ...storageRefusals(situation), ...groupRefusals(situation)];
 }
 
 export function joinRefusals(situation: Situation, node: NodeSpec, host: HostFacts): Problem[] {

@@ -1,23 +1,34 @@
 import { unique } from "../../../collections.ts";
-import { parseAddress } from "../../../formats/address.ts";
-import { loses, openTurnover, reachable, type Situation } from "../../../plan/situation/situation.ts";
+import { listOf } from "../../../plan/files/describe.ts";
+import { loses, nodeObject, openTurnover, reachable, type Situation } from "../../../plan/situation/situation.ts";
 import { awaitApiStep } from "../../../plan/stages/await-api.ts";
 import { type Stage, type Step } from "../../../plan/step.ts";
+import type { Problem } from "../../../problem.ts";
 import { type NodeSpec, withRole } from "../../../spec/spec.ts";
 import type { ComponentName, HostFacts } from "../../../survey/facts.ts";
-import { type Edit, type Group, loginAddressOf } from "../inventory.ts";
+import { type Edit, type Group, storageGroupsOf } from "../inventory.ts";
 import { PLAYBOOKS, taskStep } from "../tasks.ts";
+import { verifiedAddress } from "./aim.ts";
 import { forgettingStage } from "./names.ts";
-import { addressOf, hasHeir, inventoryOf, inventoryStep, isIn, joinedMembers, listedAs } from "./roster.ts";
+import { hasHeir, inventoryOf, inventoryStep, isIn, joinedMembers, listedAs } from "./roster.ts";
 
-/** Where this very machine was found. Its name may be gone from DNS by then, and the inventory's address be another's. */
-function verifiedAddress(situation: Situation, node: NodeSpec, { interfaces }: HostFacts): string {
-  const listed = parseAddress(loginAddressOf(inventoryOf(situation), listedAs(situation, node) ?? ""));
-  // A leaver could claim any address, and have the playbook wipe the machine that has it.
-  const isAnothers = situation.spec.nodes.some((other) => other !== node && other.address === listed);
-  if (listed && !isAnothers && [node.login.host, ...interfaces.map(({ address }) => address)].includes(listed))
-    return listed;
-  return (situation.spec.inventory?.host ? undefined : node.login.host) ?? addressOf(situation, node);
+/** Its volumes would go with it. The installer labels the Nodes that run GlusterFS. */
+export function storageRefusals(situation: Situation): Problem[] {
+  return situation.spec.nodes.flatMap((node) => {
+    const groups = storageGroupsOf(inventoryOf(situation), listedAs(situation, node) ?? "");
+    const label = nodeObject(situation, node.name)?.labels.glusterfs;
+    const signs = [
+      ...groups.map((group) => `it is in [${group}]`),
+      ...(label ? ["its Node has the label glusterfs"] : []),
+    ];
+    if (!node.absent || signs.length === 0) return [];
+    return {
+      node: node.name,
+      found: `it holds storage: ${listOf(signs)}.`,
+      remedy:
+        "Move its data first, as with `heketi-cli node remove`. Then take it out of that group, and the label off its Node.",
+    };
+  });
 }
 
 /** The playbook takes everything at once, so it runs when the member has left and the kubelet is to go. */

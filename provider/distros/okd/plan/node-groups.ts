@@ -6,7 +6,16 @@ import type { Stage, Step } from "../../../plan/step.ts";
 import type { Problem } from "../../../problem.ts";
 import { type NodeSpec, runsKubelet } from "../../../spec/spec.ts";
 import { type KubeletArguments, kubeletArgumentsIn, withKubeletArguments } from "../configs.ts";
-import { CLUSTER_GROUP, type Edit, GROUP_LIST, type NodeGroup, pythonLiteral, variablesOf } from "../inventory.ts";
+import {
+  CLUSTER_GROUP,
+  type Edit,
+  GROUP_LIST,
+  hostsIn,
+  inheritedBy,
+  type NodeGroup,
+  pythonLiteral,
+  variablesOf,
+} from "../inventory.ts";
 import { groupOf, nodeConfigOf } from "../layout.ts";
 import { taskStep } from "../tasks.ts";
 import { hasNodeGroups, installerOf, inventoryOf, inventoryStep, joinersOf, listedAs } from "./roster.ts";
@@ -14,6 +23,12 @@ import { hasNodeGroups, installerOf, inventoryOf, inventoryStep, joinersOf, list
 const GROUP_VARIABLE = "openshift_node_group_name";
 // A group's settings reach all of its nodes, so a node with reservations gets a copy of its group, named with this.
 const OWN = "-kubemend-";
+
+// The playbooks' own list, for an inventory that has none.
+const USUAL_GROUPS = ["master", "infra", "compute", "master-infra", "all-in-one"].flatMap((role) => [
+  `node-config-${role}`,
+  `node-config-${role}-crio`,
+]);
 
 const baseOf = (group: string | undefined): string | undefined => group?.split(OWN)[0];
 
@@ -131,6 +146,18 @@ export function tidyingStages(situation: Situation): Stage[] {
   );
 }
 
+/** The groups that a playbook will accept. Nothing, if only Ansible can tell. */
+function listedGroups(situation: Situation): readonly string[] | undefined {
+  const { groups, groupsDefinedApart } = installerOf(situation);
+  const inventory = inventoryOf(situation);
+  const list = inheritedBy(inventory, hostsIn(inventory, "masters")[0] ?? "", [CLUSTER_GROUP])[GROUP_LIST];
+  if (groupsDefinedApart || list?.includes("{{")) return undefined;
+  // The first reservation has the list made from the cluster's groups.
+  const isMade = !inventory.variables[CLUSTER_GROUP]?.[GROUP_LIST] && misconfigured(situation).some(reservationsOf);
+  if (isMade) return Object.keys(groups);
+  return list ? (list.match(/(?<=["']name["']\s*:\s*["'])[^"']+/g) ?? []) : USUAL_GROUPS;
+}
+
 export function groupRefusals(situation: Situation): Problem[] {
   const { groups, groupsDefinedApart } = installerOf(situation);
   if (!hasNodeGroups(situation)) {
@@ -146,6 +173,13 @@ export function groupRefusals(situation: Situation): Problem[] {
     if (!base || !(base in groups)) {
       const found = base ? `there is no node group ${base}.` : "it cannot be told which node group it is meant for.";
       return [{ node: node.name, found, remedy: `Set nodeGroup to one of: ${choices.join(", ")}.` }];
+    }
+    const listed = joinersOf(situation, "nodes").includes(node) && !reservationsOf(node) && listedGroups(situation);
+    if (listed && !listed.includes(base)) {
+      const found = `the node group ${base} is not in ${GROUP_LIST}, so the playbook would fail.`;
+      const others = choices.filter((name) => listed.includes(name)).join(", ");
+      const remedy = `Define that list in the inventory with all your groups, or set nodeGroup to one of: ${others}.`;
+      return [{ node: node.name, found, remedy }];
     }
     if (!reservationsOf(node) || (!groupsDefinedApart && /^\[.*\]$/.test(list))) return [];
     return [

@@ -1,10 +1,11 @@
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { dirname } from "node:path";
 import { createInterface } from "node:readline";
 import pLimit from "p-limit";
 import { type Script, sh } from "../../../clients/shell.ts";
 import { sameItems } from "../../../collections.ts";
-import { readInventory } from "../../../formats/inventory/ansible.ts";
+import { type Inventory, readInventory } from "../../../formats/inventory/ansible.ts";
 import { STATE_FOLDER } from "../../../formats/ledger.ts";
 import { mayAdd } from "../../../plan/quorum.ts";
 import { RepairError } from "../../../problem.ts";
@@ -13,7 +14,7 @@ import type { Run } from "../../../run/context.ts";
 import { ensure, waitFor } from "../../../run/wait.ts";
 import { printBytes } from "../../../run/write.ts";
 import { Control } from "../control.ts";
-import { hostsIn, inventoryOfOne } from "../inventory.ts";
+import { hostsIn, inheritedBy, inventoryOfOne, storageGroupsOf } from "../inventory.ts";
 import { PlaybookOutput } from "../playbook-output.ts";
 import { PLAYBOOKS, type TaskOf } from "../tasks.ts";
 
@@ -30,7 +31,7 @@ function launcher({ host }: Control): Script {
 }
 
 /** `setInventory` sets `$inventory`. Without one, Ansible would take /etc/ansible/hosts. */
-async function runPlaybook(run: Run, playbook: string, setInventory: Script, more: readonly string[]): Promise<void> {
+async function runPlaybook(run: Run, playbook: string, setInventory: Script, more = sh``): Promise<void> {
   const control = new Control(run.fleet);
   // Ansible refuses the C locale, and reads its ansible.cfg from the current folder.
   const child = control.start(sh`
@@ -67,25 +68,47 @@ export async function scaleUp(run: Run, _: string, { group, staged }: TaskOf<"sc
       ensure(mayAdd(voters.length, working.length), silent);
     });
   }
-  await runPlaybook(run, PLAYBOOKS[group], sh`inventory=${control.inventory}`, []);
+  await runPlaybook(run, PLAYBOOKS[group], sh`inventory=${control.inventory}`);
   // The playbooks change the masters and the balancers too.
   await Promise.all(run.trusted.map((name) => run.fleet.read(name)));
 }
 
+/** These outrank whatever the inventory, `group_vars`, `host_vars` and ansible.cfg say of how to reach the host. */
+function aimAt(whole: Inventory, { host, address }: TaskOf<"uninstall">, isControl: boolean): string {
+  const listed = inheritedBy(whole, host).ansible_connection ?? "";
+  const connection = isControl ? "local" : listed.includes("paramiko") ? listed : "ssh";
+  return JSON.stringify({ ansible_connection: connection, ansible_host: address, ansible_ssh_host: address });
+}
+
+/** A playbook that fails on every machine but the one that has the file. Ansible runs none after one that has failed. */
+function proofPlaybook(mark: string): string {
+  const task = { name: "Check that Ansible has reached the host that leaves, and no other", raw: `test -e ${mark}` };
+  return JSON.stringify([{ hosts: "all", gather_facts: false, any_errors_fatal: true, tasks: [task] }]);
+}
+
 /** The playbook wipes every host of its inventory, etcd's data included, without asking. */
-export async function uninstall(run: Run, node: string, { host, address, groups }: TaskOf<"uninstall">): Promise<void> {
+export async function uninstall(run: Run, node: string, task: TaskOf<"uninstall">): Promise<void> {
+  const { host, address, groups } = task;
   const control = new Control(run.fleet);
-  const { etcdData } = await run.fleet.read(node);
+  const whole = readInventory(await control.readInventory());
+  const [storage] = storageGroupsOf(whole, host);
+  ensure(!storage, `Someone changed the inventory: ${host} is in [${storage}] now.`);
+  const { etcdData, dataFault } = await run.fleet.read(node);
   ensure(!etcdData, `${node} still has etcd data in ${etcdData?.directory}, which the playbook would delete.`);
+  ensure(!dataFault, `${node} may still have etcd data, which the playbook would delete: ${dataFault}`);
+  // Only the machine whose host key we know gets this file.
+  const mark = `/run/kubemend-${randomUUID()}`;
   await run.fleet.connection(node).run(sh`
     umask 077; mkdir -p ${`${run.folder}/uninstalled`}
-    for folder in /etc/origin /etc/etcd; do [ ! -d $folder ] || cp -a $folder ${`${run.folder}/uninstalled`}; done`);
-  const alone = inventoryOfOne(readInventory(await control.readInventory()), host, address, groups);
+    for folder in /etc/origin /etc/etcd; do [ ! -d $folder ] || cp -a $folder ${`${run.folder}/uninstalled`}; done
+    touch ${mark}`);
   // It lies beside the real one, whose group_vars may say how to log in.
   const writeInventory = sh`
-    inventory=$(mktemp ${`${dirname(control.inventory)}/.kubemend-XXXXXX`}); trap 'rm -f "$inventory"' EXIT
-    ${printBytes(alone)} >"$inventory"
-    ${control.host ? sh`chown "\${SUDO_USER:-root}" "$inventory"` : sh``}`;
-  await oneAtATime(() => runPlaybook(run, PLAYBOOKS.uninstall, writeInventory, ["--limit", host]));
+    inventory=$(mktemp ${`${dirname(control.inventory)}/.kubemend-XXXXXX`}); trap 'rm -f "$inventory" "$inventory.yml"' EXIT
+    ${printBytes(inventoryOfOne(whole, host, address, groups))} >"$inventory"
+    ${printBytes(proofPlaybook(mark))} >"$inventory.yml"
+    ${control.host ? sh`chown "\${SUDO_USER:-root}" "$inventory" "$inventory.yml"` : sh``}`;
+  const more = sh`--limit ${host} -e ${aimAt(whole, task, control.host === node)} "$inventory.yml"`;
+  await oneAtATime(() => runPlaybook(run, PLAYBOOKS.uninstall, writeInventory, more));
   await run.fleet.read(node);
 }

@@ -1,0 +1,26 @@
+import { mkdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { surveyOkd } from "../../../../provider/distros/okd/survey.ts";
+import { parseDeclaration } from "../../../../provider/spec/parse.ts";
+import { Fleet } from "../../../../provider/survey/fleet.ts";
+import { scratchFolder } from "../../support/scratch.ts";
+
+const scratch = scratchFolder();
+
+function surveyed(inventory) {
+  const { spec, credentials } = parseDeclaration({ inventory: "hosts" });
+  return surveyOkd(new Fleet(spec, credentials, scratch), { inventory, hosts: {}, apiServers: [] });
+}
+
+test("an inventory that cannot be read is not taken for an empty one", async () => {
+  const facts = await surveyed({ fault: "permission denied" });
+  expect([facts.inventory, facts.fault]).toEqual([undefined, expect.stringContaining("permission denied")]);
+});
+
+test("group_vars that cannot be read are not taken for ones without node groups", async () => {
+  mkdirSync(join(scratch, "group_vars"));
+  expect((await surveyed({ content: "" })).fault).toBeUndefined();
+  symlinkSync("gone", join(scratch, "group_vars/all.yml"));
+  expect((await surveyed({ content: "" })).fault).toMatch("group_vars/all.yml");
+});

@@ -51,11 +51,12 @@ function kubeletOf(host: Probe): Component {
 
 /** The manifests say nothing, since a server that is stopped may have none. */
 export function componentsOn(host: Probe): HostFacts["components"] {
-  if (unitOf(host) === "rke2-agent" || !(TOKEN in host.files || host.etcdData)) {
+  const hasData = Boolean(host.etcdData ?? host.dataFault);
+  if (unitOf(host) === "rke2-agent" || !(TOKEN in host.files || hasData)) {
     return KUBELET_KUBECONFIG in host.files ? { kubelet: kubeletOf(host) } : {};
   }
   return {
-    ...(host.etcdData && { etcd: etcdOf(host) }),
+    ...((hasData || host.startedAt.etcd !== undefined) && { etcd: etcdOf(host) }),
     "kube-apiserver": generated("kube-apiserver", {
       "etcd-servers": loopbackUrl(host, 2379),
       "bind-address": settingOf(host, "bind-address"),

@@ -1,9 +1,9 @@
 import { dirname } from "node:path";
-import { present } from "../../collections.ts";
 import { readSettings, type Settings } from "../../formats/settings.ts";
 import { readUnit } from "../../formats/unit.ts";
 import type { Probe } from "../../survey/facts.ts";
-import { CONFIG, DROP_INS, ETCD_CONFIG, TOKEN, type Unit } from "./paths.ts";
+import { unitNamed } from "../../survey/units.ts";
+import { CONFIG, DROP_INS, ETCD_CONFIG, TOKEN, type Unit, UNITS } from "./paths.ts";
 
 const OWN_DROP_IN = `${DROP_INS}/kubemend.yaml`;
 
@@ -14,6 +14,7 @@ const VARIABLES: Readonly<Record<string, string>> = {
   RKE2_AGENT_TOKEN: "agent-token",
   RKE2_AGENT_TOKEN_FILE: "agent-token-file",
   RKE2_NODE_NAME: "node-name",
+  RKE2_CIS_PROFILE: "profile",
   RKE2_DATA_DIR: "data-dir",
   RKE2_CONFIG_FILE: "config",
 };
@@ -25,10 +26,20 @@ export function unitOf({ units, files }: Probe): Unit {
   return TOKEN in files || ETCD_CONFIG in files ? "rke2-server" : "rke2-agent";
 }
 
+/** A blank host does not tell which unit it will run, and each has its own environment. */
+export function runningAs<Host extends Probe>(host: Host, unit: Unit): Host {
+  const own = host.units[unit];
+  const others = Object.entries(host.units).filter(([name]) => !UNITS.some((one) => one === name));
+  return own ? { ...host, units: { ...Object.fromEntries(others), [unit]: { ...own, enabled: true } } } : host;
+}
+
 export function startOf(host: Probe): ReturnType<typeof readUnit> {
-  const { files = [], environmentFiles = [] } = host.units[unitOf(host)] ?? {};
-  const contents = (paths: readonly string[]): string[] => present(paths.map((path) => host.files[path]?.content));
-  return readUnit(contents(files), contents(environmentFiles));
+  return unitNamed(host, unitOf(host)) ?? readUnit([], []);
+}
+
+/** The unit, its drop-ins and its environment files. */
+export function unitFiles(host: Probe, unit = unitOf(host)): readonly string[] {
+  return unitNamed(host, unit)?.definition ?? [];
 }
 
 /** In the order in which RKE2 reads them. */
@@ -59,12 +70,33 @@ export function settingOf(host: Probe, name: string): string {
   return String(configOf(host)[name] ?? "");
 }
 
+/** The names of the flags that a setting such as `etcd-arg` passes on. */
+export function argumentsOf(host: Probe, name: string): string[] {
+  return [configOf(host)[name] ?? []].flat().map(flagOf);
+}
+
+export function flagOf(argument: string): string {
+  return argument.replace(/^-+|[+-]?=.*/gs, "");
+}
+
+/** As Go reads a boolean flag. */
+export function isOn(host: Probe, name: string): boolean {
+  return /^(1|t|true)$/i.test(settingOf(host, name));
+}
+
 /** The file whose value counts, or the one to put a new key in. The owner's files get no new keys. */
 export function fileFor(host: Probe, name: string): string {
   const files = configFiles(host);
   return files.findLast((path) => name in settingsIn(host, path)) ?? (files.length > 0 ? OWN_DROP_IN : CONFIG);
 }
 
-export function versionOf({ notes }: Probe): string | undefined {
-  return notes?.rke2;
+/** The file that gives a setting the value that it has, which may be one of the unit's. */
+export function sourceOf(host: Probe, name: string): string {
+  const variable = Object.keys(VARIABLES).find((one) => VARIABLES[one] === name);
+  const sets = (path: string): boolean => {
+    const content = host.files[path]?.content ?? "";
+    return variable !== undefined && variable in readUnit([content], [content]).environment;
+  };
+  const written = fileFor(host, name);
+  return name in settingsIn(host, written) ? written : (unitFiles(host).findLast(sets) ?? written);
 }

@@ -1,13 +1,20 @@
-import { sh } from "../../clients/shell.ts";
+import { matchesAny } from "../../formats/paths.ts";
 import type { Distro } from "../distro.ts";
 import { componentsOn } from "./components.ts";
+import { unitFiles } from "./config.ts";
 import { sharedFiles } from "./inherit.ts";
 import * as paths from "./paths.ts";
+import { ownersManifests, PROBE_SCRIPT } from "./probe.ts";
 
 const { AGENT, CONFIG, DROP_INS, ETCD, ETCD_TLS, KUBELET_KUBECONFIG, SERVER, TOKEN, UNITS } = paths;
 
 // RKE2's manifests and its kubelet's flags are generated, so there is nothing of the kind to look after.
 const NOWHERE = "/nonexistent";
+
+/** RKE2's own charts are never read. */
+function isOwnersManifest(path: string): boolean {
+  return matchesAny(path, [paths.MANIFESTS, paths.POD_MANIFESTS]) && !paths.GENERATED_PODS.includes(path);
+}
 
 export const rke2: Distro = {
   name: "RKE2",
@@ -16,6 +23,7 @@ export const rke2: Distro = {
     KUBELET_KUBECONFIG in files || TOKEN in files || UNITS.some((unit) => units[unit]?.enabled || units[unit]?.active),
   balancedPorts: [paths.SUPERVISOR_PORT],
   keepsClusterId: true,
+  setsUpHosts: true,
   nodeOfMember: (name) => name.replace(/-[0-9a-f]{8}$/, ""),
   probed: {
     units: UNITS,
@@ -23,12 +31,15 @@ export const rke2: Distro = {
       TOKEN,
       paths.AGENT_TOKEN,
       `${SERVER}/tls/client-ca.crt ${SERVER}/tls/client-ca.key ${ETCD_TLS}`,
-      `${paths.ETCD_CONFIG} ${paths.TOMBSTONE}`,
+      `${paths.ETCD_CONFIG} ${paths.TOMBSTONE} ${paths.DB}/${paths.SCRATCH_MARK}`,
       `${KUBELET_KUBECONFIG} ${AGENT}/server-ca.crt ${AGENT}/client-kubelet.crt`,
     ],
-    script: sh`PATH=$PATH:${paths.OTHER_PROGRAMS} rke2 --version 2>/dev/null | sed -n 's/^rke2 version \([^ ]*\).*/note rke2 \1/p'`,
+    script: PROBE_SCRIPT,
   },
-  wanted: (host) => ({ dataDir: ETCD, files: TOKEN in host.files ? sharedFiles(host, "rke2-server") : [] }),
+  wanted: (host) => ({
+    dataDir: ETCD,
+    files: [...ownersManifests(host), ...(TOKEN in host.files ? sharedFiles(host, "rke2-server") : [])],
+  }),
   components: componentsOn,
   manifests: NOWHERE,
   adminKubeconfigs: [paths.ADMIN_KUBECONFIG],
@@ -41,6 +52,10 @@ export const rke2: Distro = {
     `${DROP_INS}/*.yml`,
     paths.REGISTRIES,
     ...UNITS.flatMap((unit) => [`/etc/default/${unit}`, `/etc/sysconfig/${unit}`]),
+  ],
+  ownersFiles: (host) => [
+    ...UNITS.flatMap((unit) => unitFiles(host, unit)),
+    ...Object.keys(host.files).filter(isOwnersManifest),
   ],
   storedConfiguration: [],
   perHostSettings: () => [],

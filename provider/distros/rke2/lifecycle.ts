@@ -6,6 +6,7 @@ import { reachable, type Site, type Situation } from "../../plan/situation/situa
 import { type Stage, step, type Step } from "../../plan/step.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
 import { describeSource } from "../../survey/snapshot.ts";
+import { runningAs } from "./config.ts";
 import { joinRefusals, layoutRefusals } from "./refusals.ts";
 import { serverOf, serverToJoin, successorOf } from "./registration.ts";
 import { completeVisit, mustRestart } from "./restarts.ts";
@@ -15,12 +16,16 @@ import { taskStep, unitFor } from "./tasks.ts";
 
 function findings(situation: Situation): string[] {
   const { clusterId, seats, splinters } = situation.membership;
+  // The list in the database of a member that is down may only be behind.
+  const isOnRecord = (id = ""): boolean =>
+    situation.course.quorum || Object.values(situation.facts.members).some(({ removed }) => removed?.includes(id));
   const removed = reachable(situation).filter(
     ({ node, host: { etcdData } }) =>
       node.roles.includes("etcd") &&
       seats.length > 0 &&
       !splinters.includes(node) &&
       etcdData?.clusterId === clusterId &&
+      isOnRecord(etcdData?.memberId) &&
       !seats.some(({ member }) => member.id === etcdData?.memberId),
   );
   return removed.map(
@@ -30,7 +35,9 @@ function findings(situation: Situation): string[] {
 }
 
 function retire(_: Situation, node: NodeSpec): Step[] {
-  return [taskStep(node, "etcd", { name: "retire" }, "stop RKE2 and its pods, and set its etcd data aside")];
+  return [
+    taskStep(node, "etcd", { name: "retire" }, "stop RKE2, etcd and the control plane, and set its etcd data aside"),
+  ];
 }
 
 function refound(
@@ -43,8 +50,8 @@ function refound(
   if (!host) return { before: [], after: [] };
   const source = from === "snapshot" && spec.restore ? describeSource(spec.restore) : undefined;
   // RKE2 refuses a reset while `server:` is set.
-  const { setup, details } = planSetup(situation, { node, host }, "");
-  const text = `run RKE2's cluster reset on ${source ?? "its own data"}, and start it as the only member`;
+  const { setup, details } = planSetup(situation, { node, host: runningAs(host, unitFor(node)) }, "");
+  const text = `run RKE2's cluster reset on ${source ?? "a copy of its own data"}, with a bumped revision; set any etcd data aside, and start it as the only member`;
   return {
     before: [
       source ? [taskStep(node, "etcd", { name: "send-snapshot" }, `receive ${source}`)] : [],
@@ -67,8 +74,8 @@ function registrationOf(situation: Situation, site: Site): string {
   return (unitFor(site.node) === "rke2-agent" && successorOf(situation, site, url)) || url;
 }
 
-function joinStep(situation: Situation, site: Site): Step {
-  const { node } = site;
+function joinStep(situation: Situation, { node, host }: Site): Step {
+  const site = { node, host: runningAs(host, unitFor(node)) };
   const [unit, server] = [unitFor(node), registrationOf(situation, site)];
   const { setup, details } = planSetup(situation, site, server);
   const member = unit === "rke2-server" ? `, as an etcd member at https://${joinHostPort(node.address, 2380)}` : "";
@@ -109,16 +116,7 @@ function nodesIn(situation: Situation): Site[] {
 export const RKE2_LIFECYCLE: Partial<Lifecycle> = {
   findings,
   refusals: layoutRefusals,
-  warnings: ({ course }) =>
-    course.refound?.from === "snapshot"
-      ? [
-          {
-            found:
-              "RKE2's restore takes etcd's revision back, so controllers that keep running may act on stale state.",
-            remedy: "The control plane and the kubelets restart; restart your other controllers afterwards.",
-          },
-        ]
-      : [],
+  warnings: () => [],
   joinRefusals,
   rollbackRefusals,
   retire,

@@ -10,15 +10,26 @@ export const SERVER = `${DATA}/server`;
 export const AGENT = `${DATA}/agent`;
 export const TOKEN = `${SERVER}/token`;
 export const AGENT_TOKEN = `${SERVER}/agent-token`;
-export const ETCD = `${SERVER}/db/etcd`;
+export const MANIFESTS = `${SERVER}/manifests`;
+export const DB = `${SERVER}/db`;
+/** A file that shows in `DB` only while a reset has its scratch folder mounted there. */
+export const SCRATCH_MARK = "kubemend-scratch";
+export const ETCD = `${DB}/etcd`;
 export const ETCD_CONFIG = `${ETCD}/config`;
 export const TOMBSTONE = `${ETCD}/tombstone`;
 export const ETCD_TLS = `${SERVER}/tls/etcd`;
 export const PEER_CERTIFICATE = `${ETCD_TLS}/peer-server-client.crt`;
 export const KUBELET_KUBECONFIG = `${AGENT}/kubelet.kubeconfig`;
+export const POD_MANIFESTS = `${AGENT}/pod-manifests`;
+export const GENERATED_PODS = [
+  "etcd",
+  "kube-apiserver",
+  "kube-controller-manager",
+  "kube-scheduler",
+  "cloud-controller-manager",
+  "kube-proxy",
+].map((name) => `${POD_MANIFESTS}/${name}.yaml`);
 
-/** Where the installer puts the programs when /usr/local is read-only. */
-export const OTHER_PROGRAMS = "/opt/rke2/bin";
 export const SUPERVISOR_PORT = 9345;
 export const UNITS = ["rke2-server", "rke2-agent"] as const;
 export type Unit = (typeof UNITS)[number];

@@ -6,12 +6,12 @@ import { nodesOf } from "../../plan/situation/recovery.ts";
 import { type Site, type Situation, turnoverOf } from "../../plan/situation/situation.ts";
 import { type NodeSpec, withRole } from "../../spec/spec.ts";
 import type { HostFacts } from "../../survey/facts.ts";
-import { fileFor, settingOf } from "./config.ts";
+import { settingOf, sourceOf } from "./config.ts";
 import { SUPERVISOR_PORT } from "./paths.ts";
 
 /** A setting as it is once its file has followed every move. */
 export function followed({ ledger }: Situation, host: HostFacts, name: string): string {
-  return mapAddresses(settingOf(host, name), mapOf(movesFor(ledger, host, fileFor(host, name))));
+  return mapAddresses(settingOf(host, name), mapOf(movesFor(ledger, host, sourceOf(host, name))));
 }
 
 export function serverOf(situation: Situation, host: HostFacts): string {

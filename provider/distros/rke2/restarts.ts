@@ -9,8 +9,9 @@ import { reachable, type Site, type Situation } from "../../plan/situation/situa
 import { hasStaleUrl } from "../../plan/stages/etcd.ts";
 import type { FileEdit, Step, StepOf } from "../../plan/step.ts";
 import { withRole } from "../../spec/spec.ts";
+import { clusterTime } from "../../survey/clocks.ts";
 import type { ComponentName, HostFacts } from "../../survey/facts.ts";
-import { configOf } from "./config.ts";
+import { configOf, startOf } from "./config.ts";
 import { PEER_CERTIFICATE, REGISTRIES } from "./paths.ts";
 import { isMisplaced, pinnedAddress, settingEdits } from "./setup.ts";
 
@@ -21,15 +22,19 @@ function siteOf(situation: Situation, name: string): Site | undefined {
 /** A server that has its data does not use `server:`. An agent remembers where all the servers were. */
 function usesMovedAddress(situation: Situation, { node, host }: Site): boolean {
   const moved = Object.entries(mapOf(movesAwaiting(situation.ledger, node.name))).flat();
-  const { server, ...others } = configOf(host);
+  const { server } = configOf(host);
+  const others = [...Object.entries(configOf(host)), ...Object.entries(startOf(host).environment)].filter(
+    ([name]) => !["server", "RKE2_URL", "node-name", "RKE2_NODE_NAME"].includes(name),
+  );
   const servers = [server, ...withRole(situation.spec, "control-plane").map(({ address }) => address)];
   const used = [others, host.files[REGISTRIES]?.content, host.components["kube-apiserver"] ? [] : servers];
   return addressesIn(JSON.stringify(used)).some((address) => moved.includes(address));
 }
 
 function hasDueCertificates({ spec, facts }: Situation, host: HostFacts): boolean {
+  const now = clusterTime(facts);
   const limit = spec.renewCertificates ? EXPIRY_WARNING_DAYS : 0;
-  return host.certificates.some((one) => one.path.startsWith("/var/lib/rancher/") && daysLeft(one, facts.now) < limit);
+  return host.certificates.some((one) => one.path.startsWith("/var/lib/rancher/") && daysLeft(one, now) < limit);
 }
 
 export function mustRestart(situation: Situation, host: HostFacts, name: ComponentName, stuck: boolean): boolean {

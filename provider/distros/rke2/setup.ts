@@ -1,5 +1,5 @@
 import { isIPv6 } from "node:net";
-import { addressesIn, hostOf } from "../../formats/address.ts";
+import { addressesIn, hostOf, isHostAddress } from "../../formats/address.ts";
 import { describeEdit, listOf } from "../../plan/files/describe.ts";
 import { cloningFor, templateOf } from "../../plan/files/template.ts";
 import { mapOf, movesAwaiting } from "../../plan/situation/pending.ts";
@@ -21,24 +21,30 @@ export function settingEdits(host: HostFacts, settings: Readonly<Record<string, 
   }));
 }
 
+/** The declared address, or a public one in front of it. */
+function isOwn({ addresses }: Situation, node: NodeSpec, address: string): boolean {
+  return [node.address, ...(addresses.advertised[node.name] ?? [])].includes(address);
+}
+
 /** Left alone, RKE2 takes the address of the default route. With two address families, it must find the other itself. */
 export function pinnedAddress(situation: Situation, { node, host }: Site): Record<string, string> {
   const isDual = Object.values(situation.facts.hosts).some((one) => settingOf(one, "cluster-cidr").includes(","));
   const pinned = addressesIn(followed(situation, host, "node-ip"));
-  if (pinned.length > 0 ? pinned.includes(node.address) : isDual) return {};
+  if (pinned.length > 0 ? pinned.some((one) => isOwn(situation, node, one)) : isDual) return {};
   const otherFamily = pinned.filter((address) => isIPv6(address) !== isIPv6(node.address));
   return { "node-ip": [node.address, ...otherFamily].join() };
 }
 
 /** Whether RKE2 last ran with another address than the declared one, or may have. */
 export function isMisplaced(situation: Situation, { node, host }: Site): boolean {
-  const reported = nodeObject(situation, node.name)?.addresses ?? [node.address];
-  const peerUrl = host.components.etcd?.flags["initial-advertise-peer-urls"];
+  const reported = nodeObject(situation, node.name)?.addresses ?? [];
+  // It is loopback after a reset, and where RKE2's file for etcd is missing.
+  const advertised = hostOf(host.components.etcd?.flags["initial-advertise-peer-urls"] ?? "");
   return (
     Object.values(mapOf(movesAwaiting(situation.ledger, node.name))).includes(node.address) ||
-    !reported.includes(node.address) ||
+    (reported.length > 0 && !reported.some((one) => isOwn(situation, node, one))) ||
     (settingOf(host, "node-ip") !== "" && "node-ip" in pinnedAddress(situation, { node, host })) ||
-    (peerUrl !== undefined && hostOf(peerUrl) !== node.address)
+    (isHostAddress(advertised) && !isOwn(situation, node, advertised))
   );
 }
 

@@ -20,8 +20,7 @@ export type Task =
   | { readonly name: "reset"; readonly restore: boolean; readonly setup: Setup };
 
 export function taskStep(node: NodeSpec, part: Part, task: Task, text: string, details: readonly string[] = []): Step {
-  const harmless = task.name === "forget-password";
-  const action = { kind: "distro", distro: rke2.name, node: node.name, task, harmless } as const;
+  const action = { kind: "distro", distro: rke2.name, node: node.name, task } as const;
   return step(action, ownerOf(node, part), text, details);
 }
 

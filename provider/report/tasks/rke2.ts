@@ -1,5 +1,5 @@
 import { fileFor } from "../../distros/rke2/config.ts";
-import { sharedSettings } from "../../distros/rke2/inherit.ts";
+import { settingsFor } from "../../distros/rke2/inherit.ts";
 import type { Task } from "../../distros/rke2/tasks.ts";
 import { setSetting } from "../../formats/settings.ts";
 import { MASK } from "../mask.ts";
@@ -8,23 +8,23 @@ import type { Disruption, TaskEffects } from "./effects.ts";
 const SERVER = ["etcd", "kube-apiserver"];
 
 const DISRUPTIONS: Readonly<Record<Task["name"], Disruption>> = {
-  retire: { stops: [...SERVER, "every pod"] },
-  uninstall: { stops: SERVER },
-  reset: { restarts: [...SERVER, "every pod"], awaits: SERVER },
+  retire: { stops: SERVER },
+  uninstall: { stops: [...SERVER, "every pod"] },
+  reset: { restarts: SERVER, awaits: SERVER },
   join: {},
   "forget-password": {},
   "send-snapshot": {},
 };
 
 export const RKE2_EFFECTS: TaskEffects = {
-  rehearse({ facts }, drafts, { node, task: given }) {
+  rehearse({ facts, spec }, drafts, { node, task: given }) {
     const [task, host] = [given as Task, facts.hosts[node]];
     if (!("setup" in task) || !host) return;
     const { edits, template, token, settings, files } = task.setup;
     drafts.edit(node, edits);
     const source = template && drafts.template(template);
     if (!source) return;
-    const shared = Object.entries(sharedSettings(source, "unit" in task ? task.unit : "rke2-server"));
+    const shared = Object.entries(settingsFor(source, "unit" in task ? task.unit : "rke2-server", spec, host));
     const taken = [...(token ? [["token", MASK] as const] : []), ...shared.filter(([name]) => settings.includes(name))];
     for (const [name, value] of taken)
       drafts.rewrite(node, fileFor(host, name), (content) => setSetting(content, name, value));

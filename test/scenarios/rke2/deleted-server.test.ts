@@ -16,6 +16,8 @@ scenario(
     await s2.writeFile(SNAPSHOT, "kept");
     const settings = await settingsOf(s2);
     await deleteServer(lab, s2, "s1");
+    // As on a disk of its own.
+    await s2.run(`mount --bind ${DATA}/server/db ${DATA}/server/db`);
 
     await operator.adopt(["s1", "s2"]);
     expect(Object.keys(operator.config["kubemend:nodes"]).sort()).toEqual(["a1", "s1", "s2"]);
@@ -30,6 +32,7 @@ scenario(
     expect(await settingsOf(s2)).toBe(settings);
     expect(settings).toContain(CONFIG);
     expect(await s2.readFile(SNAPSHOT)).toBe("kept");
+    await s2.run(`mountpoint ${DATA}/server/db`);
     expect(await savedByRuns([s2], "etcd-set-aside.*/member/wal")).toHaveLength(1);
   },
 );

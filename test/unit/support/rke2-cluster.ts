@@ -109,10 +109,15 @@ export class Rke2Cluster {
     return Boolean(on && own) && members.filter(isThere).length * 2 > members.length;
   }
 
-  #host({ name, address, files, data, unit, version }) {
+  #host({ name, address, files, data, unit, version, notes, environmentFiles = [] }) {
     const state = (one) => [
       one,
-      { active: one === unit, enabled: one === unit, files: ["/unit"], environmentFiles: ["/etc/default/rke2-server"] },
+      {
+        active: one === unit,
+        enabled: one === unit,
+        files: ["/unit"],
+        environmentFiles: [`/etc/default/${one}`, ...environmentFiles],
+      },
     ];
     return interpretHost(name, {
       hostname: name,
@@ -123,7 +128,7 @@ export class Rke2Cluster {
       programs: ["iptables"],
       markers: [],
       oversized: [],
-      notes: { rke2: version },
+      notes: { rke2: version, ...notes },
       units: Object.fromEntries(version ? ["rke2-server", "rke2-agent"].map(state) : []),
       startedAt: Object.fromEntries(unit ? COMPONENTS.map((component) => [component, 1]) : []),
       files: Object.fromEntries(

@@ -13,9 +13,10 @@ const STAND_IN = join(import.meta.dirname, "stand-in");
 // Stopping it leaves the pods running, and starting it does not return until the server has joined.
 const unit = (role: string) =>
   lines(
-    ["[Unit]", `Description=Stand-in for RKE2 (${role})`, "After=containerd.service"],
+    ["[Unit]", `Description=Stand-in for RKE2 (${role})`],
     ["[Service]", "Type=notify", "NotifyAccess=all", "KillMode=process", "TimeoutStartSec=0"],
-    ["EnvironmentFile=-/etc/default/%N", "EnvironmentFile=-/etc/sysconfig/%N", "Restart=always", "RestartSec=5s"],
+    ["EnvironmentFile=-/etc/default/%N", "EnvironmentFile=-/etc/sysconfig/%N"],
+    ["EnvironmentFile=-/usr/local/lib/systemd/system/%N.env", "Restart=always", "RestartSec=5s"],
     [`ExecStart=/usr/local/bin/rke2 ${role}`, "[Install]", "WantedBy=multi-user.target"],
   );
 
@@ -23,7 +24,7 @@ const unit = (role: string) =>
 const INSTALL = `
   sources=$1 node=$2 yaml=$3 kubelet=$4
   install -D -t usr/local/bin "$sources"/{rke2,rke2-killall.sh}
-  install -D -t ${HOME}/bin "$node" "$kubelet" $(command -v etcd etcdutl)
+  install -D -t ${HOME}/bin "$node" "$kubelet" $(command -v etcdctl etcdutl)
   mkdir -p ${HOME}/{lib,node_modules}
   ldd "$node" | grep -o "$(dirname "$node")/[^ ]*" | xargs -r cp -Lt ${HOME}/lib
   cp "$sources"/*.ts ${HOME}
@@ -47,6 +48,8 @@ export async function standInLayer() {
     await writeTree(cwd, {
       "usr/local/lib/systemd/system/rke2-server.service": unit("server"),
       "usr/local/lib/systemd/system/rke2-agent.service": unit("agent"),
+      "usr/local/lib/systemd/system/rke2-server.env": "HOME=/root\n",
+      "usr/local/lib/systemd/system/rke2-agent.env": "HOME=/root\n",
       [`${HOME}/package.json`]: JSON.stringify({ type: "module" }),
       [`${HOME}/images.json`]: JSON.stringify(images),
       [`${HOME}/version`]: version,

@@ -1,8 +1,9 @@
+import { spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { existsSync, rmSync } from "node:fs";
 import { stringify } from "yaml";
-import { address, nodeName } from "./config.ts";
-import { call, ETCD, fatal, persist, read, TLS, write } from "./host.ts";
+import { address, argumentsOf, nodeName } from "./config.ts";
+import { call, ETCD, fatal, persist, PROGRAMS, read, TLS, write } from "./host.ts";
 import { clientOf } from "./pki.ts";
 
 export interface Member {
@@ -14,16 +15,18 @@ export interface Member {
 }
 
 export const LOCAL = "https://127.0.0.1:2379";
+// The client port is for gRPC only.
+const HTTP = "https://127.0.0.1:2382";
 export const peerUrl = `https://${address}:2380`;
 
 export const hasWal = () => existsSync(`${ETCD}/member/wal`);
 export const memberName = () => read(`${ETCD}/name`);
 export const newMemberName = () => `${nodeName}-${randomBytes(4).toString("hex")}`;
 
-export const etcd = (method: string, body = {}, url = LOCAL) =>
-  call(`${url}/v3/${method}`, clientOf("etcd/server-ca", "etcd/client"), body);
+export const etcd = (method: string, body = {}) =>
+  call(`${HTTP}/v3/${method}`, clientOf("etcd/server-ca", "etcd/client"), body);
 
-export const members = async (url = LOCAL): Promise<Member[]> => (await etcd("cluster/member/list", {}, url)).members;
+export const members = async (): Promise<Member[]> => (await etcd("cluster/member/list")).members;
 
 const describe = (list: Member[]) => list.map(({ name, peerURLs }) => `${name ?? ""}=${peerURLs[0]}`);
 
@@ -39,6 +42,7 @@ export function writeEtcdConfig(overrides: object) {
     "data-dir": ETCD,
     "advertise-client-urls": `https://${address}:2379`,
     "listen-client-urls": `${LOCAL},https://${address}:2379`,
+    "listen-client-http-urls": HTTP,
     "listen-peer-urls": `https://127.0.0.1:2380,${peerUrl}`,
     "listen-metrics-urls": "http://127.0.0.1:2381",
     "heartbeat-interval": 500,
@@ -47,7 +51,7 @@ export function writeEtcdConfig(overrides: object) {
     "client-transport-security": security("server-client", "server-ca"),
     "peer-transport-security": security("peer-server-client", "peer-ca"),
   };
-  write(`${ETCD}/config`, stringify({ ...settings, ...overrides }));
+  write(`${ETCD}/config`, stringify({ ...settings, ...overrides, ...argumentsOf("etcd-arg") }));
 }
 
 /** The settings that only a member without data is given. */
@@ -68,13 +72,14 @@ export async function joinAsLearner(known: Member[]) {
   if (others.length === known.length) {
     console.log(`Adding member ${name}=${peerUrl} to etcd cluster [${describe(known).join(" ")}]`);
     const urls = known.flatMap((member) => (member.isLearner ? [] : (member.clientURLs ?? [])));
-    const url = await Promise.any(urls.map((one) => members(one).then(() => one)));
-    await persist("Waiting for other members to finish joining etcd cluster", () =>
-      etcd("cluster/member/add", { peerURLs: [peerUrl], isLearner: true }, url).catch(({ message }) => {
-        if (/too many learner members|unhealthy cluster/.test(message)) throw new Error(message);
-        fatal(`etcd cluster join failed: ${message}`);
-      }),
-    );
+    const tls = [`--cacert=${TLS}/etcd/server-ca.crt`, `--cert=${TLS}/etcd/client.crt`, `--key=${TLS}/etcd/client.key`];
+    const add = [...tls, `--endpoints=${urls}`, "member", "add", name, "--learner", `--peer-urls=${peerUrl}`];
+    await persist("Waiting for other members to finish joining etcd cluster", async () => {
+      const { status, stderr } = spawnSync(`${PROGRAMS}/etcdctl`, add, { encoding: "utf8" });
+      if (status === 0) return;
+      if (/too many learner members|unhealthy cluster/.test(stderr)) throw new Error(stderr);
+      fatal(`etcd cluster join failed: ${stderr}`);
+    });
   }
   return initial("existing", [...describe(others), `${name}=${peerUrl}`]);
 }

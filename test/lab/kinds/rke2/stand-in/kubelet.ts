@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { address, config, listOf, nodeName } from "./config.ts";
@@ -12,7 +12,7 @@ export function nodePassword() {
   return read(PASSWORD)!.trim();
 }
 
-/** The kubelet is a child, and ends with this process. Its pods do not. */
+/** The kubelet and containerd end with this process. The pods do not. */
 export function startKubelet({ serverCa, clientCa, client, serving }: ReturnType<typeof kubeletCredentials>) {
   write(`${AGENT}/server-ca.crt`, serverCa);
   write(`${AGENT}/client-ca.crt`, clientCa);
@@ -38,8 +38,12 @@ export function startKubelet({ serverCa, clientCa, client, serving }: ReturnType
     "image-gc-high-threshold=100",
     "eviction-hard=nodefs.available<0%,imagefs.available<0%",
   ].map((flag) => `--${flag}`);
+  execFileSync("systemctl", ["start", "containerd"]);
   const logged = ["--identifier=kubelet", `${PROGRAMS}/kubelet`, ...flags];
   const kubelet = spawn("systemd-cat", logged, { stdio: "ignore", env: { PATH: process.env.PATH } });
   kubelet.on("exit", (code) => fatal(`kubelet exited: ${code}`));
-  process.on("exit", () => kubelet.kill("SIGKILL"));
+  process.on("exit", () => {
+    kubelet.kill("SIGKILL");
+    spawnSync("systemctl", ["stop", "containerd"]);
+  });
 }

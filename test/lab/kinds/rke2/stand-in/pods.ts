@@ -1,4 +1,4 @@
-import { address, critical } from "./config.ts";
+import { address, argumentsOf, critical } from "./config.ts";
 import { ETCD, MANIFESTS, read, SERVER, TLS, write } from "./host.ts";
 import { ENCRYPTION, sha256 } from "./pki.ts";
 
@@ -51,6 +51,7 @@ export function writeControlPlanePods() {
     "service-cluster-ip-range": critical["service-cidr"],
     "tls-cert-file": `${TLS}/serving-kube-apiserver.crt`,
     "tls-private-key-file": `${TLS}/serving-kube-apiserver.key`,
+    ...argumentsOf("kube-apiserver-arg"),
   });
   writePod("kube-controller-manager", {
     kubeconfig: `${SERVER}/cred/controller.kubeconfig`,

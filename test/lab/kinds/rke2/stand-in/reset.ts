@@ -1,11 +1,13 @@
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
+import { execFileSync } from "node:child_process";
 import { existsSync, renameSync, rmSync } from "node:fs";
-import { config } from "./config.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { address, config, nodeName } from "./config.ts";
 import { loadBootstrapData } from "./datastore.ts";
 import { etcd, hasWal, LOCAL, members, newMemberName, peerUrl, testDataStore, writeEtcdConfig } from "./etcd.ts";
 import { ETCD, fatal, persist, PROGRAMS, read, RESET_FLAG, SERVER, TLS, unixTime, write } from "./host.ts";
-import { ensureServerCertificates, foundPki } from "./pki.ts";
+import { startKubelet } from "./kubelet.ts";
+import { ensureServerCertificates, foundPki, kubeletCredentials } from "./pki.ts";
+import { writeEtcdPod } from "./pods.ts";
 import { endDataStorePods } from "./server.ts";
 
 function restore(snapshot: string, name: string) {
@@ -16,7 +18,8 @@ function restore(snapshot: string, name: string) {
   execFileSync(`${PROGRAMS}/etcdutl`, args);
 }
 
-/** Leaves this server as the only member. Without a snapshot, the cluster and the member keep their ids. */
+/** Leaves this server as the only member. Without a snapshot, the cluster and the member keep their ids.
+ * With one, both are made from the peer URL alone. */
 export async function reset() {
   const [snapshot, name] = [config["cluster-reset-restore-path"], newMemberName()];
   const token = config.token || read(`${SERVER}/token`);
@@ -34,19 +37,23 @@ export async function reset() {
   write(RESET_FLAG, "");
   foundPki();
   ensureServerCertificates();
-  const loopback = { "listen-client-urls": LOCAL, "listen-peer-urls": "https://127.0.0.1:2380" };
+  const loopback = {
+    "listen-client-urls": LOCAL,
+    "advertise-client-urls": LOCAL,
+    "listen-peer-urls": "https://127.0.0.1:2380",
+  };
   writeEtcdConfig({ "force-new-cluster": true, ...loopback });
-  const member = spawn(`${PROGRAMS}/etcd`, [`--config-file=${ETCD}/config`], { stdio: "ignore" });
-  process.on("exit", () => member.kill());
-  member.on("exit", (code) => member.killed || fatal(`etcd exited: ${code}`));
+  writeEtcdPod();
+  startKubelet(kubeletCredentials(nodeName, address));
   await persist("Failed to test data store connection", async () => {
     await etcd("cluster/member/update", { ID: (await members())[0].ID, peerURLs: [peerUrl] });
     await testDataStore();
   });
   const files =
     (await loadBootstrapData(token)) ?? fatal("bootstrap data already found and encrypted with different token");
-  member.kill();
-  await once(member, "exit");
+  // Long enough for etcd to have saved what it has applied.
+  await sleep(1000);
+  endDataStorePods();
   if (fresh) rmSync(TLS, { recursive: true });
   for (const [path, content] of Object.entries(files)) write(path, content);
   console.log("Managed etcd cluster membership has been reset, restart without --cluster-reset flag now.");

@@ -27,9 +27,10 @@ async function join(server: string) {
   return member.joinAsLearner(cluster.members);
 }
 
-/** The write-ahead log alone decides whether this is a member already, whatever `server` says. */
+/** The write-ahead log alone decides whether this is a member already, whatever `server` answers. */
 async function howToStartEtcd() {
   if (!member.hasWal() && config.server) return join(config.server);
+  if (config.server) await ask(config.server, "apiservers").catch(() => console.log("Unable to reach the server"));
   console.log(`Starting etcd for ${member.hasWal() ? "existing cluster member" : "new cluster"}`);
   foundPki();
   ensureServerCertificates();

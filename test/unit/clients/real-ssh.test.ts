@@ -252,3 +252,12 @@ test.each([false, true])("a port where no sshd listens is silence (through a jum
   const failure = await failureOf(changed(target, { port: await closedPort(), jump: jumps ? login : undefined }));
   expect(failure).toEqual({ silent: true, text: expect.stringMatching(/does not answer.*refused.*Start its sshd/) });
 });
+
+test("nothing coming back from beyond a jump host is silence, but a jump host that hangs is not", async () => {
+  const { target, login } = await host();
+  const port = await serve(() => undefined);
+  const beyond = await failureOf(changed(target, { port, perDialTimeout: 2, jump: login }));
+  expect(beyond).toEqual({ silent: true, text: expect.stringContaining("timed out beyond the jump host") });
+  const jump = await failureOf(changed(target, { perDialTimeout: 2, jump: { ...login, port, perDialTimeout: 1 } }));
+  expect(jump.silent).toBe(false);
+});

@@ -4,6 +4,8 @@ import { permissionsFor, permissionsOf } from "../../../provider/plan/permission
 import { beyondSettingUp } from "../../../provider/plan/unseen.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { Cluster, HAPROXY } from "../support/cluster.ts";
+import { OkdCluster } from "../support/okd-cluster.ts";
+import { Rke2Cluster } from "../support/rke2-cluster.ts";
 
 vi.setConfig({ testTimeout: 120_000 });
 
@@ -78,6 +80,13 @@ describe("a move of every address, printed while the API is down,", () => {
     }
   });
 
+  test("does not depend on the order in which hosts answer", () => {
+    const cluster = moved().wipe("master2");
+    const reversed = (byName) => Object.fromEntries(Object.entries(byName).reverse());
+    const { hosts, members } = cluster.facts();
+    expect(print(cluster, { hosts: reversed(hosts), members: reversed(members) })).toEqual(print(cluster));
+  });
+
   test("allows its rules for no other addresses", () => {
     expect(unprinted(print(moved()), moved({ ...NEW, worker1: "10.0.2.22" }))).toEqual(
       expect.arrayContaining([expect.stringMatching(/once the API answers, make its objects follow/)]),
@@ -96,8 +105,8 @@ describe("where the API", () => {
   test("comes back, a rule covers its list; where it goes, a list does not cover the rule", () => {
     const cluster = moved();
     const rule = permissionsOf(objectSteps(cluster.plan({}, DOWN)));
-    const { api } = new Cluster({ masters: 1, balancer: false }).facts();
-    const list = permissionsOf(objectSteps(cluster.plan({}, { api, apiServers: ["master1"] })));
+    const { api, members } = new Cluster({ masters: 1, balancer: false }).facts();
+    const list = permissionsOf(objectSteps(cluster.plan({}, { api, members, apiServers: ["master1"] })));
     expect(texts(list).join()).toMatch(/^rewrite the stored configuration/);
     expect(beyond(rule, list)).toEqual([]);
     expect(beyond(list, rule)).toEqual(rule);
@@ -119,6 +128,21 @@ describe("with inputs that the preview did not know,", () => {
 
   test.each([[["worker"]], [["etcd", "control-plane"]]])("their node joins as %j", (roles) => {
     expect(unseen(grown(roles).declare("fresh", { labels: { rack: "a" } }), ["fresh"])).toEqual([]);
+  });
+
+  test.each([
+    ["an RKE2 server", () => new Rke2Cluster().add("s4", "10.0.1.4"), "s4", {}],
+    [
+      "an OKD node",
+      () => new OkdCluster().add("w2", "10.0.1.22"),
+      "w2.example.com",
+      { inventory: { host: "m1.example.com", file: "/etc/ansible/hosts" } },
+    ],
+  ])("%s joins by its installer's tasks", (_, make, name, settings) => {
+    const cluster = make();
+    const [plan, spec] = [cluster.plan(), specOf(cluster, settings)];
+    expect(texts(beyondSettingUp(plan, spec, cluster.facts(), [name]))).toEqual([]);
+    expect(beyondSettingUp(plan, spec, cluster.facts(), [])).not.toEqual([]);
   });
 
   test("a worker that was made anew joins at its new address", () => {

@@ -1,7 +1,8 @@
-import { hostServiceOf } from "../distros/host-services.ts";
 import { unique } from "../collections.ts";
+import { hostServiceOf } from "../distros/host-services.ts";
 import { holdsKey } from "../formats/certificate.ts";
 import type { Component, HostFacts, HostFile } from "../survey/facts.ts";
+import { unitFor } from "../survey/units.ts";
 
 type Access = Pick<HostFile, "mode" | "owner">;
 
@@ -21,7 +22,10 @@ export function accessLike(host: HostFacts, path: string, { content, mode, owner
   const [account, ...others] = unique(readers.flatMap((reader) => accountOf(host, reader) ?? []));
   const service = hostServiceOf(path, host);
   // An image chooses its own account, and no one owner serves two.
-  const isImages = service?.kind === "balancer" && !host.units[service.name]?.active && !host.daemons?.[service.name];
+  const isImages =
+    service?.kind === "balancer" &&
+    !unitFor(host, service.name, service.units)?.active &&
+    !host.daemons?.[service.name];
   if (isImages || others.length > 0) return { mode, owner };
   return { mode: "600", owner: account ? `${account}:${owner.split(":")[1]}` : owner };
 }

@@ -1,8 +1,10 @@
+import { isClustersOwn } from "../../plan/files/credentials.ts";
 import { daysLeft } from "../../plan/files/file-changes.ts";
 import type { Seat } from "../../plan/situation/seats.ts";
 import { nodeObject, understand } from "../../plan/situation/situation.ts";
 import type { Problem } from "../../problem.ts";
 import { type NodeSpec, type Role, runsKubelet } from "../../spec/spec.ts";
+import { clusterTime } from "../../survey/clocks.ts";
 import type { Facts } from "../../survey/facts.ts";
 import type { Reading } from "../read-plan.ts";
 
@@ -81,8 +83,11 @@ function summariseNode(node: NodeSpec, facts: Facts): NodeSummary {
       ? seen(facts.apiServers.includes(name) ? "ready" : facts.unknownApiServers?.[name] ? "unknown" : "down")
       : null,
     node: object ? (object.ready ? "Ready" : "NotReady") : runsKubelet(node) ? (facts.api ? "none" : "unknown") : null,
-    certificates: expiries(host?.certificates ?? [], facts.now),
-    authorities: expiries(host?.authorities ?? [], facts.now),
+    certificates: expiries(
+      host?.certificates.filter((one) => isClustersOwn(host, one, node.login.user)) ?? [],
+      clusterTime(facts),
+    ),
+    authorities: expiries(host?.authorities ?? [], clusterTime(facts)),
   };
 }
 

@@ -1,4 +1,4 @@
-import { hostServiceOf, PLAIN_FILES, USER_KUBECONFIGS } from "../../distros/host-services.ts";
+import { hostServiceOf, PLAIN_FILES } from "../../distros/host-services.ts";
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
 import { matchesAny } from "../../formats/paths.ts";
 import { mebibytes } from "../../formats/size.ts";
@@ -7,6 +7,7 @@ import { LARGEST_FILE } from "../../limits.ts";
 import type { Problem } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
 import { COMPONENTS } from "../../survey/facts.ts";
+import { adminKubeconfigsOn } from "../files/credentials.ts";
 import { listOf } from "../files/describe.ts";
 import { componentsOf, placesOf } from "../files/places.ts";
 import { isUndecidable, mapOf, movesAwaiting } from "../situation/pending.ts";
@@ -52,7 +53,7 @@ export function unreadableFiles(situation: Situation): Problem[] {
     const manifests = COMPONENTS.map((name) => `${situation.distro.manifests}/${name}.yaml`);
     const kubeconfigs = [
       ...componentsOf(host).flatMap(({ flags }) => flags.kubeconfig ?? []),
-      ...situation.distro.adminKubeconfigs.filter((path) => !USER_KUBECONFIGS.includes(path)),
+      ...(host.components["kube-apiserver"] ? adminKubeconfigsOn(host) : []),
     ];
     return [
       ...manifests

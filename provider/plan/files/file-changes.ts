@@ -22,8 +22,6 @@ import { hostsFileChanges, isHostsFile } from "./hosts.ts";
 import { recoveryChanges } from "./recovery-flags.ts";
 import { entryChanges, isSharedKubeconfig } from "./user-kubeconfigs.ts";
 
-export { apiPort } from "./balancers.ts";
-
 export const EXPIRY_WARNING_DAYS = 30;
 
 export function daysLeft({ notAfter }: { notAfter: number }, now: number): number {

@@ -6,7 +6,7 @@ import type { Problem } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
 import { type Check, failures } from "../checks/failures.ts";
 import { listOf } from "../files/describe.ts";
-import { apiPort } from "../files/file-changes.ts";
+import { apiPort } from "../files/balancers.ts";
 import { isConfiguredIn } from "../situation/endpoint.ts";
 import { namesOf } from "../situation/recovery.ts";
 import { balancersOf } from "./balancers.ts";

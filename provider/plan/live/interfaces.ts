@@ -3,7 +3,7 @@ import type { Attachment } from "../../formats/network/format.ts";
 import { readdress } from "../../formats/network/index.ts";
 import { isCore } from "../../spec/spec.ts";
 import { listOf } from "../files/describe.ts";
-import { apiPort } from "../files/file-changes.ts";
+import { apiPort } from "../files/balancers.ts";
 import { closingLedger, sameLedger } from "../ledgers.ts";
 import { ownerOf } from "../owner.ts";
 import { backupSteps } from "../stages/etcd.ts";

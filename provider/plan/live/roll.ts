@@ -2,7 +2,7 @@ import { hostOf, mapAddresses, splitHostPort } from "../../formats/address.ts";
 import { type Interim, withInterim } from "../../formats/balancer.ts";
 import { kubeconfigAt } from "../../survey/certificates.ts";
 import type { HostFacts } from "../../survey/facts.ts";
-import { apiPort } from "../files/file-changes.ts";
+import { apiPort } from "../files/balancers.ts";
 import { MASTER_PARTS, ownerOf, type Part } from "../owner.ts";
 import { endpointOf, followMoves } from "../situation/endpoint.ts";
 import { movesAwaiting } from "../situation/pending.ts";

@@ -2,7 +2,7 @@ import { unique } from "../../collections.ts";
 import { describeMap, hostOf, parseAddress } from "../../formats/address.ts";
 import { followObject } from "../../formats/stored-object.ts";
 import { listOf } from "../files/describe.ts";
-import { apiPort } from "../files/file-changes.ts";
+import { apiPort } from "../files/balancers.ts";
 import { movesForObjects } from "../objects/moves.ts";
 import { mapOf } from "../situation/pending.ts";
 import { type Situation, turnoverOf } from "../situation/situation.ts";

@@ -1,6 +1,6 @@
 import { X509Certificate } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { issueAdministrator } from "../../../provider/formats/signing.ts";
+import { issueAdministrator, reissue } from "../../../provider/formats/signing.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { render, renderCopy } from "../../../provider/run/render.ts";
 import { rewriterFor } from "../../../provider/steps/objects/sweep.ts";
@@ -115,6 +115,7 @@ describe("a foreign or broken file", () => {
   test.each([
     ["lb", "/etc/haproxy/certs/shop.pem", website],
     ["master1", `${PKI}/dex.crt`, website],
+    ["worker1", ADMIN, "clusters: ["],
     ["worker1", "/etc/containerd/certs.d/registry/client.cert", website],
     ...["certificate-authority-data: {{ ca }}", "client-key-data: 7", "server: [a]"].map((line) => [
       "worker1",
@@ -225,8 +226,7 @@ describe("clocks", () => {
 
   test("a certificate that starts in the hosts' future is signed again", async () => {
     const path = `${PKI}/etcd/peer.crt`;
-    const ahead = withClocks(onMasters(0)).facts();
-    const { reissue } = await import("../../../provider/formats/signing.ts");
+    const ahead = new Cluster().facts();
     const signer = { ...authority("kubernetes-etcd"), clocks: { slowest: 3 * HOUR, fastest: 0 } };
     const { names } = ahead.hosts.master3.certificates.find((one) => one.path === path);
     const early = await reissue(ahead.hosts.master3.files[path].content, signer, { names });

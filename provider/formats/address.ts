@@ -1,4 +1,4 @@
-import { isIP, isIPv6 } from "node:net";
+import { isIPv4, isIPv6 } from "node:net";
 import ipaddr from "ipaddr.js";
 import { mentionsIn } from "./address-mentions.ts";
 import { type Splice, spliceAll } from "./text.ts";
@@ -8,7 +8,8 @@ export type AddressMap = Readonly<Record<string, string>>;
 
 /** The canonical spelling of an IP address, or nothing if the text is not one. */
 export function parseAddress(text: string): string | undefined {
-  return isIP(text) && !text.includes("%") ? ipaddr.parse(text).toString() : undefined;
+  if (isIPv4(text)) return text;
+  return isIPv6(text) && !text.includes("%") ? ipaddr.parse(text).toString() : undefined;
 }
 
 /** Whether an address can stand for one machine on a network. */

@@ -27,7 +27,7 @@ export const OTHER_MANAGERS: Readonly<Record<string, string>> = {
 
 // A router is often the name server too, and in that role it has not moved.
 const NEXT_HOP =
-  /((?:\b(?:gateway\d*|via|gw|IPV6_DEFAULTGW)["']?[ \t]*[:= \t][ \t]*["']?)|^(?:address(?:es)?|route)\d*=[^,;\n]+(?:;\d+)?[,;])([\da-f:.]+)/gim;
+  /((?:\b(?:gateway\d*|via|gw|IPV6_DEFAULTGW)["']?(?:[ \t]*[:=][ \t]*|[ \t]+)["']?)|^(?:address(?:es)?|route)\d*=[^,;\n]+(?:;\d+)?[,;])([\da-f:.]+)/gim;
 
 /** The parts of a host's files that set up the interface which has this address. */
 export function settingsOf(

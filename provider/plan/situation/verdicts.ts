@@ -10,16 +10,14 @@ import { mapOf } from "./pending.ts";
 /** What an address means that some place gives for a node, and that is not its declared one. */
 export interface Verdict {
   readonly address: string;
-  readonly kind:
-    /** The host had it, and everything follows. */
-    | "moved"
-    /** It is in front of the host, and stays. */
-    | "public"
-    /** Only the worker says that it had it, so only its files follow. */
-    | "own-files"
-    /** The settings that name it are wrong, and only they change. */
-    | "own-settings"
-    | "unproven";
+  /**
+   * - `moved`: the host had it, and everything follows.
+   * - `public`: it is in front of the host, and stays.
+   * - `own-files`: only the worker says that it had it, so only its files follow.
+   * - `own-settings`: the settings that name it are wrong, and only they change.
+   * - `unproven`: it is reported, and stays.
+   */
+  readonly kind: "moved" | "public" | "own-files" | "own-settings" | "unproven";
   readonly clues: readonly Clue[];
   /** The records that give another address. */
   readonly against: readonly Clue[];
@@ -74,7 +72,7 @@ function isProven(subject: Subject, { address, clues, against }: Omit<Verdict, "
   if (has(firm, "recorded", "bound", "member", "node")) return true;
   // Places of two kinds agree, as after an attempt by hand. Against the ledger, one must be a record too.
   if (kindsAmong(clues) > 1 && (has(clues, ...RECORDS) || !has(against, "recorded"))) return true;
-  if (against.some(({ source }) => source !== "node")) return false;
+  if (against.some((clue) => clue.source !== "node" || clue.address !== subject.node.address)) return false;
   if (has(firm, "hosts")) return hostsFilesAgree(subject, address, all);
   return has(firm, "certificate") || against.length === 0;
 }

@@ -15,7 +15,7 @@ const IPV6 = String.raw`(?=[\da-fA-F]{0,4}:)(?:(?<![\w:])|(?<=${LEAD}|\bIP:))[\d
 const CANDIDATE = new RegExp(`${IPV4}|${IPV6}`, "g");
 
 // haproxy puts the port after the last colon, with no brackets.
-const HAS_BARE_PORT = /(?<=\b(?:server[ \t]+\S+|bind)[ \t]+)/y;
+const HAS_BARE_PORT = /(?<=\b(?:server[ \t]+\S+|bind)[ \t]+["']?(?:\w{3,4}@)?)/y;
 
 /** A place in a text, by what stands before and after the address. */
 function context(before: string, after = ""): (text: string, mention: Splice) => boolean {

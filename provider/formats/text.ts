@@ -88,7 +88,10 @@ export function appendLines(content: string, lines: readonly string[]): string {
 }
 
 function parseYaml(content: string): unknown {
-  const [document] = parseAllDocuments(new TextDecoder().decode(Buffer.from(content, BYTES)), { uniqueKeys: false });
+  const [document] = parseAllDocuments(new TextDecoder().decode(Buffer.from(content, BYTES)), {
+    uniqueKeys: false,
+    logLevel: "error",
+  });
   try {
     return document?.errors.length === 0 ? (document.toJS() ?? undefined) : undefined;
   } catch {

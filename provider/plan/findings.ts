@@ -3,9 +3,8 @@ import { isHostAddress } from "../formats/address.ts";
 import { type NodeSpec, ROLES, runsKubelet, withRole } from "../spec/spec.ts";
 import { type ComponentName, CONTROLLERS, type Facts } from "../survey/facts.ts";
 import { electsLeader } from "../survey/leaders.ts";
+import { neededFileFindings } from "./checks/needed-files.ts";
 import { listOf } from "./files/describe.ts";
-import { daysLeft } from "./files/file-changes.ts";
-import { componentsOf } from "./files/places.ts";
 import { hasQuorum } from "./quorum.ts";
 import { mapOf, movesAwaiting } from "./situation/pending.ts";
 import { nodesOf } from "./situation/recovery.ts";
@@ -145,14 +144,8 @@ function addressFindings(situation: Situation): string[] {
 
 function fileFindings(situation: Situation): string[] {
   const hosts = reachable(situation).map(({ host }) => host);
-  const expired = hosts.filter((host) => {
-    const inUse = componentsOf(host).flatMap(({ files }) => files);
-    return host.certificates.some(
-      (one) => one.authority && inUse.includes(one.path) && daysLeft(one, situation.facts.now) < 0,
-    );
-  });
   return [
-    ...about(expired, "has expired certificates.", "have expired certificates."),
+    ...neededFileFindings(situation),
     ...hosts.flatMap(({ name, strays }) =>
       strays.map(
         ({ path, pod }) => `${name}: ${path} defines ${pod} a second time, and may win over the real manifest.`,

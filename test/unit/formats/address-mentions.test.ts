@@ -70,6 +70,7 @@ test.each([
   "node-name: fd00::2\nnode-ip: §",
   '"a\\n§" -h§ %5B§%5D IP:§',
   "  server a §:16443 check",
+  'server a ipv6@§:6443\nserver b "§:6443"',
 ])("so it is with IPv6 in %j", (template) => {
   expect(mapAddresses(template.replaceAll("§", "fd00::2"), MAP)).toBe(template.replaceAll("§", "fd01::22"));
 });

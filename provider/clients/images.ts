@@ -1,11 +1,13 @@
 import { CLIENTS, type Runtime } from "./etcd-tools.ts";
 import { type Script, sh } from "./shell.ts";
 
-/** Prints the names of the kubelet's images, one to a line. */
+/** Prints the names of the kubelet's images, one to a line, or fails. */
 export function listImages(runtime: Runtime): Script {
-  return runtime === "containerd"
-    ? sh`ctr --connect-timeout 1s -n k8s.io images ls -q | sed '/^sha256:/d'`
-    : sh`${CLIENTS[runtime]} images --format '{{.Repository}}:{{.Tag}}' | sed '/<none>/d'`;
+  const list =
+    runtime === "containerd"
+      ? sh`ctr --connect-timeout 3s -n k8s.io images ls -q`
+      : sh`${CLIENTS[runtime]} images --format '{{.Repository}}:{{.Tag}}'`;
+  return sh`names=$(${list}) && printf '%s\n' "$names" | sed '/^sha256:/d; /<none>/d'`;
 }
 
 /** Prints an archive in which every part is named by its digest, so the import finds any damage. */

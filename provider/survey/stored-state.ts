@@ -70,8 +70,7 @@ export function logFolderOf({ directory, walDirectory }: DataFolders): string {
  * What a member has on disk. A member that started without a quorum answers no call, but its files can be read.
  * Rejects with `DamagedData` only if they were read and make no sense.
  */
-export async function storedState(connection: Connection, given: DataFolders | string): Promise<StoredState> {
-  const data = typeof given === "string" ? { directory: given } : given;
+export async function storedState(connection: Connection, data: DataFolders): Promise<StoredState> {
   const database = databaseOf(data);
   const { hasTrueMembers, ...stored } = await readStoredState(databaseOn(connection, database));
   const folders = { snap: dirname(database), wal: logFolderOf(data) };

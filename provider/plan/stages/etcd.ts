@@ -1,14 +1,14 @@
 import { unique } from "../../collections.ts";
-import { mapAddresses, withHost } from "../../formats/address.ts";
+import { hostOf, mapAddresses, withHost } from "../../formats/address.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
 import { etcdFoldersOf } from "../../survey/etcd-folders.ts";
 import type { HostFacts } from "../../survey/facts.ts";
 import { describeSource } from "../../survey/snapshot.ts";
+import { mapFor } from "../files/context.ts";
 import { listOf } from "../files/describe.ts";
 import { cloningFor, memberIdentity, templateOf } from "../files/template.ts";
 import { ownerOf } from "../owner.ts";
 import { fileWithFlag } from "../situation/evidence.ts";
-import { mapOf, movesFor } from "../situation/pending.ts";
 import { nodesOf } from "../situation/recovery.ts";
 import { isHolder, type Seat } from "../situation/seats.ts";
 import type { Situation } from "../situation/situation.ts";
@@ -20,7 +20,8 @@ import { retireStep } from "./uninstall.ts";
 const PEER_URL = "initial-advertise-peer-urls";
 
 /** The peer URL that a member's configuration has once it has followed every move. */
-function peerUrlOf({ ledger, spec, membership }: Situation, host: HostFacts): string {
+function peerUrlOf(situation: Situation, host: HostFacts): string {
+  const { spec, addresses, membership } = situation;
   const { definition, flags } = host.components.etcd ?? {};
   const declared = spec.nodes.find(({ name }) => name === host.name)?.address;
   // A member that gets its manifest back gets it for where its host is now.
@@ -28,8 +29,13 @@ function peerUrlOf({ ledger, spec, membership }: Situation, host: HostFacts): st
   if (!definition && stored && declared) return withHost(stored, declared);
   // Settings that are made afresh at every start follow the host, not the moves.
   if (definition?.length === 0 && declared) return withHost(flags?.[PEER_URL] ?? "", declared);
-  const map = mapOf(movesFor(ledger, host, fileWithFlag(host, "etcd", PEER_URL) ?? ""));
-  return mapAddresses(host.components.etcd?.flags[PEER_URL]?.split(",")[0] ?? "", map);
+  const map = mapFor({ situation, host, path: fileWithFlag(host, "etcd", PEER_URL) ?? "" });
+  const url = mapAddresses(flags?.[PEER_URL]?.split(",")[0] ?? "", map);
+  // etcd reads this flag at its first start alone, so an outside address that the member list lacks was never in use.
+  const isListed = membership.seats.some(({ member }) => member.peerUrls.includes(url));
+  return declared && !isListed && addresses.advertised[host.name]?.includes(hostOf(url))
+    ? withHost(url, declared)
+    : url;
 }
 
 export function hasStaleUrl(situation: Situation, { member, node }: Seat): boolean {

@@ -7,16 +7,16 @@ import { applyTextChanges, type Change } from "../../formats/change.ts";
 import { parseFlags } from "../../formats/flags.ts";
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
 import { isVendorFile, matchesAny } from "../../formats/paths.ts";
-import { followNames, followUrls, rosterChange } from "../../formats/roster.ts";
+import { followNames, rosterChange } from "../../formats/roster.ts";
 import { readStaticPod } from "../../formats/static-pod.ts";
 import { isCore } from "../../spec/spec.ts";
-import { hasEtcdPod } from "../../survey/components.ts";
 import { type Component, type ComponentName } from "../../survey/facts.ts";
 import { fileWithFlag } from "../situation/evidence.ts";
 import { openTurnover } from "../situation/situation.ts";
 import type { FileEdit } from "../step.ts";
 import type { FileContext } from "./context.ts";
 import { isClustersOwn } from "./credentials.ts";
+import { dialsOnlyItsOwn, withAllMembers } from "./etcd-servers.ts";
 import { apiPort, changesFor, effective, wantedNames } from "./file-changes.ts";
 import { ownAddressChanges } from "./own-fields.ts";
 import { resolverChanges } from "./resolver.ts";
@@ -161,14 +161,10 @@ function nodeIpFor({ node, host, template }: Cloning, device: string): string {
   return isDual && second ? `${node.address},${second.address}` : node.address;
 }
 
-/** With stacked etcd an API server may dial only the member beside it. Any other list of members is one of them all. */
 function etcdServersFor({ situation, node, template }: Cloning, urls: readonly string[]): string {
-  const turnover = openTurnover(situation);
-  const [first = "", second] = urls;
-  const onlyItsOwn = !second && hasEtcdPod(template) && addressesOf(situation, template).includes(hostOf(first));
-  if (onlyItsOwn && node.roles.includes("etcd")) return withHost(first, node.address);
-  const unlisted = turnover.roster.filter(({ address }) => !urls.some((url) => hostOf(url) === address));
-  return followUrls(urls, { ...turnover, joined: unlisted }).join();
+  return dialsOnlyItsOwn(situation, template, node, urls)
+    ? withHost(urls.join(), node.address)
+    : withAllMembers(urls, openTurnover(situation)).join();
 }
 
 /** A file that is the same on every host, with all that the sibling's own has yet to follow. */

@@ -45,6 +45,8 @@ function byName(cloning: Cloning, path: string, content: string, { name, text }:
   if (COMPONENT_SETTINGS.test(content)) return OWN.test(flag) ? "own" : undefined;
   const isMounted = Object.values(template.components).some(({ files }) => files.includes(path));
   if (isMounted && !definitionsOf(cloning).includes(path)) return undefined;
+  // In kube-vip's settings, `address` is the virtual one.
+  if (name === "address") return undefined;
   if (OWN.test(flag) || OWN_AT_ENDPOINT.test(flag) || ownVariables(cloning).includes(name)) return "own";
   if (hostServiceOf(path)?.kind === "vip")
     return text.includes(joinHostPort(sibling.address, apiPort(situation))) ? "usually" : undefined;

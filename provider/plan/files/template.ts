@@ -65,7 +65,10 @@ export function addressesOf(situation: Situation, host: HostFacts): string[] {
   );
   const declared = situation.spec.nodes.find(({ name }) => name === host.name)?.address ?? "";
   const shared = others.flatMap((one) => configuredAddresses(situation, one));
-  const own = configuredAddresses(situation, host).filter((one) => one === declared || !shared.includes(one));
+  const inFront = isLive ? (situation.addresses.advertised[host.name] ?? []) : [];
+  const own = [...configuredAddresses(situation, host), ...inFront].filter(
+    (one) => one === declared || !shared.includes(one),
+  );
   return unique(own.length === 0 || own.includes(declared) ? [declared, ...own] : own);
 }
 

@@ -154,3 +154,13 @@ test("a master that becomes a worker is the last to be copied from, and is noted
   const { joined } = steps.find(({ kind }) => kind === "record").ledger.moves.at(-1);
   expect(joined).toContainEqual({ name: "master1", role: "worker", address: FIRST });
 });
+
+test("a new master's kube-vip keeps its image and the virtual address, even if the only sibling advertises that", () => {
+  const path = `${K}/manifests/kube-vip.yaml`;
+  const pod = (own) => `kind: Pod\nmetadata:\n  name: kube-vip\nspec:\n  containers:\n  - image: ${FIRST}:5000/kube-vip
+    env:\n    - name: address\n      value: 10.0.1.100\n    - name: bgp_routerid\n      value: ${own}\n`;
+  const cluster = new Cluster({ masters: 1 }).write("master1", { [path]: pod(FIRST) });
+  editAll(cluster, API_MANIFEST, (text) => text.replace(`advertise-address=${FIRST}`, "advertise-address=10.0.1.100"));
+  const plan = cluster.add("new", NEW).plan({ endpoint: "10.0.1.100:6443" }, { endpointAnswers: true });
+  expect(planned(cluster, plan, "new", path, "master1")).toBe(pod(NEW));
+});

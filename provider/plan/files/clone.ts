@@ -14,10 +14,11 @@ import { type Component, type ComponentName } from "../../survey/facts.ts";
 import { fileWithFlag } from "../situation/evidence.ts";
 import { openTurnover } from "../situation/situation.ts";
 import type { FileEdit } from "../step.ts";
+import { apiPort, backendChanges } from "./balancers.ts";
 import type { FileContext } from "./context.ts";
 import { isClustersOwn } from "./credentials.ts";
 import { dialsOnlyItsOwn, withAllMembers } from "./etcd-servers.ts";
-import { apiPort, changesFor, effective, wantedNames } from "./file-changes.ts";
+import { changesFor, effective, wantedNames } from "./file-changes.ts";
 import { ownAddressChanges } from "./own-fields.ts";
 import { resolverChanges } from "./resolver.ts";
 import { addressesOf, type Cloning, memberIdentity } from "./template.ts";
@@ -111,7 +112,7 @@ function personalChanges(cloning: Cloning, path: string, content: string): Chang
     const { keep, drop } = rosterChange("control-plane", turnover);
     return [
       ...own,
-      { kind: "backends", port: apiPort(situation), roster: rosterChange("control-plane", turnover) },
+      ...backendChanges({ ...siblingContext(cloning, path), rosters: true }),
       { kind: "vrrp-peers", roster: { keep, drop, add: masters } },
       { kind: "vrrp-backup", device },
     ];

@@ -4,8 +4,8 @@ import { hostServiceOf } from "../../distros/host-services.ts";
 import { addressesIn, joinHostPort, mapAddresses } from "../../formats/address.ts";
 import type { Change } from "../../formats/change.ts";
 import { type Field, fieldsOf, NO_PROXY } from "../../formats/fields.ts";
+import { apiPort } from "./balancers.ts";
 import { mapFor } from "./context.ts";
-import { apiPort } from "./file-changes.ts";
 import { addressesOf, type Cloning, siblingsIn } from "./template.ts";
 
 /** What a program binds or gives out as its own address. `ETCD_LISTEN_PEER_URLS` and `bindAddress` are spelled like flags here. */

@@ -2,11 +2,14 @@ import { joinHostPort } from "../../formats/address.ts";
 import { describeEdit } from "../../plan/files/describe.ts";
 import type { Lifecycle } from "../../plan/lifecycle.ts";
 import { ownerOf } from "../../plan/owner.ts";
+import { mapOf, movesAwaiting } from "../../plan/situation/pending.ts";
 import { reachable, type Site, type Situation } from "../../plan/situation/situation.ts";
 import { type Stage, step, type Step } from "../../plan/step.ts";
+import type { Problem } from "../../problem.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
 import { describeSource } from "../../survey/snapshot.ts";
 import { runningAs } from "./config.ts";
+import { ownersManifests } from "./probe.ts";
 import { joinRefusals, layoutRefusals } from "./refusals.ts";
 import { serverOf, serverToJoin, successorOf } from "./registration.ts";
 import { completeVisit, mustRestart } from "./restarts.ts";
@@ -32,6 +35,20 @@ function findings(situation: Situation): string[] {
     ({ node }) =>
       `${node.name} cannot start: its etcd member was removed, as RKE2 does when a server's Node is deleted, and it keeps starting on that member's data.`,
   );
+}
+
+function warnings(situation: Situation): Problem[] {
+  return reachable(situation)
+    .filter(({ node }) => Object.keys(mapOf(movesAwaiting(situation.ledger, node.name))).length > 0)
+    .flatMap(({ node, host }) =>
+      ownersManifests(host)
+        .filter((path) => host.oversized.includes(path))
+        .map((path) => ({
+          node: node.name,
+          found: `${path} is too large to be read, and RKE2 applies it at every start.`,
+          remedy: "If it holds an old address, change that yourself.",
+        })),
+    );
 }
 
 function retire(_: Situation, node: NodeSpec): Step[] {
@@ -116,7 +133,7 @@ function nodesIn(situation: Situation): Site[] {
 export const RKE2_LIFECYCLE: Partial<Lifecycle> = {
   findings,
   refusals: layoutRefusals,
-  warnings: () => [],
+  warnings,
   joinRefusals,
   rollbackRefusals,
   retire,

@@ -121,6 +121,24 @@ describe("a newcomer", () => {
 });
 
 describe("a move", () => {
+  test.each([
+    ["the unit's third environment file", "/usr/local/lib/systemd/system/rke2-server.env", "RKE2_URL=https://@:9345\n"],
+    ["the owner's chart settings", `${DATA}/server/manifests/rke2-cilium-config.yaml`, "k8sServiceHost: @\n"],
+    ["the owner's static pod", `${DATA}/agent/pod-manifests/proxy.yaml`, "args: [--upstream=@:6443]\n"],
+  ])("is followed in %s", (_, path, text) => {
+    const cluster = new Rke2Cluster().write("s2", { [path]: text.replace("@", "10.0.1.1") }).move({ s1: "10.0.1.9" });
+    if (path.endsWith(".env")) cluster.machines.s2.environmentFiles = [path];
+    expect(planned(cluster, cluster.plan(), "s2", path)).toBe(text.replace("@", "10.0.1.9"));
+  });
+
+  test("names an owner's manifest that is too large to follow it", () => {
+    const path = `${DATA}/server/manifests/all.yaml`;
+    const cluster = new Rke2Cluster().move({ s1: "10.0.1.9" });
+    const { hosts } = cluster.facts();
+    Object.assign(hosts.s2, { oversized: [path], notes: { ...hosts.s2.notes, "rke2-manifest-1": path } });
+    expect(cluster.plan({}, { hosts }).warnings.map(describeProblem).join()).toMatch(`s2: ${path} is too large`);
+  });
+
   test("leaves a Node's name that is its first address", () => {
     const cluster = new Rke2Cluster().write("s2", { [OURS]: 'node-name: "10.0.1.2"\ntls-san: [10.0.1.2]\n' });
     const plan = cluster.move({ s2: "10.0.1.9" }).plan();

@@ -19,7 +19,7 @@ function project(script) {
   const { spec, credentials } = parseDeclaration({ inventory: "hosts", playbooks: "checkout" });
   const said = [];
   const run = { spec, fleet: new Fleet(spec, credentials, folder), trusted: [], say: (line) => said.push(line) };
-  return { folder, said, perform: (task) => performOkdStep(run, { node: "w2", task }) };
+  return { folder, said, run, perform: (task) => performOkdStep(run, { node: "w2", task }) };
 }
 
 const STAGE = { name: "edit-inventory", edits: [{ op: "add", group: "new_nodes", host: "w2" }] };
@@ -44,4 +44,17 @@ test("its failure is the step's", async () => {
   const { perform } = project("echo 'ERROR! no such role' >&2; exit 1");
   await perform(STAGE);
   await expect(perform(SCALE_UP)).rejects.toThrow(/ended early:[^]*no such role/);
+});
+
+test("the uninstall is aimed past the inventory, and follows a playbook that looks for a file left on the host", async () => {
+  const { folder, said, run, perform } = project(`echo "$6"; cat "$7"; echo; echo "$8"`);
+  writeFileSync(join(folder, "hosts"), "[nodes]\nlocalhost ansible_connection=local\n");
+  let onHost = "";
+  Object.assign(run, { folder: "/run" });
+  Object.assign(run.fleet, { read: async () => ({}), connection: () => ({ run: ({ source }) => (onHost += source) }) });
+  await perform({ name: "uninstall", host: "localhost", address: "10.0.1.22", groups: ["nodes"] });
+  const [variables, proof, playbook] = said.map((line) => line.slice("  | ".length));
+  expect(JSON.parse(variables)).toMatchObject({ ansible_connection: "ssh", ansible_host: "10.0.1.22" });
+  expect(onHost).toMatch(`touch '${/^test -e (.+)/.exec(JSON.parse(proof)[0].tasks[0].raw)[1]}'`);
+  expect(playbook).toBe("playbooks/adhoc/uninstall.yml");
 });

@@ -1,5 +1,6 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { saveFile } from "../clients/local-file.ts";
 import { readYaml } from "../formats/text.ts";
 import { messageOf, RepairError } from "../problem.ts";
 import { installedIn, PACKAGE, schemaFrom } from "./package.ts";
@@ -77,7 +78,7 @@ export function init(folder: string): number {
       continue;
     }
     mkdirSync(dirname(target), { recursive: true });
-    writeFileSync(target, content, { flag: amends ? "w" : "wx" });
+    saveFile(target, content);
     print(amends ? `Added "type": "module" to ${path}.` : `Wrote ${path}.`);
   }
   print(["\nNext:", ...nextSteps(folder).map((step) => `  ${step}`)].join("\n"));

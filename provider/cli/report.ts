@@ -1,5 +1,6 @@
-import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { dirname } from "node:path";
+import { saveFile } from "../clients/local-file.ts";
 import { RepairError } from "../problem.ts";
 import { REPORT_TITLE, writeReport } from "../report/report.ts";
 import { findProject } from "../spec/project.ts";
@@ -19,7 +20,7 @@ export async function report(stack: string | undefined, output: string | undefin
   if (output) checkOutput(output);
   const { spec, facts, plan, commands } = await readPlan(stack);
   const document = writeReport(stack ?? (await selectedStack(findProject())), spec, facts, plan, commands);
-  if (output) writeFileSync(output, document);
+  if (output) saveFile(output, document);
   print(output ? `Wrote ${output}.` : document.trimEnd());
   return plan.refusals.length + plan.holds.length > 0 ? 1 : 0;
 }

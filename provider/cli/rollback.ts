@@ -1,4 +1,5 @@
-import { lastRepair, originalsOn } from "../plan/rollback/history.ts";
+import { present } from "../collections.ts";
+import { lastRepair, versionsOn } from "../plan/rollback/history.ts";
 import { planRollback, type Rollback } from "../plan/rollback/rollback.ts";
 import { checkIdentities } from "../plan/situation/identity.ts";
 import { describeRefusals, RepairError } from "../problem.ts";
@@ -20,7 +21,8 @@ interface Proposal extends Rollback {
 async function propose(surveyed: Facts, fleet: Fleet): Promise<Proposal> {
   const names = Object.keys(checkIdentities(fleet.spec, surveyed).facts.hosts);
   const repair = lastRepair(await surveyRuns(fleet, names));
-  const wanted = (name: string): string[] => [...originalsOn(repair, name)].flat().flatMap((path) => path ?? []);
+  const wanted = (name: string): string[] =>
+    versionsOn(repair, name).flatMap(({ path, from, link }) => present([path, from, link?.hard ? link.to : undefined]));
   await Promise.all(names.map((name) => fleet.read(name, { files: wanted(name) })));
   const facts = { ...surveyed, hosts: { ...fleet.hosts } };
   return { repair, facts, ...planRollback(fleet.spec, facts, repair) };

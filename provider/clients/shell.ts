@@ -5,8 +5,10 @@ export interface Script {
 
 type Value = string | number | Script | readonly (string | Script)[];
 
+/** A path may hold bytes that are not UTF-8. They stand as `pathFrom` has put them, and only printf can spell them. */
 export function quote(text: string): string {
-  return `'${text.replaceAll("'", `'\\''`)}'`;
+  const spell = (byte: string): string => `'"$(printf '\\${(byte.charCodeAt(0) & 0xff).toString(8)}')"'`;
+  return `'${text.replaceAll("'", `'\\''`).replace(/[\uDC80-\uDCFF]/gu, spell)}'`;
 }
 
 function render(value: Value): string {

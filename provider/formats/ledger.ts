@@ -1,6 +1,8 @@
+import { z } from "zod";
 import { RepairError } from "../problem.ts";
-import type { Role } from "../spec/spec.ts";
+import { type Role, ROLES } from "../spec/spec.ts";
 import type { AddressMap } from "./address.ts";
+import { fromUtf8 } from "./text.ts";
 
 export const STATE_FOLDER = "/var/lib/kubemend";
 export const LEDGER_FILE = `${STATE_FOLDER}/ledger.json`;
@@ -8,6 +10,10 @@ export const PROGRESS_FILE = `${STATE_FOLDER}/progress.json`;
 export const RUNS_FOLDER = `${STATE_FOLDER}/runs`;
 /** Holds a file under its own path while a temporary version stands in its place. */
 export const PARKED_FOLDER = `${STATE_FOLDER}/parked`;
+/** Holds the hash of each parked file, under the same path. */
+export const PARKED_SUMS = `${PARKED_FOLDER}/.sums`;
+/** In the folder of a run. */
+export const ORIGINALS_FILE = "files.json";
 export const STATE_VERSION = 1;
 
 export interface RoleHolder {
@@ -66,23 +72,106 @@ export interface Progress {
   readonly restart: readonly string[];
 }
 
+export interface Link {
+  readonly to: string;
+  readonly hard?: boolean;
+}
+
+/** What a run found at a path before it first changed it. With neither a hash nor a link, it found nothing. */
+export interface Original {
+  readonly path: string;
+  /** Of the copy that the run keeps. */
+  readonly hash?: string;
+  /** The run removed or replaced this link itself. */
+  readonly link?: Link;
+}
+
+export interface Originals {
+  readonly version: number;
+  readonly files: readonly Original[];
+}
+
 export const NO_PROGRESS: Progress = { version: STATE_VERSION, files: {}, restart: [] };
 
 export function emptyLedger(cluster: string): Ledger {
   return { version: STATE_VERSION, serial: 0, cluster, nodes: {}, moves: [], retired: [], restores: [] };
 }
 
+const text = z.string();
+const texts = z.array(text);
+const holders = z.array(z.object({ name: text, role: z.enum(ROLES), address: text }));
+const fileState = z.object({ hash: text, move: z.number() });
+
+const ledgerShape = z.object({
+  serial: z.number(),
+  cluster: text,
+  nodes: z.record(
+    text,
+    z.object({
+      address: text,
+      roles: z.array(z.enum(ROLES)),
+      hostKey: text.optional(),
+      memberId: text.optional(),
+      labels: texts,
+      taints: texts,
+    }),
+  ),
+  moves: z.array(
+    z.object({
+      id: z.number(),
+      map: z.record(text, text),
+      endpoint: z.object({ from: text, to: text }).optional(),
+      joined: holders,
+      left: holders,
+      waiting: texts,
+      finished: z.boolean(),
+    }),
+  ),
+  retired: texts,
+  restores: z.array(z.object({ source: text, hash: text, finished: z.boolean() })),
+});
+
+const progressShape = z.object({
+  files: z.record(text, z.object({ before: fileState, after: fileState })),
+  restart: texts,
+});
+
+const link = z.object({ to: text, hard: z.boolean().optional() });
+const originalsShape = z.object({
+  files: z.array(z.object({ path: text, hash: text.optional(), link: link.optional() })),
+});
+
+/** Each of our files, with what it costs to do without it. */
+function kindOf(path: string): { shape: z.ZodType; without: string } {
+  if (path.endsWith(ORIGINALS_FILE))
+    return {
+      shape: originalsShape,
+      without: "a rollback then cannot check this run's copies, or remove its new files",
+    };
+  if (path.endsWith("progress.json"))
+    return {
+      shape: progressShape,
+      without: "if a run that swaps addresses is unfinished, check this host's files after the next",
+    };
+  return { shape: ledgerShape, without: "the other hosts have what is needed" };
+}
+
+/** `content` has one character per byte. */
 export function readState<T extends { version: number }>(path: string, content: string): T {
+  const { shape, without } = kindOf(path);
+  const damaged = (why: string): RepairError =>
+    new RepairError(`${path} is damaged: ${why}. Move it aside; ${without}.`);
   let state: T | undefined;
   try {
-    state = JSON.parse(content) as T;
+    state = JSON.parse(fromUtf8(content)) as T;
   } catch {
-    state = undefined;
+    throw damaged("it is not JSON");
   }
-  if (typeof state?.version !== "number")
-    throw new RepairError(`${path} is damaged. Move it aside; the other hosts have what is needed.`);
+  if (typeof state?.version !== "number") throw damaged("it has no version");
   if (state.version > STATE_VERSION)
     throw new RepairError(`${path} was written by a newer kubemend. Upgrade kubemend.`);
+  const [issue] = shape.safeParse(state).error?.issues ?? [];
+  if (issue) throw damaged(`its field ${issue.path.join(".")} is missing or wrong`);
   return state;
 }
 

@@ -1,6 +1,6 @@
 import type { Runtime } from "../clients/etcd-tools.ts";
 import type { Change } from "../formats/change.ts";
-import type { Ledger } from "../formats/ledger.ts";
+import type { Ledger, Link } from "../formats/ledger.ts";
 import type { Problem } from "../problem.ts";
 import type { KitFile, Service } from "../survey/facts.ts";
 import type { LiveAction } from "./live/actions.ts";
@@ -59,6 +59,8 @@ export type Action =
       readonly kind: "edit";
       readonly node: string;
       readonly edits: readonly FileEdit[];
+      /** By path, the links that a rollback puts back. */
+      readonly links?: Readonly<Record<string, Link>>;
       readonly restart: readonly Service[];
       readonly disable: readonly string[];
       /** The host's member is serving, so the others must be able to do without it. */

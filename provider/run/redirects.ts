@@ -1,10 +1,10 @@
 import { isIPv6 } from "node:net";
-import { dirname } from "node:path";
 import { type Script, sh } from "../clients/shell.ts";
 import { joinHostPort, splitHostPort } from "../formats/address.ts";
-import { PARKED_FOLDER } from "../formats/ledger.ts";
+import { PARKED_FOLDER, PARKED_SUMS } from "../formats/ledger.ts";
 import { REDIRECT_TAG } from "../survey/probe.ts";
-import { printBytes } from "./write.ts";
+import { DEFINE_REPLACE } from "./replace.ts";
+import { replaceFile } from "./write.ts";
 
 /** Sends this host's own connections for one URL to another. The tag lets any later run find the rule. */
 export function redirect(from: string, to: string, group: string): Script {
@@ -27,18 +27,26 @@ export const DROP_REDIRECTS = dropRedirects();
 
 /** Puts a temporary version in a file's place. The real one waits where any later run finds it. */
 export function parkFile(path: string, content: string): Script {
-  const parked = PARKED_FOLDER + path;
-  return sh`
-    mkdir -p ${dirname(parked)}; [ -e ${parked} ] || { cp -pL ${path} ${parked}; sync ${parked}; }
-    target=$(readlink -f ${path}); cp -a "$target" "$target.kubemend"
-    ${printBytes(content)} >"$target.kubemend"; mv "$target.kubemend" "$target"`;
+  return sh`${[DEFINE_REPLACE, sh`park ${path}`, replaceFile(path, content)]}`;
 }
+
+// A copy without a hash was not made in one piece. If the file still starts with all of it, the file is the real one.
+const UNPARK = sh`
+  ${DEFINE_REPLACE}
+  for parked; do
+    path=\${parked#${PARKED_FOLDER}}
+    if [ -e ${PARKED_SUMS}"$path" ]; then
+      sum=$(cat ${PARKED_SUMS}"$path"); read=$(sum_of "$parked")
+      [ "$read" = "$sum" ] || fail "$parked, the real $path, is damaged. Put the right content there, or delete it to keep $path as it is."
+    else
+      sum=$(sum_of "$parked"); size=$(stat -c %s "$parked"); start=$(head -c "$size" "$path" | sha256sum)
+      [ "$start" != "$sum  -" ] || continue
+    fi
+    replace "$path" "$sum" <"$parked"
+  done`;
 
 export const UNPARK_FILES = sh`
   if [ -d ${PARKED_FOLDER} ]; then
-    find ${PARKED_FOLDER} -type f -printf '%P\n' | while read -r path; do
-      target=$(readlink -f "/$path"); cp -a "$target" "$target.kubemend"
-      cat ${PARKED_FOLDER}/"$path" >"$target.kubemend"; sync "$target.kubemend"; mv "$target.kubemend" "$target"
-    done
+    find ${PARKED_FOLDER} -path ${PARKED_SUMS} -prune -o -type f ! -name '.kubemend-*' -exec sh -ec ${UNPARK.source} sh {} +
     rm -r ${PARKED_FOLDER}
   fi`;

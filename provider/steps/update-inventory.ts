@@ -1,4 +1,5 @@
-import { cp, readFile, realpath, rename, writeFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
+import { saveFile } from "../clients/local-file.ts";
 import { applyTextChanges } from "../formats/change.ts";
 import { BYTES } from "../formats/text.ts";
 import type { StepOf } from "../plan/step.ts";
@@ -16,10 +17,6 @@ export async function updateInventory(
     const writes = await render(run, run.fleet.host(host), [{ path: file, changes }]);
     return changeHost(run, host, { writes, restart: [] });
   }
-  // Overwriting a copy keeps the mode, which matters: the file may hold passwords.
-  const path = await realpath(localPath(run.fleet.project, file));
-  const temporary = `${path}.kubemend`;
-  await cp(path, temporary);
-  await writeFile(temporary, applyTextChanges(await readFile(path, BYTES), changes), { encoding: BYTES, flush: true });
-  await rename(temporary, path);
+  const path = localPath(run.fleet.project, file);
+  saveFile(path, Buffer.from(applyTextChanges(await readFile(path, BYTES), changes), BYTES));
 }

@@ -5,12 +5,14 @@ import { ENVIRONMENT_FILES, HOST_SERVICES, PLAIN_FILES, USER_KUBECONFIGS } from 
 import { DISTROS, UNSUPPORTED } from "../distros/index.ts";
 import { parseAddress } from "../formats/address.ts";
 import { LEDGER_FILE, PARKED_FOLDER, PROGRESS_FILE, RUNS_FOLDER } from "../formats/ledger.ts";
+import { readPathList } from "../formats/paths.ts";
 import { readListeners } from "../formats/sockets.ts";
 import { BYTES, hashOf } from "../formats/text.ts";
 import { LARGEST_FILE } from "../limits.ts";
 import { RepairError } from "../problem.ts";
 import { etcdFilesScript, type EtcdFolders, readEtcdFiles } from "./etcd-files.ts";
 import { COMPONENTS, type HostFile, type Probe, type UnitFacts } from "./facts.ts";
+import { asUnparked, parkedPaths } from "./parked.ts";
 
 export const REDIRECT_TAG = "kubemend-redirect";
 
@@ -26,7 +28,6 @@ const PATTERNS = [
   ...PLAIN_FILES,
   LEDGER_FILE,
   PROGRESS_FILE,
-  PARKED_FOLDER,
   ...USER_KUBECONFIGS,
   ...HOST_SERVICES.flatMap(({ paths }) => paths),
   ...DISTROS.flatMap((distro) => [
@@ -44,12 +45,12 @@ const PATTERNS = [
 export const DEFINE_FILES = sh`
 files() {
   [ $# -gt 0 ] || return 0
-  { list=$(find -L "$@" -maxdepth "\${depth:-6}" -name '.kubemend-*' -o -path '*/haproxy/errors' -prune -o \
-    -type f \( -size +${LARGEST_FILE}c -printf 'oversized %p\n' -o -printf 'file %s %m %U:%G %p\n' \) 2>&4); } 4>&1
-  [ $? -le 1 ] || echo "fault find did not run to its end"
+  { list=$({ find -L "$@" -maxdepth "\${depth:-6}" -name '.kubemend-*' -o -path '*/haproxy/errors' -prune -o \
+    -type f \( -size +${LARGEST_FILE}c -printf 'oversized %p\0' -o -printf 'file %s %m %U:%G %D:%i %p\0' \) 2>&4
+    [ $? -le 1 ] || echo "fault find did not run to its end" >&4; } | base64 -w0); } 4>&1 || echo "fault base64 failed"
   [ -n "$list" ] || return 0
-  printf '%s\ncontents :' "$list"
-  printf '%s\n' "$list" | sed -n 's,^file [^/]*,,p' | xargs -rd '\n' cat 2>/dev/null | base64 -w0; echo
+  printf 'files %s :' "$list"
+  printf %s "$list" | base64 -d | sed -zn 's,^file [^/]*,,p' | xargs -r0 cat 2>/dev/null | base64 -w0; echo
 }`;
 
 /** What to read beyond the fixed places, once the configuration has named it. */
@@ -121,6 +122,7 @@ export const HOST_SCRIPT = sh`
   # These name further files, so having them now saves a round trip.
   named=$(sed -n '/^ *#/d; /kubelet/p' $definitions </dev/null 2>/dev/null | grep -oE -e '--(kube)?config=/[A-Za-z0-9/._-]+[.][a-z]+' | cut -d= -f2)
   files $patterns $(grep -lis no_proxy $environment) $definitions $named
+  (depth=99; files ${PARKED_FOLDER})
   true`;
 
 function readUnits(lines: readonly string[]): Record<string, UnitFacts> {
@@ -144,18 +146,33 @@ function readUnits(lines: readonly string[]): Record<string, UnitFacts> {
   return Object.fromEntries(units);
 }
 
+function listings(output: string): { entries: string[]; data: string }[] {
+  return [...output.matchAll(/^files (\S+) :(.*)/gm)].map(([, list = "", data = ""]) => ({
+    entries: readPathList(list),
+    data,
+  }));
+}
+
 export function readFiles(output: string): Record<string, HostFile> {
   const files: Record<string, HostFile> = {};
-  for (const [, list = "", data = ""] of output.matchAll(/((?:^(?:file|oversized) .*\n)+)contents :(.*)/gm)) {
+  for (const { entries, data } of listings(output)) {
     const contents = Buffer.from(data, "base64");
     let offset = 0;
-    for (const [, size, mode = "", owner = "", path = ""] of list.matchAll(/^file (\d+) (\d+) (\S+) (.*)/gm)) {
+    for (const entry of entries) {
+      const [, size, mode = "", owner = "", inode, path] = /^file (\d+) (\d+) (\S+) (\S+) (.*)/s.exec(entry) ?? [];
+      if (!path) continue;
       const content = contents.toString(BYTES, offset, (offset += Number(size)));
-      files[path] = { content, hash: hashOf(content), mode, owner };
+      files[path] = { content, hash: hashOf(content), mode, owner, inode };
     }
     if (offset !== contents.length) throw new RepairError("its files keep changing while they are read.");
   }
   return files;
+}
+
+function readOversized(output: string): string[] {
+  return unique(
+    listings(output).flatMap(({ entries }) => entries.flatMap((one) => /^oversized (.*)/s.exec(one)?.[1] ?? [])),
+  );
 }
 
 /** A file that is missing is a fact. One that cannot be read is not missing, unless it is only a user's own. */
@@ -185,7 +202,6 @@ export function readProbe(output: string, sentAt: number, folders: EtcdFolders):
   if (Number.isNaN(freeBytes)) throw new RepairError("it could not be read: df tells nothing of /var/lib.");
   const [hostname = "", architecture = "", machineId = ""] = words("machine");
   const files = readFiles(output);
-  const parked = Object.entries(files).filter(([path]) => path.startsWith(`${PARKED_FOLDER}/`));
   return {
     hostname: hostname.toLowerCase(),
     architecture,
@@ -211,12 +227,11 @@ export function readProbe(output: string, sentAt: number, folders: EtcdFolders):
         return [name, clock - Number(uptime) * 1000 + Number(ticks) * 10];
       }),
     ),
-    // A parked file is the real one: the run that finds it puts it back first.
-    files: { ...files, ...Object.fromEntries(parked.map(([path, file]) => [path.slice(PARKED_FOLDER.length), file])) },
-    oversized: unique(all("oversized")),
+    files: asUnparked(files),
+    oversized: readOversized(output),
     ...readEtcdFiles(all("data").at(-1) ?? "", folders),
     listeners: readListeners((records.get("LISTEN") ?? []).join("\n")),
-    leftovers: records.has("redirects") || parked.length > 0,
+    leftovers: records.has("redirects") || parkedPaths(files).length > 0,
     lastRun: words("run")[0] ?? "",
   };
 }

@@ -1,8 +1,12 @@
-import { present, unique } from "../../collections.ts";
+import { present, unique, uniqueBy } from "../../collections.ts";
 import { addressesIn, isHostAddress } from "../../formats/address.ts";
+import { startOf } from "../../formats/journal.ts";
+import type { Link } from "../../formats/ledger.ts";
 import { NETWORK_FORMATS } from "../../formats/network/index.ts";
+import type { Problem } from "../../problem.ts";
 import type { HostFacts, Service } from "../../survey/facts.ts";
 import { interpretHost } from "../../survey/host.ts";
+import { identityOf, namesOf } from "../../survey/links.ts";
 import { hasAddress } from "../../survey/network.ts";
 import type { PastRun } from "../../survey/runs.ts";
 import { listOf } from "../files/describe.ts";
@@ -11,11 +15,17 @@ import { ownerOf } from "../owner.ts";
 import { OWN_ADDRESS_FLAGS } from "../situation/evidence.ts";
 import type { Site, Situation } from "../situation/situation.ts";
 import { type FileEdit, step, type Step } from "../step.ts";
-import { originalsOn } from "./history.ts";
+import { chooseVersion, type Verdict } from "./copies.ts";
+import { type Version, versionsOn } from "./history.ts";
 
 /** One host's way back. */
 export interface Return extends Site {
   readonly edits: readonly FileEdit[];
+  /** The edits that are made by putting a link back. */
+  readonly links: Readonly<Record<string, Link>>;
+  /** Files that have no copy to go back to. */
+  readonly notes: readonly string[];
+  readonly refusals: readonly Problem[];
   readonly restart: readonly Service[];
   /** The host as it will be. */
   readonly restored: HostFacts;
@@ -31,23 +41,67 @@ function withoutNetwork(host: HostFacts, edits: readonly FileEdit[]): readonly F
   return inEffect ? edits.filter((edit) => !network.includes(edit)) : edits;
 }
 
+/** One verdict for each real file. What was saved under a second name may already have held a change. */
+function verdictsOn(host: HostFacts, repair: readonly PastRun[]): Verdict[] {
+  const since = startOf(repair[0]?.id ?? "") / 1000;
+  // A hard link whose other name is gone can only come back as a file.
+  const versions = versionsOn(repair, host.name).map((one) =>
+    one.link?.hard && !(one.link.to in host.files) ? { ...one, link: undefined } : one,
+  );
+  const wasLink = (path: string): boolean => versions.find((one) => one.path === path)?.link !== undefined;
+  const byFile = Map.groupBy(versions, ({ path }) => (wasLink(path) ? `link ${path}` : identityOf(host.files, path)));
+  return [...byFile.values()].flatMap((group): Verdict | Verdict[] => {
+    const [first] = group;
+    if (!first || first.from) return chooseVersion(host, group, since);
+    const names = uniqueBy(group, ({ path }) => path);
+    const older = names.find(({ from }) => from);
+    return older
+      ? { note: `${host.name}: ${first.path} stays, since ${older.path} leads to it.` }
+      : names.map((version) => ({ version }));
+  });
+}
+
+function differs({ files }: HostFacts, { path, from = "", link }: Version): boolean {
+  return files[path]?.hash !== files[from]?.hash || (link !== undefined && !(path in files));
+}
+
 export function returnOf({ distro, recorded }: Situation, { node, host }: Site, repair: readonly PastRun[]): Return {
-  const changed = [...originalsOn(repair, node.name)]
-    .filter(([path, from]) => host.files[path]?.hash !== host.files[from ?? ""]?.hash && (!from || from in host.files))
-    .map(([path, from]): FileEdit => (from ? { path, from, changes: [] } : { path, changes: [{ kind: "set-aside" }] }));
-  const edits = withoutNetwork(host, changed);
+  const verdicts = verdictsOn(host, repair);
+  const versions = present(verdicts.map(({ version }) => version)).filter((one) => differs(host, one));
+  const edits = withoutNetwork(
+    host,
+    versions.map(({ path, from }) => (from ? { path, from, changes: [] } : { path, changes: [{ kind: "set-aside" }] })),
+  );
+  const links = versions.flatMap(({ path, link }) =>
+    link && edits.some((edit) => edit.path === path) ? [[path, link] as const] : [],
+  );
+  const reached = edits.flatMap(({ path, from = "" }) =>
+    (from && !links.some(([link]) => link === path) ? namesOf(host.files, path) : [path]).map((name) => ({
+      name,
+      from,
+    })),
+  );
   const files = Object.entries({
     ...host.files,
-    ...Object.fromEntries(edits.map(({ path, from = "" }) => [path, host.files[from]])),
+    ...Object.fromEntries(reached.map(({ name, from }) => [name, host.files[from]])),
   }).flatMap(([path, file]) => (file ? [[path, file] as const] : []));
   const restored = interpretHost(node.name, { ...host, files: Object.fromEntries(files) });
   const readers = [host, restored]
     .flatMap((one) => placesOf(one, distro, recorded.cluster))
-    .flatMap(({ path, readers }) => (edits.some((edit) => edit.path === path) ? readers : []));
+    .flatMap(({ path, readers }) => (reached.some(({ name }) => name === path) ? readers : []));
   // A stacked etcd is slow to start while its API server runs.
   const stacked = readers.some(({ name, unit }) => name === "etcd" && !unit) ? [host.components["kube-apiserver"]] : [];
   const services = [...readers, ...present(stacked).map(serviceOf)];
-  return { node, host, edits, restored, restart: [...new Map(services.map((one) => [one.name, one])).values()] };
+  return {
+    node,
+    host,
+    edits,
+    links: Object.fromEntries(links),
+    notes: present(verdicts.map(({ note }) => note)),
+    refusals: present(verdicts.map(({ refusal }) => refusal)),
+    restored,
+    restart: [...new Map(services.map((one) => [one.name, one])).values()],
+  };
 }
 
 /** The addresses that a host's restored settings claim, and that it no longer has. */
@@ -60,14 +114,16 @@ export function lostAddresses({ restored }: Return): string[] {
   );
 }
 
-export function returnStep({ node, host, edits, restart }: Return, guardQuorum: boolean): Step {
+export function returnStep({ node, host, edits, links, restart }: Return, guardQuorum: boolean): Step {
   const details = edits.map(({ path, from }) => {
     const written = host.progress.files[path]?.after.hash;
     const edited = written && path in host.files && written !== host.files[path]?.hash;
+    if (path in links) return `${path} (a link to ${links[path]?.to})`;
     return `${path}${from ? "" : " (remove)"}${edited ? " (someone has changed it since)" : ""}`;
   });
   const restarts = restart.length > 0 ? `, then restart ${listOf(restart.map(({ name }) => name))}` : "";
-  const action = { kind: "edit", node: node.name, edits, restart, disable: [], guardQuorum } as const;
+  const files = edits.filter(({ path }) => !(path in links));
+  const action = { kind: "edit", node: node.name, edits: files, links, restart, disable: [], guardQuorum } as const;
   return step(
     action,
     ownerOf(node, "host"),

@@ -1,4 +1,4 @@
-import { RUNS_FOLDER } from "../../formats/ledger.ts";
+import { type Original, RUNS_FOLDER } from "../../formats/ledger.ts";
 import type { PastRun } from "../../survey/runs.ts";
 
 export function rolledBack(runs: readonly PastRun[]): string[] {
@@ -16,17 +16,23 @@ export function lastRepair(runs: readonly PastRun[]): PastRun[] {
   return upTo.slice(upTo.slice(0, -1).findLastIndex(({ story }) => story?.outcome === "finished") + 1);
 }
 
-/** By path, where a host's file lies as it was before the repair. One that the repair created has no such place. */
-export function originalsOn(repair: readonly PastRun[], name: string): Map<string, string | undefined> {
-  // What the oldest run found counts, so it comes last.
-  const entries = repair.toReversed().flatMap(({ id, hosts }): [string, string | undefined][] => {
-    const { saved = [], created = [] } = hosts[name] ?? {};
-    return [
-      ...saved.map((path): [string, string] => [path, `${RUNS_FOLDER}/${id}/files${path}`]),
-      ...created.map((path): [string, undefined] => [path, undefined]),
-    ];
+/** A file as one run found it. */
+export interface Version extends Original {
+  /** Where its copy lies. One that the run created has none. */
+  readonly from?: string;
+}
+
+/** What these runs found on a host, oldest first. */
+export function versionsOn(repair: readonly PastRun[], name: string): Version[] {
+  return repair.flatMap(({ id, hosts }) => {
+    const { saved = [], created = [], originals = [] } = hosts[name] ?? {};
+    const copyOf = (path: string): Version => ({
+      ...originals.find((one) => one.path === path),
+      path,
+      from: `${RUNS_FOLDER}/${id}/files${path}`,
+    });
+    return [...created.map((path) => ({ path })), ...saved.map(copyOf)];
   });
-  return new Map(entries);
 }
 
 export interface SavedObject {

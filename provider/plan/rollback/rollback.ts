@@ -11,6 +11,7 @@ import { listOf } from "../files/describe.ts";
 import { reachable, type Situation, understand } from "../situation/situation.ts";
 import { awaitApiStep } from "../stages/await-api.ts";
 import { backupSteps } from "../stages/etcd.ts";
+import { leftoverSteps } from "../stages/leftovers.ts";
 import { type Stage, step, type Step } from "../step.ts";
 import { lostAddresses, type Return, returnOf, returnStep } from "./files.ts";
 import { savedObjects } from "./history.ts";
@@ -99,10 +100,10 @@ export function planRollback(spec: Spec, facts: Facts, repair: readonly PastRun[
     Object.keys(hosts).filter((name) => hosts[name]?.data.some((one) => one.startsWith("etcd-set-aside"))),
   );
   const kept = unique([...turned, ...refounded]);
-  const returns = reachable(situation)
+  const all = reachable(situation)
     .filter(({ node }) => !kept.includes(node.name))
-    .map((site) => returnOf(situation, site, repair))
-    .filter(({ edits }) => edits.length > 0);
+    .map((site) => returnOf(situation, site, repair));
+  const returns = all.filter(({ edits }) => edits.length > 0);
   const stranded = returns.filter((one) => lostAddresses(one).length > 0);
   const works = situation.course.quorum;
   const objects = !works && stranded.length > 0 ? [] : objectsStep(situation, repair, kept);
@@ -119,11 +120,13 @@ export function planRollback(spec: Spec, facts: Facts, repair: readonly PastRun[
     withRole(spec, "control-plane").every(({ name }) => kept.includes(name)) &&
     moves.some(({ left }) => left.some(({ role }) => role !== "worker"));
   return {
-    stages: (changes.length > 0 ? [backupSteps(situation), [record], ...changes] : []).filter(
-      (stage) => stage.length > 0,
-    ),
+    stages: [
+      leftoverSteps(situation),
+      ...(changes.length > 0 ? [backupSteps(situation), [record], ...changes] : []),
+    ].filter((stage) => stage.length > 0),
     irreversible: [
       ...dataNotes(repair),
+      ...all.flatMap(({ notes }) => notes),
       ...kept.map(
         (name) =>
           `${name} joined, left or got new etcd data, so its files stay. Change its roles in the stack, and run \`pulumi up\`.`,
@@ -137,6 +140,7 @@ export function planRollback(spec: Spec, facts: Facts, repair: readonly PastRun[
     ],
     refusals: [
       ...ruledOut,
+      ...all.flatMap(({ refusals }) => refusals),
       ...(works && ruledOut.length === 0 ? stranded : []).map((one) => ({
         node: one.node.name,
         found: `it works now, and would stop: its old files need ${listOf(lostAddresses(one))}, which it no longer has.`,

@@ -3,7 +3,8 @@ import type { Readdressing } from "../../formats/network/format.ts";
 import { readdress, settingsOf } from "../../formats/network/index.ts";
 import type { StepOf } from "../../plan/step.ts";
 import type { Run } from "../../run/context.ts";
-import { changeHost, type Write } from "../../run/write.ts";
+import { DEFINE_REPLACE } from "../../run/replace.ts";
+import { changeHost, replaceFile, type Write } from "../../run/write.ts";
 import { detach, reloadManagers, undoDetach } from "./attachment.ts";
 import { underTimer } from "./undo-timer.ts";
 import { RESTORE_HELD } from "./vips.ts";
@@ -12,7 +13,7 @@ import { RESTORE_HELD } from "./vips.ts";
 async function newSettings(run: Run, node: string, change: Readdressing): Promise<Write[]> {
   const paths = Object.keys(run.facts.network?.hosts[node]?.files ?? {});
   const { files } = await run.fleet.read(node, { files: paths });
-  const contents = Object.fromEntries(paths.map((path) => [path, files[path]?.content ?? ""]));
+  const contents = Object.fromEntries(paths.flatMap((path) => (files[path] ? [[path, files[path].content]] : [])));
   return Object.entries(readdress(contents, change)).map(([path, content]) => ({ path, content }));
 }
 
@@ -31,11 +32,8 @@ export async function dropAddress(run: Run, { node, change }: StepOf<"drop-addre
         destination !== "default" && gateway === from.gateway && device === from.device,
     )
     .map(({ destination }) => destination);
-  const restore = writes.map(({ path }) => {
-    const backup = `${run.folder}/files${path}`;
-    return sh`[ ! -e ${backup} ] || cat ${backup} >${path}`;
-  });
-  const undo = sh`${[...restore, reloadManagers({ from: to, to: from }, netplan), undoDetach(change), RESTORE_HELD]}`;
+  const restore = writes.map(({ path }) => replaceFile(path, run.fleet.host(node).files[path]?.content ?? ""));
+  const undo = sh`${[DEFINE_REPLACE, ...restore, reloadManagers({ from: to, to: from }, netplan), undoDetach(change), RESTORE_HELD]}`;
   const also = sh`(umask 022; ${[detach(change, destinations), reloadManagers(change, netplan), RESTORE_HELD]}) 8>&-`;
   const fresh = await underTimer(run, node, undo, () => changeHost(run, node, { writes, restart: [], also }));
   fresh.close();

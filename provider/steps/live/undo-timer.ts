@@ -19,7 +19,7 @@ function arm(undo: Script): Script {
   const { source } = sh`${[CHANGE_LOCK, sh`export LC_ALL=C; umask 022`, undo]}`;
   return sh`
     ${STOP_TIMER}; systemctl reset-failed ${`${UNIT}.service`} 2>/dev/null || true
-    umask 077; ${printBytes(Buffer.from(source).toString(BYTES))} >${UNDO_FILE}
+    umask 077; ${printBytes(Buffer.from(source).toString(BYTES))} >${UNDO_FILE} || { rm -f ${UNDO_FILE}; exit 1; }
     systemd-run -q --unit ${UNIT} --on-active ${SECONDS} --timer-property AccuracySec=100ms \
       /bin/sh -c ${FIRE.source} || { rm ${UNDO_FILE}; exit 1; }`;
 }

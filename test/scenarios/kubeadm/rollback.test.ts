@@ -22,11 +22,21 @@ scenario(
       await lab.powerOnAll(old);
       operator.declareAll();
     };
+    const m1 = lab.host("m1");
+    await m1.run(`mkdir -p /root/.kube /home/ops/.kube
+      ln -sf /etc/kubernetes/admin.conf /root/.kube/config; ln /etc/kubernetes/admin.conf /home/ops/.kube/config`);
+    const expectLinked = async () =>
+      expect(
+        await m1.run(
+          `cd /etc/kubernetes; [ -L /root/.kube/config ] && [ admin.conf -ef /home/ops/.kube/config ] && cat admin.conf`,
+        ),
+      ).toContain(`server: https://${m1.address}:6443`);
     await manage(operator, lab.hosts);
     const [files, objects] = [await settings(), await stored()];
     const old = await moveEveryHost(lab);
     operator.declareAll();
     await operator.up();
+    await expectLinked();
     const later = await writeData(lab);
     await expectUntouched(lab.hosts, async () => {
       expectFailure(await operator.try.kubemend("rollback", "--yes"), `m1: it works now, and would stop`, old.m1);
@@ -45,6 +55,7 @@ scenario(
     expect((await fingerprint(lab.host("m1"))).files).toEqual(before.files);
     await operator.kubemend("rollback", "--yes");
     expect(await settings()).toEqual(files);
+    await expectLinked();
     expect(await stored()).toEqual(objects);
     await expectWorking(lab, later);
     expectSaid(await operator.kubemend("backups"), /finished, rolled back .* m1:etcd-copy/, "rollback, finished");

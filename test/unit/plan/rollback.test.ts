@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { uniqueBy } from "../../../provider/collections.ts";
 import { readJournal, stampOf } from "../../../provider/formats/journal.ts";
-import { lastRepair, originalsOn } from "../../../provider/plan/rollback/history.ts";
+import { lastRepair, versionsOn } from "../../../provider/plan/rollback/history.ts";
 import { planRollback } from "../../../provider/plan/rollback/rollback.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
@@ -34,7 +35,8 @@ test("a file goes back to how the oldest run found it", () => {
     run("1", "failed", { saved: ["/a"], created: ["/b"] }),
     run("2", "finished", { saved: ["/a", "/b"] }),
   ];
-  expect(Object.fromEntries(originalsOn(repair, "m"))).toEqual({
+  const oldest = uniqueBy(versionsOn(repair, "m"), ({ path }) => path);
+  expect(Object.fromEntries(oldest.map(({ path, from }) => [path, from]))).toEqual({
     "/a": "/var/lib/kubemend/runs/1/files/a",
     "/b": undefined,
   });

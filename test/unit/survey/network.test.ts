@@ -4,14 +4,16 @@ import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { readHostNetwork } from "../../../provider/survey/network.ts";
 
 test("only the files of the managers that are in use count, and only routes with a gateway", () => {
+  const paths = [
+    "/etc/network/interfaces",
+    "/etc/sysconfig/network-scripts/ifcfg-ens33",
+    "/etc/systemd/network/lan.network",
+  ];
   const network = readHostNetwork(`uses ifcfg
 route default via 10.0.1.1 dev ens33 proto static metric 100
 route 10.0.1.0/24 dev ens33 proto kernel scope link src 10.0.1.2
 route default via fe80::1 dev ens33 metric 1024
-file 1 644 root:root /etc/network/interfaces
-file 1 644 root:root /etc/sysconfig/network-scripts/ifcfg-ens33
-file 1 644 root:root /etc/systemd/network/lan.network
-contents :${btoa("abc")}
+files ${btoa(paths.map((path, index) => `file 1 644 root:root 1:${index} ${path}\0`).join(""))} :${btoa("abc")}
 `);
   expect(network.files).toEqual({
     "/etc/sysconfig/network-scripts/ifcfg-ens33": "b",

@@ -1,11 +1,9 @@
 import { spawn } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
-import { parse } from "yaml";
 import { outcomeOf } from "../clients/process.ts";
 import { describeRefusals, RepairError } from "../problem.ts";
 import { type Declaration, parseDeclaration, settingsFromConfig } from "../spec/parse.ts";
 import { findProject } from "../spec/project.ts";
+import { checkStackFile } from "../spec/stack-file.ts";
 
 async function pulumi(project: string, args: string[], input?: string): Promise<string> {
   // Without input, standard input stays the terminal's, where Pulumi may ask for the stack's passphrase.
@@ -48,16 +46,9 @@ export function exportState(project: string, stack: string | undefined): Promise
   return pulumi(project, ["stack", "export", ...naming(stack)]);
 }
 
-export function stackFilePath(project: string, stack: string): string {
-  const { stackConfigDir = "" } = parse(readFileSync(join(project, "Pulumi.yaml"), "utf8")) as {
-    stackConfigDir?: string;
-  };
-  const stem = join(project, stackConfigDir, `Pulumi.${stack.split("/").at(-1)}`);
-  return existsSync(`${stem}.yml`) ? `${stem}.yml` : `${stem}.yaml`;
-}
-
 /** The `kubemend:` settings as the program would get them, secrets included. */
 export async function readSettings(project: string, stack: string | undefined): Promise<Record<string, unknown>> {
+  checkStackFile(project, stack ?? (await selectedStack(project)));
   const output = await pulumi(project, ["config", "--json", "--show-secrets", ...naming(stack)]);
   const config = JSON.parse(output) as Record<string, { value?: string }>;
   return settingsFromConfig(Object.fromEntries(Object.entries(config).map(([key, { value = "" }]) => [key, value])));

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { isHostAddress, joinHostPort, parseAddress, splitHostPort } from "../formats/address.ts";
+import { isLabelKey, isLabelValue } from "../formats/label.ts";
 import { formatTaint, parseTaint } from "../formats/taint.ts";
 import { ROLES } from "./spec.ts";
 import { suggest } from "./suggest.ts";
@@ -38,8 +39,20 @@ const hostKey = parsed(
 
 const taint = parsed((text) => {
   const value = parseTaint(text);
-  return value && formatTaint(value);
+  return value && isLabelKey(value.key) && isLabelValue(value.value ?? "") ? formatTaint(value) : undefined;
 }, "a taint, such as dedicated=db:NoSchedule");
+
+const LABEL_RULE = "up to 63 letters, digits, dots, dashes and underscores, with a letter or digit at each end";
+
+const labels = z
+  .record(z.string(), z.string({ error: "must be quoted, since Pulumi turns 1.10 into 1.1" }))
+  .superRefine((declared, context) => {
+    for (const [key, value] of Object.entries(declared)) {
+      const refuse = (message: string): void => context.addIssue({ code: "custom", path: [key], message });
+      if (!isLabelKey(key)) refuse(`a label's key must be ${LABEL_RULE}, after a prefix such as example.com/ if any`);
+      if (!isLabelValue(value)) refuse(`"${value}" is no label's value, which must be ${LABEL_RULE}`);
+    }
+  });
 
 const word = (what: string): z.ZodType<string> =>
   parsed((text) => (/^\w[\w.@:\\$-]*$/.test(text) ? text : undefined), what);
@@ -138,7 +151,7 @@ export const nodeFields = {
   hostKey: hostKey.optional(),
   ssh: z.unknown().optional(),
   network: z.unknown().optional(),
-  labels: z.record(z.string(), z.string({ error: "must be quoted, since Pulumi turns 1.10 into 1.1" })).optional(),
+  labels: labels.optional(),
   taints: z.array(taint).optional(),
   ignoreDisruptionBudgets: flag.optional(),
   caKeyPaths: z.array(z.string().startsWith("/")).optional(),

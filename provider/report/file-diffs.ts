@@ -1,51 +1,86 @@
-import { structuredPatch } from "diff";
+import { diffArrays } from "diff";
 import { unique } from "../collections.ts";
-import { fromUtf8 } from "../formats/text.ts";
+import { addressesIn, mapAddresses } from "../formats/address.ts";
 import type { Draft } from "./drafts.ts";
-import { fenced, paragraphs, plain } from "./markdown.ts";
-import { maskFile } from "./mask.ts";
+import { bullets, fenced, paragraphs, plain } from "./markdown.ts";
 
-const CONTEXT_LINES = 2;
-
-function unified(before: string, after: string): string[] {
-  const { hunks } = structuredPatch("", "", before, after, "", "", { context: CONTEXT_LINES });
-  return hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
-    `@@ -${oldLines > 0 ? oldStart : oldStart - 1},${oldLines} +${newStart},${newLines} @@`,
-    ...lines,
-  ]);
+/** All that a report may know of a line. Anything else in a file could be a secret. */
+interface Line {
+  readonly number: number;
+  readonly addresses: readonly string[];
+  /** The text without its addresses. It is compared, and never shown. */
+  readonly rest: string;
 }
 
-/** Both sides are masked whole and then compared, since a few lines do not show what is a secret. */
-function textDiff({ path, before = "", after = "" }: Draft): string[] {
-  const shown = (content: string): string => maskFile(path, fromUtf8(content).replaceAll("\r\n", "\n"));
-  return unified(shown(before), shown(after));
+function linesIn(content: string): Line[] {
+  return (content.match(/[^\n]*\n|[^\n]+/g) ?? []).map((text, index) => {
+    const addresses = addressesIn(text);
+    const rest = mapAddresses(text, Object.fromEntries(addresses.map((address) => [address, "\0"])));
+    return { number: index + 1, addresses, rest: rest.replace(/\r?\n$/, "") };
+  });
+}
+
+function compare(before: Line, after: Line): string[] {
+  const [old, next] = [before.addresses, after.addresses];
+  const changes =
+    old.length === next.length
+      ? old.flatMap((address, index) => (address === next[index] ? [] : `${address} => ${next[index]}`))
+      : [
+          ...old.filter((address) => !next.includes(address)).map((address) => `drop ${address}`),
+          ...next.filter((address) => !old.includes(address)).map((address) => `add ${address}`),
+        ];
+  if (changes.length === 0 && before.rest === after.rest) return [];
+  return [`line ${before.number}: ${unique(changes).join(", ") || "changed"}`];
+}
+
+const whole = ({ number, addresses }: Line, place: string, what: string): string =>
+  `${place} ${number}: ${what}${addresses.length > 0 ? `, with ${unique(addresses).join(", ")}` : ""}`;
+
+/** Which lines change, and which addresses in them. */
+function changedLines(before: string, after: string): string[] {
+  const [old, next] = [linesIn(before), linesIn(after)];
+  const parts = diffArrays(
+    old.map(({ rest }) => rest),
+    next.map(({ rest }) => rest),
+  );
+  let [from, to] = [0, 0];
+  return parts.flatMap(({ added, removed, count }, index) => {
+    if (added && parts[index - 1]?.removed) return [];
+    const gained = removed ? (parts[index + 1]?.added ? (parts[index + 1]?.count ?? 0) : 0) : count;
+    const [left, right] = [old.slice(from, (from += added ? 0 : count)), next.slice(to, (to += gained))];
+    if (left.length === right.length) return left.flatMap((line, at) => compare(line, right[at] ?? line));
+    return [
+      ...left.map((line) => whole(line, "line", "removed")),
+      ...right.map((line) => whole(line, "new line", "added")),
+    ];
+  });
 }
 
 function namesDiff({ before, after }: NonNullable<Draft["signed"]>): string[] {
-  const mark = (name: string): string => (before.includes(name) ? (after.includes(name) ? " " : "-") : "+");
-  const lines = unique([...before, ...after]).map((name) => mark(name) + name.replaceAll("\n", " "));
-  return lines.some((line) => !line.startsWith(" ")) ? lines : [];
+  const only = (names: readonly string[], others: readonly string[], mark: string): string[] =>
+    unique(names.filter((name) => !others.includes(name))).map((name) => mark + name.replaceAll("\n", " "));
+  return [...only(before, after, "-"), ...only(after, before, "+")];
 }
 
 function describeFile(draft: Draft): string {
   const { path, before, after, source, signed, newKey } = draft;
-  // A file that is copied as it is may be a secret from end to end, with nothing in it that says so.
-  const isEdited = after !== undefined && after !== (source ? (source.content ?? "") : before);
-  const isBinary = after?.includes("\0");
-  const text = isEdited && !isBinary ? textDiff(draft) : [];
+  const original = (source ? source.content : before) ?? "";
+  const lines = after === undefined || after.includes("\0") ? [] : changedLines(original, after);
   const names = signed ? namesDiff(signed) : [];
   const notes = [
     after === undefined && "Set aside.",
-    source && `Copied from ${source.label}${isEdited ? ", and changed" : ""}.`,
+    source && `Copied from ${source.label}${lines.length > 0 ? ", and changed" : ""}.`,
     newKey && "It gets a new key.",
-    isEdited && text.length === 0 && "What changes in it is masked or binary.",
-    signed && `Its certificate is signed again, for ${names.length > 0 ? "these" : "the same"} names.`,
+    signed && `Its certificate is signed again, ${names.length > 0 ? "with these changes" : "for the same names"}.`,
   ];
-  const diffs = [names, text].map((lines) => (lines.length > 0 ? fenced("diff", lines.join("\n")) : ""));
-  return paragraphs(`**${plain(path)}** ${plain(notes.filter(Boolean).join(" "))}`.trim(), ...diffs);
+  return paragraphs(
+    `**${plain(path)}** ${plain(notes.filter(Boolean).join(" "))}`.trim(),
+    names.length > 0 ? fenced("diff", names.join("\n")) : "",
+    bullets(lines),
+  );
 }
 
-/** Each host's files, with their secrets masked. */
+/** Each host's files, by line numbers and addresses alone. */
 export function describeFiles(drafts: readonly Draft[]): string {
   const hosts = [...Map.groupBy(drafts, ({ node }) => node)];
   return paragraphs(

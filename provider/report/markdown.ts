@@ -1,9 +1,8 @@
-import { maskSentence } from "./mask.ts";
 import { printable } from "./printable.ts";
 
 /** One line that shows as it is written, in a paragraph, a heading, a list or a table. */
 export function plain(text: string): string {
-  return printable(maskSentence(text).replace(/\s+/g, " ").trim())
+  return printable(text.replace(/\s+/g, " ").trim())
     .replace(/[\\`*_[\]<|&~#$]|^[-+=>]/g, "\\$&")
     .replace(/^(\d+)([.)])(?= |$)/, "$1\\$2");
 }

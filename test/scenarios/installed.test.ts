@@ -52,7 +52,7 @@ async function expectBrokenStatus(operator: Operator) {
   expect(findings).toContain("Moved: m1 198.18.3.1 => 198.18.3.7.");
 }
 
-/** Returns the lines that the report says a file of m1 gains. */
+/** Returns, by line number, the new addresses that the report promises for a file of m1. */
 async function expectReport(lab: Lab, operator: Operator, path: string) {
   await operator.kubemend("report", "--output", "ticket.md");
   const output = (await operator.run(["cat", "ticket.md"])).output;
@@ -61,15 +61,15 @@ async function expectReport(lab: Lab, operator: Operator, path: string) {
     "# kubemend plan for lab",
     /```mermaid[^]*m1<br\/>198\.18\.3\.1<[^]*m1<br\/>198\.18\.3\.7</,
     /The API is down now, and until step \d+ is done/,
-    /^-.*server: https:\/\/198\.18\.3\.1:6443\n\+.*server: https:\/\/198\.18\.3\.7:6443$/m,
+    /admin\.conf\*\*\n\n- line \d+: 198\.18\.3\.1 => 198\.18\.3\.7$/m,
     /apiserver\.crt\*\* Its certificate is signed again[^*]*\n-198\.18\.3\.1\n[^*]*\+198\.18\.3\.7\n/,
   );
   const embedded = (await lab.host("m1").readFile("/etc/kubernetes/admin.conf")).match(/(?<=-data: ).{40}/g)!;
   for (const secret of [...embedded, "-----BEGIN"]) expect(output).not.toContain(secret);
-  return output
-    .split(`**${path}**`)[1]
-    .split("\n**")[0]
-    .match(/(?<=^\+).*/gm)!;
+  const section = output.split(`**${path}**`)[1].split("\n**")[0];
+  return [...section.matchAll(/^- line (\d+): \S+ => ([\d.]+)/gm)].map(
+    ([, line, address]) => [Number(line), address] as const,
+  );
 }
 
 scenario(
@@ -82,7 +82,9 @@ scenario(
     await expectBrokenStatus(first);
     const promised = await expectReport(lab, first, manifest);
     await first.up();
-    expect((await lab.host("m1").readFile(manifest)).split("\n")).toEqual(expect.arrayContaining(promised));
+    const lines = (await lab.host("m1").readFile(manifest)).split("\n");
+    expect(promised).not.toEqual([]);
+    for (const [line, address] of promised) expect(lines[line - 1]).toContain(address);
 
     await lab.host("w1").reboot("198.18.3.27");
     const second = await startProject(lab, log, FROM_GIT);

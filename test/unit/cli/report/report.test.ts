@@ -15,25 +15,22 @@ const downtimeOf = (...args) => sectionOf(reportOf(...args), "## Expected downti
 const numberOf = (plan, test) => plan.stages.findIndex((stage) => stage.some(test)) + 1;
 
 describe("files", () => {
-  test("a move shows each changed line, and a certificate's names", () => {
+  test("a move shows each changed address with its line, and a certificate's names", () => {
     const report = reportOf(new Cluster().move({ master2: "10.0.2.2" }));
-    expect(fileOf(report, "lb", HAPROXY)).toContain(
-      "-  server master2 10.0.1.2:6443 check\n+  server master2 10.0.2.2:6443",
-    );
+    expect(fileOf(report, "lb", HAPROXY).trim()).toBe("- line 4: 10.0.1.2 => 10.0.2.2");
     expect(fileOf(report, "master2", `${K}/pki/apiserver.crt`)).toMatch(/\n-10\.0\.1\.2\n[^]*\+10\.0\.2\.2\n/);
     expect(report).toMatch(/^\| master2 \| 10\.0\.1\.2; .*etcd is down \| 10\.0\.2\.2; .*moves \|$/m);
   });
 
-  test("a blank host's new files show whole, and no key of the cluster is anywhere", () => {
+  test("a blank host's new files show how they differ from the sibling's, and no key of the cluster is anywhere", () => {
     const cluster = new Cluster().wipe("master2");
     const manifest = cluster
       .read("master1", API_MANIFEST)
       .replace("- kube-apiserver\n", "$&    - --oidc-secret=hunter\n");
     const report = reportOf(cluster.write("master1", { [API_MANIFEST]: manifest }));
     expect(fileOf(report, "master2", API_MANIFEST)).toMatch(
-      /\+kind: Pod[^]*--oidc-secret=\*{8}[^]*address=10\.0\.1\.2/,
+      /from master1, and changed[^]*: 10\.0\.1\.1 => 10\.0\.1\.2/,
     );
-    expect(fileOf(report, "master2", `${K}/manifests/etcd.yaml`)).toContain("--initial-cluster-state=existing");
     expect(fileOf(report, "master2", `${K}/pki/sa.key`).trim()).toBe("Copied from master1.");
     const encoded = Object.values(cluster.machines.master1.files)
       .join()
@@ -43,9 +40,9 @@ describe("files", () => {
 
   test("a live move shows the network's files, and the balancer as it ends up", () => {
     const report = reportOf(new MovingCluster().declareAll(), NETWORK);
-    expect(fileOf(report, "worker1", NETPLAN)).toContain("+      addresses: [10.0.2.21/24]");
-    expect(fileOf(report, "lb", HAPROXY).match(/^\+.*/gm)).toEqual(
-      [1, 2, 3].map((n) => `+  server master${n} 10.0.2.${n}:6443 check`),
+    expect(fileOf(report, "worker1", NETPLAN)).toContain("10.0.1.21 => 10.0.2.21");
+    expect(fileOf(report, "lb", HAPROXY).match(/^- .*/gm)).toEqual(
+      [1, 2, 3].map((n) => `- line ${n + 2}: 10.0.1.${n} => 10.0.2.${n}`),
     );
     expect(report).toContain("| (the endpoint) | 10.0.1.100:6443 | 10.0.2.100:6443 |");
   });
@@ -56,12 +53,36 @@ describe("files", () => {
     const files = [{ path, aliases: [path], content: "db=pg://me:hunter@10.0.1.21/a\n", hash: "" }];
     const sweep = { hosts: { lb: { files, binary: 0, large: 0 } } };
     const report = reportOf(cluster, { rewrite: [`lb:${path}`] }, { sweep });
-    expect(fileOf(report, "lb", path)).toContain("-db=pg://********@10.0.1.21/a\n+db=pg://********@10.0.2.21/a");
+    expect(fileOf(report, "lb", path).trim()).toBe("- line 1: 10.0.1.21 => 10.0.2.21");
+    expect(report).not.toContain("hunter");
+  });
+
+  test.each([
+    "tcp-check send AUTH\\ hunter\\r\\n",
+    "alias db='mysql -uroot -phunter -h db'",
+    "define('DB_PASSWORD', 'hunter');",
+    '<property name="password" value="hunter"/>',
+    "ETCDCTL_USER=root:hunter",
+    "sentinel auth-pass mymaster hunter",
+    "hunter",
+  ])("%j shows neither beside a changed line nor on one", (secret) => {
+    const cluster = new Cluster().move({ master2: "10.0.2.2" });
+    const text = `${secret}\n10.0.1.2 10.9.9.9 ${secret}\n${secret}\n`;
+    const report = reportOf(cluster.write("lb", { [HAPROXY]: text + cluster.read("lb", HAPROXY) }));
+    expect(fileOf(report, "lb", HAPROXY).match(/^- .*/gm)).toEqual(
+      [2, 7].map((n) => `- line ${n}: 10.0.1.2 => 10.0.2.2`),
+    );
+    expect(report).not.toMatch(/hunter|10\.9\.9\.9/);
+  });
+
+  test("a line that goes shows as its number and address", () => {
+    const report = reportOf(new Cluster().declare("master2", { state: "absent" }));
+    expect(fileOf(report, "lb", HAPROXY).trim()).toBe("- line 4: removed, with 10.0.1.2");
   });
 
   test("RKE2's new settings show without the token", () => {
     const report = reportOf(new Rke2Cluster().wipe("s2"));
-    expect(report).toContain('+node-ip: "10.0.1.2"\n+token: ********');
+    expect(sectionOf(report, "### s2")).toMatch(/new line \d+: added, with 10\.0\.1\.2\n/);
     expect(report).toContain("tested against a stand-in");
     for (const secret of [TOKEN, "secret-of-"]) expect(report).not.toContain(secret);
   });
@@ -70,7 +91,7 @@ describe("files", () => {
     const cluster = new OkdCluster().add("w2", "10.0.1.22");
     cluster.inventory = cluster.inventory.replace(" # rack 1", " ansible_ssh_pass=hunter");
     const report = reportOf(cluster, { inventory: { host: "m1.example.com", file: "/etc/ansible/hosts" } });
-    expect(fileOf(report, "m1.example.com", "/etc/ansible/hosts")).toMatch(/ssh_pass=\*{8}\n\+w2\.example\.com/);
+    expect(fileOf(report, "m1.example.com", "/etc/ansible/hosts")).toMatch(/new line \d+: added/);
     expect(report).not.toContain("hunter");
     expect(sectionOf(report, "## Expected downtime")).toContain("runs the installer");
   });
@@ -130,10 +151,10 @@ test("text stays text", () => {
   expect(drawChange(shape, shape)).toContain('before_0["#34;#93;#96;#60;b#62;#124;#35;#59;"]');
 });
 
-test("control characters in a host's file are spelt out", () => {
+test("control characters in a file's name are spelt out", () => {
   const cluster = new Cluster().move({ worker1: "10.0.2.21" });
-  const report = reportOf(cluster.write("lb", { "/etc/hosts": "10.0.1.21 worker1 # \x1b[2J\xc2\x9b\x07\n" }));
-  expect(report).toContain("+10.0.2.21 worker1 # \\u001b[2J\\u009b\\u0007");
+  const report = reportOf(cluster.write("lb", { "/etc/haproxy/\x1b[2J\x9b\x07.cfg": "10.0.1.21\n" }));
+  expect(report).toContain("/etc/haproxy/\\\\u001b\\[2J\\\\u009b\\\\u0007.cfg");
 });
 
 test("the picture of a large cluster folds the workers to which nothing happens", () => {

@@ -119,7 +119,7 @@ export type Action =
       readonly asMaster?: NodeMarks;
       readonly annotations: Readonly<Record<string, string>>;
     }
-  | { readonly kind: "drain"; readonly node: string; readonly reachable: boolean; readonly stays: boolean }
+  | { readonly kind: "drain"; readonly node: string; readonly reachable: boolean; readonly cordon: readonly string[] }
   | { readonly kind: "delete-node"; readonly node: string }
   | { readonly kind: "prove"; readonly changed: boolean };
 

@@ -1,9 +1,21 @@
 import { ApiError, type KubeClient, nodePath } from "../clients/kubernetes.ts";
+import { unacceptedLoss } from "../plan/pod-loss.ts";
 import type { StepOf } from "../plan/step.ts";
+import { describeProblem } from "../problem.ts";
 import { withApi } from "../run/cluster.ts";
 import type { Run } from "../run/context.ts";
-import { ensure } from "../run/wait.ts";
-import { exhaustedBudgets, isEvictable, type NodeObject, type Pod, policyVersion, toNodeFacts } from "../survey/api.ts";
+import { ensure, Hopeless } from "../run/wait.ts";
+import {
+  atRisk,
+  exhaustedBudgets,
+  isEvictable,
+  type NodeObject,
+  type Pod,
+  podsOn,
+  policyVersion,
+  toNodeFacts,
+} from "../survey/api.ts";
+import type { PodAtRisk } from "../survey/facts.ts";
 
 const TOO_MANY_REQUESTS = 429;
 
@@ -26,19 +38,33 @@ async function evict(
   return false;
 }
 
-export async function drain(run: Run, { node, reachable, stays }: StepOf<"drain">): Promise<void> {
+function assertAccepted(run: Run, pods: readonly PodAtRisk[]): void {
+  const [problem] = unacceptedLoss(run.spec, pods);
+  if (problem) throw new Hopeless(describeProblem(problem));
+}
+
+export async function drain(run: Run, { node, reachable, cordon }: StepOf<"drain">): Promise<void> {
   const override = run.spec.nodes.some(({ name, ignoreDisruptionBudgets }) => name === node && ignoreDisruptionBudgets);
   // Pods that tolerate a master's taint may come back, so only those that were there at the start count.
   let original: (string | undefined)[] | undefined;
   await withApi(run, { for: `the pods of ${node} to leave`, seconds: 600 }, async (api) => {
     const object = await api.get<NodeObject>(nodePath(node));
     if (!object) return;
-    if (!stays && !original) await api.call("PATCH", nodePath(node), { body: { spec: { unschedulable: true } } });
-    const present = (await api.list<Pod>("/api/v1/pods", { fieldSelector: `spec.nodeName=${node}` })).filter(
-      isEvictable,
-    );
+    const evictable = async (): Promise<Pod[]> => (await podsOn(api, node)).filter(isEvictable);
+    if (!original) {
+      // Asked before the cordon, so that a refusal changes nothing, and again below for a pod that came in between.
+      assertAccepted(run, atRisk(await evictable()));
+      for (const name of cordon)
+        if (await api.get(nodePath(name)))
+          await api.call("PATCH", nodePath(name), { body: { spec: { unschedulable: true } } });
+    }
+    const present = await evictable();
     original ??= present.map(({ metadata }) => metadata.uid);
     const pods = present.filter(({ metadata }) => original?.includes(metadata.uid));
+    // A pod that came later is not evicted, but goes with its Node.
+    const isDoomed = ({ uid, unmanaged }: PodAtRisk): boolean =>
+      original?.includes(uid) || (unmanaged && cordon.includes(node));
+    assertAccepted(run, atRisk(present).filter(isDoomed));
     const version = await api.version();
     const fresh = pods.filter(({ metadata }) => !metadata.deletionTimestamp);
     if ((await Promise.all(fresh.map((pod) => evict(api, pod, version, override)))).includes(true)) {

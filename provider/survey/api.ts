@@ -2,9 +2,11 @@ import { type ConfigMap, configMapPath, type KubeClient, type KubeObject } from 
 import { present, unique } from "../collections.ts";
 import type { Distro } from "../distros/distro.ts";
 import { parseAddress } from "../formats/address.ts";
+import type { Ledger } from "../formats/ledger.ts";
 import { formatTaint, type Taint } from "../formats/taint.ts";
 import { atLeast } from "../formats/version.ts";
-import { type ApiFacts, CONTROLLERS, type LeaderFacts, type NodeFacts } from "./facts.ts";
+import { runsKubelet, type Spec } from "../spec/spec.ts";
+import { type ApiFacts, CONTROLLERS, type LeaderFacts, type NodeFacts, type PodAtRisk } from "./facts.ts";
 
 export interface NodeObject extends KubeObject {
   spec?: { taints?: Taint[]; unschedulable?: boolean };
@@ -19,7 +21,7 @@ export interface Lease extends KubeObject {
 }
 
 export interface Pod extends KubeObject {
-  spec?: { nodeName?: string };
+  spec?: { nodeName?: string; volumes?: { name: string; emptyDir?: object; ephemeral?: object }[] };
   status?: { phase?: string };
 }
 
@@ -46,6 +48,24 @@ export function isEvictable({ metadata, status }: Pod): boolean {
   const bound = metadata.ownerReferences?.some(({ kind }) => kind === "DaemonSet" || kind === "Node");
   const finished = ["Succeeded", "Failed"].includes(status?.phase ?? "");
   return !bound && !finished && !metadata.annotations?.["kubernetes.io/config.mirror"];
+}
+
+/** The pods that no controller makes again, and those whose volumes go with them. */
+export function atRisk(pods: readonly Pod[]): PodAtRisk[] {
+  return pods
+    .filter((pod) => isEvictable(pod) && !pod.metadata.deletionTimestamp)
+    .map(({ metadata: { namespace, name, uid = "", ownerReferences = [] }, spec }) => ({
+      node: spec?.nodeName ?? "",
+      name: `${namespace}/${name}`,
+      uid,
+      unmanaged: !ownerReferences.some(({ controller }) => controller),
+      volumes: (spec?.volumes ?? []).filter((one) => one.emptyDir ?? one.ephemeral).map((one) => one.name),
+    }))
+    .filter(({ unmanaged, volumes }) => unmanaged || volumes.length > 0);
+}
+
+export function podsOn(api: KubeClient, node: string): Promise<Pod[]> {
+  return api.list<Pod>("/api/v1/pods", { fieldSelector: `spec.nodeName=${node}` });
 }
 
 export function toNodeFacts({ metadata, spec, status }: NodeObject): NodeFacts {
@@ -98,6 +118,20 @@ export async function exhaustedBudgets(api: KubeClient, version: string): Promis
       return { name: `${namespace}/${name}`, nodes: unique(present(running.map((pod) => pod.spec?.nodeName))) };
     }),
   );
+}
+
+/** Of the registered nodes that may stop working, as far as the stack and the ledger tell. */
+export async function surveyPodsAtRisk(
+  api: KubeClient,
+  registered: readonly NodeFacts[],
+  spec: Spec,
+  ledger?: Ledger,
+): Promise<PodAtRisk[]> {
+  const wasWorker = (name: string): boolean => ledger?.nodes[name]?.roles.includes("worker") ?? false;
+  const leaving = spec.nodes
+    .filter((node) => !node.roles.includes("worker") && (!runsKubelet(node) || wasWorker(node.name)))
+    .filter(({ name }) => registered.some((node) => node.name === name));
+  return atRisk((await Promise.all(leaving.map(({ name }) => podsOn(api, name)))).flat());
 }
 
 export async function surveyApi(api: KubeClient, distro: Distro, mayDrain: boolean): Promise<ApiFacts> {

@@ -1,4 +1,5 @@
 import type { Problem } from "../../problem.ts";
+import { unacceptedLoss } from "../pod-loss.ts";
 import { nodeObject, type Situation } from "../situation/situation.ts";
 import { needsDrain } from "../stages/departures.ts";
 
@@ -13,6 +14,13 @@ export function budgetRefusals(situation: Situation): Problem[] {
         remedy: "Make room in the budget, or set `ignoreDisruptionBudgets: true` on the node.",
       })),
   );
+}
+
+export function podLossRefusals(situation: Situation): Problem[] {
+  const { spec, facts } = situation;
+  const draining = spec.nodes.filter((node) => needsDrain(situation, node)).map(({ name }) => name);
+  const pods = (facts.api?.podsAtRisk ?? []).filter(({ node }) => draining.includes(node));
+  return unacceptedLoss(spec, pods);
 }
 
 export function unreachableLeavers({ spec, facts }: Situation): Problem[] {

@@ -3,6 +3,7 @@ import { lifecycleOf } from "../../distros/lifecycles.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
 import { type ComponentName, CONTROL_PLANE } from "../../survey/facts.ts";
 import { ownerOf } from "../owner.ts";
+import { describeLoss } from "../pod-loss.ts";
 import type { Seat } from "../situation/seats.ts";
 import { loses, nodeObject, type Situation } from "../situation/situation.ts";
 import { type Stage, step, type Step } from "../step.ts";
@@ -27,20 +28,21 @@ export function needsDrain(situation: Situation, node: NodeSpec): boolean {
 export function departureStages(situation: Situation): Stage[] {
   const { spec, facts, course } = situation;
   const lifecycle = lifecycleOf(situation);
-  const drains = spec.nodes
-    .filter((node) => needsDrain(situation, node))
-    .map((node) => {
-      const action = {
-        kind: "drain",
-        node: node.name,
-        reachable: node.name in facts.hosts,
-        stays: runsKubelet(node),
-      } as const;
-      const budgets = node.ignoreDisruptionBudgets
-        ? "overriding disruption budgets"
-        : "within their disruption budgets";
-      return [step(action, ownerOf(node, "kubelet"), `evict its pods, ${budgets}`)];
-    });
+  const draining = spec.nodes.filter((node) => needsDrain(situation, node));
+  const drains = draining.map((node, index) => {
+    // Pods should not move to a node that is drained next.
+    const cordon = (index === 0 ? draining : [node]).filter((one) => !runsKubelet(one)).map(({ name }) => name);
+    const action = { kind: "drain", node: node.name, reachable: node.name in facts.hosts, cordon } as const;
+    const budgets = node.ignoreDisruptionBudgets ? "overriding disruption budgets" : "within their disruption budgets";
+    const doomed = (facts.api?.podsAtRisk ?? []).filter((pod) => pod.node === node.name);
+    return [
+      step(action, ownerOf(node, "kubelet"), `evict its pods, ${budgets}`, [
+        ...cordon.filter((name) => name !== node.name).map((name) => `cordon ${name} too`),
+        ...doomed.map((pod) => `destroy ${describeLoss(pod)}`),
+        ...(facts.api ? [] : ["stop at a pod without a controller or with local data, unless its loss is accepted"]),
+      ]),
+    ];
+  });
   const uninstall = (node: NodeSpec, names: readonly ComponentName[]): Step[] => {
     const host = facts.hosts[node.name];
     return host ? lifecycle.uninstall(situation, node, host, names) : [];

@@ -7,6 +7,7 @@ import { waitFor } from "../../lab/wait.ts";
 import { runNewPod, writeData } from "../../support/checks.ts";
 import {
   about,
+  acceptDataLoss,
   expectBackends,
   expectForgotten,
   expectRefusal,
@@ -151,6 +152,7 @@ scenario(
       `--overrides=${overrides}`,
     ]);
     operator.edit((config) => (config["kubemend:nodes"].w3 = { state: "absent" }));
+    await acceptDataLoss(operator, `on w1, default/${pod} (no controller`, "on w3, default/unguarded");
     await expectRepair(lab, operator, data, { nodes: ["m1", "w2"] });
     expect(await lab.kubectl(["get", "--raw=/metrics"])).toMatch(
       /^apiserver_request_total\{code="201".*"eviction".* 1$/m,

@@ -11,11 +11,17 @@ export function stackFilePath(project: string, stack: string): string {
   return existsSync(`${stem}.yml`) ? `${stem}.yml` : `${stem}.yaml`;
 }
 
+/** Pulumi takes a lone carriage return for a line break too. */
+export function withNewlines(text: string): string {
+  return text.replace(/\r\n?/g, "\n");
+}
+
 const keysOf = (node: unknown): Scalar[] => (isMap(node) ? node.items.map(({ key }) => key).filter(isScalar) : []);
 const isEmpty = ({ contents }: Document): boolean => !contents || (isScalar(contents) && contents.value === null);
 
 /** What Pulumi passes over in silence, so that it never reaches the settings. Pulumi itself reports broken YAML. */
-export function ignoredParts(path: string, text: string): Problem[] {
+export function ignoredParts(path: string, content: string): Problem[] {
+  const text = withNewlines(content);
   const [first, ...others] = parseAllDocuments(text);
   const at = (offset = 0): string => `${path}, line ${text.slice(0, offset).split("\n").length}`;
   const atMargin = keysOf(first?.contents).filter(({ value }) => /^kubemend(:|$)/.test(String(value)));

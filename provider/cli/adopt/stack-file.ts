@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type Document, isCollection, isMap, parse, parseAllDocuments, parseDocument, YAMLMap } from "yaml";
 import { saveFile } from "../../clients/local-file.ts";
 import { messageOf, RepairError } from "../../problem.ts";
+import { withNewlines } from "../../spec/stack-file.ts";
 import { type Access, SECRET_FIELDS } from "./access.ts";
 import { MERGING, ownMap, pairIn, release } from "./anchors.ts";
 
@@ -28,9 +29,9 @@ export class StackFile {
     const text = existsSync(path) ? readFileSync(path, "utf8") : "";
     this.#path = path;
     this.#crlf = text.includes("\r\n");
-    const documents = parseAllDocuments(text.replaceAll("\r\n", "\n"), MERGING);
+    const documents = parseAllDocuments(withNewlines(text), MERGING);
     // A file of nothing but comments has no document.
-    this.#document = documents[0] ?? parseDocument(text.replaceAll("\r\n", "\n"), MERGING);
+    this.#document = documents[0] ?? parseDocument(withNewlines(text), MERGING);
     const [error] = this.#document.errors;
     if (error) throw new RepairError(`${path} is not valid YAML: ${error.message}`);
     this.#data = dataOf(this.#document.toString());

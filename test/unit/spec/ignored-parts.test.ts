@@ -9,6 +9,7 @@ const problemsIn = (text) => ignoredParts("f", text).map(describeProblem);
 test.each([
   [`${CONFIG}kubemend:restore: {run: a}\n`, "f, line 3: kubemend:restore stands at the margin"],
   [`\uFEFFkubemend:acceptDataLoss: a\r\n${CONFIG}`, "f, line 1: kubemend:acceptDataLoss stands at the margin"],
+  [`${CONFIG}kubemend:restore: a\n`.replaceAll("\n", "\r"), "line 3: kubemend:restore stands"],
   [`${CONFIG}"kubemend:rewrite":\n  - a\n`, "line 3: kubemend:rewrite stands"],
   [`${CONFIG}kubemend:\n  restore: a\n`, "line 3: kubemend stands"],
   [`${CONFIG}  kubemend:\n    restore: a\n`, "line 3: Pulumi does not hand over"],

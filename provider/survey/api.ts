@@ -7,6 +7,7 @@ import { formatTaint, type Taint } from "../formats/taint.ts";
 import { atLeast } from "../formats/version.ts";
 import { runsKubelet, type Spec } from "../spec/spec.ts";
 import { type ApiFacts, CONTROLLERS, type LeaderFacts, type NodeFacts, type PodAtRisk } from "./facts.ts";
+import { surveyServingRequests } from "./serving-requests.ts";
 
 export interface NodeObject extends KubeObject {
   spec?: { taints?: Taint[]; unschedulable?: boolean };
@@ -146,6 +147,7 @@ export async function surveyApi(api: KubeClient, distro: Distro, mayDrain: boole
     leaders,
     nodes: nodes.map(toNodeFacts),
     configMaps: present(configMaps),
+    servingRequests: await surveyServingRequests(api, version),
     exhaustedBudgets: mayDrain ? await exhaustedBudgets(api, version) : [],
   };
 }

@@ -10,7 +10,7 @@ import { identityOf, namesOf } from "../../survey/links.ts";
 import { hasAddress } from "../../survey/network.ts";
 import type { PastRun } from "../../survey/runs.ts";
 import { listOf } from "../files/describe.ts";
-import { placesOf, serviceOf } from "../files/places.ts";
+import { placesOf, readersOf, serviceOf } from "../files/places.ts";
 import { ownerOf } from "../owner.ts";
 import { OWN_ADDRESS_FLAGS } from "../situation/evidence.ts";
 import type { Site, Situation } from "../situation/situation.ts";
@@ -88,7 +88,8 @@ export function returnOf({ distro, recorded }: Situation, { node, host }: Site, 
   const restored = interpretHost(node.name, { ...host, files: Object.fromEntries(files) });
   const readers = [host, restored]
     .flatMap((one) => placesOf(one, distro, recorded.cluster))
-    .flatMap(({ path, readers }) => (reached.some(({ name }) => name === path) ? readers : []));
+    .filter(({ path }) => reached.some(({ name }) => name === path))
+    .flatMap((place) => readersOf(host, place, restored.files[place.path]?.content ?? ""));
   // A stacked etcd is slow to start while its API server runs.
   const stacked = readers.some(({ name, unit }) => name === "etcd" && !unit) ? [host.components["kube-apiserver"]] : [];
   const services = [...readers, ...present(stacked).map(serviceOf)];
@@ -105,13 +106,13 @@ export function returnOf({ distro, recorded }: Situation, { node, host }: Site, 
 }
 
 /** The addresses that a host's restored settings claim, and that it no longer has. */
-export function lostAddresses({ restored }: Return): string[] {
+export function lostAddresses({ addresses }: Situation, { restored }: Return): string[] {
   const claimed = Object.values(restored.components).flatMap(({ name, flags }) =>
     (OWN_ADDRESS_FLAGS[name] ?? []).flatMap((flag) => addressesIn(flags[flag] ?? "")),
   );
-  return unique(claimed).filter(
-    (one) => isHostAddress(one) && !restored.interfaces.some(({ address }) => address === one),
-  );
+  return unique(claimed)
+    .filter((one) => !addresses.advertised[restored.name]?.includes(one))
+    .filter((one) => isHostAddress(one) && !restored.interfaces.some(({ address }) => address === one));
 }
 
 export function returnStep({ node, host, edits, links, restart }: Return, guardQuorum: boolean): Step {

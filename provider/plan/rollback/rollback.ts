@@ -104,7 +104,7 @@ export function planRollback(spec: Spec, facts: Facts, repair: readonly PastRun[
     .filter(({ node }) => !kept.includes(node.name))
     .map((site) => returnOf(situation, site, repair));
   const returns = all.filter(({ edits }) => edits.length > 0);
-  const stranded = returns.filter((one) => lostAddresses(one).length > 0);
+  const stranded = returns.filter((one) => lostAddresses(situation, one).length > 0);
   const works = situation.course.quorum;
   const objects = !works && stranded.length > 0 ? [] : objectsStep(situation, repair, kept);
   const changes = [...fileStages(situation, returns, stranded.length > 0), objects].filter((stage) => stage.length > 0);
@@ -143,7 +143,7 @@ export function planRollback(spec: Spec, facts: Facts, repair: readonly PastRun[
       ...all.flatMap(({ refusals }) => refusals),
       ...(works && ruledOut.length === 0 ? stranded : []).map((one) => ({
         node: one.node.name,
-        found: `it works now, and would stop: its old files need ${listOf(lostAddresses(one))}, which it no longer has.`,
+        found: `it works now, and would stop: its old files need ${listOf(lostAddresses(situation, one))}, which it no longer has.`,
         remedy: "Give it that address again first.",
       })),
       ...(allNew && changes.length > 0

@@ -108,8 +108,6 @@ export type Action =
       readonly node: string;
       /** Only its adapter knows the rest of a task. */
       readonly task: { readonly name: string };
-      /** It may run under the standing rule, though the printed plan did not have it. */
-      readonly harmless?: boolean;
     }
   | {
       readonly kind: "mark-node";

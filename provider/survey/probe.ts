@@ -2,7 +2,7 @@ import { FIND_PROCESSES } from "../clients/services.ts";
 import { type Script, sh } from "../clients/shell.ts";
 import { unique } from "../collections.ts";
 import { ENVIRONMENT_FILES, HOST_SERVICES, PLAIN_FILES, USER_KUBECONFIGS } from "../distros/host-services.ts";
-import { DISTROS, UNSUPPORTED } from "../distros/index.ts";
+import { DISTROS, MARKERS } from "../distros/index.ts";
 import { parseAddress } from "../formats/address.ts";
 import { LEDGER_FILE, PARKED_FOLDER, PROGRESS_FILE, RUNS_FOLDER } from "../formats/ledger.ts";
 import { readPathList } from "../formats/paths.ts";
@@ -93,7 +93,7 @@ export const HOST_SCRIPT = sh`
   must ip -o addr show scope global; printf '%s\n' "$said" | sed 's/^[0-9]*:/address/'
   must ss -ltn; printf '%s\n' "$said" | grep ^LISTEN
   for program in ${PROGRAMS}; do command -v "$program" >/dev/null && echo "program $program"; done
-  for path in ${Object.keys(UNSUPPORTED)}; do [ -e "$path" ] && echo "marker $path"; done
+  for path in ${MARKERS}; do [ -e "$path" ] && echo "marker $path"; done
   for program in ${COMPONENTS.filter((name) => name !== "etcd")}; do
     for process in $(pids "$program"); do started "$program" "$process"; done
   done

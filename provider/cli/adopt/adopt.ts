@@ -1,6 +1,6 @@
 import { dirname, relative } from "node:path";
 import { present } from "../../collections.ts";
-import { unsupportedInstaller } from "../../distros/index.ts";
+import { unsupportedCluster } from "../../distros/index.ts";
 import { parseAddress } from "../../formats/address.ts";
 import { describeRefusals, type Problem, RepairError } from "../../problem.ts";
 import { parseDeclaration } from "../../spec/parse.ts";
@@ -81,11 +81,8 @@ export async function adopt(logins: readonly string[], options: AdoptOptions): P
   const facts = await discover(contacts);
   const problems = Object.values(facts.noAccess).map(({ problem }) => problem);
   const hosts = Object.values(facts.hosts);
-  const unsupported = hosts.flatMap((host) =>
-    present([unsupportedInstaller(host)]).map((one) => ({ ...one, node: host.name })),
-  );
-  if (unsupported.length > 0 && !hosts.some(({ distro }) => distro))
-    throw new RepairError(describeRefusals(unsupported));
+  const unsupported = unsupportedCluster(hosts);
+  if (unsupported.length > 0) throw new RepairError(describeRefusals(unsupported));
   if (!hosts.some(({ distro, etcdData }) => distro ?? etcdData) && existing.spec.nodes.length === 0) {
     warn(problems);
     throw new RepairError(
@@ -101,7 +98,7 @@ export async function adopt(logins: readonly string[], options: AdoptOptions): P
   file.nameSchema(schemaFrom(dirname(path), project));
   await file.save((key, value) => setSecret(project, options.stack, key, value));
   print(`\n${table([["NAME", "ADDRESS", "ROLES"], ...rows])}\n`);
-  warn([...problems, ...unsupported]);
+  warn(problems);
   const [doubt] = Object.values(facts.unknownApiServers ?? {});
   const cause = doubt ? `could not be asked (${doubt})` : "is down";
   if (!facts.api && !options.from)

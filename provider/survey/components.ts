@@ -113,7 +113,12 @@ export function wantedBy(host: Probe, distro: Distro): Omit<Wanted, "dataDir"> &
   const etcd = all.find((one) => one.name === "etcd" && isConfigured(one, all, host));
   return {
     files: unique([...files, ...all.flatMap((definition) => namedPaths(definition, host))]),
-    folders: unique([...folders, ...Object.keys(settingsOfDaemons(host)), ...all.flatMap(mountedFolders)]),
+    folders: unique([
+      ...folders,
+      ...Object.keys(settingsOfDaemons(host)),
+      ...all.flatMap(({ flags }) => flags["config-dir"] ?? []),
+      ...all.flatMap(mountedFolders),
+    ]),
     ...(dataDir ? { dataDir, walDir } : { dataDir: etcd?.dataDir, walDir: etcd?.walDir }),
   };
 }

@@ -252,6 +252,8 @@ export interface Facts {
   /** By master, why its API server is neither seen to be ready nor seen to be down. */
   readonly unknownApiServers?: Readonly<Record<string, string>>;
   readonly api?: ApiFacts;
+  /** What etcd hosts lack for a restore or a rebuild. */
+  readonly missingEtcdTools?: readonly Problem[];
   /** The other reads that failed, and that a plan would depend on. */
   readonly failedReads?: readonly Problem[];
   /** By CA fingerprint, the hosts that hold its key; `STACK` stands for a key given as a secret. */

@@ -10,6 +10,7 @@ import { surveyApiServers } from "./api-servers.ts";
 import { findSigner, keysOn, kubeconfigAt } from "./certificates.ts";
 import { DEFAULT_DATA_DIR } from "./components.ts";
 import { adminKubeconfigPath } from "./endpoints.ts";
+import { surveyEtcdTools } from "./etcd-tools.ts";
 import { surveyMember } from "./etcd.ts";
 import { BACKUP, type Facts, type HostFacts, STACK } from "./facts.ts";
 import type { Fleet } from "./fleet.ts";
@@ -162,6 +163,7 @@ export async function survey(fleet: Fleet): Promise<Facts> {
     noAccess: { ...fleet.noAccess },
     ...cluster,
     failedReads,
+    missingEtcdTools: await surveyEtcdTools(fleet, cluster.members, snapshot?.hosts),
     snapshot,
     endpointAnswers,
     kits,

@@ -12,7 +12,7 @@ import type { Step } from "../step.ts";
 import { balancerWarnings } from "./balancers.ts";
 import { budgetRefusals, unreachableLeavers } from "./drains.ts";
 import { endpointRefusals, unplacedBalancers } from "./endpoint.ts";
-import { alarmRefusals, diskRefusals, redirectRefusals } from "./etcd.ts";
+import { alarmRefusals, diskRefusals, redirectRefusals, toolRefusals } from "./etcd.ts";
 import { clockWarnings, expiryWarnings } from "./expiry.ts";
 import {
   inheritedAddresses,
@@ -47,6 +47,7 @@ export function refusalsFor(situation: Situation, steps: readonly Step[]): Probl
     ...(addsMasters(situation) ? inheritedAddresses(situation) : []),
     ...budgetRefusals(situation),
     ...diskRefusals(situation, steps),
+    ...toolRefusals(situation.facts.missingEtcdTools, steps),
     ...alarmRefusals(situation),
     ...loopbackPeerRefusals(situation),
     ...undefinedMembers(situation).flatMap((node) =>

@@ -1,0 +1,135 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { sh } from "../../../provider/clients/shell.ts";
+import { assertAsPlanned } from "../../../provider/run/recheck.ts";
+import { edit } from "../../../provider/steps/edit.ts";
+import { surveyMember } from "../../../provider/survey/etcd.ts";
+import { Fleet } from "../../../provider/survey/fleet.ts";
+import { interpretHost } from "../../../provider/survey/host.ts";
+import { filesScript, PRELUDE, readProbe } from "../../../provider/survey/probe.ts";
+import { ETCD_3_3 } from "../../lab/etcd-versions.ts";
+import { localShell } from "../support/local-run.ts";
+import { authority, leaf } from "../support/pki.ts";
+import { freeUrls, startEtcd } from "../support/real-etcd.ts";
+import { scratchFolder } from "../support/scratch.ts";
+
+const changes = vi.hoisted(() => []);
+vi.mock("../../../provider/run/write.ts", () => ({ changeHost: async (_run, _node, change) => changes.push(change) }));
+vi.setConfig({ testTimeout: 180_000 });
+
+const scratch = scratchFolder();
+const UNIT = "/etc/systemd/system/etcd.service";
+let count = 0;
+
+/** A real etcd on this machine. Its host is a stand-in, with a unit that has the same flags. */
+async function member({ urls, flags = {}, version, name = "solo", dataDir = join(scratch, `data-${count++}`) }) {
+  const [client, peer] = urls ?? (await freeUrls(2));
+  const etcd = await startEtcd(dataDir, { version, name, urls: [client, peer], flags });
+  onTestFinished(() => etcd.stop("SIGKILL"));
+  const all = { "data-dir": dataDir, "listen-client-urls": client, "listen-peer-urls": peer, ...flags };
+  const command = Object.entries(all).map(([flag, value]) => `--${flag}=${value}`);
+
+  async function fleet() {
+    const files = Object.entries(flags).flatMap(([flag, path]) => (flag.endsWith("-file") ? path : []));
+    const wanted = { files, folders: [], dataDir, walDir: flags["wal-dir"] };
+    const output = await localShell.run(sh`${[PRELUDE, sh`echo free - 0 0 1; ss -ltn`, filesScript(wanted)]}`);
+    const probe = readProbe(output, Date.now(), wanted);
+    const found = new Fleet({ nodes: [{ name: "m1", roles: ["etcd"] }] }, { passwords: {}, caKeys: [] }, "");
+    found.hosts.m1 = interpretHost("m1", {
+      ...probe,
+      files: { ...probe.files, [UNIT]: { content: `ExecStart=/usr/bin/etcd ${command.join(" ")}\n` } },
+      units: { etcd: { active: true, enabled: true, files: [UNIT], environmentFiles: [] } },
+    });
+    found.connection = () => ({ ...localShell, roundTrip: 0, forward: async (host, port) => ({ host, port }) });
+    return found;
+  }
+  const survey = async () => surveyMember(await fleet(), "m1");
+  const surveyed = (wanted) =>
+    vi.waitFor(async () => expect(await survey()).toMatchObject(wanted), { timeout: 120_000, interval: 500 });
+  return { ...etcd, dataDir, fleet, survey, surveyed };
+}
+
+async function pair(version?) {
+  const [a, b] = [await freeUrls(2), await freeUrls(2)];
+  const flags = { "initial-cluster": `a=${a[1]},b=${b[1]}` };
+  const first = { version, name: "a", urls: a, flags };
+  const members = [await member(first), await member({ version, name: "b", urls: b, flags })];
+  await members[0].surveyed({ serving: true });
+  return [...members, () => member({ ...first, dataDir: members[0].dataDir })];
+}
+
+test("a member serves with a gRPC-only client port on IPv6 loopback, no TLS, and its log apart", async () => {
+  const [client, peer, http] = await freeUrls(3);
+  const flags = { "listen-client-http-urls": http, "wal-dir": join(scratch, "log") };
+  const etcd = await member({ urls: [client.replace("127.0.0.1", "[::1]"), peer], flags });
+  await etcd.surveyed({ serving: true });
+  const { memberId } = (await etcd.survey()).status;
+  expect((await etcd.fleet()).hosts.m1.etcdData).toMatchObject({ memberId, walDirectory: flags["wal-dir"] });
+});
+
+test("a frozen member is unknown, and one that has ended is down", async () => {
+  const etcd = await member({});
+  await etcd.surveyed({ serving: true });
+  const pid = Number(await localShell.run(sh`${PRELUDE} >/dev/null; pids etcd ${etcd.dataDir} | tail -n 1`));
+  expect(readFileSync(`/proc/${pid}/cmdline`, "utf8")).toContain(etcd.dataDir);
+  process.kill(pid, "SIGSTOP");
+  const frozen = await etcd.survey();
+  expect(frozen).toMatchObject({ serving: false, unknown: "it was too slow to answer" });
+  expect(frozen.down).toBeUndefined();
+
+  await etcd.stop("SIGKILL");
+  expect(await etcd.survey()).toMatchObject({ down: "it has no process", members: [{ name: "solo" }] });
+  writeFileSync(join(etcd.dataDir, "member/snap/db"), Buffer.alloc(1 << 16, "damage"));
+  expect((await etcd.survey()).damaged).toContain("member/snap/db");
+});
+
+test("a member that lost its quorum says so, and one that started without one shows it in its sockets", async () => {
+  const [a, b, restartA] = await pair();
+  await b.stop("SIGKILL");
+  await a.surveyed({ serving: false, down: "it says that it has no leader" });
+  await a.stop("SIGKILL");
+  await (await restartA()).surveyed({ serving: false, down: "it has had no quorum since it started" });
+});
+
+test("before 3.4, with no metric of peers, a member that runs is still heard and a dead one is not", async () => {
+  const version = `${ETCD_3_3}/bin`;
+  const urls = [await freeUrls(2), await freeUrls(2), await freeUrls(2)];
+  const flags = { "initial-cluster": urls.map(([, peer], n) => `m${n}=${peer}`).join() };
+  const [a, , c] = await Promise.all(urls.map((own, n) => member({ version, name: `m${n}`, urls: own, flags })));
+  await a.surveyed({ serving: true, status: { version: ETCD_3_3 }, hears: [expect.any(String), expect.any(String)] });
+  await c.stop("SIGKILL");
+  await a.surveyed({ serving: true, hears: [expect.any(String)] });
+});
+
+test("a denial and a certificate that does not verify are unknown, with their causes", async () => {
+  const open = await member({});
+  await open.surveyed({ serving: true });
+  await open.etcdctl("user", "add", "root", "--no-password");
+  await open.etcdctl("auth", "enable");
+  expect((await open.survey()).unknown).toContain("authentication on (`auth enable`)");
+
+  const { certificate, key } = leaf(authority("etcd"), "/CN=member", ["localhost"]);
+  const contents = { "cert-file": certificate, "key-file": key, "trusted-ca-file": authority("other").certificate };
+  for (const [flag, content] of Object.entries(contents)) writeFileSync(join(scratch, flag), content);
+  const flags = Object.fromEntries(Object.keys(contents).map((flag) => [flag, join(scratch, flag)]));
+  const [client, peer] = await freeUrls(2);
+  const secure = await member({ urls: [client.replace("http", "https"), peer], flags });
+  await secure.surveyed({ serving: false, unknown: expect.stringMatching(/certificate/) });
+});
+
+test("a member that was planned as down and serves by now is neither retired nor restarted", async () => {
+  const [a] = await pair();
+  const fleet = await a.fleet();
+  const facts = { hosts: { ...fleet.hosts }, members: { m1: { serving: false } } };
+  const said = [];
+  const run = { fleet, facts, spec: fleet.spec, trusted: ["m1"], say: (text) => said.push(text) };
+  await expect(assertAsPlanned(run, "m1")).rejects.toThrow("serves now");
+
+  const step = { node: "m1", edits: [], disable: [], restart: [{ name: "etcd", unit: "etcd" }], ifStillDown: ["etcd"] };
+  await edit(run, step);
+  expect(said).toEqual(["  etcd on m1 works by now, and is not restarted"]);
+  await a.stop("SIGKILL");
+  await edit(run, step);
+  expect(changes.map(({ restart }) => restart.length)).toEqual([0, 1]);
+});

@@ -1,0 +1,116 @@
+import fc from "fast-check";
+import { expect, test, vi } from "vitest";
+import { makePlan } from "../../../provider/plan/plan.ts";
+import { describeProblem } from "../../../provider/problem.ts";
+import { parseDeclaration } from "../../../provider/spec/parse.ts";
+import { survey } from "../../../provider/survey/survey.ts";
+import { Cluster } from "../support/cluster.ts";
+import { clusterAfter, incidents } from "../support/incidents.ts";
+import { consentOffered, membershipChanges } from "../support/plans.ts";
+import { READS, StandInFleet } from "../support/stand-in-fleet.ts";
+
+// The survey is the real one. What would run a script or wait goes to the stand-in.
+vi.mock("node:timers/promises", () => ({ setTimeout: () => new Promise((resolve) => setImmediate(resolve)) }));
+vi.mock("../../../provider/survey/sockets.ts", async (real) => ({
+  ...(await real()),
+  socketsOf: (fleet, name) => fleet.sockets(name),
+}));
+vi.mock("../../../provider/survey/stored-state.ts", () => ({ storedState: ({ fleet, name }) => fleet.stored(name) }));
+vi.mock("../../../provider/survey/api.ts", async (real) => ({ ...(await real()), surveyApi: (api) => api.facts() }));
+vi.mock("../../../provider/survey/kit.ts", async (real) => ({ ...(await real()), surveyKits: async () => undefined }));
+vi.mock("../../../provider/survey/etcd-tools.ts", () => ({ surveyEtcdTools: async () => [] }));
+vi.mock("../../../provider/survey/network.ts", async (real) => ({
+  ...(await real()),
+  surveyNetwork: async () => ({ foundAt: {}, contested: [], hosts: {} }),
+}));
+vi.mock("../../../provider/survey/login-problem.ts", () => ({
+  explainLogin: async (node) => ({ silent: true, problem: { node, found: "it does not answer." } }),
+}));
+
+const RUNS = Number(process.env.KUBEMEND_PROPERTY_RUNS ?? 60);
+const ERRORS = ["Deadline exceeded", "socket hang up", "certificate is not yet valid", "etcdserver: permission denied"];
+
+async function planWith(cluster, failure?, settings = {}) {
+  const { spec } = parseDeclaration({ nodes: cluster.nodes, ...settings });
+  return makePlan(spec, await survey(new StandInFleet(spec, cluster.facts(), failure)));
+}
+
+const DISRUPTIVE = ["retire-member", "remove-member", "prepare-data", "adopt-data", "drain", "delete-node", "quiesce"];
+
+function disruptionsOf({ stages }) {
+  return stages
+    .flat()
+    .flatMap(({ kind, node, id, restart = [], disable = [], edits = [] }) => [
+      ...(DISRUPTIVE.includes(kind) ? [`${kind} ${node ?? id}`] : []),
+      ...[...restart.map(({ name }) => name), ...disable].map((name) => `stop ${name} on ${node}`),
+      ...edits.filter(({ changes }) => changes[0]?.kind === "set-aside").map(({ path }) => `remove ${path} on ${node}`),
+    ]);
+}
+
+// A failure is for one host or, as on a bad link, for all. One that passes fails only the first attempt.
+const failures = fc.array(
+  fc.record({
+    host: fc.option(
+      fc.integer({ min: 1, max: 4 }).map((n) => `master${n}`),
+      { freq: 4 },
+    ),
+    read: fc.constantFrom(...READS),
+    error: fc.constantFrom(...ERRORS),
+    passes: fc.boolean(),
+  }),
+  { minLength: 1, maxLength: 6 },
+);
+
+function failing(list) {
+  const seen = new Set();
+  return (name, read) => {
+    const failure = list.find((one) => one.read === read && (one.host ?? name) === name);
+    const hasPassed = failure?.passes && seen.has(`${name} ${read}`);
+    seen.add(`${name} ${read}`);
+    return hasPassed ? undefined : failure?.error;
+  };
+}
+
+test("whichever reads fail, the plan holds no disruptive step that it lacks when all succeed", async () => {
+  const outcomes = { planned: 0, refusedForDoubt: 0 };
+  const check = async (incident, subsets) => {
+    const cluster = clusterAfter(incident);
+    const acceptDataLoss = consentOffered(await planWith(cluster));
+    const settings = acceptDataLoss ? { acceptDataLoss } : {};
+    const allowed = disruptionsOf(await planWith(cluster, undefined, settings));
+    for (const subset of subsets) {
+      const plan = await planWith(cluster, failing(subset), settings);
+      expect(disruptionsOf(plan).filter((one) => !allowed.includes(one))).toEqual([]);
+      if (disruptionsOf(plan).length > 0) outcomes.planned++;
+      if (plan.refusals.some(({ found }) => found.includes("is not known"))) outcomes.refusedForDoubt++;
+    }
+  };
+  const subsets = fc.array(failures, { minLength: 3, maxLength: 3 });
+  await fc.assert(fc.asyncProperty(incidents, subsets, check), { seed: 20240607, numRuns: RUNS, endOnFailure: true });
+  expect(outcomes.planned).toBeGreaterThan(RUNS * 0.2);
+  expect(outcomes.refusedForDoubt).toBeGreaterThan(RUNS * 0.2);
+}, 1_200_000);
+
+test("with no failure, the survey of the stand-in gives the plan that the cluster's own facts give", async () => {
+  const cluster = new Cluster().wipe("master2");
+  expect(membershipChanges(await planWith(cluster))).toEqual(["remove-member master2", "join-member master2"]);
+});
+
+test.each(["status", "quorum", "members", "alarms", "readyz", "nodes", "objects"])(
+  "a healthy cluster whose %s read times out is refused for that, and is healthy if a later try gets through",
+  async (read) => {
+    const cluster = new Cluster().adopt();
+    const failure = { read, error: "Deadline exceeded" };
+    const plan = await planWith(cluster, failing([failure]));
+    expect(plan).toMatchObject({ findings: [], stages: [] });
+    expect(describeProblem(plan.refusals[0])).toMatch(/^master1: whether .* works is not known: it was too slow/);
+    const later = await planWith(cluster, failing([{ ...failure, passes: true }]));
+    expect(later).toMatchObject({ findings: [], stages: [], refusals: [] });
+  },
+  120_000,
+);
+
+test("metrics that cannot be read decide nothing", async () => {
+  const plan = await planWith(new Cluster().adopt(), failing([{ read: "metrics", error: "socket hang up" }]));
+  expect(plan).toMatchObject({ findings: [], stages: [], refusals: [] });
+}, 120_000);

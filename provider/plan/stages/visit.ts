@@ -1,13 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import { present, uniqueBy } from "../../collections.ts";
 import { lifecycleOf } from "../../distros/lifecycles.ts";
-import type { Change } from "../../formats/change.ts";
+import { applyTextChanges, type Change } from "../../formats/change.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
+import { clusterTime } from "../../survey/clocks.ts";
 import { type ComponentName, COMPONENTS, type HostFacts, type Service } from "../../survey/facts.ts";
 import { describeEdit, listOf } from "../files/describe.ts";
 import { changesFor, daysLeft, registryCopies } from "../files/file-changes.ts";
 import { redirectsEndpoint } from "../files/hosts.ts";
-import { componentsOf, partOf, type Place, placesOf, serviceOf, stoppedServices } from "../files/places.ts";
+import { componentsOf, partOf, type Place, placesOf, readersOf, serviceOf, stoppedServices } from "../files/places.ts";
 import { isLeaderless } from "../findings.ts";
 import { ownerOf, type Part } from "../owner.ts";
 import { nodeObject, type Situation } from "../situation/situation.ts";
@@ -75,7 +76,7 @@ export class Visits {
       return first && (component ? partOf(component) : "host") === part;
     });
     const expired = (path: string): boolean =>
-      host.certificates.some((one) => one.path === path && daysLeft(one, situation.facts.now) < 0);
+      host.certificates.some((one) => one.path === path && daysLeft(one, clusterTime(situation.facts)) < 0);
     const pair = situation.distro.kubeletServingPair.filter((path) => path in host.files);
     const spent = first && part === "kubelet" && pair.some(expired) ? pair : [];
     // etcd reads its certificates at every handshake, so new ones alone cost no restart.
@@ -94,7 +95,9 @@ export class Visits {
       ? [host.components.kubelet]
       : [];
     const services = [
-      ...read.flatMap(({ readers }) => readers),
+      ...read.flatMap((place) =>
+        readersOf(host, place, applyTextChanges(host.files[place.path]?.content ?? "", place.changes)),
+      ),
       ...[...stuck, ...present(redialling)].map(serviceOf),
       ...interrupted,
       ...(first && part === "host" && runsKubelet(node) ? stoppedServices(host, situation.distro) : []),

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { Cluster } from "./cluster.ts";
 import { stepsOf } from "./plans.ts";
 

@@ -71,7 +71,7 @@ test("a member serves with a gRPC-only client port on IPv6 loopback, no TLS, and
 test("a frozen member is unknown, and one that has ended is down", async () => {
   const etcd = await member({});
   await etcd.surveyed({ serving: true });
-  const pid = Number(await localShell.run(sh`${PRELUDE} >/dev/null; pids etcd ${etcd.dataDir} | tail -n 1`));
+  const pid = Number(await localShell.run(sh`pgrep -f -- ${`^etcd .*--data-dir=${etcd.dataDir} `}`));
   expect(readFileSync(`/proc/${pid}/cmdline`, "utf8")).toContain(etcd.dataDir);
   process.kill(pid, "SIGSTOP");
   const frozen = await etcd.survey();

@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { makePlan } from "../../../provider/plan/plan.ts";
 import { describeProblem } from "../../../provider/problem.ts";

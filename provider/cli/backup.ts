@@ -4,8 +4,9 @@ import { resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { sealBackup } from "../formats/backup-file.ts";
 import { MEBIBYTE } from "../formats/size.ts";
+import { doubtsAbout, noHostAnswers } from "../plan/checks/unknown.ts";
 import { understand } from "../plan/situation/situation.ts";
-import { RepairError } from "../problem.ts";
+import { describeRefusals, RepairError } from "../problem.ts";
 import { isCore } from "../spec/spec.ts";
 import { inspect } from "../survey/inspect.ts";
 import { type BackupDescription, backupPassphrase, surveySnapshot } from "../survey/snapshot.ts";
@@ -28,15 +29,18 @@ export async function backup(stack: string | undefined, output: string | undefin
     { spec, credentials },
     project,
     async (surveyed, fleet) => {
-      const { facts, membership } = understand(fleet.spec, surveyed);
+      const situation = understand(fleet.spec, surveyed);
+      const { facts, membership } = situation;
       const source = membership.seats.find(({ state }) => state === "serving")?.node?.name;
       const hosts = Object.values(facts.hosts).filter(
         ({ name }) =>
           spec.nodes.some((node) => node.name === name && isCore(node)) ||
           Object.values(facts.keyHolders).flat().includes(name),
       );
+      const doubts = source ? [] : [...noHostAnswers(situation), ...doubtsAbout(situation)];
+      if (doubts.length > 0) throw new RepairError(describeRefusals(doubts));
       if (!source)
-        throw new RepairError("etcd has no quorum, so there is no snapshot to take. `kubemend status` tells why.");
+        throw new RepairError("no etcd member serves, so there is no snapshot to take. `kubemend status` tells why.");
       if (!hosts.some(({ components }) => components["kube-apiserver"]))
         throw new RepairError("no master can be read.");
       const description: BackupDescription = {

@@ -55,7 +55,7 @@ export async function rollback(stack: string | undefined, yes: boolean): Promise
   const shown = await inspect({ spec, credentials }, project, propose, { sweep: false });
   if (shown.repair.length === 0)
     throw new RepairError("no host that answers remembers a run that is left to roll back.");
-  print(`${describe(shown)}\n`);
+  if (shown.stages.length > 0 || shown.refusals.length === 0) print(`${describe(shown)}\n`);
   if (shown.refusals.length > 0) throw new RepairError(describeRefusals(shown.refusals));
   if (shown.stages.length === 0) return 0;
   if (!yes && !(await confirm("Roll back?", "Read the steps, then add --yes."))) return 1;

@@ -16,6 +16,7 @@ import { ensure, Hopeless, Unmet, type Wait, waitFor } from "../run/wait.ts";
 import { type NodeSpec, runsKubelet, withRole } from "../spec/spec.ts";
 import { type Lease, leasesIn, type NodeObject, readLeaders, toNodeFacts } from "../survey/api.ts";
 import { CONTROLLERS } from "../survey/facts.ts";
+import { electsLeader } from "../survey/leaders.ts";
 import { newestLedger } from "../survey/ledger.ts";
 import { approvalCommand, isTlsFailure, pendingRequests, type ServingRequest } from "../survey/serving-requests.ts";
 import { awaitApi } from "./await-api.ts";
@@ -70,11 +71,21 @@ async function proveEtcd(run: Run): Promise<void> {
 async function proveControllers(run: Run): Promise<void> {
   await Promise.all(
     CONTROLLERS.map((component) => {
+      const masters = nodesWith(run, "control-plane");
+      const alone = masters.find((name) => !electsLeader(run.fleet.host(name), component));
+      // Without leader election there is no lease to watch.
+      if (alone) {
+        return waitFor(
+          run,
+          { for: `${component} to run on ${alone}`, seconds: 120, logOf: [alone, component] },
+          async () => ensure((await run.fleet.read(alone)).startedAt[component], "it has no process"),
+        );
+      }
       let first: number | undefined;
       const wait = {
         for: `${component} to renew its lease`,
         seconds: 120,
-        logOf: [nodesWith(run, "control-plane")[0] ?? "", component],
+        logOf: [masters[0] ?? "", component],
       } as const;
       return withApi(run, wait, async (api) => {
         const leader = (await readLeaders(api)).find((one) => one.component === component);

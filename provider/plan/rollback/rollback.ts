@@ -7,6 +7,7 @@ import type { Problem } from "../../problem.ts";
 import { isCore, type Spec, withRole } from "../../spec/spec.ts";
 import type { Facts } from "../../survey/facts.ts";
 import type { PastRun } from "../../survey/runs.ts";
+import { doubtsAbout } from "../checks/unknown.ts";
 import { listOf } from "../files/describe.ts";
 import { reachable, type Situation, understand } from "../situation/situation.ts";
 import { awaitApiStep } from "../stages/await-api.ts";
@@ -92,6 +93,9 @@ function dataNotes(repair: readonly PastRun[]): string[] {
 /** What it takes to put back the files and objects that these runs changed. Pure. */
 export function planRollback(spec: Spec, facts: Facts, repair: readonly PastRun[]): Rollback {
   const situation = understand(spec, facts);
+  // Only etcd decides whether hosts go back together. An API server that cannot be asked may be the reason to go back.
+  const doubts = doubtsAbout({ ...situation, facts: { ...situation.facts, unknownApiServers: {} } });
+  if (doubts.length > 0) return { stages: [], irreversible: [], refusals: doubts };
   const since = startOf(repair[0]?.id ?? "") / 1000;
   const moves = situation.recorded.moves.filter(({ id }) => id >= since);
   const turned = unique(moves.flatMap(({ joined, left }) => [...joined, ...left]).map(({ name }) => name));

@@ -1,5 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { planRollback } from "../../../provider/plan/rollback/rollback.ts";
 import { describeProblem } from "../../../provider/problem.ts";
+import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { Cluster } from "../support/cluster.ts";
 import { ETCD_MANIFEST } from "../support/kubeadm-files.ts";
 import { consentOffered, membershipChanges, planned, stepsOf } from "../support/plans.ts";
@@ -148,3 +150,14 @@ test.each([[[]], [["master2"]]])(
     expect(worker).toBeLessThan(steps.findIndex(({ kind }) => /-objects$|^mark-node$/.test(kind)));
   },
 );
+
+test("a rollback is refused while a member cannot be asked", () => {
+  const cluster = new Cluster();
+  const facts = {
+    ...cluster.facts(),
+    ...altered(cluster, "members", MASTERS, { serving: false, unknown: "it was too slow" }),
+  };
+  const { stages, refusals } = planRollback(parseDeclaration({ nodes: cluster.nodes }).spec, facts, []);
+  expect(stages).toEqual([]);
+  expect(refusals.map(({ node }) => node)).toEqual(MASTERS);
+});

@@ -7,6 +7,7 @@ import { accessProblems } from "./checks/access.ts";
 import { secondAddressProblems } from "./checks/dual-stack.ts";
 import { refusalsFor, warningsFor } from "./checks/index.ts";
 import { doubtsAbout, noHostAnswers } from "./checks/unknown.ts";
+import { oncePerFile } from "./files/linked.ts";
 import { findingsOf, movedFrom } from "./findings.ts";
 import { closingLedger, openingLedger, sameLedger } from "./ledgers.ts";
 import { moveHolds, moveRefusals, moveWarnings } from "./live/checks.ts";
@@ -18,6 +19,7 @@ import { unsupportedNodes } from "./situation/identity.ts";
 import { nodesOf } from "./situation/recovery.ts";
 import { missingComponents, nodeObject, reachable, type Situation, understand } from "./situation/situation.ts";
 import { backupSteps } from "./stages/etcd.ts";
+import { leftoverSteps } from "./stages/leftovers.ts";
 import { type Plan, type ResourceId, type Stage, step, type Step } from "./step.ts";
 
 const NO_PLAN: Plan = { findings: [], warnings: [], refusals: [], holds: [], stages: [], replaced: [], movedFrom: {} };
@@ -58,15 +60,7 @@ function withSafeguards(
   unwell: boolean,
 ): Stage[] {
   const { situation } = move;
-  const leftovers = reachable(situation)
-    .filter(({ host }) => host.leftovers)
-    .map(({ node }) =>
-      step(
-        { kind: "clear-leftovers", node: node.name },
-        "RepairPlan",
-        `clear what an interrupted run left on ${node.name}`,
-      ),
-    );
+  const leftovers = leftoverSteps(situation);
   const closing = closingLedger(situation, behind);
   const changed = changes.length + leftovers.length > 0;
   const outdated = !sameLedger(closing, situation.recorded);
@@ -109,7 +103,8 @@ export function makePlan(spec: Spec, facts: Facts, mistakes: readonly Problem[] 
   const { situation } = move;
   const second = secondAddressProblems(situation);
   const isStaged = move.mode === "next-boot";
-  const { stages: changes, deferred } = scheduleMove(move);
+  const { stages: scheduled, deferred } = scheduleMove(move);
+  const { stages: changes, refusals: disagreements } = oncePerFile(situation.facts, scheduled);
   // A move that has not begun is nothing wrong.
   const today = (move.waiting.length > 0 && move.present?.situation) || situation;
   const findings = [...lifecycleOf(today).findings(today), ...findingsOf(today)];
@@ -123,6 +118,7 @@ export function makePlan(spec: Spec, facts: Facts, mistakes: readonly Problem[] 
     ...mistakes,
     ...access.refusals,
     ...second.refusals,
+    ...disagreements,
     ...situation.refusals,
     ...refusalsFor(situation, stages.flat()),
     ...moveRefusals(move),

@@ -4,6 +4,8 @@ import { describeSteps } from "../plan/print.ts";
 import type { NodeResource, ResourceId } from "../plan/step.ts";
 import type { Moment } from "../spec/commands.ts";
 import { settingsFromConfig } from "../spec/parse.ts";
+import { findProject } from "../spec/project.ts";
+import { checkStackFile } from "../spec/stack-file.ts";
 import type { ClusterArgs } from "./args.ts";
 import { declareCommand, loadCommandPackage } from "./commands.ts";
 import { declareProvider } from "./kubernetes-provider.ts";
@@ -17,6 +19,7 @@ type NamedOutline = Outline & { readonly name: string };
 
 /** Reads a cluster's settings from the `kubemend:` keys of the stack. They are validated by `Cluster`. */
 export function clusterArgsFromStack(): ClusterArgs {
+  checkStackFile(findProject(), pulumi.getStack());
   return settingsFromConfig(pulumi.runtime.allConfig()) as unknown as ClusterArgs;
 }
 

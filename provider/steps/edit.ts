@@ -51,7 +51,7 @@ export async function edit(run: Run, step: StepOf<"edit">): Promise<void> {
     const stopping = disable.map((unit) => stopService({ name: unit, unit }));
     // A unit is stopped while its file is still there.
     if (disable.length > 0) await run.fleet.connection(node).run(sh`systemctl disable -q ${disable}; ${stopping}`);
-    await changeHost(run, node, { writes, restart });
+    await changeHost(run, node, { writes, links: step.links, restart });
   };
   await (serving ? inTurn(run, node, change) : change());
 }

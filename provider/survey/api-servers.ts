@@ -3,7 +3,7 @@ import { ApiError } from "../clients/kubernetes.ts";
 import { present, unique } from "../collections.ts";
 import { distroOf } from "../distros/index.ts";
 import { isHostAddress, splitHostPort } from "../formats/address.ts";
-import { surveyApi } from "./api.ts";
+import { surveyApi, surveyPodsAtRisk } from "./api.ts";
 import { apiListener } from "./endpoints.ts";
 import type { Facts } from "./facts.ts";
 import type { Fleet } from "./fleet.ts";
@@ -106,7 +106,8 @@ export async function surveyApiServers(
   const reading = retried(() =>
     fleet.withApi(best.name, async (api) => {
       const found = await surveyApi(api, distroOf(masters), mayDrain);
-      return { ...found, leaders: await confirmLeaders(api, found.leaders, Object.values(fleet.hosts)) };
+      const podsAtRisk = await surveyPodsAtRisk(api, found.nodes, fleet.spec, newestLedger(fleet.spec, fleet.hosts));
+      return { ...found, podsAtRisk, leaders: await confirmLeaders(api, found.leaders, Object.values(fleet.hosts)) };
     }),
   );
   return { api: await orUnknown(best.name, reading), apiServers: ready.map(({ name }) => name), unknownApiServers };

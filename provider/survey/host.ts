@@ -8,6 +8,7 @@ import { RepairError } from "../problem.ts";
 import { clusterOf, kubeconfigAt, pemOf, readCertificates } from "./certificates.ts";
 import { DEFAULT_DATA_DIR, readComponents, straysOf, wantedBy } from "./components.ts";
 import type { HostFacts, Probe } from "./facts.ts";
+import { sharedByLinks } from "./links.ts";
 import { filesScript, HOST_SCRIPT, PRELUDE, readProbe, VERSION_SCRIPT, type Wanted } from "./probe.ts";
 
 // Usual settings take three at most.
@@ -38,7 +39,7 @@ export function interpretHost(name: string, host: Probe): HostFacts {
     cluster: clusterOf(host, kubelet ?? kubeconfigAt(host, layout.adminKubeconfigs[0])),
     nodeName: kubelet && (certified ?? components.kubelet?.flags["hostname-override"] ?? host.hostname),
     ledger: stateAt<Ledger>(host, LEDGER_FILE),
-    progress: stateAt<Progress>(host, PROGRESS_FILE) ?? NO_PROGRESS,
+    progress: sharedByLinks(stateAt<Progress>(host, PROGRESS_FILE) ?? NO_PROGRESS, host.files),
   };
   return { ...facts, ...layout.read?.(facts) };
 }

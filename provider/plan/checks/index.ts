@@ -10,7 +10,7 @@ import { cannotRedefine, undefinedMembers } from "../stages/redefine.ts";
 import { sweepRefusals, sweepWarnings } from "../stages/sweep.ts";
 import type { Step } from "../step.ts";
 import { balancerWarnings } from "./balancers.ts";
-import { budgetRefusals, unreachableLeavers } from "./drains.ts";
+import { budgetRefusals, podLossRefusals, unreachableLeavers } from "./drains.ts";
 import { endpointRefusals, unplacedBalancers } from "./endpoint.ts";
 import { alarmRefusals, diskRefusals, redirectRefusals, toolRefusals } from "./etcd.ts";
 import { clockWarnings, expiryWarnings } from "./expiry.ts";
@@ -46,6 +46,7 @@ export function refusalsFor(situation: Situation, steps: readonly Step[]): Probl
     ...lastKeyRefusals(situation),
     ...(addsMasters(situation) ? inheritedAddresses(situation) : []),
     ...budgetRefusals(situation),
+    ...podLossRefusals(situation),
     ...diskRefusals(situation, steps),
     ...toolRefusals(situation.facts.missingEtcdTools, steps),
     ...alarmRefusals(situation),

@@ -5,6 +5,7 @@ import type { Problem } from "../../problem.ts";
 import { type NodeSpec, type Spec, withRole } from "../../spec/spec.ts";
 import type { Facts } from "../../survey/facts.ts";
 import { describeSource } from "../../survey/snapshot.ts";
+import { accepts, askConsent } from "../consent.ts";
 import { hasQuorum } from "../quorum.ts";
 import { type Membership } from "./membership.ts";
 import { isHolder, type Seat } from "./seats.ts";
@@ -58,10 +59,7 @@ export function restoreWarnings(spec: Spec, facts: Facts, ledger: Ledger, { refo
 }
 
 function consent(spec: Spec, value: string, found: string, otherwise: string): Problem[] {
-  if (spec.acceptDataLoss === value) return [];
-  return [
-    { found, remedy: `${otherwise} To go on, add this line to the stack file:\n    kubemend:acceptDataLoss: ${value}` },
-  ];
+  return accepts(spec, value) ? [] : [{ found, remedy: `${otherwise} ${askConsent(spec, [value])}` }];
 }
 
 /** Decides between carrying on with the members that are left, rebuilding from a survivor, and restoring. */

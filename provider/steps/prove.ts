@@ -4,10 +4,12 @@ import { present, unique } from "../collections.ts";
 import { distroNamed } from "../distros/index.ts";
 import { addressesIn } from "../formats/address.ts";
 import { atLeast } from "../formats/version.ts";
+import { describeDisagreements } from "../plan/checks/disagreements.ts";
 import { describeEmpty, emptyFilesOn } from "../plan/checks/needed-files.ts";
 import { placesOf } from "../plan/files/places.ts";
 import { isSharedKubeconfig } from "../plan/files/user-kubeconfigs.ts";
 import { mapOf } from "../plan/situation/pending.ts";
+import { disagreementsAmong } from "../plan/situation/shared.ts";
 import type { StepOf } from "../plan/step.ts";
 import { assertServing, nodesWith, pendingNodes, withApi } from "../run/cluster.ts";
 import type { Run } from "../run/context.ts";
@@ -197,6 +199,11 @@ export async function prove(run: Run, { changed }: StepOf<"prove">): Promise<voi
   await Promise.all([proveControllers(run), proveKubelets(run, kubelets, changed)]);
   proveNoOldAddress(run);
   proveNoEmptyFile(run);
+  const cores = unique([...nodesWith(run, "etcd"), ...nodesWith(run, "control-plane")]).map((name) =>
+    run.fleet.host(name),
+  );
+  const doubts = describeDisagreements(disagreementsAmong(cores));
+  if (doubts.length > 0) return run.say(`Every part answers, but the cluster is not sound. ${doubts.join(" ")}`);
   const pending = pendingNodes(run);
   run.say(
     pending.length > 0

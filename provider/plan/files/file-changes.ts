@@ -4,7 +4,7 @@ import { present, sameItems, unique } from "../../collections.ts";
 import { hostServiceOf } from "../../distros/host-services.ts";
 import { addressesIn, hostOf, isHostAddress, mapAddresses, mapWithin, parseAddress } from "../../formats/address.ts";
 import { applyTextChanges, type Change } from "../../formats/change.ts";
-import { followNames, followUrls, rosterChange } from "../../formats/roster.ts";
+import { followNames, rosterChange } from "../../formats/roster.ts";
 import { BYTES } from "../../formats/text.ts";
 import { runsKubelet } from "../../spec/spec.ts";
 import { kubeconfigAt } from "../../survey/certificates.ts";
@@ -18,6 +18,7 @@ import type { FileEdit } from "../step.ts";
 import { backendChanges, sparingDialledNames } from "./balancers.ts";
 import { isOursToSign, startsLater } from "./certificates.ts";
 import { type FileContext, hasMoved, mapFor, turnoverAt } from "./context.ts";
+import { followEtcdServers } from "./etcd-servers.ts";
 import { hostsFileChanges, isHostsFile } from "./hosts.ts";
 import { recoveryChanges } from "./recovery-flags.ts";
 import { entryChanges, isSharedKubeconfig } from "./user-kubeconfigs.ts";
@@ -143,7 +144,7 @@ function rosterChanges(context: FileContext, content: string): Change[] {
   if (content.includes("bgp_peers")) return [{ kind: "bgp-peers", own: context.node.address, turnover }];
   if (path !== fileWithFlag(host, "kube-apiserver", "etcd-servers")) return [{ kind: "etcd-endpoints", turnover }];
   const urls = /--etcd-servers[= ]["']?([^\s"'\\]+)/.exec(content)?.[1]?.split(",") ?? [];
-  return [{ kind: "flag", name: "etcd-servers", value: followUrls(urls, turnover).join(",") }];
+  return [{ kind: "flag", name: "etcd-servers", value: followEtcdServers(context, urls, turnover).join(",") }];
 }
 
 /** Everything that one file has to follow. Changes that would make no difference are left out. */

@@ -84,6 +84,3 @@ export function unsupportedCluster(hosts: readonly HostFacts[]): Problem[] {
     return problem ? { ...problem, node: host.name } : [];
   });
 }
-
-/** The same, for the probe. */
-export const UNSUPPORTED = Object.fromEntries(MARKERS.map((path) => [path, true]));

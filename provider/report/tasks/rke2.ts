@@ -2,7 +2,6 @@ import { fileFor } from "../../distros/rke2/config.ts";
 import { settingsFor } from "../../distros/rke2/inherit.ts";
 import type { Task } from "../../distros/rke2/tasks.ts";
 import { setSetting } from "../../formats/settings.ts";
-import { MASK } from "../mask.ts";
 import type { Disruption, TaskEffects } from "./effects.ts";
 
 const SERVER = ["etcd", "kube-apiserver"];
@@ -25,7 +24,7 @@ export const RKE2_EFFECTS: TaskEffects = {
     const source = template && drafts.template(template);
     if (!source) return;
     const shared = Object.entries(settingsFor(source, "unit" in task ? task.unit : "rke2-server", spec, host));
-    const taken = [...(token ? [["token", MASK] as const] : []), ...shared.filter(([name]) => settings.includes(name))];
+    const taken = [...(token ? [["token", ""] as const] : []), ...shared.filter(([name]) => settings.includes(name))];
     for (const [name, value] of taken)
       drafts.rewrite(node, fileFor(host, name), (content) => setSetting(content, name, value));
     drafts.edit(

@@ -99,8 +99,9 @@ export async function uninstall(run: Run, node: string, task: TaskOf<"uninstall"
   // Only the machine whose host key we know gets this file.
   const mark = `/run/kubemend-${randomUUID()}`;
   await run.fleet.connection(node).run(sh`
-    umask 077; mkdir -p ${`${run.folder}/uninstalled`}
-    for folder in /etc/origin /etc/etcd; do [ ! -d $folder ] || cp -a $folder ${`${run.folder}/uninstalled`}; done
+    saved=${`${run.folder}/uninstalled`}; umask 077; mkdir -p "$saved.partial"
+    for folder in /etc/origin /etc/etcd; do [ ! -d $folder ] || cp -a $folder/ "$saved.partial"; done
+    find "$saved.partial" -type f -exec sync {} +; mv "$saved.partial" "$saved"
     touch ${mark}`);
   // It lies beside the real one, whose group_vars may say how to log in.
   const writeInventory = sh`

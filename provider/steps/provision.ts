@@ -3,6 +3,7 @@ import pLimit from "p-limit";
 import { exportImages, importImages, listImages } from "../clients/images.ts";
 import { type Script, sh } from "../clients/shell.ts";
 import { MEBIBYTE, mebibytes } from "../formats/size.ts";
+import { hashOf } from "../formats/text.ts";
 import type { Shipment, StepOf } from "../plan/step.ts";
 import { messageOf } from "../problem.ts";
 import type { Run } from "../run/context.ts";
@@ -43,7 +44,7 @@ function copyProgram(run: Run, pipe: Pipe, { path, mode }: KitFile): Promise<unk
   return pipe(
     sh`sha256sum <${path}; cat ${path}`,
     sh`
-      path=${path}; partial=\${path%/*}/.kubemend-\${path##*/}
+      path=${path}; partial=\${path%/*}/.kubemend-${hashOf(path).slice(0, 16)}
       umask 022; mkdir -p "\${path%/*}"
       read -r sum _
       cat >"$partial" && [ "$(sha256sum <"$partial")" = "$sum  -" ] || {

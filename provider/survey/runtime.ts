@@ -65,9 +65,10 @@ export function runtimeScript(host: HostFacts, model: HostFacts, resolvers: read
     ask cri-o '^(# )?cgroup_manager ' crio config`;
 }
 
-/** From `containerd config dump`, which has every setting, in the form of the version that runs. */
-function containerdDriver(dump: string): string {
-  const name = /default_runtime_name = ["']([^"']+)/.exec(dump)?.[1] ?? "runc";
+/** From `containerd config dump`, which has every setting of the plugins that are on. */
+function containerdDriver(dump: string): string | undefined {
+  const name = /default_runtime_name = ["']([^"']+)/.exec(dump)?.[1];
+  if (!name) return undefined;
   const options = dump.split(/^\s*\[/m).find((section) => section.includes(`.runtimes.${name}.options]`)) ?? "";
   return options.includes("SystemdCgroup = true") || dump.includes("systemd_cgroup = true") ? "systemd" : "cgroupfs";
 }

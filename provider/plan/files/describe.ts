@@ -22,6 +22,10 @@ function listDifference(before: string, after: string): string {
   return difference(surplus(was, is), surplus(is, was));
 }
 
+function withoutLogin(url = ""): string {
+  return url.replace(/(?<=\/\/).*@/, "");
+}
+
 function describeChange(before: string, change: Change, certified: readonly string[]): string {
   const after = applyTextChanges(before, [change]);
   switch (change.kind) {
@@ -33,7 +37,7 @@ function describeChange(before: string, change: Change, certified: readonly stri
     case "no-proxy":
       return `add ${change.address} to NO_PROXY`;
     case "server":
-      return `server ${serverOf(before, change.cluster)} => ${change.url}`;
+      return `server ${withoutLogin(serverOf(before, change.cluster))} => ${withoutLogin(change.url)}`;
     case "flag":
       return change.value === undefined ? `drop --${change.name}` : `set --${change.name}=${change.value}`;
     case "point-name":

@@ -52,6 +52,11 @@ test.each([
   );
 });
 
+test("a containerd without its CRI plugin shows no cgroup driver, and is not said to have a wrong one", () => {
+  const off = kit(SOCKET + answer("containerd", 'disabled_plugins = ["cri"]'));
+  expect(rejoin(off, kit(SOCKET + dump({ systemd: true })), "cgroupDriver: systemd\n").refused).not.toContain("cgroup");
+});
+
 test("another cgroup driver is refused, unless it is the one that the kubelet asks for", () => {
   const systemd = kit(SOCKET + dump({ systemd: true }) + LOADED);
   expect(rejoin(kit(SOUND), systemd, "cgroupDriver: systemd\n").refused).toContain("Set SystemdCgroup = true");

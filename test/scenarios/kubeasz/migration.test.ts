@@ -48,6 +48,8 @@ scenario(
     await expectRosters(lab, { masters: ["m1"], workers: ["w1", "w2"] });
     await expectCacheTrue(lab);
     expect.soft(await m1.readFile(`${CLUSTER_FOLDER}/config.yml`)).toContain(`nfs_server: "${m1.address}"`);
+    const agent = await lab.kubectl(["get", "-n=kube-system", "daemonset/calico-node", "-o=jsonpath={.spec}"]);
+    expect.soft(agent).toContain(`can-reach=${m1.address}`);
     expect.soft(await m1.readFile("/etc/exports")).toContain(` ${w2.address}/24(`);
     expect.soft(await w1.run(`getent hosts ${lab.nodeName(w2)}`)).toContain(w2.address);
 

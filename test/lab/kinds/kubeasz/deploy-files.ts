@@ -4,6 +4,7 @@ import { lines } from "../../files.ts";
 import type { Host } from "../../host.ts";
 import { kubeconfig, kubeletKubeconfig } from "./credentials.ts";
 import { NFS_EXPORT } from "./nfs.ts";
+import { SANDBOX_IMAGE } from "./node-files.ts";
 import { BIN, CLUSTER_FOLDER, type Plan, REGISTRY, REGISTRY_NAME, SERVICE_NETWORK, SSL } from "./plan.ts";
 
 function inventory({ members, masters, workers, nameOf }: Plan) {
@@ -26,15 +27,39 @@ const settings = ({ deploy }: Plan) =>
     [`ETCD_DATA_DIR: "/var/lib/etcd"`, "INSECURE_REG:", `  - "http://${REGISTRY}"`, ""],
     ["MASTER_CERT_HOSTS:", `  - "k8s.easzlab.io"`, ""],
     `IP_AUTODETECTION_METHOD: "can-reach={{ groups['kube_master'][0] }}"`,
-    [`nfs_provisioner_install: "no"`, `nfs_server: "${deploy.address}"`, `nfs_path: "${NFS_EXPORT}"`],
+    [`nfs_provisioner_install: "yes"`, `nfs_server: "${deploy.address}"`, `nfs_path: "${NFS_EXPORT}"`],
   );
 
-/** Calico's settings alone: the lab runs no Calico. */
-function calicoManifest({ etcdEndpoints }: Plan) {
+const documents = (...objects: object[]) => objects.map((one) => stringify(one, { lineWidth: 0 })).join("---\n");
+
+/** A stand-in for an add-on's workload. It has the add-on's addresses, and no pod. */
+function workload(kind: string, name: string, env: Record<string, string>, spec: object, pod: object) {
+  const container = { name, image: SANDBOX_IMAGE, env: Object.entries(env).map(([name, value]) => ({ name, value })) };
+  const template = { metadata: { labels: { "k8s-app": name } }, spec: { containers: [container], ...pod } };
+  return {
+    apiVersion: "apps/v1",
+    kind,
+    metadata: { name, namespace: "kube-system" },
+    spec: { selector: { matchLabels: { "k8s-app": name } }, template, ...spec },
+  };
+}
+
+function calicoManifest({ etcdEndpoints, masters: [first] }: Plan) {
   const network = { name: "k8s-pod-network", plugins: [{ type: "calico", etcd_endpoints: etcdEndpoints }] };
   const data = { etcd_endpoints: etcdEndpoints, cni_network_config: JSON.stringify(network, null, 2) };
   const metadata = { name: "calico-config", namespace: "kube-system" };
-  return stringify({ kind: "ConfigMap", apiVersion: "v1", metadata, data }, { lineWidth: 0 });
+  const env = { IP_AUTODETECTION_METHOD: `can-reach=${first.address}` };
+  return documents(
+    { kind: "ConfigMap", apiVersion: "v1", metadata, data },
+    workload("DaemonSet", "calico-node", env, {}, { nodeSelector: { "runs-calico": "yes" } }),
+  );
+}
+
+function provisionerManifest({ deploy: { address } }: Plan) {
+  const volumes = [{ name: "export", nfs: { server: address, path: NFS_EXPORT } }];
+  return documents(
+    workload("Deployment", "nfs-client-provisioner", { NFS_SERVER: address }, { replicas: 0 }, { volumes }),
+  );
 }
 
 export function deployFiles(plan: Plan) {
@@ -44,7 +69,12 @@ export function deployFiles(plan: Plan) {
     ["hosts", inventory(plan)],
     ["config.yml", settings(plan)],
     ["yml/calico.yaml", calicoManifest(plan)],
+    ["yml/nfs-provisioner/nfs-provisioner.yaml", provisionerManifest(plan)],
     ["kubectl.kubeconfig", admin],
+    ...plan.masters.map((host) => [
+      `${plan.nameOf(host)}-kubectl.kubeconfig`,
+      kubeconfig(plan, "admin", host.address, "admin"),
+    ]),
     ...["kube-proxy", "kube-scheduler", "kube-controller-manager"].map((name) => [
       `${name}.kubeconfig`,
       kubeconfig(plan, name, address),

@@ -6,7 +6,7 @@ import { waitFor } from "../../wait.ts";
 import { issueCertificates } from "./credentials.ts";
 import { deployFiles } from "./deploy-files.ts";
 import { etcdFiles, masterFiles, nodeFiles, SANDBOX_IMAGE } from "./node-files.ts";
-import { BIN, CLUSTER_FOLDER, KUBE_LB, type Plan, planOf, type Quirks, UNITS } from "./plan.ts";
+import { BIN, CLUSTER_FOLDER, KUBE_LB, type Plan, planOf, type Quirks, RUNTIME_BIN, UNITS } from "./plan.ts";
 import { startRegistry } from "./registry.ts";
 
 /** Does nothing where kube-lb runs already. */
@@ -17,7 +17,7 @@ const PREPARE = `
   for name in kube-scheduler kube-controller-manager; do
     printf '[Service]\\nRestartPreventExitStatus=SIGKILL\\n' | install -D -m 644 /dev/stdin /run/systemd/system/$name.service.d/once.conf
   done
-  chmod 600 /etc/{kubernetes,calico}/ssl/*-key.pem /etc/kubernetes/*.kubeconfig`;
+  hostname -F /etc/hostname`;
 
 async function installNode(plan: Plan, host: Host) {
   const isMember = plan.members.includes(host);
@@ -37,7 +37,7 @@ async function installNode(plan: Plan, host: Host) {
     ${isMaster ? "timeout 60 systemctl start kube-apiserver kube-lb" : ""}
     timeout 60 systemctl start ${units.join(" ")} || { journalctl -n 40 >&2; exit 1; }`);
   if (plan.handStarted?.includes(host.name)) await startKubeLbByHand(host);
-  await host.run(`${BIN}/ctr -n k8s.io images pull --plain-http ${SANDBOX_IMAGE}`);
+  await host.run(`${RUNTIME_BIN}/ctr -n k8s.io images pull --plain-http ${SANDBOX_IMAGE}`);
 }
 
 async function registerNodes(cluster: Cluster, { masters, workers, nameOf, deploy }: Plan) {
@@ -49,7 +49,7 @@ async function registerNodes(cluster: Cluster, { masters, workers, nameOf, deplo
     "--clusterrole=system:kubelet-api-admin",
     "--user=kubernetes",
   );
-  await kubectl("apply", "--validate=false", "-f", join(deploy.root, CLUSTER_FOLDER, "yml/calico.yaml"));
+  await kubectl("apply", "--validate=false", "--recursive", "-f", join(deploy.root, CLUSTER_FOLDER, "yml"));
   await kubectl("label", "--overwrite", "node", ...masters.map(nameOf), "kubernetes.io/role=master");
   await kubectl("label", "--overwrite", "node", ...workers.map(nameOf), "kubernetes.io/role=node", "disk=ssd");
   await kubectl("cordon", ...masters.map(nameOf));

@@ -2,6 +2,7 @@ import type { Cluster } from "../../cluster.ts";
 import type { Host } from "../../host.ts";
 
 export const BIN = "/opt/kube/bin";
+export const RUNTIME_BIN = `${BIN}/containerd-bin`;
 export const SSL = "/etc/kubernetes/ssl";
 export const UNITS = "/etc/systemd/system";
 /** The installer's folder for the cluster, on the deploy host. */

@@ -18,9 +18,9 @@ const STRIP = `
 
 const COLLECT = `
   debian=$1 packages=$2
-  mkdir -p root/{opt/kube/bin,opt/cni/bin,etc/kube-lb/sbin}
+  mkdir -p root/{opt/kube/bin/containerd-bin,opt/cni/bin,etc/kube-lb/sbin}
   cp -L $(which kube-{apiserver,controller-manager,scheduler,proxy} kubelet kubectl etcd{,ctl,utl}) root/opt/kube/bin
-  cp -L "$debian"/usr/bin/{containerd,containerd-shim-runc-v2,ctr} "$debian"/usr/sbin/runc root/opt/kube/bin
+  cp -L "$debian"/usr/bin/{containerd,containerd-shim-runc-v2,ctr} "$debian"/usr/sbin/runc root/opt/kube/bin/containerd-bin
   cp -L "$debian"/usr/lib/cni/{bridge,host-local,loopback,portmap} root/opt/cni/bin
   cp -L "$packages"/usr/sbin/nginx root/etc/kube-lb/sbin/kube-lb
   chmod -R 755 root`;

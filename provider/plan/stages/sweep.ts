@@ -4,7 +4,7 @@ import { mountWarnings, objectsSeen, restartStep } from "../objects/known-steps.
 import { followingOf } from "../objects/moves.ts";
 import { reachable, type Situation } from "../situation/situation.ts";
 import { type Stage, step, type Step } from "../step.ts";
-import { filePlace, isNamed, parseEntry } from "../sweep/entries.ts";
+import { filePlace, isNamed, parseEntry, spellPath } from "../sweep/entries.ts";
 import { type Leftover, leftoversOf } from "../sweep/leftovers.ts";
 import { sweepMapsOf, wholeMap } from "../sweep/maps.ts";
 import { entryRefusals, leftoverRefusals, leftoverWarnings } from "../sweep/problems.ts";
@@ -25,7 +25,7 @@ function fileSteps(situation: Situation, named: readonly Leftover[]): Step[] {
       { kind: "sweep-files", node: name, files, maps: sweepMapsOf(situation, name) },
       `NodeAddress/${name}`,
       "rewrite the files named in the stack; their readers are not restarted",
-      own.map(({ path, detail }) => `${path}: ${detail}`),
+      own.map(({ path, detail }) => `${spellPath(path)}: ${detail}`),
     );
   });
 }

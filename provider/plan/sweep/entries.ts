@@ -7,8 +7,13 @@ export interface Entry {
   readonly file?: { readonly node: string; readonly path: string };
 }
 
+/** A stack file cannot hold bytes that are not UTF-8, nor a list a line break, so these are written as `\xNN`. */
+export function spellPath(path: string): string {
+  return path.replace(/[\p{Cc}\p{Cs}]/gu, (byte) => `\\x${(byte.charCodeAt(0) & 0xff).toString(16).padStart(2, "0")}`);
+}
+
 export function filePlace(node: string, path: string): string {
-  return `${node}:${path}`;
+  return `${node}:${spellPath(path)}`;
 }
 
 export function parseEntry(text: string): Entry | undefined {

@@ -6,7 +6,7 @@ import type { SweepFacts } from "../../survey/sweep/facts.ts";
 import { listProblem, objectsSeen } from "../objects/known-steps.ts";
 import { abandonedAddresses } from "../objects/moves.ts";
 import type { Situation } from "../situation/situation.ts";
-import { asEntry, type Entry, isNamed, parseEntry } from "./entries.ts";
+import { asEntry, type Entry, isNamed, parseEntry, spellPath } from "./entries.ts";
 import { type Leftover, leftoversOf, networksOf } from "./leftovers.ts";
 
 const MALFORMED =
@@ -25,10 +25,7 @@ export function entryRefusals({ spec }: Situation): Problem[] {
 
 export function leftoverRefusals(situation: Situation, named: readonly Leftover[]): Problem[] {
   const remedy = "Mend that by hand, or take it out of kubemend:rewrite.";
-  return named.flatMap(({ place, file, object, certificates }) => [
-    ...(file?.oddName
-      ? [{ found: `${place} cannot be rewritten: its name is not UTF-8, or has a control character.`, remedy }]
-      : []),
+  return named.flatMap(({ place, object, certificates }) => [
     ...(object && isFixed(object) ? [{ found: `${place} cannot be changed once it is made.`, remedy }] : []),
     ...certificates
       .flatMap(({ fingerprint256 }) => situation.facts.sweep?.unsignable?.[fingerprint256] ?? [])
@@ -45,7 +42,7 @@ function mayStay(situation: Situation, { place, file }: Entry): boolean {
     return objectsSeen(situation)?.searched.some(isApplied) ?? true;
   }
   const host = facts.hosts[file.node];
-  return !host || file.path in host.progress.files;
+  return !host || Object.keys(host.progress.files).some((path) => spellPath(path) === file.path);
 }
 
 function idleEntries(situation: Situation, leftovers: readonly Leftover[]): Problem[] {

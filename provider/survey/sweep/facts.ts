@@ -2,8 +2,6 @@ import type { ApiObject } from "../../formats/objects/kinds.ts";
 
 export interface SweptFile {
   readonly path: string;
-  /** Its name is not UTF-8 or has a control character, so `path` has `\xNN` for such bytes, and opens nothing. */
-  readonly oddName?: boolean;
   /** Every path that leads to it. */
   readonly aliases: readonly string[];
   /** One character per byte. It may hold secrets, so it never goes into a plan. */

@@ -1,9 +1,9 @@
-import { isUtf8 } from "node:buffer";
 import { isIPv6 } from "node:net";
 import { type Script, sh } from "../../clients/shell.ts";
 import type { Connection } from "../../clients/ssh.ts";
 import { unique } from "../../collections.ts";
-import { BYTES, fromUtf8, hashOf, valuesAfter } from "../../formats/text.ts";
+import { pathFrom, readPathList } from "../../formats/paths.ts";
+import { BYTES, hashOf, valuesAfter } from "../../formats/text.ts";
 import { LARGEST_FILE } from "../../limits.ts";
 import { messageOf, RepairError } from "../../problem.ts";
 import type { SweptFile, SweptHost } from "./facts.ts";
@@ -54,37 +54,22 @@ function searchScript(roots: readonly string[], addresses: readonly string[]): S
     items "$targets" | grep -zvE ${GENERATED} | sort -zu | each grep -aHZz '' | base64 -w0`;
 }
 
-/** Whether a path, as bytes, can be written in the stack file and shown as it is. */
-function isPlain(path: string): boolean {
-  return isUtf8(Buffer.from(path, BYTES)) && !/\p{Cc}/u.test(fromUtf8(path));
-}
-
-function spell(path: string): string {
-  if (isPlain(path)) return fromUtf8(path);
-  return path.replace(/[^ -~]/g, (byte) => `\\x${Buffer.from(byte, BYTES).toString("hex")}`);
-}
-
 function readSearch(output: string): SweptHost {
-  const count = (keyword: string): number => Number(valuesAfter(keyword, output)[0]);
-  const list = (keyword: string): string[] =>
-    Buffer.from(valuesAfter(keyword, output)[0] ?? "", "base64")
-      .toString(BYTES)
-      .split("\0")
-      .slice(0, -1);
-  const [hits, targets, contents] = [list("hits"), list("targets"), list("contents")];
+  const valueOf = (keyword: string): string => valuesAfter(keyword, output)[0] ?? "";
+  const count = (keyword: string): number => Number(valueOf(keyword));
+  const [hits, targets] = [readPathList(valueOf("hits")), readPathList(valueOf("targets"))];
   if (hits.length !== targets.length) throw new RepairError("some of their links cannot be followed");
   const linksTo = Map.groupBy(hits, (_, index) => targets[index]);
   // A file with a NUL in it comes in pieces.
-  const pieces = Map.groupBy(
-    contents.filter((_, index) => index % 2 === 1),
-    (_, index) => contents[2 * index] ?? "",
-  );
-  const files = [...pieces].flatMap(([target, [content = "", ...more]]): SweptFile[] => {
+  const records = Buffer.from(valueOf("contents"), "base64")
+    .toString(BYTES)
+    .matchAll(/([^\0]*)\0([^\0]*)\0/gy);
+  const pieces = Map.groupBy(records, ([, name = ""]) => pathFrom(Buffer.from(name, BYTES)));
+  const files = [...pieces].flatMap(([target, [record, ...more]]): SweptFile[] => {
+    const content = record?.[2] ?? "";
     const links = unique(linksTo.get(target) ?? []).sort();
-    const paths = links.includes(target) ? [target, ...links] : [...links, target];
-    const path = paths.find(isPlain) ?? paths[0] ?? target;
-    const file = { path: spell(path), aliases: unique([...links, target]).map(spell), content, hash: hashOf(content) };
-    return more.length > 0 ? [] : [isPlain(path) ? file : { ...file, oddName: true }];
+    const path = links.includes(target) ? target : (links[0] ?? target);
+    return more.length > 0 ? [] : [{ path, aliases: unique([...links, target]), content, hash: hashOf(content) }];
   });
   return {
     files,

@@ -161,13 +161,13 @@ test("a certificate is not signed without its CA and that CA's key, and the plan
   expect(refusals).toMatchObject([{ found: `The certificate in ${FILE} cannot be signed again: why.` }]);
 });
 
-test("a file whose name the stack cannot hold is listed, and refused if it is named", () => {
-  const cluster = healthy();
-  const path = "/etc/a\\x0ab";
-  const file = { path, aliases: [path], content: OLD, hash: hashOf(OLD), oddName: true };
-  const found = { sweep: { hosts: { worker1: { files: [file], binary: 0, large: 0 } } } };
-  expect(cluster.plan(MOVED, found).warnings.map(describeProblem).join()).toContain(JSON.stringify(`worker1:${path}`));
-  expect(cluster.plan({ ...MOVED, rewrite: [`worker1:${path}`] }, found).refusals).toMatchObject([
-    { found: expect.stringContaining("its name is not UTF-8, or has a control character") },
+test.each([
+  ["/etc/a\nb\r", "worker1:/etc/a\\x0ab\\x0d"],
+  ["/etc/\uDCC5\uDCE4", "worker1:/etc/\\xc5\\xe4"],
+])("the file %j is listed as %s, and rewritten under that name", (path, place) => {
+  const found = { files: { [path]: OLD } };
+  expect(planWith(healthy(), MOVED, found).said).toContain(`- ${JSON.stringify(place)}`);
+  expect(stepsOf(planWith(healthy(), { ...MOVED, rewrite: [place] }, found), "sweep-files")).toMatchObject([
+    { files: [{ path }] },
   ]);
 });

@@ -63,23 +63,23 @@ test("the search finds an address that follows an option or an escape", async ()
   expect((await search("escapes", { ...files, "etc/path": "/data/10.0.1.2" })).held).toEqual(Object.keys(files));
 });
 
-test("a file is found whatever its name, and marked if the stack could not name it", async () => {
+test("a file is found whatever its name", async () => {
   const root = join(folder, "names", "etc");
   mkdirSync(root, { recursive: true });
   const names = ["\xC5\xE4", "\xD6\xC3", "a\nb", "a\r", "\xE9\x85\x8D", "c\nd/e"];
   mkdirSync(`${root}/c\nd`);
   for (const name of names) writeFileSync(Buffer.from(`${root}/${name}`, "latin1"), `10.0.1.2 ${name}`, "latin1");
-  const { files } = await search("names", {}, { "etc/link": "c\nd/e" });
-  expect(
-    files.map(({ path, content, oddName }) => [path.slice(root.length + 1), content.slice(9), oddName]).sort(),
-  ).toEqual([
-    ["\\xc5\\xe4", "\xC5\xE4", true],
-    ["\\xd6\\xc3", "\xD6\xC3", true],
-    ["a\\x0ab", "a\nb", true],
-    ["a\\x0d", "a\r", true],
-    ["link", "c\nd/e", undefined],
-    ["配", "\xE9\x85\x8D", undefined],
-  ]);
+  const { files } = await search("names", {});
+  expect(Object.fromEntries(files.map(({ path, content }) => [path.slice(root.length + 1), content.slice(9)]))).toEqual(
+    {
+      "\uDCC5\uDCE4": "\xC5\xE4",
+      "\uDCD6\uDCC3": "\xD6\xC3",
+      "a\nb": "a\nb",
+      "a\r": "a\r",
+      "c\nd/e": "c\nd/e",
+      配: "\xE9\x85\x8D",
+    },
+  );
 });
 
 test("a bundle of CAs is not read, but a chain is", async () => {

@@ -6,29 +6,22 @@ import type { StepOf } from "../plan/step.ts";
 import { RepairError } from "../problem.ts";
 import type { Run } from "../run/context.ts";
 import { CHANGE_LOCK } from "../run/lock.ts";
+import { assertAsPlanned } from "../run/recheck.ts";
 import { type EtcdFolders, etcdFilesScript, readEtcdFiles } from "../survey/etcd-files.ts";
 import { etcdFoldersOf } from "../survey/etcd-folders.ts";
-import type { Probe } from "../survey/facts.ts";
 import { moveDataIn, setDataAside } from "./etcd-folders.ts";
 import { workFolder } from "./prepare-data.ts";
 
-function describeData({ etcdData, dataFault }: Pick<Probe, "etcdData" | "dataFault"> = {}): string {
-  if (etcdData) return `the data of member ${etcdData.memberId} of cluster ${etcdData.clusterId}`;
-  return dataFault ? `data of which ${dataFault}` : "no data";
-}
-
-/** The consent and the backup were for the data that the plan saw. */
-async function assertDataAsSeen(run: Run, node: string, folders: EtcdFolders): Promise<void> {
+/** The consent and the backup were for the data that the plan saw, so none may have appeared where it saw none. */
+async function assertNoNewData(run: Run, node: string, folders: EtcdFolders): Promise<void> {
   const planned = run.facts.hosts[node];
-  const wasSeen = planned && etcdFoldersOf(planned).dataDir === folders.dataDir;
+  const seen = planned && etcdFoldersOf(planned).dataDir === folders.dataDir ? planned : undefined;
+  if (seen?.etcdData) return;
   const output = await run.fleet.connection(node).run(etcdFilesScript(folders));
-  const found = describeData(readEtcdFiles(valuesAfter("data", output).at(-1) ?? "", folders));
-  const expected = describeData(wasSeen ? planned : undefined);
-  if (found === expected) return;
-  const remedy = wasSeen ? "Preview again." : "Put etcd's manifest or unit back, or move that data away.";
-  throw new RepairError(
-    `${node}: ${folders.dataDir} holds ${found}, but the plan saw ${expected}. It was left as it is. ${remedy}`,
-  );
+  const { etcdData, dataFault } = readEtcdFiles(valuesAfter("data", output).at(-1) ?? "", folders);
+  if (!etcdData && (!dataFault || seen?.dataFault)) return;
+  const remedy = seen ? "Preview again." : "Put etcd's manifest or unit back, or move that data away.";
+  throw new RepairError(`${folders.dataDir} holds data that the plan did not see, so it was left alone. ${remedy}`);
 }
 
 /** Leaves etcd stopped: the next step starts it, once its files are right. */
@@ -44,7 +37,7 @@ export async function adoptData(run: Run, { node, dataDir, walDir }: StepOf<"ado
     mv ${`${workFolder(run)}/restored/member`} ${incoming}; chown -R --reference=${dataDir} ${incoming}
     find ${incoming} -exec sync {} +`;
   await connection.run(stage, { slow: true });
-  await assertDataAsSeen(run, node, folders);
+  await Promise.all([assertAsPlanned(run, node), assertNoNewData(run, node, folders)]);
   const swap = sh`
     ${CHANGE_LOCK}
     ${FIND_PROCESSES}

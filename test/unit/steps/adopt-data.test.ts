@@ -25,7 +25,12 @@ async function prepared(layout, walDir, planned?) {
     new=${RUN}/work/restored/member; mkdir -p $new/snap $new/wal; echo new >$new/snap/db; echo new >$new/wal/0.wal`);
   const etcdData = { ...identity, directory: dataDir, walDirectory: walDir };
   const hosts = { m1: { components: {}, ...(planned ?? { etcdData }) } };
-  return { folder: RUN, facts: { hosts }, fleet: { ...host.fleet, host: () => hosts.m1, read: async () => undefined } };
+  return {
+    folder: RUN,
+    spec: { nodes: [] },
+    facts: { hosts, members: {} },
+    fleet: { ...host.fleet, host: () => ({ ...hosts.m1, components: {} }), read: async () => undefined },
+  };
 }
 
 const filesIn = async (path) => (await host.shell(`cd ${path}; find . -type f | sort`)).match(/.+/g);
@@ -55,20 +60,18 @@ describe.each([
 });
 
 test("a database without a log is copied too", async () => {
-  const run = await prepared(":", undefined, { components: { etcd: { dataDir } } });
+  const run = await prepared(":", undefined);
   await host.shell(`rm -r ${dataDir}/member/wal`);
   await backUp(run, { node: "m1", by: "copy" });
   expect(await filesIn(`${RUN}/etcd-copy`)).toEqual(["./member/snap/db"]);
 });
 
 test.each([
-  ["no data", { components: { etcd: { dataDir } } }],
-  ["no data", {}],
-  ["the data of member a1 of cluster c1", { etcdData: { directory: dataDir, memberId: "a1", clusterId: "c1" } }],
-])("data is left alone where the plan saw %s", async (seen, planned) => {
+  ["none", { components: { etcd: { dataDir } } }, "holds data that the plan did not see"],
+  ["only another folder", {}, "holds data that the plan did not see"],
+  ["another member's", { etcdData: { directory: dataDir, memberId: "a1", clusterId: "c1" } }, "holds other data"],
+])("data is left alone where the plan saw %s", async (_, planned, message) => {
   const run = await prepared(":", undefined, planned);
-  await expect(adoptData(run, { node: "m1", dataDir })).rejects.toThrow(
-    `holds the data of member ${identity.memberId} of cluster ${identity.clusterId}, but the plan saw ${seen}.`,
-  );
+  await expect(adoptData(run, { node: "m1", dataDir })).rejects.toThrow(`${dataDir} ${message}`);
   expect(await host.shell(`cat ${dataDir}/member/snap/db`)).toBe("old\n");
 });

@@ -4,16 +4,21 @@ import { type Script, sh } from "../clients/shell.ts";
 import type { Run } from "../run/context.ts";
 import type { EtcdFolders } from "../survey/etcd-files.ts";
 
-/** Copies what there is into `folder`. A link is followed, or etcd would run on the real data through its copy. */
+/**
+ * Copies what there is into `folder`, which exists only once it is whole.
+ * A link is followed, or etcd would run on the real data through its copy.
+ */
 export function copyData({ dataDir, walDir = `${dataDir}/member/wal` }: EtcdFolders, folder: string): Script {
   return sh`
-    copy=${`${folder}/member`}
+    partial=${`${folder}.partial`}; copy=$partial/member
+    trap 'rm -rf "$partial"' EXIT
     umask 077; mkdir -p "$copy/wal"
     for part in ${dataDir}/member/snap ${walDir}/*.wal; do
       case $part in *.wal) into=$copy/wal;; *) into=$copy;; esac
       [ ! -e "$part" ] || cp -aL --reflink=auto --sparse=always "$part" "$into"
     done
-    find "$copy" -type f -exec sync {} +`;
+    find "$copy" -type f -exec sync {} +
+    mv -T "$partial" ${folder}`;
 }
 
 /** Old data is never deleted. The folders that settings name stay, since each may be a mount point or a link. */

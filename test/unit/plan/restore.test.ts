@@ -16,3 +16,9 @@ test("a restore first copies data that belongs to no member it can name", () => 
   cluster.machines.master1.traits = { dataFault: "the write-ahead log in /var/lib/etcd/member/wal cannot be read" };
   expect(stepsOf(restoring(cluster), "back-up")).toMatchObject([{ node: "master1", by: "copy" }]);
 });
+
+test("a restore is refused if the host that unpacks it lacks etcd's tools, and not for any other host", () => {
+  const lacking = (node) => ({ missingEtcdTools: [{ node, found: "podman is not installed." }] });
+  expect(restoring(new Cluster(), lacking("master1")).refusals).toEqual(lacking("master1").missingEtcdTools);
+  expect(restoring(new Cluster(), lacking("master2")).refusals).toEqual([]);
+});

@@ -59,6 +59,13 @@ describe.each([
   });
 });
 
+test("a copy that fills the disk leaves nothing that could pass for a backup", async () => {
+  const run = await prepared(":", undefined);
+  await host.shell(`for file in ${dataDir}/member/wal/8.wal ${RUN}/ballast; do yes | head -c 700000 >$file; done`);
+  await expect(backUp(run, { node: "m1", by: "copy" })).rejects.toThrow("No space left");
+  expect(await host.shell(`ls ${RUN}`)).toBe("ballast\nwork\n");
+});
+
 test("a database without a log is copied too", async () => {
   const run = await prepared(":", undefined);
   await host.shell(`rm -r ${dataDir}/member/wal`);

@@ -121,7 +121,6 @@ function renaming({ path, inode, link: before }: Location, link?: Link): Operati
   return {
     path,
     stage: link ? sh`(umask 022; mkdir -p ${dirname(path)})` : sh``,
-    // Only now, since a hard link needs its file.
     commit: link
       ? sh`ln ${link.hard ? "-fT" : "-fsT"} -- ${link.to} ${next}; mv -fT ${next} ${path}`
       : sh`rm -f ${path}`,
@@ -189,12 +188,16 @@ export async function changeHost(run: Run, name: string, change: HostChange): Pr
   for (const { path, overruled } of targets)
     for (const link of overruled) run.say(`  ${name}: ${link} is a link to ${path}, and stays one`);
   const removed = writes.flatMap(({ path, content }) => (content === undefined ? at(path) : []));
+  const linking = (hard: boolean): Operation[] =>
+    Object.entries(links).flatMap(([path, link]) => (Boolean(link.hard) === hard ? renaming(at(path), link) : []));
+  // The last write may make a component count as installed, and a hard link needs its file.
   const operations = [
+    ...linking(false),
     ...writes.flatMap(({ path, content }) => {
       const target = targets.find((one) => one.path === path);
       return content === undefined ? renaming(at(path)) : target ? writing(target, path in host.files) : [];
     }),
-    ...Object.entries(links).map(([path, link]) => renaming(at(path), link)),
+    ...linking(true),
   ];
   const originals = [
     ...[...removed, ...Object.keys(links).map(at)].map((location) => originalAt(location, known)),

@@ -1,7 +1,12 @@
-import { expect, test } from "vitest";
+import { globSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import * as pulumi from "@pulumi/pulumi";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { describeProblem } from "../../../provider/problem.ts";
+import { clusterArgsFromStack } from "../../../provider/resources/cluster.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { ignoredParts } from "../../../provider/spec/stack-file.ts";
+import { scratchFolder } from "../support/scratch.ts";
 
 const CONFIG = "config:\n  kubemend:nodes: {a: {address: 10.0.1.1}}\n";
 const problemsIn = (text) => ignoredParts("f", text).map(describeProblem);
@@ -25,6 +30,23 @@ test.each([
   `${CONFIG}---\n# the end\n`,
   `kubemend-login: &a {}\n${CONFIG}`,
 ])("%j is fine", (text) => expect(problemsIn(text)).toEqual([]));
+
+const project = scratchFolder();
+
+test("the program stops at what Pulumi ignored", () => {
+  writeFileSync(join(project, "Pulumi.yaml"), "name: a\n");
+  writeFileSync(join(project, `Pulumi.${pulumi.getStack()}.yaml`), `${CONFIG}kubemend:restore: a\n`);
+  const cwd = vi.spyOn(process, "cwd").mockReturnValue(project);
+  onTestFinished(() => cwd.mockRestore());
+  expect(clusterArgsFromStack).toThrow("kubemend:restore stands at the margin");
+});
+
+test("the docs' snippets can be pasted", () => {
+  const problems = globSync(["README.md", "docs/**/*.md"]).flatMap((page) =>
+    [...readFileSync(page, "utf8").matchAll(/^```yaml\n([^]*?)^```/gm)].flatMap(([, text]) => ignoredParts(page, text)),
+  );
+  expect(problems).toEqual([]);
+});
 
 const nodeProblems = (node) =>
   parseDeclaration({ nodes: { a: { address: "10.0.1.1", ...node } } }).problems.map(describeProblem);

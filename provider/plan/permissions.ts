@@ -3,6 +3,7 @@ import { uniqueBy } from "../collections.ts";
 import { describeMap } from "../formats/address.ts";
 import type { Change } from "../formats/change.ts";
 import type { Copy, FileEdit, Plan, Step, StepOf } from "./step.ts";
+import { wholeMap } from "./sweep/maps.ts";
 
 /** One thing that a step does, which has to have been printed. */
 export interface Permission {
@@ -83,6 +84,11 @@ function forMarks({ node, marks, asMaster, annotations }: StepOf<"mark-node">): 
   ];
 }
 
+/** A move that is not recorded yet is numbered by the clock, so each plan has another id for it. */
+function withoutIds(moves: readonly { readonly id: number }[]): object[] {
+  return moves.map((move) => ({ ...move, id: undefined }));
+}
+
 /** A step on objects lists them or, while the API is down, gives a rule. That covers any list that it leads to. */
 function forObjects({ kind, lines }: Step, rule: unknown, make = change): Permission[] {
   const [heading = "", ...items] = lines.map(({ text }) => text.trim());
@@ -157,13 +163,14 @@ const NEEDS: { [Kind in Step["kind"]]: (step: StepOf<Kind>) => Permission[] } = 
   "mark-node": forMarks,
   drain: ({ node }) => [removal(`evict the pods of ${node}`)],
   "delete-node": ({ node }) => [removal(`delete the Node ${node}`)],
-  "rewrite-objects": (step) => forObjects(step, [step.moves, step.changes, step.staleName]),
+  "rewrite-objects": (step) => forObjects(step, [withoutIds(step.moves), step.changes, step.staleName]),
   // Volumes and other immutable objects are deleted to be made again.
-  "follow-objects": (step) => forObjects(step, [step.moves, step.turnover], removal),
-  "sweep-objects": (step) => forObjects(step, step.maps, removal),
+  "follow-objects": (step) => forObjects(step, [withoutIds(step.moves), step.turnover], removal),
+  "sweep-objects": (step) => forObjects(step, wholeMap(step.maps), removal),
   "restart-pods": (step) => forObjects(step, step.addresses, removal),
   "restore-objects": ({ saved }) => saved.map(({ path }) => removal(`put back ${path}`)),
-  "sweep-files": ({ node, files, maps }) => files.map(({ path }) => change(`change ${path} on ${node}`, maps)),
+  "sweep-files": ({ node, files, maps }) =>
+    files.map(({ path }) => change(`change ${path} on ${node}`, wholeMap(maps))),
 
   "add-addresses": ({ changes }) =>
     Object.entries(changes).map(([node, one]) => change(`add an address on ${node}`, one)),

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { idOf, permissionsOf } from "../../../provider/plan/permissions.ts";
 import { planRollback } from "../../../provider/plan/rollback/rollback.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
@@ -160,4 +161,13 @@ test("a rollback is refused while a member cannot be asked", () => {
   const { stages, refusals } = planRollback(parseDeclaration({ nodes: cluster.nodes }).spec, facts, []);
   expect(stages).toEqual([]);
   expect(refusals.map(({ node }) => node)).toEqual(MASTERS);
+});
+
+test("the same move, planned a minute later, needs the same permissions", () => {
+  const cluster = new Cluster().move({ master1: "10.0.2.1", master2: "10.0.2.2", master3: "10.0.2.3" });
+  const needs = () => permissionsOf(cluster.plan({ rewrite: ["configmap/default/app"], restartPods: true })).map(idOf);
+  const first = needs();
+  cluster.now += 60_000;
+  expect(first.join()).toMatch(/stored configuration.*objects follow.*objects named/);
+  expect(needs()).toEqual(first);
 });

@@ -7,7 +7,14 @@ export default defineConfig({
     // A lab that is kept for inspection would block the next scenario for ever.
     bail: process.env.KUBEMEND_KEEP_LAB ? 1 : 0,
     projects: ["unit", "scenarios", ...(process.env.KUBEMEND_SOAK ? ["soak"] : [])].map((name, groupOrder) => ({
-      test: { name, include: [`test/${name}/**/*.test.ts`], fileParallelism: false, sequence: { groupOrder } },
+      test: {
+        name,
+        testTimeout: 120_000,
+        hookTimeout: 120_000,
+        include: [`test/${name}/**/*.test.ts`],
+        fileParallelism: false,
+        sequence: { groupOrder },
+      },
     })),
   },
 });

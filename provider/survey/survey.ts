@@ -1,4 +1,3 @@
-import { once } from "node:events";
 import { present, unique, uniqueBy } from "../collections.ts";
 import { surveyInstaller } from "../distros/surveys.ts";
 import { splitHostPort } from "../formats/address.ts";

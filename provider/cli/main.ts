@@ -16,7 +16,7 @@ const USAGE = `kubemend repairs Kubernetes clusters through \`pulumi preview\` a
   kubemend status [--stack NAME] [--json]
       Show the nodes, etcd's members, the certificates and what is wrong. The exit code is 0 only for a healthy cluster.
   kubemend report [--stack NAME] [--output FILE]
-      Write the plan as Markdown for a change ticket, with secrets masked.
+      Write the plan as Markdown for a change ticket. It holds no text from the hosts' files.
   kubemend find ADDRESS [--stack NAME]
       List the files, certificates and objects that hold an IP address. The exit code is 1 if none does.
   kubemend backup [--stack NAME] [--output FILE]

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 
 const ROOT = join(import.meta.dirname, "../..");
-const PAGES = globSync(["README.md", "docs/**/*.md"], { cwd: ROOT });
+const PAGES = globSync(["*.md", "docs/**/*.md"], { cwd: ROOT });
 
 const proseOf = (page) => readFileSync(join(ROOT, page), "utf8").replace(/^ *```[^]*?^ *```/gm, "");
 

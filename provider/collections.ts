@@ -1,3 +1,5 @@
+import pLimit from "p-limit";
+
 export function unique<T>(items: Iterable<T>): T[] {
   return [...new Set(items)];
 }
@@ -20,4 +22,15 @@ export function commonest<T>(items: readonly T[]): T[] {
 /** The first item for each key. */
 export function uniqueBy<T>(items: readonly T[], keyOf: (item: T) => unknown): T[] {
   return [...Map.groupBy(items, keyOf).values()].flatMap((group) => group.slice(0, 1));
+}
+
+/** As many as an API client has sockets, and as log in at once, so that no time limit runs in a queue. */
+const AT_ONCE = 8;
+
+/** Works through all items before it rejects, so that one failure leaves no other half done. */
+export async function forAll<T>(items: readonly T[], work: (item: T) => Promise<unknown>): Promise<void> {
+  const limit = pLimit(AT_ONCE);
+  const results = await Promise.allSettled(items.map((item) => limit(work, item)));
+  const failure = results.find((result) => result.status === "rejected");
+  if (failure) throw failure.reason;
 }

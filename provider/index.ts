@@ -10,6 +10,6 @@ export type {
   ReservationArgs,
   RestoreArgs,
   SshArgs,
-} from "./resources/args.ts";
-export { Cluster, clusterArgsFromStack } from "./resources/cluster.ts";
+} from "./pulumi/args.ts";
+export { Cluster, clusterArgsFromStack } from "./pulumi/cluster.ts";
 export type { Role } from "./spec/spec.ts";

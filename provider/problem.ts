@@ -27,3 +27,19 @@ export class RepairError extends Error {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+export function listOf(items: readonly string[]): string {
+  return new Intl.ListFormat("en-GB").format(items);
+}
+
+/** One row of a table of checks on a node. */
+export type Check = [failed: unknown, found: string, remedy: string];
+
+export function failures(node: string, checks: readonly Check[]): Problem[] {
+  return checks.flatMap(([failed, found, remedy]) => (failed ? [{ node, found, remedy }] : []));
+}
+
+/** One problem with a line for each item, or none if there are none. */
+export function listProblem(heading: string, items: readonly string[], remedy: string): Problem[] {
+  return items.length > 0 ? [{ found: `${[heading, ...items].join("\n    ")}\n   `, remedy }] : [];
+}

@@ -5,7 +5,7 @@ import { z } from "zod";
 import * as fields from "../provider/spec/schema.ts";
 
 export const SCHEMA_FILE = join(import.meta.dirname, "../stacks/kubemend.schema.json");
-const ARGS_FILE = join(import.meta.dirname, "../provider/resources/args.ts");
+const ARGS_FILE = join(import.meta.dirname, "../provider/pulumi/args.ts");
 
 type Shape = Record<string, z.ZodType>;
 

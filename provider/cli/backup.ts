@@ -2,14 +2,14 @@ import { createWriteStream, existsSync, openSync, rmSync } from "node:fs";
 import { rename } from "node:fs/promises";
 import { resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { understand } from "../analyze/analyze.ts";
 import { sealBackup } from "../formats/backup-file.ts";
 import { MEBIBYTE } from "../formats/size.ts";
-import { doubtsAbout, noHostAnswers } from "../plan/checks/unknown.ts";
-import { understand } from "../plan/situation/situation.ts";
+import { inspect } from "../observe/inspect.ts";
+import { type BackupDescription, backupPassphrase, surveySnapshot } from "../observe/snapshot.ts";
+import { doubtsAbout, noHostAnswers } from "../plan/preflight/unknown.ts";
 import { describeRefusals, RepairError } from "../problem.ts";
 import { isCore } from "../spec/spec.ts";
-import { inspect } from "../survey/inspect.ts";
-import { type BackupDescription, backupPassphrase, surveySnapshot } from "../survey/snapshot.ts";
 import { print } from "./print.ts";
 import { readStack } from "./stack.ts";
 

@@ -1,8 +1,9 @@
 import { mebibytes } from "../formats/size.ts";
+import type { PastRun } from "../model/past-run.ts";
+import { inspect } from "../observe/inspect.ts";
+import { surveyRuns } from "../observe/runs.ts";
+import { KEPT_DAYS, KEPT_RUNS } from "../operations/support/prune.ts";
 import { rolledBack } from "../plan/rollback/history.ts";
-import { KEPT_DAYS, KEPT_RUNS } from "../run/prune.ts";
-import { inspect } from "../survey/inspect.ts";
-import { type PastRun, surveyRuns } from "../survey/runs.ts";
 import { print, warn } from "./print.ts";
 import { readStack } from "./stack.ts";
 import { table } from "./table.ts";

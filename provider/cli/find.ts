@@ -1,12 +1,12 @@
+import { understand } from "../analyze/analyze.ts";
+import { describeSkipped, gapsIn } from "../analyze/scan/problems.ts";
+import { asLeftover, type Leftover, spotsOf } from "../analyze/scan/stale-references.ts";
 import { unique } from "../collections.ts";
 import { addressesIn, parseAddress } from "../formats/address.ts";
 import { linesOf } from "../formats/text.ts";
-import { understand } from "../plan/situation/situation.ts";
-import { asLeftover, type Leftover, spotsOf } from "../plan/sweep/leftovers.ts";
-import { describeSkipped, gapsIn } from "../plan/sweep/problems.ts";
+import { inspect } from "../observe/inspect.ts";
+import { search } from "../observe/scan/scan.ts";
 import { RepairError } from "../problem.ts";
-import { inspect } from "../survey/inspect.ts";
-import { search } from "../survey/sweep/sweep.ts";
 import { print, warn } from "./print.ts";
 import { readStack } from "./stack.ts";
 import { table } from "./table.ts";

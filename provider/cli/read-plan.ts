@@ -1,9 +1,9 @@
+import type { Facts } from "../model/observed.ts";
 import { makePlan } from "../plan/plan.ts";
 import type { Plan } from "../plan/step.ts";
-import { locateAndInspect } from "../resources/last-addresses.ts";
+import { locateAndInspect } from "../pulumi/last-addresses.ts";
 import { type Declaration, parseDeclaration } from "../spec/parse.ts";
 import { findProject } from "../spec/project.ts";
-import type { Facts } from "../survey/facts.ts";
 import { exportState, readSettings } from "./stack.ts";
 
 export interface Reading extends Pick<Declaration, "spec"> {

@@ -3,19 +3,9 @@ import { noop } from "cockatiel";
 import { Etcd3, type IMember } from "etcd3";
 import { joinHostPort } from "../formats/address.ts";
 import type { Member } from "../formats/etcd-data.ts";
+import type { MemberStatus } from "../model/member.ts";
 import { type TlsClient, tlsOptions } from "./https.ts";
 import type { Route } from "./ssh.ts";
-
-export interface MemberStatus {
-  readonly memberId: string;
-  readonly clusterId: string;
-  readonly leader: boolean;
-  readonly hasLeader: boolean;
-  readonly learner: boolean;
-  readonly version: string;
-  readonly index: number;
-  readonly revision: number;
-}
 
 const hex = (id: string): string => BigInt(id).toString(16);
 const decimal = (id: string): string => BigInt(`0x${id}`).toString();

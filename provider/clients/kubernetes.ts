@@ -1,26 +1,9 @@
 import { Agent } from "node:https";
 import { createSecureContext } from "node:tls";
+import type { KubeObject } from "../formats/objects/kinds.ts";
 import { RepairError } from "../problem.ts";
 import { httpsCall, type TlsClient } from "./https.ts";
 import type { Route } from "./ssh.ts";
-
-export interface KubeObject {
-  metadata: {
-    name: string;
-    namespace?: string;
-    uid?: string;
-    creationTimestamp?: string;
-    deletionTimestamp?: string;
-    resourceVersion?: string;
-    labels?: Record<string, string>;
-    annotations?: Record<string, string>;
-    ownerReferences?: { kind: string; uid?: string; controller?: boolean }[];
-  };
-}
-
-export interface ConfigMap extends KubeObject {
-  data?: Record<string, string>;
-}
 
 export class ApiError extends RepairError {
   readonly status: number;

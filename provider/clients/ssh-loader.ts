@@ -1,5 +1,5 @@
+import { quote, type Script } from "../formats/shell.ts";
 import type { Passwords } from "../spec/spec.ts";
-import { quote, type Script } from "./shell.ts";
 
 const READY = "kubemend-ready";
 

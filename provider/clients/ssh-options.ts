@@ -1,10 +1,10 @@
 import { accessSync, constants, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { quote, sh } from "../formats/shell.ts";
 import { messageOf, RepairError } from "../problem.ts";
 import { localPath } from "../spec/parse.ts";
 import type { Login, Passwords } from "../spec/spec.ts";
-import { quote, sh } from "./shell.ts";
 
 export interface Target {
   readonly login: Login & { readonly host: string };

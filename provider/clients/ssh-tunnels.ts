@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { setImmediate } from "node:timers/promises";
 import { joinHostPort } from "../formats/address.ts";
+import { type Script, sh } from "../formats/shell.ts";
 import { RepairError } from "../problem.ts";
 import { lastLines, outcomeOf } from "./process.ts";
-import { type Script, sh } from "./shell.ts";
 import { afterReady } from "./ssh-loader.ts";
 import type { Master } from "./ssh-master.ts";
 

@@ -1,12 +1,12 @@
 import { unique } from "../collections.ts";
+import type { HostFacts } from "../model/host.ts";
+import type { Distro } from "../model/layout.ts";
 import type { Problem } from "../problem.ts";
-import type { HostFacts } from "../survey/facts.ts";
-import type { Distro } from "./distro.ts";
 import { kubeadm } from "./kubeadm.ts";
 import { kubeasz } from "./kubeasz.ts";
 import { kubekey } from "./kubekey.ts";
-import { okd } from "./okd/index.ts";
-import { rke2 } from "./rke2/index.ts";
+import { okd } from "./okd.ts";
+import { rke2 } from "./rke2.ts";
 
 /** An installer that wraps another comes before it, since its hosts show the marks of both. */
 export const DISTROS: readonly Distro[] = [rke2, kubekey, kubeadm, kubeasz, okd];

@@ -2,8 +2,9 @@ import { hostOf } from "../formats/address.ts";
 import { editClusterConfiguration, editClusterStatus, perHostArguments } from "../formats/kubeadm-config.ts";
 import { setServer } from "../formats/kubeconfig.ts";
 import { followNames, followUrls } from "../formats/roster.ts";
+import type { ObjectChanges } from "../formats/stored-object.ts";
 import { atLeast } from "../formats/version.ts";
-import type { Distro, ObjectChanges } from "./distro.ts";
+import type { Distro } from "../model/layout.ts";
 
 const ROLE = "node-role.kubernetes.io";
 

@@ -5,11 +5,12 @@ import { HOSTNAME_FILE, HOSTS_FILE, readHosts } from "../formats/hosts-file.ts";
 import { type InventoryEdit, readInventory } from "../formats/inventory/ansible.ts";
 import { inventoryKind } from "../formats/inventory/index.ts";
 import { matchesAny } from "../formats/paths.ts";
-import type { Situation } from "../plan/situation/situation.ts";
+import type { Role } from "../formats/roles.ts";
+import type { Situation } from "../model/cluster-state.ts";
+import type { Census, Distro } from "../model/layout.ts";
+import type { Probe } from "../model/probe.ts";
 import type { Problem } from "../problem.ts";
-import { type Role, runsKubelet } from "../spec/spec.ts";
-import type { Probe } from "../survey/facts.ts";
-import type { Census, Distro } from "./distro.ts";
+import { runsKubelet } from "../spec/spec.ts";
 
 const CLUSTERS = "/etc/kubeasz/clusters/*";
 const INVENTORY = `${CLUSTERS}/hosts`;

@@ -1,14 +1,14 @@
+import { openMoves } from "../analyze/addresses/moves.ts";
 import { hostOf, isHostAddress, parseAddress } from "../formats/address.ts";
-import { type Change } from "../formats/change.ts";
+import type { Change } from "../formats/change.ts";
 import { HOSTS_FILE } from "../formats/hosts-file.ts";
 import { inventoryKind } from "../formats/inventory/index.ts";
 import { readKubeKeyConfig } from "../formats/inventory/kubekey.ts";
 import { readKubeconfig } from "../formats/kubeconfig.ts";
-import { openMoves } from "../plan/situation/pending.ts";
-import type { Situation } from "../plan/situation/situation.ts";
+import type { Situation } from "../model/cluster-state.ts";
+import type { Census, Distro } from "../model/layout.ts";
 import type { Problem } from "../problem.ts";
 import { type NodeSpec, runsKubelet } from "../spec/spec.ts";
-import type { Census, Distro } from "./distro.ts";
 import { kubeadm } from "./kubeadm.ts";
 
 const SCRIPTS = "/usr/local/bin/kube-scripts";

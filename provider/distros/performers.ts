@@ -1,8 +1,8 @@
+import { performOkdStep } from "../installers/playbooks/steps/index.ts";
+import { performRke2Step } from "../installers/rke2/perform.ts";
+import type { Run } from "../operations/run.ts";
 import type { StepOf } from "../plan/step.ts";
 import { RepairError } from "../problem.ts";
-import type { Run } from "../run/context.ts";
-import { performOkdStep } from "./okd/steps/index.ts";
-import { performRke2Step } from "./rke2/perform.ts";
 
 /** Apart from the adapters, so that a preview need not load them. */
 const PERFORMERS: Readonly<Record<string, (run: Run, step: StepOf<"distro">) => Promise<void>>> = {

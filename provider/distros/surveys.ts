@@ -1,7 +1,7 @@
-import type { Facts } from "../survey/facts.ts";
-import type { Fleet } from "../survey/fleet.ts";
+import { surveyOkd } from "../installers/playbooks/survey.ts";
+import type { Facts } from "../model/observed.ts";
+import type { Fleet } from "../observe/host-pool.ts";
 import { distroOf } from "./index.ts";
-import { surveyOkd } from "./okd/survey.ts";
 
 /** What an installer's own way of joining needs to know. Apart from the adapters, since the survey imports those. */
 const SURVEYS: Readonly<Record<string, (fleet: Fleet, facts: Facts) => Promise<unknown>>> = { "OKD 3": surveyOkd };

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { RepairError } from "../problem.ts";
-import { type Role, ROLES } from "../spec/spec.ts";
 import type { AddressMap } from "./address.ts";
+import { type Role, ROLES } from "./roles.ts";
 import { fromUtf8 } from "./text.ts";
 
 export const STATE_FOLDER = "/var/lib/kubemend";

@@ -1,8 +1,8 @@
 import { unique } from "../collections.ts";
-import type { Role } from "../spec/spec.ts";
 import { hostOf, mapAddresses, withHost } from "./address.ts";
 import type { RosterChange } from "./balancer.ts";
 import type { RoleHolder } from "./ledger.ts";
+import type { Role } from "./roles.ts";
 
 export interface Turnover {
   readonly joined: readonly RoleHolder[];

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import type { ConfigMap, KubeObject } from "../clients/kubernetes.ts";
-import type { ObjectChanges, StoredConfiguration } from "../distros/distro.ts";
 import { type AddressMap, composeMaps, mapAddresses } from "./address.ts";
 import type { Move } from "./ledger.ts";
+import type { ConfigMap, KubeObject } from "./objects/kinds.ts";
+import type { Turnover } from "./roster.ts";
 
 /** Holds the id of the last move that an object has followed. It is set in the same write as the change. */
 export const MOVE_ANNOTATION = "kubemend.io/move";
@@ -53,4 +53,20 @@ export function followObject(
     [MOVE_ANNOTATION]: String(Math.max(reached, ...moves.map(({ id }) => id))),
   };
   return { touched: true, updated: { ...object, data, metadata: { ...object.metadata, annotations } } };
+}
+
+/** What the objects in the API have to follow. */
+export interface ObjectChanges extends Turnover {
+  readonly endpoint?: string;
+  readonly apiPort: number;
+}
+
+/** A ConfigMap that names addresses. */
+export interface StoredConfiguration {
+  readonly namespace: string;
+  readonly name: string;
+  /** Selects the pods that read it only when they start. */
+  readonly readers?: string;
+  /** Edits one value after its addresses were mapped. Doing so twice changes nothing more. */
+  readonly follow: (key: string, value: string, changes: ObjectChanges) => string;
 }

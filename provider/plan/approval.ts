@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
+import { lacksComponents } from "../analyze/nodes.ts";
 import { unique, uniqueBy } from "../collections.ts";
+import { CONTROLLERS } from "../model/component.ts";
+import type { Facts } from "../model/observed.ts";
 import { describeProblem } from "../problem.ts";
-import type { NodeSpec, Spec } from "../spec/spec.ts";
-import { CONTROLLERS, type Facts } from "../survey/facts.ts";
+import type { Spec } from "../spec/spec.ts";
 import { idOf, type Permission, permissionsOf, restartOn, setUpOf } from "./permissions.ts";
-import { missingComponents } from "./situation/situation.ts";
 import type { Plan } from "./step.ts";
 
 /** Step 0 of every plan. */
@@ -18,12 +19,6 @@ const NAMED = 12;
 export function ruleWithoutApi(plan: Plan, facts: Facts): string | undefined {
   if (facts.api || plan.stages.length === 0) return undefined;
   return "If the API is back by step 0, the kubelets, schedulers and controller managers that it shows as down restart too.";
-}
-
-export function lacksComponents(node: NodeSpec, facts: Facts): boolean {
-  const host = facts.hosts[node.name];
-  if (!host || node.absent) return false;
-  return missingComponents(node, host).length > 0 || (node.roles.includes("etcd") && !host.etcdData);
 }
 
 /** What printing a plan allows: its steps, and the rules that are printed with them. */

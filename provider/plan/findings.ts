@@ -1,30 +1,19 @@
+import { movedFrom } from "../analyze/addresses/moves.ts";
+import { gains, loses } from "../analyze/nodes.ts";
+import { hasQuorum } from "../analyze/quorum.ts";
 import { unique } from "../collections.ts";
-import { isHostAddress } from "../formats/address.ts";
-import { type NodeSpec, ROLES, runsKubelet, withRole } from "../spec/spec.ts";
-import { type ComponentName, CONTROLLERS, type Facts } from "../survey/facts.ts";
-import { electsLeader } from "../survey/leaders.ts";
-import { neededFileFindings } from "./checks/needed-files.ts";
-import { listOf } from "./files/describe.ts";
-import { hasQuorum } from "./quorum.ts";
-import { mapOf, movesAwaiting } from "./situation/pending.ts";
-import { nodesOf } from "./situation/recovery.ts";
-import { isHolder } from "./situation/seats.ts";
-import { gains, loses, nodeObject, reachable, type Situation } from "./situation/situation.ts";
+import { ROLES } from "../formats/roles.ts";
+import { isHolder, nodeObject, nodesOf, reachable, type Situation } from "../model/cluster-state.ts";
+import { type ComponentName, CONTROLLERS } from "../model/component.ts";
+import { electsLeader } from "../model/host.ts";
+import type { Facts } from "../model/observed.ts";
+import { listOf } from "../problem.ts";
+import { type NodeSpec, runsKubelet, withRole } from "../spec/spec.ts";
+import { neededFileFindings } from "./preflight/needed-files.ts";
 
 export function isLeaderless({ api, hosts }: Facts, component: ComponentName): boolean {
   const elects = Object.values(hosts).every((host) => electsLeader(host, component));
   return api !== undefined && elects && !api.leaders.some((leader) => leader.component === component);
-}
-
-/** By node, the address that it is moving from. */
-export function movedFrom({ spec, ledger, recorded }: Situation): Record<string, string> {
-  const fresh = ledger === recorded ? [] : ledger.moves.slice(-1);
-  const pairs = spec.nodes.flatMap(({ name, address }) => {
-    const maps = [mapOf(fresh), mapOf(movesAwaiting(ledger, name))];
-    const old = maps.flatMap((map) => Object.keys(map).filter((key) => map[key] === address))[0];
-    return old && isHostAddress(address) ? [[name, old] as const] : [];
-  });
-  return Object.fromEntries(pairs);
 }
 
 /** Members whose hosts do not answer may have a quorum among themselves. */

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Ledger, RecordedNode } from "../formats/ledger.ts";
-import { describeSource } from "../survey/snapshot.ts";
-import type { Situation } from "./situation/situation.ts";
+import type { Situation } from "../model/cluster-state.ts";
+import { describeSource } from "../spec/spec.ts";
 
 function recordedNodes({ spec, facts, recorded, membership }: Situation): Record<string, RecordedNode> {
   const nodes = spec.nodes

@@ -1,7 +1,7 @@
-import type { ObjectChanges } from "../distros/distro.ts";
+import type { Following } from "../analyze/objects/rewrite.ts";
+import type { SweepMaps } from "../analyze/scan/maps.ts";
 import type { AddressMap } from "../formats/address.ts";
-import type { Following } from "./objects/follow.ts";
-import type { SweepMaps } from "./sweep/maps.ts";
+import type { ObjectChanges } from "../formats/stored-object.ts";
 
 /** The steps that make objects in the API, and what the sweep found, follow a change. */
 export type ObjectAction =

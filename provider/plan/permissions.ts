@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
+import { wholeMap } from "../analyze/scan/maps.ts";
 import { uniqueBy } from "../collections.ts";
 import { describeMap } from "../formats/address.ts";
 import type { Change } from "../formats/change.ts";
-import type { Copy, FileEdit, Plan, Step, StepOf } from "./step.ts";
-import { wholeMap } from "./sweep/maps.ts";
+import type { Copy, FileEdit } from "../model/edits.ts";
+import type { Plan, Step, StepOf } from "./step.ts";
 
 /** One thing that a step does, which has to have been printed. */
 export interface Permission {

@@ -1,7 +1,8 @@
 import { unique } from "../collections.ts";
+import type { ResourceId } from "../model/resources.ts";
 import type { Spec } from "../spec/spec.ts";
 import { STANDING_RULE } from "./approval.ts";
-import type { Plan, ResourceId } from "./step.ts";
+import type { Plan } from "./step.ts";
 
 export function describeFindings({ findings, refusals, stages }: Plan): string {
   if (findings.length > 0) return ["What is wrong:", ...findings.map((finding) => `- ${finding}`)].join("\n");

@@ -1,47 +1,12 @@
-import type { Runtime } from "../clients/etcd-tools.ts";
 import type { Change } from "../formats/change.ts";
 import type { Ledger, Link } from "../formats/ledger.ts";
+import type { Service } from "../model/component.ts";
+import type { Copy, FileEdit, Shipment, Template } from "../model/edits.ts";
+import type { ResourceId } from "../model/resources.ts";
 import type { Problem } from "../problem.ts";
-import type { KitFile, Service } from "../survey/facts.ts";
 import type { LiveAction } from "./live/actions.ts";
 import type { ObjectAction } from "./object-actions.ts";
 import type { SavedObject } from "./rollback/history.ts";
-
-export interface FileEdit {
-  readonly path: string;
-  /** The file that it starts as a copy of, if that has another path. */
-  readonly from?: string;
-  readonly changes: readonly Change[];
-}
-
-/** The host whose set-up is copied. */
-export interface Template {
-  readonly name: string;
-  /** It is a host in the backup file, as it was then. */
-  readonly saved: boolean;
-}
-
-/** Files to copy from a sibling, changed on the way. */
-export interface Copy {
-  readonly template: Template;
-  /** In the order of writing: the file that makes a component count as installed comes last. */
-  readonly files: readonly FileEdit[];
-  readonly folders: readonly string[];
-  readonly emptyFiles: readonly string[];
-  readonly enable: readonly string[];
-  readonly start: readonly Service[];
-}
-
-/** What a host lacks of the things that its sibling has installed. They are copied as they are. */
-export interface Shipment {
-  readonly from: string;
-  readonly settings: readonly string[];
-  readonly programs: readonly KitFile[];
-  /** The container runtime's units, which are enabled and started. */
-  readonly units: readonly string[];
-  readonly runtime: Runtime;
-  readonly images: readonly string[];
-}
 
 export interface NodeMarks {
   readonly cordon?: boolean;
@@ -120,9 +85,6 @@ export type Action =
   | { readonly kind: "drain"; readonly node: string; readonly reachable: boolean; readonly cordon: readonly string[] }
   | { readonly kind: "delete-node"; readonly node: string }
   | { readonly kind: "prove"; readonly changed: boolean };
-
-export type NodeResource = "NodeAddress" | "EtcdMember" | "ControlPlaneNode" | "WorkerNode";
-export type ResourceId = "RepairPlan" | "ClusterHealth" | `${NodeResource}/${string}`;
 
 /** One line of the preview, under its resource. */
 export interface Line {

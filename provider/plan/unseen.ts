@@ -1,6 +1,6 @@
+import { lacksComponents } from "../analyze/nodes.ts";
+import type { Facts } from "../model/observed.ts";
 import type { Spec } from "../spec/spec.ts";
-import type { Facts } from "../survey/facts.ts";
-import { lacksComponents } from "./approval.ts";
 import { NOTE_NODES, type Permission, permissionsFor, permissionsOf } from "./permissions.ts";
 import { makePlan } from "./plan.ts";
 import type { Plan } from "./step.ts";

@@ -1,6 +1,6 @@
-import { componentsOf } from "../plan/files/places.ts";
+import { componentsOf } from "../model/host.ts";
+import type { Facts } from "../model/observed.ts";
 import type { Step, StepOf } from "../plan/step.ts";
-import type { Facts } from "../survey/facts.ts";
 import type { Disruption } from "./tasks/effects.ts";
 import { effectsOf } from "./tasks/index.ts";
 

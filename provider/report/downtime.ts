@@ -1,8 +1,8 @@
 import { present, unique } from "../collections.ts";
 import { hostOf } from "../formats/address.ts";
-import { listOf } from "../plan/files/describe.ts";
-import type { Situation } from "../plan/situation/situation.ts";
+import type { Situation } from "../model/cluster-state.ts";
 import type { Plan, Stage, Step } from "../plan/step.ts";
+import { listOf } from "../problem.ts";
 import { withRole } from "../spec/spec.ts";
 import { disruptionsOf } from "./disruptions.ts";
 import { type Outage, outagesOf } from "./outages.ts";

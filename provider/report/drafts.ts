@@ -1,6 +1,7 @@
 import { applyTextChanges } from "../formats/change.ts";
-import type { FileEdit, Template } from "../plan/step.ts";
-import type { Facts, HostFacts } from "../survey/facts.ts";
+import type { FileEdit, Template } from "../model/edits.ts";
+import type { HostFacts } from "../model/host.ts";
+import type { Facts } from "../model/observed.ts";
 
 /** A file as the steps so far would leave it. Its contents may hold secrets. */
 export interface Draft {

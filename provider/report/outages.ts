@@ -1,6 +1,6 @@
+import { hasQuorum } from "../analyze/quorum.ts";
 import { atLeast } from "../formats/version.ts";
-import { hasQuorum } from "../plan/quorum.ts";
-import type { Situation } from "../plan/situation/situation.ts";
+import type { Situation } from "../model/cluster-state.ts";
 import type { Plan, Stage } from "../plan/step.ts";
 import { disruptionsOf, type HostDisruption } from "./disruptions.ts";
 

@@ -1,3 +1,4 @@
+import { mapForFile } from "../analyze/scan/maps.ts";
 import { mapAddresses } from "../formats/address.ts";
 import { withInterim, withoutInterim } from "../formats/balancer.ts";
 import { namesOf } from "../formats/certificate.ts";
@@ -5,9 +6,8 @@ import { applyTextChanges } from "../formats/change.ts";
 import { hasFlag, setFlag } from "../formats/flags.ts";
 import { certificatesHolding } from "../formats/held-addresses.ts";
 import { readdress } from "../formats/network/index.ts";
-import type { Situation } from "../plan/situation/situation.ts";
+import type { Situation } from "../model/cluster-state.ts";
 import type { Plan, Step, StepOf } from "../plan/step.ts";
-import { mapForFile } from "../plan/sweep/maps.ts";
 import { type Draft, Drafts } from "./drafts.ts";
 import { effectsOf } from "./tasks/index.ts";
 

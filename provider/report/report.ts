@@ -1,10 +1,11 @@
+import { understand } from "../analyze/analyze.ts";
+import type { Situation } from "../model/cluster-state.ts";
+import type { Facts } from "../model/observed.ts";
 import { STANDING_RULE } from "../plan/approval.ts";
 import { describeCommands, type Occasion } from "../plan/commands.ts";
-import { type Situation, understand } from "../plan/situation/situation.ts";
 import type { Plan, Step } from "../plan/step.ts";
 import { describeProblem, type Problem } from "../problem.ts";
 import type { Spec } from "../spec/spec.ts";
-import type { Facts } from "../survey/facts.ts";
 import { describeDowntime } from "./downtime.ts";
 import { describeFiles } from "./file-diffs.ts";
 import { bullets, fenced, grid, paragraphs, plain, section } from "./markdown.ts";

@@ -1,9 +1,10 @@
+import { observedEndpoint } from "../analyze/addresses/endpoint.ts";
+import { gains, loses } from "../analyze/nodes.ts";
 import { sameItems } from "../collections.ts";
-import { observedEndpoint } from "../plan/situation/endpoint.ts";
-import { nodesOf } from "../plan/situation/recovery.ts";
-import { gains, loses, nodeObject, type Situation } from "../plan/situation/situation.ts";
+import { type Role, ROLES } from "../formats/roles.ts";
+import { nodeObject, nodesOf, type Situation } from "../model/cluster-state.ts";
 import type { Plan } from "../plan/step.ts";
-import { type NodeSpec, type Role, ROLES, runsKubelet } from "../spec/spec.ts";
+import { type NodeSpec, runsKubelet } from "../spec/spec.ts";
 
 export interface Box {
   readonly name: string;

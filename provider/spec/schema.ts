@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { isHostAddress, joinHostPort, parseAddress, splitHostPort } from "../formats/address.ts";
 import { isLabelKey, isLabelValue } from "../formats/label.ts";
+import { ROLES } from "../formats/roles.ts";
 import { formatTaint, parseTaint } from "../formats/taint.ts";
-import { ROLES } from "./spec.ts";
 import { suggest } from "./suggest.ts";
 
 const PRIVATE_KEY = "PRIVATE KEY-----";

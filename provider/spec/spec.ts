@@ -1,6 +1,4 @@
-export const ROLES = ["etcd", "control-plane", "worker"] as const;
-/** What a node does. `worker` on a master lets it run workloads. */
-export type Role = (typeof ROLES)[number];
+import type { Role } from "../formats/roles.ts";
 
 export interface Login {
   readonly host?: string;
@@ -101,3 +99,9 @@ export function runsKubelet(node: NodeSpec): boolean {
 export function isCore(node: NodeSpec): boolean {
   return node.roles.includes("control-plane") || node.roles.includes("etcd");
 }
+
+export function describeSource({ file, host, run }: RestoreSpec): string {
+  return run ? `the backup of run ${run}` : `${file}${host ? ` on ${host}` : ""}`;
+}
+
+export const namesOf = (nodes: readonly NodeSpec[]): string => nodes.map(({ name }) => name).join(", ");

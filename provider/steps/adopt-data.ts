@@ -1,14 +1,15 @@
-import { FIND_PROCESSES, kubeletUnitOf, stopService } from "../clients/services.ts";
-import { sh } from "../clients/shell.ts";
 import { present } from "../collections.ts";
+import { sh } from "../formats/shell.ts";
 import { valuesAfter } from "../formats/text.ts";
+import { etcdFoldersOf } from "../model/host.ts";
+import type { EtcdFolders } from "../model/probe.ts";
+import { etcdFilesScript, readEtcdFiles } from "../observe/etcd-files.ts";
+import type { Run } from "../operations/run.ts";
+import { assertAsPlanned } from "../operations/support/recheck.ts";
 import type { StepOf } from "../plan/step.ts";
 import { RepairError } from "../problem.ts";
-import type { Run } from "../run/context.ts";
-import { CHANGE_LOCK } from "../run/lock.ts";
-import { assertAsPlanned } from "../run/recheck.ts";
-import { type EtcdFolders, etcdFilesScript, readEtcdFiles } from "../survey/etcd-files.ts";
-import { etcdFoldersOf } from "../survey/etcd-folders.ts";
+import { CHANGE_LOCK } from "../scripts/change-lock.ts";
+import { FIND_PROCESSES, kubeletUnitOf, stopService } from "../scripts/services.ts";
 import { moveDataIn, setDataAside } from "./etcd-folders.ts";
 import { workFolder } from "./prepare-data.ts";
 

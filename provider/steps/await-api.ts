@@ -1,7 +1,7 @@
+import type { Run } from "../operations/run.ts";
+import { freeDeadLeases } from "../operations/support/leases.ts";
+import { waitFor } from "../operations/support/wait.ts";
 import type { StepOf } from "../plan/step.ts";
-import type { Run } from "../run/context.ts";
-import { freeDeadLeases } from "../run/leases.ts";
-import { waitFor } from "../run/wait.ts";
 
 /** Only waits. Another restart would not hurry a kubelet that is slow to start or is pulling an image. */
 export async function awaitApi(run: Run, { node }: Pick<StepOf<"await-api">, "node">): Promise<void> {

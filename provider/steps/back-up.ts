@@ -1,10 +1,10 @@
-import { sh } from "../clients/shell.ts";
+import { sh } from "../formats/shell.ts";
 import { SnapshotCheck } from "../formats/snapshot.ts";
+import { etcdFoldersOf } from "../model/host.ts";
+import { runSnapshotPath } from "../observe/snapshot.ts";
+import type { Run } from "../operations/run.ts";
+import { ensure } from "../operations/support/wait.ts";
 import type { StepOf } from "../plan/step.ts";
-import type { Run } from "../run/context.ts";
-import { ensure } from "../run/wait.ts";
-import { etcdFoldersOf } from "../survey/etcd-folders.ts";
-import { runSnapshotPath } from "../survey/snapshot.ts";
 import { copyData } from "./etcd-folders.ts";
 
 /** Streams a snapshot to a host, and checks it both on the way and on that host's disk. */

@@ -1,9 +1,9 @@
 import { nodePath } from "../clients/kubernetes.ts";
+import type { NodeObject } from "../observe/api.ts";
+import type { Run } from "../operations/run.ts";
+import { withApi } from "../operations/support/cluster.ts";
+import { backUpObject } from "../operations/support/object-backup.ts";
 import type { StepOf } from "../plan/step.ts";
-import { withApi } from "../run/cluster.ts";
-import type { Run } from "../run/context.ts";
-import { backUpObject } from "../run/object-backup.ts";
-import type { NodeObject } from "../survey/api.ts";
 
 export async function deleteNode(run: Run, { node }: StepOf<"delete-node">): Promise<void> {
   await withApi(run, { for: `the API to delete the Node ${node}`, seconds: 120 }, async (api) => {

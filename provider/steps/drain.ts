@@ -1,10 +1,6 @@
+import { unacceptedLoss } from "../analyze/consent.ts";
 import { ApiError, type KubeClient, nodePath } from "../clients/kubernetes.ts";
-import { unacceptedLoss } from "../plan/pod-loss.ts";
-import type { StepOf } from "../plan/step.ts";
-import { describeProblem } from "../problem.ts";
-import { withApi } from "../run/cluster.ts";
-import type { Run } from "../run/context.ts";
-import { ensure, Hopeless } from "../run/wait.ts";
+import type { PodAtRisk } from "../model/api.ts";
 import {
   atRisk,
   exhaustedBudgets,
@@ -14,8 +10,12 @@ import {
   podsOn,
   policyVersion,
   toNodeFacts,
-} from "../survey/api.ts";
-import type { PodAtRisk } from "../survey/facts.ts";
+} from "../observe/api.ts";
+import type { Run } from "../operations/run.ts";
+import { withApi } from "../operations/support/cluster.ts";
+import { ensure, Hopeless } from "../operations/support/wait.ts";
+import type { StepOf } from "../plan/step.ts";
+import { describeProblem } from "../problem.ts";
 
 const TOO_MANY_REQUESTS = 429;
 

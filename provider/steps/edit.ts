@@ -1,16 +1,16 @@
 import pLimit, { type LimitFunction } from "p-limit";
-import { stopService } from "../clients/services.ts";
-import { sh } from "../clients/shell.ts";
-import { mayRestartOne } from "../plan/quorum.ts";
+import { mayRestartOne } from "../analyze/quorum.ts";
+import { sh } from "../formats/shell.ts";
+import type { Service } from "../model/component.ts";
+import type { Fleet } from "../observe/host-pool.ts";
+import { render } from "../operations/files/render.ts";
+import { changeHost } from "../operations/files/write.ts";
+import type { Run } from "../operations/run.ts";
+import { countVoters, handOverLeadership } from "../operations/support/cluster.ts";
+import { isApiServerReady, servingMember } from "../operations/support/recheck.ts";
+import { ensure, waitFor } from "../operations/support/wait.ts";
 import type { StepOf } from "../plan/step.ts";
-import { countVoters, handOverLeadership } from "../run/cluster.ts";
-import type { Run } from "../run/context.ts";
-import { isApiServerReady, servingMember } from "../run/recheck.ts";
-import { render } from "../run/render.ts";
-import { ensure, waitFor } from "../run/wait.ts";
-import { changeHost } from "../run/write.ts";
-import type { Service } from "../survey/facts.ts";
-import type { Fleet } from "../survey/fleet.ts";
+import { stopService } from "../scripts/services.ts";
 
 /** Members that serve restart one at a time, also if the plan took them for down. */
 const turns = new WeakMap<Fleet, LimitFunction>();

@@ -1,8 +1,8 @@
 // Copies and moves a member's data. What is copied or set aside is laid out as usual, with the log in `member/wal`,
 // wherever links or --wal-dir had put its parts.
-import { type Script, sh } from "../clients/shell.ts";
-import type { Run } from "../run/context.ts";
-import type { EtcdFolders } from "../survey/etcd-files.ts";
+import { type Script, sh } from "../formats/shell.ts";
+import type { EtcdFolders } from "../model/probe.ts";
+import type { Run } from "../operations/run.ts";
 
 /**
  * Copies what there is into `folder`, which exists only once it is whole.

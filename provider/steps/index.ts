@@ -1,6 +1,6 @@
 import { performOwnStep } from "../distros/performers.ts";
+import type { Run } from "../operations/run.ts";
 import type { Step, StepOf } from "../plan/step.ts";
-import type { Run } from "../run/context.ts";
 import { adoptData } from "./adopt-data.ts";
 import { awaitApi } from "./await-api.ts";
 import { backUp } from "./back-up.ts";

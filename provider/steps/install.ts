@@ -1,8 +1,9 @@
-import { sh } from "../clients/shell.ts";
-import type { Copy, StepOf } from "../plan/step.ts";
-import type { Run } from "../run/context.ts";
-import { renderCopy } from "../run/render.ts";
-import { changeHost, type Write } from "../run/write.ts";
+import { sh } from "../formats/shell.ts";
+import type { Copy } from "../model/edits.ts";
+import { renderCopy } from "../operations/files/render.ts";
+import { changeHost, type Write } from "../operations/files/write.ts";
+import type { Run } from "../operations/run.ts";
+import type { StepOf } from "../plan/step.ts";
 
 export async function installCopy(run: Run, node: string, copy: Copy, writes: readonly Write[]): Promise<void> {
   const also = sh`

@@ -1,16 +1,16 @@
-import { sh } from "../clients/shell.ts";
+import { mayAdd } from "../analyze/quorum.ts";
 import type { Member } from "../formats/etcd-data.ts";
 import { hasFlag, setFlag } from "../formats/flags.ts";
+import { sh } from "../formats/shell.ts";
 import { atLeast } from "../formats/version.ts";
-import { mayAdd } from "../plan/quorum.ts";
+import type { Component } from "../model/component.ts";
+import { accountOf } from "../operations/files/key-files.ts";
+import { renderCopy, templateFacts } from "../operations/files/render.ts";
+import type { Write } from "../operations/files/write.ts";
+import type { Run } from "../operations/run.ts";
+import { countVoters, withQuorum } from "../operations/support/cluster.ts";
+import { ensure, waitFor } from "../operations/support/wait.ts";
 import type { StepOf } from "../plan/step.ts";
-import { countVoters, withQuorum } from "../run/cluster.ts";
-import type { Run } from "../run/context.ts";
-import { accountOf } from "../run/key-files.ts";
-import { renderCopy, templateFacts } from "../run/render.ts";
-import { ensure, waitFor } from "../run/wait.ts";
-import type { Write } from "../run/write.ts";
-import type { Component } from "../survey/facts.ts";
 import { installCopy } from "./install.ts";
 
 /** Listing first makes this safe to repeat: an add that timed out may have landed all the same. */

@@ -1,12 +1,12 @@
 import { nodePath } from "../clients/kubernetes.ts";
 import { present, unique } from "../collections.ts";
 import { parseTaint } from "../formats/taint.ts";
+import { type NodeObject, toNodeFacts } from "../observe/api.ts";
+import type { Run } from "../operations/run.ts";
+import { withApi } from "../operations/support/cluster.ts";
+import { backUpObject } from "../operations/support/object-backup.ts";
+import { ensure } from "../operations/support/wait.ts";
 import type { StepOf } from "../plan/step.ts";
-import { withApi } from "../run/cluster.ts";
-import type { Run } from "../run/context.ts";
-import { backUpObject } from "../run/object-backup.ts";
-import { ensure } from "../run/wait.ts";
-import { type NodeObject, toNodeFacts } from "../survey/api.ts";
 
 export async function markNode(run: Run, { node, marks, asMaster, annotations }: StepOf<"mark-node">): Promise<void> {
   await withApi(run, { for: `the Node ${node} to register`, seconds: 180, logOf: [node, "kubelet"] }, async (api) => {

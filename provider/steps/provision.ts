@@ -1,16 +1,17 @@
 import { dirname } from "node:path";
 import pLimit from "p-limit";
-import { exportImages, importImages, listImages } from "../clients/images.ts";
-import { type Script, sh } from "../clients/shell.ts";
+import { type Script, sh } from "../formats/shell.ts";
 import { MEBIBYTE, mebibytes } from "../formats/size.ts";
 import { hashOf } from "../formats/text.ts";
-import type { Shipment, StepOf } from "../plan/step.ts";
+import type { Shipment } from "../model/edits.ts";
+import type { KitFile } from "../model/software.ts";
+import { WIDEN_PATH } from "../observe/probe.ts";
+import { render } from "../operations/files/render.ts";
+import { changeHost } from "../operations/files/write.ts";
+import type { Run } from "../operations/run.ts";
+import type { StepOf } from "../plan/step.ts";
 import { messageOf } from "../problem.ts";
-import type { Run } from "../run/context.ts";
-import { render } from "../run/render.ts";
-import { changeHost } from "../run/write.ts";
-import type { KitFile } from "../survey/facts.ts";
-import { WIDEN_PATH } from "../survey/probe.ts";
+import { exportImages, importImages, listImages } from "../scripts/images.ts";
 
 const STREAMS = 3;
 const REPORT_EVERY = 3000;

@@ -1,10 +1,10 @@
-import { sh } from "../clients/shell.ts";
+import { newestLedger } from "../analyze/ledger.ts";
 import type { Connection } from "../clients/ssh.ts";
 import { DamagedData } from "../formats/damaged-data.ts";
 import { compactAt, readRevision } from "../formats/revision.ts";
-import type { Run } from "../run/context.ts";
-import { newestLedger } from "../survey/ledger.ts";
-import { databaseOf, databaseOn } from "../survey/stored-state.ts";
+import { sh } from "../formats/shell.ts";
+import { databaseOf, databaseOn } from "../observe/stored-state.ts";
+import type { Run } from "../operations/run.ts";
 
 // How far the new revision lies beyond the newest that is known. It covers the writes that only a log or a lost member held.
 const MARGIN = 1_000_000_000;

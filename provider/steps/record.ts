@@ -1,10 +1,10 @@
-import { sh } from "../clients/shell.ts";
 import { type Ledger, LEDGER_FILE, RUNS_FOLDER } from "../formats/ledger.ts";
+import { sh } from "../formats/shell.ts";
+import { saveJson } from "../operations/files/write.ts";
+import type { Run } from "../operations/run.ts";
+import { pruneRuns } from "../operations/support/prune.ts";
 import type { StepOf } from "../plan/step.ts";
-import type { Run } from "../run/context.ts";
-import { CHANGE_LOCK } from "../run/lock.ts";
-import { pruneRuns } from "../run/prune.ts";
-import { saveJson } from "../run/write.ts";
+import { CHANGE_LOCK } from "../scripts/change-lock.ts";
 
 /** Members that joined in this run got their ids after the plan was made. */
 function withNewMembers({ fleet, facts }: Run, ledger: Ledger): Ledger {

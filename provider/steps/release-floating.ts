@@ -1,7 +1,7 @@
 import { isIPv6 } from "node:net";
-import { type Script, sh } from "../clients/shell.ts";
+import { type Script, sh } from "../formats/shell.ts";
+import type { Run } from "../operations/run.ts";
 import type { StepOf } from "../plan/step.ts";
-import type { Run } from "../run/context.ts";
 
 /** A floating address stands alone, with no network around it. That tells it from one of the host's own. */
 export function releaseScript(address: string): Script {

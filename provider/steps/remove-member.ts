@@ -1,9 +1,9 @@
-import { mayRemoveWorking } from "../plan/quorum.ts";
+import { mayRemoveWorking } from "../analyze/quorum.ts";
+import { activePeersOf } from "../observe/etcd-peers.ts";
+import type { Run } from "../operations/run.ts";
+import { countVoters, handOverLeadership, withQuorum } from "../operations/support/cluster.ts";
+import { ensure, waitFor } from "../operations/support/wait.ts";
 import type { StepOf } from "../plan/step.ts";
-import { countVoters, handOverLeadership, withQuorum } from "../run/cluster.ts";
-import type { Run } from "../run/context.ts";
-import { ensure, waitFor } from "../run/wait.ts";
-import { activePeersOf } from "../survey/etcd-peers.ts";
 
 export async function removeMember(run: Run, { id, name, liveOn }: StepOf<"remove-member">): Promise<void> {
   await waitFor(run, { for: `etcd to let member ${name} go`, seconds: 90 }, () =>

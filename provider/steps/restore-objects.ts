@@ -1,11 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import { sh } from "../clients/shell.ts";
-import { distroOfMasters } from "../run/cluster.ts";
-
 import { type ApiObject, objectPath, placeOf } from "../formats/objects/kinds.ts";
+import { sh } from "../formats/shell.ts";
+import type { Run } from "../operations/run.ts";
+import { distroOfMasters, withApi } from "../operations/support/cluster.ts";
 import type { StepOf } from "../plan/step.ts";
-import { withApi } from "../run/cluster.ts";
-import type { Run } from "../run/context.ts";
 import { applyUpdates, resumeRecreations, settleRecreations } from "./objects/apply.ts";
 import { restartReaders } from "./rewrite-objects.ts";
 

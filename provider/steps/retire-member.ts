@@ -1,12 +1,12 @@
-import { FIND_PROCESSES, stopService } from "../clients/services.ts";
-import { sh } from "../clients/shell.ts";
 import { present } from "../collections.ts";
+import { sh } from "../formats/shell.ts";
+import { etcdFoldersOf } from "../model/host.ts";
+import { changeHost } from "../operations/files/write.ts";
+import type { Run } from "../operations/run.ts";
+import { assertAsPlanned } from "../operations/support/recheck.ts";
 import type { StepOf } from "../plan/step.ts";
-import type { Run } from "../run/context.ts";
-import { CHANGE_LOCK } from "../run/lock.ts";
-import { assertAsPlanned } from "../run/recheck.ts";
-import { changeHost } from "../run/write.ts";
-import { etcdFoldersOf } from "../survey/etcd-folders.ts";
+import { CHANGE_LOCK } from "../scripts/change-lock.ts";
+import { FIND_PROCESSES, stopService } from "../scripts/services.ts";
 import { setDataAside } from "./etcd-folders.ts";
 
 export async function retireMember(run: Run, { node }: StepOf<"retire-member">): Promise<void> {

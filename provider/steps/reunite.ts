@@ -1,15 +1,15 @@
-import { type Script, sh } from "../clients/shell.ts";
 import { unique } from "../collections.ts";
 import { hostOf, joinHostPort, parseAddress, splitHostPort } from "../formats/address.ts";
 import type { Member } from "../formats/etcd-data.ts";
+import { type Script, sh } from "../formats/shell.ts";
+import { storedState } from "../observe/stored-state.ts";
+import { render } from "../operations/files/render.ts";
+import type { Run } from "../operations/run.ts";
+import { assertServing, withQuorum } from "../operations/support/cluster.ts";
+import { dropRedirects, parkFile, redirect } from "../operations/support/redirects.ts";
+import { ensure, waitFor } from "../operations/support/wait.ts";
 import type { StepOf } from "../plan/step.ts";
-import { assertServing, withQuorum } from "../run/cluster.ts";
-import type { Run } from "../run/context.ts";
-import { CHANGE_LOCK } from "../run/lock.ts";
-import { dropRedirects, parkFile, redirect } from "../run/redirects.ts";
-import { render } from "../run/render.ts";
-import { ensure, waitFor } from "../run/wait.ts";
-import { storedState } from "../survey/stored-state.ts";
+import { CHANGE_LOCK } from "../scripts/change-lock.ts";
 import { clearLeftovers } from "./clear-leftovers.ts";
 
 interface Whereabouts {

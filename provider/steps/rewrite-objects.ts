@@ -1,12 +1,11 @@
-import { type ConfigMap, configMapPath, type KubeClient } from "../clients/kubernetes.ts";
-import type { StoredConfiguration } from "../distros/distro.ts";
-import { placeOf } from "../formats/objects/kinds.ts";
-import { followObject } from "../formats/stored-object.ts";
+import { configMapPath, type KubeClient } from "../clients/kubernetes.ts";
+import { type ConfigMap, placeOf } from "../formats/objects/kinds.ts";
+import { followObject, type StoredConfiguration } from "../formats/stored-object.ts";
+import type { Pod } from "../observe/api.ts";
+import type { Run } from "../operations/run.ts";
+import { distroOfMasters, withApi } from "../operations/support/cluster.ts";
+import { backUpObject } from "../operations/support/object-backup.ts";
 import type { StepOf } from "../plan/step.ts";
-import { distroOfMasters, withApi } from "../run/cluster.ts";
-import type { Run } from "../run/context.ts";
-import { backUpObject } from "../run/object-backup.ts";
-import type { Pod } from "../survey/api.ts";
 
 async function rewrite(
   run: Run,

@@ -1,9 +1,9 @@
 import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
-import { type Script, sh } from "../clients/shell.ts";
 import type { Connection } from "../clients/ssh.ts";
+import { type Script, sh } from "../formats/shell.ts";
 import { commitMark } from "../formats/wal.ts";
-import type { EtcdFolders } from "../survey/etcd-files.ts";
+import type { EtcdFolders } from "../model/probe.ts";
 import { copyData } from "./etcd-folders.ts";
 
 /**

@@ -2,10 +2,10 @@ import { readFile } from "node:fs/promises";
 import { saveFile } from "../clients/local-file.ts";
 import { applyTextChanges } from "../formats/change.ts";
 import { BYTES } from "../formats/text.ts";
+import { render } from "../operations/files/render.ts";
+import { changeHost } from "../operations/files/write.ts";
+import type { Run } from "../operations/run.ts";
 import type { StepOf } from "../plan/step.ts";
-import type { Run } from "../run/context.ts";
-import { render } from "../run/render.ts";
-import { changeHost } from "../run/write.ts";
 import { localPath } from "../spec/parse.ts";
 
 export async function updateInventory(

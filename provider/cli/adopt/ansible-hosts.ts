@@ -1,7 +1,7 @@
 import { present, unique } from "../../collections.ts";
 import { parseAddress } from "../../formats/address.ts";
 import type { Inventory } from "../../formats/inventory/ansible.ts";
-import { type Role, ROLES } from "../../spec/spec.ts";
+import { type Role, ROLES } from "../../formats/roles.ts";
 import type { Listed } from "./listing.ts";
 
 type Variables = Readonly<Record<string, string>>;

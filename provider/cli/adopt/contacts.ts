@@ -1,11 +1,12 @@
 import { hostKeyFingerprint, scanHostKey } from "../../clients/host-key.ts";
 import { commonest, present, sameItems } from "../../collections.ts";
 import { joinHostPort } from "../../formats/address.ts";
+import type { HostFacts } from "../../model/host.ts";
+import type { Facts } from "../../model/observed.ts";
+import { inspect } from "../../observe/inspect.ts";
 import { describeRefusals, type Problem, RepairError } from "../../problem.ts";
 import { type Declaration, parseDeclaration } from "../../spec/parse.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
-import type { Facts, HostFacts } from "../../survey/facts.ts";
-import { inspect } from "../../survey/inspect.ts";
 import { confirm } from "../confirm.ts";
 import { print } from "../print.ts";
 import { table } from "../table.ts";

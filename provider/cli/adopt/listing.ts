@@ -4,15 +4,15 @@ import { parseAddress } from "../../formats/address.ts";
 import { readInventory } from "../../formats/inventory/ansible.ts";
 import { inventoryKind } from "../../formats/inventory/index.ts";
 import { readKubeKeyConfig } from "../../formats/inventory/kubekey.ts";
+import type { Role } from "../../formats/roles.ts";
 import { BYTES } from "../../formats/text.ts";
+import type { HostFacts } from "../../model/host.ts";
 import { describeRefusals, messageOf, type Problem, RepairError } from "../../problem.ts";
 import { localPath } from "../../spec/parse.ts";
 import { readFields } from "../../spec/read-fields.ts";
 import { sshFields } from "../../spec/schema.ts";
-import type { Role } from "../../spec/spec.ts";
-import type { HostFacts } from "../../survey/facts.ts";
-import { ansibleHosts } from "./ansible-hosts.ts";
 import type { Access } from "./access.ts";
+import { ansibleHosts } from "./ansible-hosts.ts";
 
 /** A host as an installer's file describes it. */
 export interface Listed {

@@ -1,11 +1,12 @@
+import { hostServiceOf } from "../../analyze/host/services.ts";
 import { present, unique } from "../../collections.ts";
-import { hostServiceOf } from "../../distros/host-services.ts";
 import { distroNamed } from "../../distros/index.ts";
 import { hostOf } from "../../formats/address.ts";
 import { readBackends } from "../../formats/balancer.ts";
 import type { Member } from "../../formats/etcd-data.ts";
 import type { Ledger } from "../../formats/ledger.ts";
-import type { Facts, HostFacts } from "../../survey/facts.ts";
+import type { HostFacts } from "../../model/host.ts";
+import type { Facts } from "../../model/observed.ts";
 
 // What the cluster has on record of its Nodes and members, whether or not their hosts answer.
 

@@ -1,7 +1,8 @@
 import { parseAddress } from "../../formats/address.ts";
+import type { HostFacts } from "../../model/host.ts";
+import type { Facts } from "../../model/observed.ts";
 import { RepairError } from "../../problem.ts";
 import type { Declaration } from "../../spec/parse.ts";
-import type { Facts, HostFacts } from "../../survey/facts.ts";
 import { type Access, beyond, declaredAccess } from "./access.ts";
 import { type Contact, placeOf } from "./contacts.ts";
 import { Knowledge } from "./discover.ts";

@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import { EXPIRY_WARNING_DAYS } from "../../plan/files/file-changes.ts";
+import { EXPIRY_WARNING_DAYS } from "../../analyze/files/file-changes.ts";
 import { describeFindings } from "../../plan/print.ts";
 import type { Plan } from "../../plan/step.ts";
 import { describeProblem, type Problem } from "../../problem.ts";

@@ -1,11 +1,12 @@
-import { isClustersOwn } from "../../plan/files/credentials.ts";
-import { daysLeft } from "../../plan/files/file-changes.ts";
-import type { Seat } from "../../plan/situation/seats.ts";
-import { nodeObject, understand } from "../../plan/situation/situation.ts";
+import { understand } from "../../analyze/analyze.ts";
+import { clusterTime } from "../../analyze/clocks.ts";
+import { isClustersOwn } from "../../analyze/files/credentials.ts";
+import { daysLeft } from "../../analyze/files/file-changes.ts";
+import type { Role } from "../../formats/roles.ts";
+import { nodeObject, type Seat } from "../../model/cluster-state.ts";
+import type { Facts } from "../../model/observed.ts";
 import type { Problem } from "../../problem.ts";
-import { type NodeSpec, type Role, runsKubelet } from "../../spec/spec.ts";
-import { clusterTime } from "../../survey/clocks.ts";
-import type { Facts } from "../../survey/facts.ts";
+import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
 import type { Reading } from "../read-plan.ts";
 
 // `kubemend status --json` prints these types, so a field may be added but not changed.

@@ -3,7 +3,7 @@ import { type Document, isMap, isNode, isScalar, isSeq, parseAllDocuments, type 
 import { z } from "zod";
 import { present, unique } from "../../collections.ts";
 import { RepairError } from "../../problem.ts";
-import type { Role } from "../../spec/spec.ts";
+import type { Role } from "../roles.ts";
 import { editWholeLines, fromUtf8, type Splice, spliceAll, withoutMark } from "../text.ts";
 import { appendUnder, insertItems, pairOf, removeItems, replaceScalar, sourceOf, writeScalar } from "../yaml-source.ts";
 

@@ -1,6 +1,13 @@
 import { appendLines } from "../text.ts";
-import { type Attachment, type Files, gives, type NetworkFormat, type Section } from "./format.ts";
-import { subnetFields, wholeFile } from "./format.ts";
+import {
+  type Attachment,
+  type Files,
+  gives,
+  type NetworkFormat,
+  type Section,
+  subnetFields,
+  wholeFile,
+} from "./format.ts";
 
 const FOLDER = "/etc/sysconfig/network-scripts";
 /** May hold the default gateway. */

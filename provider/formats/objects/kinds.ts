@@ -1,5 +1,3 @@
-import type { KubeObject } from "../../clients/kubernetes.ts";
-
 /** By kind, its group and version, and its name in a path. */
 const KINDS = {
   ConfigMap: ["v1", "configmaps"],
@@ -76,4 +74,22 @@ export function annotated(object: ApiObject, annotations: Record<string, string>
     ...object,
     metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, ...annotations } },
   };
+}
+
+export interface KubeObject {
+  metadata: {
+    name: string;
+    namespace?: string;
+    uid?: string;
+    creationTimestamp?: string;
+    deletionTimestamp?: string;
+    resourceVersion?: string;
+    labels?: Record<string, string>;
+    annotations?: Record<string, string>;
+    ownerReferences?: { kind: string; uid?: string; controller?: boolean }[];
+  };
+}
+
+export interface ConfigMap extends KubeObject {
+  data?: Record<string, string>;
 }

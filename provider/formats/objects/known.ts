@@ -1,4 +1,4 @@
-import type { Distro } from "../../distros/distro.ts";
+import type { Distro } from "../../model/layout.ts";
 import type { Covers } from "./fields.ts";
 import type { ApiObject } from "./kinds.ts";
 

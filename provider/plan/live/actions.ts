@@ -1,7 +1,7 @@
 import type { AddressMap } from "../../formats/address.ts";
 import type { Interim } from "../../formats/balancer.ts";
 import type { Readdressing } from "../../formats/network/format.ts";
-import type { Service } from "../../survey/facts.ts";
+import type { Service } from "../../model/component.ts";
 
 /** The steps that only a move of a working cluster takes. */
 export type LiveAction =

@@ -1,15 +1,16 @@
+import { movedFrom } from "../../analyze/addresses/moves.ts";
+import { aliasesOfMasters, apiPort } from "../../analyze/files/balancers.ts";
+import { placesOf } from "../../analyze/files/managed-files.ts";
+import { hostServiceOf } from "../../analyze/host/services.ts";
 import { uniqueBy } from "../../collections.ts";
-import { hostServiceOf } from "../../distros/host-services.ts";
 import { type AddressMap, describeMap, mapAddresses, mapWithin } from "../../formats/address.ts";
-import { type Interim, isInterim, balancesPort, withInterim } from "../../formats/balancer.ts";
-import type { Service } from "../../survey/facts.ts";
-import { aliasesOfMasters, apiPort } from "../files/balancers.ts";
-import { listOf } from "../files/describe.ts";
-import { placesOf } from "../files/places.ts";
-import { movedFrom } from "../findings.ts";
-import { ownerOf } from "../owner.ts";
-import { reachable, type Site, type Situation } from "../situation/situation.ts";
-import { type Stage, step, type Step } from "../step.ts";
+import { balancesPort, type Interim, isInterim, withInterim } from "../../formats/balancer.ts";
+import { reachable, type Situation } from "../../model/cluster-state.ts";
+import type { Service } from "../../model/component.ts";
+import type { Site } from "../../model/host.ts";
+import { ownerOf } from "../../model/resources.ts";
+import { listOf } from "../../problem.ts";
+import { type Stage, type Step, step } from "../step.ts";
 
 /** A host's balancer in front of the API servers. Only one that reloads without dropping connections counts. */
 export interface Balancer extends Site {

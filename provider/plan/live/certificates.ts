@@ -1,13 +1,12 @@
+import { isOursToSign } from "../../analyze/files/certificates.ts";
+import { describeEdit } from "../../analyze/files/describe.ts";
+import { wantedNames } from "../../analyze/files/file-changes.ts";
+import { placesOf } from "../../analyze/files/managed-files.ts";
 import { sameItems, unique } from "../../collections.ts";
 import type { Signing } from "../../formats/change.ts";
-import type { HostFacts } from "../../survey/facts.ts";
-import { isOursToSign } from "../files/certificates.ts";
-import { describeEdit } from "../files/describe.ts";
-import { wantedNames } from "../files/file-changes.ts";
-import { placesOf } from "../files/places.ts";
-import { ownerOf } from "../owner.ts";
-import type { Site } from "../situation/situation.ts";
-import { step, type Step } from "../step.ts";
+import type { HostFacts, Site } from "../../model/host.ts";
+import { ownerOf } from "../../model/resources.ts";
+import { type Step, step } from "../step.ts";
 import type { PendingMove } from "./move.ts";
 
 /** A certificate whose names change, and which holds both the old and the new ones while the move lasts. */

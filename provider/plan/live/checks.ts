@@ -1,14 +1,11 @@
 import { isIPv6 } from "node:net";
+import { isConfiguredIn } from "../../analyze/addresses/endpoint.ts";
+import { apiPort } from "../../analyze/files/balancers.ts";
 import { addressesIn, hostOf, isHostAddress, sameNetwork, splitHostPort, subnetOf } from "../../formats/address.ts";
 import { subnetFields } from "../../formats/network/format.ts";
 import { deviceName, nextHopsIn, OTHER_MANAGERS, settingsOf } from "../../formats/network/index.ts";
-import type { Problem } from "../../problem.ts";
-import { withRole } from "../../spec/spec.ts";
-import { type Check, failures } from "../checks/failures.ts";
-import { listOf } from "../files/describe.ts";
-import { apiPort } from "../files/balancers.ts";
-import { isConfiguredIn } from "../situation/endpoint.ts";
-import { namesOf } from "../situation/recovery.ts";
+import { type Check, failures, listOf, type Problem } from "../../problem.ts";
+import { namesOf, withRole } from "../../spec/spec.ts";
 import { balancersOf } from "./balancers.ts";
 import { isOnLink, type Mover, type PendingMove, type Relocation } from "./move.ts";
 import { keepalivedFiles, virtualAddressesOf } from "./vips.ts";

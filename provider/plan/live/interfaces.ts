@@ -1,13 +1,13 @@
+import { apiPort } from "../../analyze/files/balancers.ts";
 import { unique } from "../../collections.ts";
 import type { Attachment } from "../../formats/network/format.ts";
 import { readdress } from "../../formats/network/index.ts";
+import { ownerOf } from "../../model/resources.ts";
+import { listOf } from "../../problem.ts";
 import { isCore } from "../../spec/spec.ts";
-import { listOf } from "../files/describe.ts";
-import { apiPort } from "../files/balancers.ts";
 import { closingLedger, sameLedger } from "../ledgers.ts";
-import { ownerOf } from "../owner.ts";
 import { backupSteps } from "../stages/etcd.ts";
-import { type Stage, step, type Step } from "../step.ts";
+import { type Stage, type Step, step } from "../step.ts";
 import type { PendingMove, Relocation } from "./move.ts";
 import { aroundVips } from "./vips.ts";
 

@@ -1,14 +1,17 @@
 import { isIPv6 } from "node:net";
+import { isConfiguredIn } from "../../analyze/addresses/endpoint.ts";
+import { mapOf, movedFrom, openMoves } from "../../analyze/addresses/moves.ts";
+import { understand } from "../../analyze/analyze.ts";
+import { openTurnover } from "../../analyze/nodes.ts";
 import { lifecycleOf } from "../../distros/lifecycles.ts";
 import { type AddressMap, hostOf, isHostAddress, parseAddress, sameNetwork } from "../../formats/address.ts";
 import type { Readdressing } from "../../formats/network/format.ts";
 import { settingsOf } from "../../formats/network/index.ts";
-import { hasAddress, type HostNetwork } from "../../survey/network.ts";
-import { findingsOf, movedFrom } from "../findings.ts";
-import { isConfiguredIn } from "../situation/endpoint.ts";
-import { mapOf, openMoves } from "../situation/pending.ts";
-import { openTurnover, reachable, type Site, type Situation, understand } from "../situation/situation.ts";
-import { CLONING } from "../stages/cloning.ts";
+import { CLONING } from "../../installers/cloning/index.ts";
+import { reachable, type Situation } from "../../model/cluster-state.ts";
+import { hasAddress, type Site } from "../../model/host.ts";
+import type { HostNetwork } from "../../model/network.ts";
+import { findingsOf } from "../findings.ts";
 
 /** A host whose address changes. */
 export interface Mover extends Site {

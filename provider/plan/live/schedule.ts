@@ -1,6 +1,6 @@
 import { isInterim } from "../../formats/balancer.ts";
-import { hasAddress } from "../../survey/network.ts";
-import { listOf } from "../files/describe.ts";
+import { hasAddress } from "../../model/host.ts";
+import { listOf } from "../../problem.ts";
 import { scheduleChanges } from "../stages/schedule.ts";
 import { type Stage, step } from "../step.ts";
 import { balancersOf, contentsOf, finalStage } from "./balancers.ts";

@@ -1,12 +1,11 @@
+import { isConfiguredIn } from "../../analyze/addresses/endpoint.ts";
+import { hostServiceOf } from "../../analyze/host/services.ts";
 import { unique } from "../../collections.ts";
-import { hostServiceOf } from "../../distros/host-services.ts";
 import { hostOf } from "../../formats/address.ts";
 import { readVirtualAddresses } from "../../formats/balancer.ts";
-import type { HostFacts } from "../../survey/facts.ts";
-import { hasAddress } from "../../survey/network.ts";
-import { listOf } from "../files/describe.ts";
-import { isConfiguredIn } from "../situation/endpoint.ts";
-import { reachable } from "../situation/situation.ts";
+import { reachable } from "../../model/cluster-state.ts";
+import { hasAddress, type HostFacts } from "../../model/host.ts";
+import { listOf } from "../../problem.ts";
 import { type Stage, step } from "../step.ts";
 import type { PendingMove } from "./move.ts";
 

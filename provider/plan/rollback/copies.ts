@@ -1,7 +1,8 @@
 import { moveReached } from "../../formats/ledger.ts";
 import { linesOf } from "../../formats/text.ts";
+import type { HostFacts } from "../../model/host.ts";
+import type { HostFile } from "../../model/probe.ts";
 import type { Problem } from "../../problem.ts";
-import type { HostFacts, HostFile } from "../../survey/facts.ts";
 import type { Version } from "./history.ts";
 
 export interface Verdict {

@@ -1,5 +1,5 @@
 import { type Original, RUNS_FOLDER } from "../../formats/ledger.ts";
-import type { PastRun } from "../../survey/runs.ts";
+import type { PastRun } from "../../model/past-run.ts";
 
 export function rolledBack(runs: readonly PastRun[]): string[] {
   return runs.flatMap(({ story }) => (story?.outcome === "finished" ? (story.undoes ?? []) : []));

@@ -1,6 +1,6 @@
+import { ownerOf } from "../../model/resources.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
-import { ownerOf } from "../owner.ts";
-import { step, type Step } from "../step.ts";
+import { type Step, step } from "../step.ts";
 
 export function awaitApiStep(node: NodeSpec): Step {
   return step(

@@ -1,12 +1,12 @@
+import { describeLoss } from "../../analyze/consent.ts";
+import { loses, needsDrain } from "../../analyze/nodes.ts";
 import { unique } from "../../collections.ts";
 import { lifecycleOf } from "../../distros/lifecycles.ts";
+import type { Seat, Situation } from "../../model/cluster-state.ts";
+import { type ComponentName, CONTROL_PLANE } from "../../model/component.ts";
+import { ownerOf } from "../../model/resources.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
-import { type ComponentName, CONTROL_PLANE } from "../../survey/facts.ts";
-import { ownerOf } from "../owner.ts";
-import { describeLoss } from "../pod-loss.ts";
-import type { Seat } from "../situation/seats.ts";
-import { loses, nodeObject, type Situation } from "../situation/situation.ts";
-import { type Stage, step, type Step } from "../step.ts";
+import { type Stage, type Step, step } from "../step.ts";
 
 export function removalStep({ member, node }: Seat, live: boolean): Step {
   const name = member.name || "that never started";
@@ -14,15 +14,6 @@ export function removalStep({ member, node }: Seat, live: boolean): Step {
   const which = `etcd member ${name} (${member.id}, ${member.peerUrls.join(", ")})`;
   const text = live ? `hand over leadership if need be, then remove ${which}` : `remove the dead ${which}`;
   return step(action, node ? ownerOf(node, "etcd") : "ClusterHealth", text);
-}
-
-export function needsDrain(situation: Situation, node: NodeSpec): boolean {
-  const stopsWork = runsKubelet(node)
-    ? loses(situation, node, "worker")
-    : node.absent || loses(situation, node, "worker");
-  const object = nodeObject(situation, node.name);
-  // While the API is down nobody knows; the step looks again.
-  return stopsWork && (situation.facts.api ? (object?.ready ?? false) : node.name in situation.facts.hosts);
 }
 
 export function departureStages(situation: Situation): Stage[] {

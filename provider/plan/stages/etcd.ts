@@ -1,47 +1,15 @@
+import { hasStaleUrl, peerUrlOf } from "../../analyze/etcd/peer-urls.ts";
+import { cloningFor, memberIdentity, templateOf } from "../../analyze/source-node.ts";
 import { unique } from "../../collections.ts";
-import { hostOf, mapAddresses, withHost } from "../../formats/address.ts";
-import type { NodeSpec } from "../../spec/spec.ts";
-import { etcdFoldersOf } from "../../survey/etcd-folders.ts";
-import type { HostFacts } from "../../survey/facts.ts";
-import { describeSource } from "../../survey/snapshot.ts";
-import { mapFor } from "../files/context.ts";
-import { listOf } from "../files/describe.ts";
-import { cloningFor, memberIdentity, templateOf } from "../files/template.ts";
-import { ownerOf } from "../owner.ts";
-import { fileWithFlag } from "../situation/evidence.ts";
-import { nodesOf } from "../situation/recovery.ts";
-import { isHolder, type Seat } from "../situation/seats.ts";
-import type { Situation } from "../situation/situation.ts";
-import { type Stage, step, type Step } from "../step.ts";
-import { founderStep, kubeletStep } from "./joins.ts";
-import { provisionSteps } from "./provision.ts";
-import { retireStep } from "./uninstall.ts";
-
-const PEER_URL = "initial-advertise-peer-urls";
-
-/** The peer URL that a member's configuration has once it has followed every move. */
-function peerUrlOf(situation: Situation, host: HostFacts): string {
-  const { spec, addresses, membership } = situation;
-  const { definition, flags } = host.components.etcd ?? {};
-  const declared = spec.nodes.find(({ name }) => name === host.name)?.address;
-  // A member that gets its manifest back gets it for where its host is now.
-  const stored = membership.seats.find(({ node }) => node?.name === host.name)?.member.peerUrls[0];
-  if (!definition && stored && declared) return withHost(stored, declared);
-  // Settings that are made afresh at every start follow the host, not the moves.
-  if (definition?.length === 0 && declared) return withHost(flags?.[PEER_URL] ?? "", declared);
-  const map = mapFor({ situation, host, path: fileWithFlag(host, "etcd", PEER_URL) ?? "" });
-  const url = mapAddresses(flags?.[PEER_URL]?.split(",")[0] ?? "", map);
-  // etcd reads this flag at its first start alone, so an outside address that the member list lacks was never in use.
-  const isListed = membership.seats.some(({ member }) => member.peerUrls.includes(url));
-  return declared && !isListed && addresses.advertised[host.name]?.includes(hostOf(url))
-    ? withHost(url, declared)
-    : url;
-}
-
-export function hasStaleUrl(situation: Situation, { member, node }: Seat): boolean {
-  const host = situation.facts.hosts[node?.name ?? ""];
-  return host !== undefined && !member.peerUrls.includes(peerUrlOf(situation, host));
-}
+import { founderStep, kubeletStep } from "../../installers/cloning/joins.ts";
+import { provisionSteps } from "../../installers/cloning/software.ts";
+import { retireStep } from "../../installers/cloning/uninstall.ts";
+import { isHolder, nodesOf, type Seat, type Situation } from "../../model/cluster-state.ts";
+import { etcdFoldersOf } from "../../model/host.ts";
+import { ownerOf } from "../../model/resources.ts";
+import { listOf } from "../../problem.ts";
+import { describeSource, type NodeSpec } from "../../spec/spec.ts";
+import { type Stage, type Step, step } from "../step.ts";
 
 /**
  * A snapshot if there is a quorum, and otherwise a copy of every member's data. Before a restore that is a copy of

@@ -1,12 +1,13 @@
-import { type Change } from "../../formats/change.ts";
+import { mapOf, openMoves } from "../../analyze/addresses/moves.ts";
+import { describeChanges } from "../../analyze/files/describe.ts";
+import { effective } from "../../analyze/files/file-changes.ts";
+import { placesOf } from "../../analyze/files/managed-files.ts";
+import { openTurnover } from "../../analyze/nodes.ts";
+import type { Change } from "../../formats/change.ts";
 import { inventoryKind } from "../../formats/inventory/index.ts";
+import type { Situation } from "../../model/cluster-state.ts";
 import { messageOf, type Problem } from "../../problem.ts";
-import { describeChanges } from "../files/describe.ts";
-import { effective } from "../files/file-changes.ts";
-import { placesOf } from "../files/places.ts";
-import { mapOf, openMoves } from "../situation/pending.ts";
-import { openTurnover, type Situation } from "../situation/situation.ts";
-import { step, type Step } from "../step.ts";
+import { type Step, step } from "../step.ts";
 
 function placeOf({ spec }: Situation): string {
   return `${spec.inventory?.file}${spec.inventory?.host ? ` on ${spec.inventory.host}` : ""}`;

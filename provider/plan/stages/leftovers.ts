@@ -1,5 +1,5 @@
-import { reachable, type Situation } from "../situation/situation.ts";
-import { step, type Step } from "../step.ts";
+import { reachable, type Situation } from "../../model/cluster-state.ts";
+import { type Step, step } from "../step.ts";
 
 export function leftoverSteps(situation: Situation): Step[] {
   return reachable(situation)

@@ -1,8 +1,10 @@
-import { runtimeEndpoint, runtimeOf, SOCKETS } from "../../clients/etcd-tools.ts";
-import { type NodeSpec, type Role, runsKubelet } from "../../spec/spec.ts";
-import { ownerOf } from "../owner.ts";
-import { loses, nodeObject, openTurnover, type Situation } from "../situation/situation.ts";
-import { type NodeMarks, step, type Step } from "../step.ts";
+import { loses, openTurnover } from "../../analyze/nodes.ts";
+import type { Role } from "../../formats/roles.ts";
+import { nodeObject, type Situation } from "../../model/cluster-state.ts";
+import { ownerOf } from "../../model/resources.ts";
+import { runtimeEndpoint, runtimeOf, SOCKETS } from "../../scripts/etcd-tools.ts";
+import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
+import { type NodeMarks, type Step, step } from "../step.ts";
 
 function labelsFrom(marks: readonly string[]): Record<string, string> {
   return Object.fromEntries(marks.map((mark) => mark.split("=")).map(([key = "", value = ""]) => [key, value]));

@@ -1,12 +1,13 @@
+import { mapOf } from "../../analyze/addresses/moves.ts";
+import { apiPort } from "../../analyze/files/balancers.ts";
+import { turnoverOf } from "../../analyze/nodes.ts";
+import { movesForObjects } from "../../analyze/objects/moves.ts";
 import { unique } from "../../collections.ts";
 import { describeMap, hostOf, parseAddress } from "../../formats/address.ts";
 import { followObject } from "../../formats/stored-object.ts";
-import { listOf } from "../files/describe.ts";
-import { apiPort } from "../files/balancers.ts";
-import { movesForObjects } from "../objects/moves.ts";
-import { mapOf } from "../situation/pending.ts";
-import { type Situation, turnoverOf } from "../situation/situation.ts";
-import { step, type Step } from "../step.ts";
+import type { Situation } from "../../model/cluster-state.ts";
+import { listOf } from "../../problem.ts";
+import { type Step, step } from "../step.ts";
 
 /** Makes the configuration that is stored in the API follow. With the API down, this is a rule, not a list. */
 export function objectsStep(situation: Situation, options: { addresses: boolean; rosters: boolean }): Step[] {

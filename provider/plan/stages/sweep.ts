@@ -1,13 +1,14 @@
+import { mountWarnings } from "../../analyze/objects/mounts.ts";
+import { followingOf, objectsSeen } from "../../analyze/objects/moves.ts";
+import { filePlace, isNamed, parseEntry, spellPath } from "../../analyze/scan/entries.ts";
+import { sweepMapsOf, wholeMap } from "../../analyze/scan/maps.ts";
+import { entryRefusals, leftoverRefusals, leftoverWarnings } from "../../analyze/scan/problems.ts";
+import { type Leftover, leftoversOf } from "../../analyze/scan/stale-references.ts";
 import { present } from "../../collections.ts";
+import { reachable, type Situation } from "../../model/cluster-state.ts";
 import type { Problem } from "../../problem.ts";
-import { mountWarnings, objectsSeen, restartStep } from "../objects/known-steps.ts";
-import { followingOf } from "../objects/moves.ts";
-import { reachable, type Situation } from "../situation/situation.ts";
-import { type Stage, step, type Step } from "../step.ts";
-import { filePlace, isNamed, parseEntry, spellPath } from "../sweep/entries.ts";
-import { type Leftover, leftoversOf } from "../sweep/leftovers.ts";
-import { sweepMapsOf, wholeMap } from "../sweep/maps.ts";
-import { entryRefusals, leftoverRefusals, leftoverWarnings } from "../sweep/problems.ts";
+import { restartStep } from "../objects/known-steps.ts";
+import { type Stage, type Step, step } from "../step.ts";
 
 function namedLeftovers(situation: Situation): Leftover[] {
   const { rewrite } = situation.spec;

@@ -1,18 +1,21 @@
 import { isDeepStrictEqual } from "node:util";
+import { clusterTime } from "../../analyze/clocks.ts";
+import { describeEdit } from "../../analyze/files/describe.ts";
+import { changesFor, daysLeft, registryCopies } from "../../analyze/files/file-changes.ts";
+import { redirectsEndpoint } from "../../analyze/files/hosts.ts";
+import { type Place, placesOf, readersOf, stoppedServices } from "../../analyze/files/managed-files.ts";
 import { present, uniqueBy } from "../../collections.ts";
 import { lifecycleOf } from "../../distros/lifecycles.ts";
 import { applyTextChanges, type Change } from "../../formats/change.ts";
+import { nodeObject, type Situation } from "../../model/cluster-state.ts";
+import { type ComponentName, COMPONENTS, type Part, partOf, type Service, serviceOf } from "../../model/component.ts";
+import type { FileEdit } from "../../model/edits.ts";
+import { componentsOf, type HostFacts } from "../../model/host.ts";
+import { ownerOf } from "../../model/resources.ts";
+import { listOf } from "../../problem.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
-import { clusterTime } from "../../survey/clocks.ts";
-import { type ComponentName, COMPONENTS, type HostFacts, type Service } from "../../survey/facts.ts";
-import { describeEdit, listOf } from "../files/describe.ts";
-import { changesFor, daysLeft, registryCopies } from "../files/file-changes.ts";
-import { redirectsEndpoint } from "../files/hosts.ts";
-import { componentsOf, partOf, type Place, placesOf, readersOf, serviceOf, stoppedServices } from "../files/places.ts";
 import { isLeaderless } from "../findings.ts";
-import { ownerOf, type Part } from "../owner.ts";
-import { nodeObject, type Situation } from "../situation/situation.ts";
-import type { FileEdit, Line, Step, StepOf } from "../step.ts";
+import type { Line, Step, StepOf } from "../step.ts";
 
 interface Work {
   readonly part: Part;

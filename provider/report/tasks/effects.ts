@@ -1,4 +1,4 @@
-import type { Situation } from "../../plan/situation/situation.ts";
+import type { Situation } from "../../model/cluster-state.ts";
 import type { StepOf } from "../../plan/step.ts";
 import type { Drafts } from "../drafts.ts";
 

@@ -1,5 +1,5 @@
-import { OKD } from "../../distros/okd/layout.ts";
-import { rke2 } from "../../distros/rke2/index.ts";
+import { rke2 } from "../../distros/rke2.ts";
+import { OKD } from "../../installers/playbooks/layout.ts";
 import type { StepOf } from "../../plan/step.ts";
 import type { TaskEffects } from "./effects.ts";
 import { OKD_EFFECTS } from "./okd.ts";

@@ -1,11 +1,11 @@
-import { withKubeletArguments, withMembers } from "../../distros/okd/configs.ts";
-import { plainEdits } from "../../distros/okd/inventory.ts";
-import { MASTER_CONFIG, NODE_CONFIG, sysconfigOf } from "../../distros/okd/layout.ts";
-import { editRecords } from "../../distros/okd/resolvers.ts";
-import type { Task, TaskOf } from "../../distros/okd/tasks.ts";
 import { editHosts, HOSTS_FILE } from "../../formats/hosts-file.ts";
 import { editInventory } from "../../formats/inventory/ansible.ts";
-import type { HostFacts } from "../../survey/facts.ts";
+import { withKubeletArguments, withMembers } from "../../installers/playbooks/configs.ts";
+import { plainEdits } from "../../installers/playbooks/inventory.ts";
+import { MASTER_CONFIG, NODE_CONFIG, sysconfigOf } from "../../installers/playbooks/layout.ts";
+import { editRecords } from "../../installers/playbooks/resolvers.ts";
+import type { Task, TaskOf } from "../../installers/playbooks/tasks.ts";
+import type { HostFacts } from "../../model/host.ts";
 import type { Drafts } from "../drafts.ts";
 import type { Disruption, TaskEffects } from "./effects.ts";
 

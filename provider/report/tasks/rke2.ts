@@ -1,7 +1,7 @@
-import { fileFor } from "../../distros/rke2/config.ts";
-import { settingsFor } from "../../distros/rke2/inherit.ts";
-import type { Task } from "../../distros/rke2/tasks.ts";
 import { setSetting } from "../../formats/settings.ts";
+import { fileFor } from "../../installers/rke2/config.ts";
+import { settingsFor } from "../../installers/rke2/inherit.ts";
+import type { Task } from "../../installers/rke2/tasks.ts";
 import type { Disruption, TaskEffects } from "./effects.ts";
 
 const SERVER = ["etcd", "kube-apiserver"];

@@ -1,14 +1,14 @@
-import { DEFINE_DIAL } from "../../clients/dial.ts";
-import { type Script, sh } from "../../clients/shell.ts";
 import type { Connection } from "../../clients/ssh.ts";
+import { forAll } from "../../collections.ts";
 import { joinHostPort } from "../../formats/address.ts";
 import type { Readdressing } from "../../formats/network/format.ts";
+import { type Script, sh } from "../../formats/shell.ts";
+import { hasAddress } from "../../model/host.ts";
+import type { Run } from "../../operations/run.ts";
 import type { StepOf } from "../../plan/step.ts";
 import { RepairError } from "../../problem.ts";
-import type { Run } from "../../run/context.ts";
-import { forAll } from "../../run/for-all.ts";
-import { CHANGE_LOCK } from "../../run/lock.ts";
-import { hasAddress } from "../../survey/network.ts";
+import { CHANGE_LOCK } from "../../scripts/change-lock.ts";
+import { DEFINE_DIAL } from "../../scripts/dial.ts";
 import { attach, undoAttach } from "./attachment.ts";
 import { underTimer } from "./undo-timer.ts";
 

@@ -1,8 +1,8 @@
 import { isIPv6 } from "node:net";
-import { type Script, sh } from "../../clients/shell.ts";
 import { unique } from "../../collections.ts";
 import { sameNetwork, subnetOf } from "../../formats/address.ts";
 import type { Attachment, Readdressing } from "../../formats/network/format.ts";
+import { type Script, sh } from "../../formats/shell.ts";
 
 /** The routing table, and the two rules just before the main one, that keep the old address on the old gateway. */
 const TABLE = 32700;

@@ -1,9 +1,9 @@
-import { sh } from "../../clients/shell.ts";
 import { unique } from "../../collections.ts";
+import { sh } from "../../formats/shell.ts";
 import { readSockets, type Socket } from "../../formats/sockets.ts";
+import type { Run } from "../../operations/run.ts";
+import { ensure, waitFor } from "../../operations/support/wait.ts";
 import type { StepOf } from "../../plan/step.ts";
-import type { Run } from "../../run/context.ts";
-import { ensure, waitFor } from "../../run/wait.ts";
 
 const OF_THE_CLUSTER = /^(etcd|kube|haproxy|nginx)/;
 

@@ -1,11 +1,11 @@
-import { FIND_PROCESSES } from "../../clients/services.ts";
-import { sh } from "../../clients/shell.ts";
 import { mapAddresses } from "../../formats/address.ts";
 import { withInterim, withoutInterim } from "../../formats/balancer.ts";
+import { sh } from "../../formats/shell.ts";
+import { changeHost } from "../../operations/files/write.ts";
+import type { Run } from "../../operations/run.ts";
+import { ensure, waitFor } from "../../operations/support/wait.ts";
 import type { StepOf } from "../../plan/step.ts";
-import type { Run } from "../../run/context.ts";
-import { ensure, waitFor } from "../../run/wait.ts";
-import { changeHost } from "../../run/write.ts";
+import { FIND_PROCESSES } from "../../scripts/services.ts";
 import { asInterim } from "./interim.ts";
 
 export async function balance(run: Run, { node, paths, reload, interim, map }: StepOf<"balance">): Promise<void> {

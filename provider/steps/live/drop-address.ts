@@ -1,10 +1,10 @@
-import { sh } from "../../clients/shell.ts";
 import type { Readdressing } from "../../formats/network/format.ts";
 import { readdress, settingsOf } from "../../formats/network/index.ts";
+import { sh } from "../../formats/shell.ts";
+import { DEFINE_REPLACE } from "../../operations/files/replace.ts";
+import { changeHost, replaceFile, type Write } from "../../operations/files/write.ts";
+import type { Run } from "../../operations/run.ts";
 import type { StepOf } from "../../plan/step.ts";
-import type { Run } from "../../run/context.ts";
-import { DEFINE_REPLACE } from "../../run/replace.ts";
-import { changeHost, replaceFile, type Write } from "../../run/write.ts";
 import { detach, reloadManagers, undoDetach } from "./attachment.ts";
 import { underTimer } from "./undo-timer.ts";
 import { RESTORE_HELD } from "./vips.ts";

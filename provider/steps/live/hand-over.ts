@@ -1,13 +1,13 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { on } from "node:events";
 import { createInterface } from "node:readline";
-import { FIND_PROCESSES } from "../../clients/services.ts";
-import { sh } from "../../clients/shell.ts";
+import { sh } from "../../formats/shell.ts";
 import { atLeast } from "../../formats/version.ts";
+import type { Run } from "../../operations/run.ts";
+import { countVoters, nodesWith } from "../../operations/support/cluster.ts";
+import { ensure, waitFor } from "../../operations/support/wait.ts";
 import type { StepOf } from "../../plan/step.ts";
-import { countVoters, nodesWith } from "../../run/cluster.ts";
-import type { Run } from "../../run/context.ts";
-import { ensure, waitFor } from "../../run/wait.ts";
+import { FIND_PROCESSES } from "../../scripts/services.ts";
 
 // Whatever becomes of us, the host lets its API server go on after two seconds.
 const PAUSE = sh`

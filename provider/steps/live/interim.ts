@@ -1,4 +1,4 @@
-import type { Run } from "../../run/context.ts";
+import type { Run } from "../../operations/run.ts";
 
 /** Files that are written under this view of a run do not count as having followed its move. */
 export function asInterim(run: Run): Run {

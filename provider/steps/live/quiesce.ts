@@ -1,9 +1,9 @@
-import { FIND_PROCESSES, kubeletUnitOf, stopService } from "../../clients/services.ts";
-import { sh } from "../../clients/shell.ts";
+import { sh } from "../../formats/shell.ts";
+import type { Run } from "../../operations/run.ts";
+import { nodesWith } from "../../operations/support/cluster.ts";
 import type { StepOf } from "../../plan/step.ts";
-import { nodesWith } from "../../run/cluster.ts";
-import type { Run } from "../../run/context.ts";
-import { CHANGE_LOCK } from "../../run/lock.ts";
+import { CHANGE_LOCK } from "../../scripts/change-lock.ts";
+import { FIND_PROCESSES, kubeletUnitOf, stopService } from "../../scripts/services.ts";
 import { awaitHolder, hold, UNPIN } from "./vips.ts";
 
 /** Watches would keep an API server for a minute, so other requests get this long once its port has closed. */

@@ -1,12 +1,12 @@
-import { type Script, sh } from "../../clients/shell.ts";
-import type { Connection } from "../../clients/ssh.ts";
 import { lastLines } from "../../clients/process.ts";
+import type { Connection } from "../../clients/ssh.ts";
+import { type Script, sh } from "../../formats/shell.ts";
 import { BYTES } from "../../formats/text.ts";
+import { UNDO_FILE } from "../../observe/network.ts";
+import { printBytes } from "../../operations/files/write.ts";
+import type { Run } from "../../operations/run.ts";
 import { messageOf, RepairError } from "../../problem.ts";
-import type { Run } from "../../run/context.ts";
-import { CHANGE_LOCK } from "../../run/lock.ts";
-import { printBytes } from "../../run/write.ts";
-import { UNDO_FILE } from "../../survey/network.ts";
+import { CHANGE_LOCK } from "../../scripts/change-lock.ts";
 
 const SECONDS = 30;
 const UNIT = "kubemend-undo";

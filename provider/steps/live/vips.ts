@@ -1,11 +1,11 @@
-import { DEFINE_DIAL } from "../../clients/dial.ts";
-import { type Script, sh } from "../../clients/shell.ts";
 import { splitHostPort } from "../../formats/address.ts";
+import { type Script, sh } from "../../formats/shell.ts";
+import { HELD_FOLDER } from "../../observe/network.ts";
+import type { Run } from "../../operations/run.ts";
+import { ensure, waitFor } from "../../operations/support/wait.ts";
 import type { StepOf } from "../../plan/step.ts";
-import type { Run } from "../../run/context.ts";
-import { CHANGE_LOCK } from "../../run/lock.ts";
-import { ensure, waitFor } from "../../run/wait.ts";
-import { HELD_FOLDER } from "../../survey/network.ts";
+import { CHANGE_LOCK } from "../../scripts/change-lock.ts";
+import { DEFINE_DIAL } from "../../scripts/dial.ts";
 
 // A held address is on the loopback interface too. The host then answers for it, and keeps its connections,
 // whatever keepalived or a network manager does to the real interface. Each has a note: `ADDRESS/PREFIX DEVICE`.

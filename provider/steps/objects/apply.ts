@@ -1,11 +1,11 @@
+import { isImmutable, type Update } from "../../analyze/objects/rewrite.ts";
 import type { KubeClient } from "../../clients/kubernetes.ts";
+import { forAll } from "../../collections.ts";
 import { objectPath } from "../../formats/objects/kinds.ts";
-import { isImmutable, type Update } from "../../plan/objects/follow.ts";
-import { withApi } from "../../run/cluster.ts";
-import type { Run } from "../../run/context.ts";
-import { forAll } from "../../run/for-all.ts";
-import { backUpObjects } from "../../run/object-backup.ts";
-import { listStashes } from "../../survey/sweep/objects.ts";
+import { listStashes } from "../../observe/scan/objects.ts";
+import type { Run } from "../../operations/run.ts";
+import { withApi } from "../../operations/support/cluster.ts";
+import { backUpObjects } from "../../operations/support/object-backup.ts";
 import { completeRecreation, recreate, settleRecreation } from "./recreate.ts";
 
 /** Comes before any list is read, since an object that is being made again may be in none. */

@@ -1,7 +1,4 @@
-import type { KubeClient } from "../../clients/kubernetes.ts";
-import { type ApiObject, objectPath } from "../../formats/objects/kinds.ts";
-import { addonOf } from "../../formats/objects/known.ts";
-import { moveMarkOf, withoutKeys } from "../../formats/stored-object.ts";
+import { mapOf } from "../../analyze/addresses/moves.ts";
 import {
   type Following,
   isWorkload,
@@ -10,15 +7,18 @@ import {
   RESTART_ANNOTATION,
   restartMarkOf,
   updatesOf,
-} from "../../plan/objects/follow.ts";
-import { mapOf } from "../../plan/situation/pending.ts";
+} from "../../analyze/objects/rewrite.ts";
+import type { KubeClient } from "../../clients/kubernetes.ts";
+import { forAll } from "../../collections.ts";
+import { type ApiObject, objectPath } from "../../formats/objects/kinds.ts";
+import { addonOf } from "../../formats/objects/known.ts";
+import { moveMarkOf, withoutKeys } from "../../formats/stored-object.ts";
+import { toNodeFacts } from "../../observe/api.ts";
+import { listObjects, readKnown } from "../../observe/scan/objects.ts";
+import type { Run } from "../../operations/run.ts";
+import { distroOfMasters, withApi } from "../../operations/support/cluster.ts";
+import { ensure } from "../../operations/support/wait.ts";
 import type { StepOf } from "../../plan/step.ts";
-import { distroOfMasters, withApi } from "../../run/cluster.ts";
-import type { Run } from "../../run/context.ts";
-import { forAll } from "../../run/for-all.ts";
-import { ensure } from "../../run/wait.ts";
-import { toNodeFacts } from "../../survey/api.ts";
-import { listObjects, readKnown } from "../../survey/sweep/objects.ts";
 import { applyUpdates, resumeRecreations, settleRecreations } from "./apply.ts";
 import { restartPods } from "./restart-pods.ts";
 

@@ -1,13 +1,13 @@
 // An immutable object is deleted and made again. Meanwhile a Secret in the cluster holds the new one, so that any
 // later run can finish the job, and a volume has the policy Retain, so that nothing can take it for released.
+import type { Update } from "../../analyze/objects/rewrite.ts";
 import { ApiError, type KubeClient } from "../../clients/kubernetes.ts";
 import { annotated, type ApiObject, collectionPath, objectPath, placeOf } from "../../formats/objects/kinds.ts";
 import { hashOf } from "../../formats/text.ts";
-import type { Update } from "../../plan/objects/follow.ts";
-import type { Run } from "../../run/context.ts";
-import { backUpObjects } from "../../run/object-backup.ts";
-import { ensure, Hopeless } from "../../run/wait.ts";
-import { RECREATING_LABEL } from "../../survey/sweep/objects.ts";
+import { RECREATING_LABEL } from "../../observe/scan/objects.ts";
+import type { Run } from "../../operations/run.ts";
+import { backUpObjects } from "../../operations/support/object-backup.ts";
+import { ensure, Hopeless } from "../../operations/support/wait.ts";
 
 /** The reclaim policy that a volume gets back. */
 const POLICY_ANNOTATION = "kubemend.io/reclaim-policy";

@@ -1,13 +1,14 @@
+import { mountProblems } from "../../analyze/objects/mounts.ts";
+import { forAll } from "../../collections.ts";
 import { objectPath, placeOf } from "../../formats/objects/kinds.ts";
 import { staleMounts } from "../../formats/objects/mounts.ts";
-import { mountProblems } from "../../plan/objects/known-steps.ts";
+import { listObjects } from "../../observe/scan/objects.ts";
+import type { Run } from "../../operations/run.ts";
+import { withApi } from "../../operations/support/cluster.ts";
+import { backUpObjects } from "../../operations/support/object-backup.ts";
 import type { StepOf } from "../../plan/step.ts";
 import { describeProblem } from "../../problem.ts";
-import { withApi } from "../../run/cluster.ts";
-import type { Run } from "../../run/context.ts";
-import { forAll } from "../../run/for-all.ts";
-import { backUpObjects } from "../../run/object-backup.ts";
-import { listObjects } from "../../survey/sweep/objects.ts";
+
 import {} from "./apply.ts";
 
 /** Restarts the pods that mount an old address if the stack asks for that, and names those that remain. */

@@ -1,3 +1,6 @@
+import type { Update } from "../../analyze/objects/rewrite.ts";
+import { mapForFile, mapForObject, type SweepMaps } from "../../analyze/scan/maps.ts";
+import { asLeftover, objectSpot } from "../../analyze/scan/stale-references.ts";
 import { present, unique } from "../../collections.ts";
 import { type AddressMap, mapAddresses } from "../../formats/address.ts";
 import { namesOf } from "../../formats/certificate.ts";
@@ -8,17 +11,14 @@ import { isStoredBy } from "../../formats/objects/known.ts";
 import { isFixed, SWEPT_ANNOTATION, sweptFields } from "../../formats/objects/swept.ts";
 import { reissue } from "../../formats/signing.ts";
 import { newlineOf } from "../../formats/text.ts";
-import type { Update } from "../../plan/objects/follow.ts";
+import { readSearched } from "../../observe/scan/objects.ts";
+import { signerOf } from "../../observe/scan/signers.ts";
+import { changeHost } from "../../operations/files/write.ts";
+import type { Run } from "../../operations/run.ts";
+import { distroOfMasters, withApi } from "../../operations/support/cluster.ts";
+import { Hopeless } from "../../operations/support/wait.ts";
 import type { StepOf } from "../../plan/step.ts";
-import { asLeftover, objectSpot } from "../../plan/sweep/leftovers.ts";
-import { mapForFile, mapForObject, type SweepMaps } from "../../plan/sweep/maps.ts";
 import { RepairError } from "../../problem.ts";
-import { distroOfMasters, withApi } from "../../run/cluster.ts";
-import type { Run } from "../../run/context.ts";
-import { Hopeless } from "../../run/wait.ts";
-import { changeHost } from "../../run/write.ts";
-import { readSearched } from "../../survey/sweep/objects.ts";
-import { signerOf } from "../../survey/sweep/signers.ts";
 import { applyUpdates, resumeRecreations, settleRecreations } from "./apply.ts";
 
 /** An edit that maps the addresses in these texts, and puts in their certificates signed again. */

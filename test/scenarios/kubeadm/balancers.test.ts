@@ -1,8 +1,8 @@
 import { expect } from "vitest";
 import { stringify } from "yaml";
-import { quote } from "../../../provider/clients/shell.ts";
+import { quote } from "../../../provider/formats/shell.ts";
 import { kubeadm } from "../../../provider/distros/kubeadm.ts";
-import { asReader, otherPodsOf } from "../../../provider/plan/files/pod-readers.ts";
+import { asReader, otherPodsOf } from "../../../provider/analyze/files/pod-readers.ts";
 import type { Host } from "../../lab/host.ts";
 import { importImage } from "../../lab/kinds/kubekey/image.ts";
 import { IMAGE_REPOSITORY } from "../../lab/system.ts";

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { defineEtcdTool, runtimeOf } from "../../../provider/clients/etcd-tools.ts";
+import { defineEtcdTool, runtimeOf } from "../../../provider/scripts/etcd-tools.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
 test.each([

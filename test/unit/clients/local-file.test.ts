@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { sh } from "../../../provider/clients/shell.ts";
+import { sh } from "../../../provider/formats/shell.ts";
 import { sandboxHost } from "../support/sandbox-host.ts";
 
 const host = await sandboxHost();

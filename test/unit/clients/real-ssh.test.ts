@@ -4,9 +4,9 @@ import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join, resolve } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { sh } from "../../../provider/clients/shell.ts";
 import { Connection } from "../../../provider/clients/ssh.ts";
-import { explainLogin } from "../../../provider/survey/login-problem.ts";
+import { sh } from "../../../provider/formats/shell.ts";
+import { explainLogin } from "../../../provider/observe/login-problem.ts";
 import { closedPort, makeKey, serve, slowLink, startSshd, useSshConfig } from "../support/real-sshd.ts";
 import { scratchFolder } from "../support/scratch.ts";
 

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { sh } from "../../../provider/clients/shell.ts";
+import { sh } from "../../../provider/formats/shell.ts";
 
 const AWKWARD = ["", "two words", "it's", '"', "$(echo no)", "`echo no`", "${HOME}", "*", "a\nb", "\\", "-n", "ü;&|"];
 

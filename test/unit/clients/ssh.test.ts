@@ -2,8 +2,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { afterAll, expect, onTestFinished, test, vi } from "vitest";
-import { sh } from "../../../provider/clients/shell.ts";
 import { Connection } from "../../../provider/clients/ssh.ts";
+import { sh } from "../../../provider/formats/shell.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
 vi.mock("../../../provider/limits.ts", () => ({ COMMAND_SECONDS: 1, TRANSFER_SECONDS: 2, LARGEST_OUTPUT: 1024 ** 2 }));

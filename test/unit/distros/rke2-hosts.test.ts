@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { settingsFor, sharedSettings } from "../../../provider/distros/rke2/inherit.ts";
+import { settingsFor, sharedSettings } from "../../../provider/installers/rke2/inherit.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { planned, stepsOf } from "../support/plans.ts";

@@ -1,9 +1,9 @@
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { performRke2Step } from "../../../provider/distros/rke2/perform.ts";
-import { ownersManifests, PROBE_SCRIPT, versionFault, versionOf } from "../../../provider/distros/rke2/probe.ts";
-import { renewClusterId } from "../../../provider/distros/rke2/reset.ts";
+import { performRke2Step } from "../../../provider/installers/rke2/perform.ts";
+import { ownersManifests, PROBE_SCRIPT, versionFault, versionOf } from "../../../provider/installers/rke2/probe.ts";
+import { renewClusterId } from "../../../provider/installers/rke2/reset.ts";
 import { localShell } from "../support/local-run.ts";
 import { withEtcd } from "../support/real-etcd.ts";
 import { DATA, Rke2Cluster } from "../support/rke2-cluster.ts";

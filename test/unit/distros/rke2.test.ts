@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { configOf } from "../../../provider/distros/rke2/config.ts";
+import { configOf } from "../../../provider/installers/rke2/config.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { FILE_STYLES } from "../support/file-styles.ts";
 import { changesTo, consentOffered, planned, stepsOf } from "../support/plans.ts";

@@ -8,8 +8,8 @@ import {
   withInterim,
   withoutInterim,
 } from "../../../provider/formats/balancer.ts";
-import { FILE_STYLES } from "../support/file-styles.ts";
 import { BALANCER_FORMS, REPLACING } from "../support/balancer-forms.ts";
+import { FILE_STYLES } from "../support/file-styles.ts";
 
 const edit = (text, change = REPLACING) => editBackends(text, 6443, change);
 

@@ -5,7 +5,7 @@ import { openBolt } from "../../../provider/formats/bbolt.ts";
 import { readStoredState } from "../../../provider/formats/etcd-data.ts";
 import { SnapshotCheck } from "../../../provider/formats/snapshot.ts";
 import { readWalIdentity } from "../../../provider/formats/wal.ts";
-import { databaseOn } from "../../../provider/survey/stored-state.ts";
+import { databaseOn } from "../../../provider/observe/stored-state.ts";
 import { localShell } from "../support/local-run.ts";
 import { withEtcd } from "../support/real-etcd.ts";
 import { scratchFolder } from "../support/scratch.ts";

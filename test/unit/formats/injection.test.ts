@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { withMembers } from "../../../provider/distros/okd/configs.ts";
-import { editRecords, withNameservers } from "../../../provider/distros/okd/resolvers.ts";
 import { applyTextChanges } from "../../../provider/formats/change.ts";
+import { withMembers } from "../../../provider/installers/playbooks/configs.ts";
+import { editRecords, withNameservers } from "../../../provider/installers/playbooks/resolvers.ts";
 
 const ADDRESS = "10.0.1.9";
 const edit = (content, change) => (text) => applyTextChanges(content, [change(text)]);

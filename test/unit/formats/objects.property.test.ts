@@ -1,12 +1,12 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
+import { updatesOf } from "../../../provider/analyze/objects/rewrite.ts";
 import { kubeadm } from "../../../provider/distros/kubeadm.ts";
 import { mapAddresses } from "../../../provider/formats/address.ts";
 import { followApiEndpoint } from "../../../provider/formats/objects/api-endpoint.ts";
 import { editFields } from "../../../provider/formats/objects/fields.ts";
 import { followObject } from "../../../provider/formats/stored-object.ts";
-import { updatesOf } from "../../../provider/plan/objects/follow.ts";
 import {
   addressMap,
   bracketed,

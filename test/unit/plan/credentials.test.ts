@@ -1,10 +1,10 @@
 import { X509Certificate } from "node:crypto";
 import { describe, expect, test } from "vitest";
+import { findSigner, keysOn } from "../../../provider/analyze/host/certificates.ts";
 import { issueAdministrator, reissue } from "../../../provider/formats/signing.ts";
+import { render, renderCopy } from "../../../provider/operations/files/render.ts";
 import { describeProblem } from "../../../provider/problem.ts";
-import { render, renderCopy } from "../../../provider/run/render.ts";
 import { rewriterFor } from "../../../provider/steps/objects/sweep.ts";
-import { findSigner, keysOn } from "../../../provider/survey/certificates.ts";
 import { Cluster } from "../support/cluster.ts";
 import { FILE_STYLES } from "../support/file-styles.ts";
 import { API_MANIFEST, ETCD_MANIFEST, K, kubeconfig, PKI, yaml } from "../support/kubeadm-files.ts";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { KUBELET_FLAGS } from "../support/kubeadm-files.ts";
 import { Cluster } from "../support/cluster.ts";
 import { FILE_STYLES } from "../support/file-styles.ts";
+import { KUBELET_FLAGS } from "../support/kubeadm-files.ts";
 import { changesTo, planned, stepsOf } from "../support/plans.ts";
 
 const MOVED = { moved: { "10.0.1.5": "10.0.2.5" } };

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
+import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
 import { applyTextChanges } from "../../../provider/formats/change.ts";
-import { oncePerFile } from "../../../provider/plan/files/linked.ts";
+import { oncePerFile } from "../../../provider/plan/linked-files.ts";
 import { describeProblem } from "../../../provider/problem.ts";
-import { interpretHost } from "../../../provider/survey/host.ts";
 import { Cluster } from "../support/cluster.ts";
 import { K } from "../support/kubeadm-files.ts";
 import { stepsOf } from "../support/plans.ts";

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { understand } from "../../../provider/analyze/analyze.ts";
+import { reachable } from "../../../provider/model/cluster-state.ts";
 import { describePlan } from "../../../provider/plan/print.ts";
 import { returnOf } from "../../../provider/plan/rollback/files.ts";
-import { reachable, understand } from "../../../provider/plan/situation/situation.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { HAPROXY } from "../support/cluster.ts";

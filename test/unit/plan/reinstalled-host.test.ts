@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { UPSTREAM_RESOLVERS } from "../../../provider/model/software.ts";
+import { readRuntime } from "../../../provider/observe/runtime.ts";
 import { describeProblem } from "../../../provider/problem.ts";
-import { readRuntime, UPSTREAM_RESOLVERS } from "../../../provider/survey/runtime.ts";
 import { Cluster } from "../support/cluster.ts";
 import { KUBELET_FLAGS, KUBELET_UNIT } from "../support/kubeadm-files.ts";
 import { planned } from "../support/plans.ts";

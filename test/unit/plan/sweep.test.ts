@@ -1,12 +1,12 @@
 import { X509Certificate } from "node:crypto";
 import { expect, test } from "vitest";
+import { readCertificates } from "../../../provider/analyze/host/certificates.ts";
 import { hashOf } from "../../../provider/formats/text.ts";
+import { sweep } from "../../../provider/observe/scan/scan.ts";
 import { makePlan } from "../../../provider/plan/plan.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { rewriterFor } from "../../../provider/steps/objects/sweep.ts";
-import { readCertificates } from "../../../provider/survey/certificates.ts";
-import { sweep } from "../../../provider/survey/sweep/sweep.ts";
 import { Cluster } from "../support/cluster.ts";
 import { FILE_STYLES } from "../support/file-styles.ts";
 import { authority, leaf } from "../support/pki.ts";

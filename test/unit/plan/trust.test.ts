@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
+import { heirToEndpoint } from "../../../provider/analyze/addresses/endpoint.ts";
+import { isVouchedFor, pretenders } from "../../../provider/analyze/workers.ts";
 import { kubeadm } from "../../../provider/distros/kubeadm.ts";
 import { emptyLedger } from "../../../provider/formats/ledger.ts";
-import { heirToEndpoint } from "../../../provider/plan/situation/endpoint.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
-import { isVouchedFor, pretenders } from "../../../provider/survey/workers.ts";
 import { Cluster } from "../support/cluster.ts";
 import { K, KUBELET_FLAGS } from "../support/kubeadm-files.ts";
 import { authority, leaf } from "../support/pki.ts";

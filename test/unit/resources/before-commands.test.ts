@@ -1,13 +1,13 @@
 import { expect, test, vi } from "vitest";
+import { repairWithin } from "../../../provider/engine.ts";
+import { survey } from "../../../provider/observe/observe.ts";
 import { grantOf } from "../../../provider/plan/approval.ts";
 import { describeProblem } from "../../../provider/problem.ts";
-import { repairWithin } from "../../../provider/run/repair.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
-import { survey } from "../../../provider/survey/survey.ts";
 import { Cluster } from "../support/cluster.ts";
 
-vi.mock("../../../provider/survey/survey.ts");
-vi.mock("../../../provider/survey/sweep/sweep.ts", () => ({ sweep: (_, facts) => facts }));
+vi.mock("../../../provider/observe/observe.ts");
+vi.mock("../../../provider/observe/scan/scan.ts", () => ({ sweep: (_, facts) => facts }));
 vi.setConfig({ testTimeout: 60_000 });
 
 const BARE = { kubeletVersion: undefined, swap: true };

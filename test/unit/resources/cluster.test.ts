@@ -2,11 +2,11 @@ import { createRequire } from "node:module";
 import * as pulumi from "@pulumi/pulumi";
 import { beforeEach, describe, expect, test, vi } from "vitest";
 import { Cluster } from "../../../provider/index.ts";
-import { inspect } from "../../../provider/survey/inspect.ts";
+import { inspect } from "../../../provider/observe/inspect.ts";
 import { Cluster as Model } from "../support/cluster.ts";
 import { runProgram, secretIn } from "./program.ts";
 
-vi.mock("../../../provider/survey/inspect.ts");
+vi.mock("../../../provider/observe/inspect.ts");
 vi.setConfig({ testTimeout: 60_000 });
 vi.spyOn(console, "log").mockReturnValue();
 const complaints = vi.spyOn(console, "warn").mockReturnValue();

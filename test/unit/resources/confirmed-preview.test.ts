@@ -3,14 +3,14 @@ import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { afterAll, beforeEach, expect, test, vi } from "vitest";
 import { Cluster } from "../../../provider/index.ts";
-import { findEngine } from "../../../provider/resources/engine.ts";
-import { inspect } from "../../../provider/survey/inspect.ts";
+import { inspect } from "../../../provider/observe/inspect.ts";
+import { findEngine } from "../../../provider/pulumi/engine.ts";
 import { Cluster as Model } from "../support/cluster.ts";
 import { scratchFolder } from "../support/scratch.ts";
 import { runProgram } from "./program.ts";
 
-vi.mock("../../../provider/survey/inspect.ts");
-vi.mock("../../../provider/resources/engine.ts");
+vi.mock("../../../provider/observe/inspect.ts");
+vi.mock("../../../provider/pulumi/engine.ts");
 vi.setConfig({ testTimeout: 120_000 });
 vi.spyOn(console, "warn").mockReturnValue();
 const printed = vi.spyOn(console, "log").mockReturnValue();
@@ -36,7 +36,7 @@ const preview = (name = "c", nodes = model.nodes) => runProgram(() => new Cluste
 
 /** The update's run of the program: what it lets the runner do, or the error that ends it. */
 async function update(name = "c") {
-  const { previewCluster } = await import("../../../provider/resources/preview.ts");
+  const { previewCluster } = await import("../../../provider/pulumi/preview.ts");
   await runProgram(() => undefined);
   printed.mockClear();
   const listeners = process.listeners("unhandledRejection");

@@ -1,6 +1,6 @@
 import { runtime } from "@pulumi/pulumi";
 import { describe, expect, test } from "vitest";
-import { providerFor } from "../../../provider/resources/handlers.ts";
+import { providerFor } from "../../../provider/pulumi/handlers.ts";
 
 const worker = providerFor("WorkerNode");
 const stored = (digest) => ({ cluster: "c", node: "w", address: "10.0.1.1", steps: digest, rejoin: digest });

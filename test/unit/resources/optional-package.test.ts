@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { loadOptional } from "../../../provider/resources/optional-package.ts";
+import { loadOptional } from "../../../provider/pulumi/optional-package.ts";
 
 test("a package that is missing is named, with what needs it", () => {
   expect(() => loadOptional("@pulumi/absent", "cluster.provider")).toThrow(

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { stampOf } from "../../../provider/formats/journal.ts";
-import { pruneRuns } from "../../../provider/run/prune.ts";
+import { pruneRuns } from "../../../provider/operations/support/prune.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
 const SCRATCH = scratchFolder();

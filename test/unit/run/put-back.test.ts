@@ -2,11 +2,11 @@ import { describe, expect, test } from "vitest";
 import { distroNamed } from "../../../provider/distros/index.ts";
 import { emptyLedger, PROGRESS_FILE } from "../../../provider/formats/ledger.ts";
 import { hashOf } from "../../../provider/formats/text.ts";
+import { surveyRuns } from "../../../provider/observe/runs.ts";
+import { render } from "../../../provider/operations/files/render.ts";
+import { changeHost } from "../../../provider/operations/files/write.ts";
 import { returnOf, returnStep } from "../../../provider/plan/rollback/files.ts";
 import { versionsOn } from "../../../provider/plan/rollback/history.ts";
-import { render } from "../../../provider/run/render.ts";
-import { changeHost } from "../../../provider/run/write.ts";
-import { surveyRuns } from "../../../provider/survey/runs.ts";
 import { sandboxHost } from "../support/sandbox-host.ts";
 
 const host = await sandboxHost();

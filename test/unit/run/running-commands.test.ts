@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { sh } from "../../../provider/clients/shell.ts";
 import { Connection } from "../../../provider/clients/ssh.ts";
-import { CHANGE_LOCK } from "../../../provider/run/lock.ts";
-import { Runner } from "../../../provider/run/runner.ts";
-import { runningCommands, withLockedCommands } from "../../../provider/run/running-commands.ts";
+import { Runner } from "../../../provider/execute/runner.ts";
+import { runningCommands, withLockedCommands } from "../../../provider/execute/running-commands.ts";
+import { sh } from "../../../provider/formats/shell.ts";
+import { CHANGE_LOCK } from "../../../provider/scripts/change-lock.ts";
 import { perform } from "../../../provider/steps/index.ts";
 import { startSshd, useSshConfig } from "../support/real-sshd.ts";
 import { scratchFolder } from "../support/scratch.ts";

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { sh } from "../../../provider/clients/shell.ts";
+import { movesFor } from "../../../provider/analyze/addresses/moves.ts";
 import { mapAddresses } from "../../../provider/formats/address.ts";
 import { PARKED_FOLDER } from "../../../provider/formats/ledger.ts";
-import { movesFor } from "../../../provider/plan/situation/pending.ts";
-import { parkFile, UNPARK_FILES } from "../../../provider/run/redirects.ts";
-import { changeHost } from "../../../provider/run/write.ts";
+import { sh } from "../../../provider/formats/shell.ts";
+import { changeHost } from "../../../provider/operations/files/write.ts";
+import { parkFile, UNPARK_FILES } from "../../../provider/operations/support/redirects.ts";
 import { sandboxHost } from "../support/sandbox-host.ts";
 
 const host = await sandboxHost();

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { describeProblem } from "../../../provider/problem.ts";
-import { clusterArgsFromStack } from "../../../provider/resources/cluster.ts";
+import { clusterArgsFromStack } from "../../../provider/pulumi/cluster.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { ignoredParts } from "../../../provider/spec/stack-file.ts";
 import { scratchFolder } from "../support/scratch.ts";

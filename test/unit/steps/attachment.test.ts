@@ -1,7 +1,7 @@
 // Runs the scripts for real, each in a network namespace of its own that leads nowhere.
 import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
-import { sh } from "../../../provider/clients/shell.ts";
+import { sh } from "../../../provider/formats/shell.ts";
 import { attach, detach, undoAttach, undoDetach } from "../../../provider/steps/live/attachment.ts";
 
 const at = (address, prefix, gateway, device = "eth0") => ({ address, prefix, gateway, device });

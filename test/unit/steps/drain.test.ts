@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { accepts, askConsent } from "../../../provider/plan/consent.ts";
+import { accepts, askConsent } from "../../../provider/analyze/consent.ts";
+import { podsOn, surveyPodsAtRisk } from "../../../provider/observe/api.ts";
 import { messageOf } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { drain } from "../../../provider/steps/drain.ts";
-import { podsOn, surveyPodsAtRisk } from "../../../provider/survey/api.ts";
 import { localRun } from "../support/local-run.ts";
 import { eventually, realApi } from "../support/real-api.ts";
 import { scratchFolder } from "../support/scratch.ts";

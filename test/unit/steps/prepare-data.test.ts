@@ -1,9 +1,9 @@
 import { cpSync, globSync, mkdirSync, readFileSync, renameSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
+import { storedState } from "../../../provider/observe/stored-state.ts";
 import { prepareData } from "../../../provider/steps/prepare-data.ts";
 import { revisionSeen } from "../../../provider/steps/raise-revision.ts";
-import { storedState } from "../../../provider/survey/stored-state.ts";
 import { ETCD_3_5, ETCD_3_7 } from "../../lab/etcd-versions.ts";
 import { localShell } from "../support/local-run.ts";
 import { etcdProgram, withEtcd } from "../support/real-etcd.ts";

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { cpSync, globSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { sh } from "../../../provider/clients/shell.ts";
+import { sh } from "../../../provider/formats/shell.ts";
 import { commitMark } from "../../../provider/formats/wal.ts";
 import { saveSurvivorDatabase } from "../../../provider/steps/survivor-database.ts";
 import { localShell } from "../support/local-run.ts";

@@ -1,11 +1,11 @@
 import { X509Certificate } from "node:crypto";
+import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
 import { applyTextChanges } from "../../../provider/formats/change.ts";
 import { LEDGER_FILE, NO_PROGRESS, PROGRESS_FILE } from "../../../provider/formats/ledger.ts";
 import { hashOf } from "../../../provider/formats/text.ts";
+import { COMPONENTS, CONTROLLERS } from "../../../provider/model/component.ts";
 import { makePlan } from "../../../provider/plan/plan.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
-import { COMPONENTS, CONTROLLERS } from "../../../provider/survey/facts.ts";
-import { interpretHost } from "../../../provider/survey/host.ts";
 import {
   ETCD_MANIFEST,
   K,

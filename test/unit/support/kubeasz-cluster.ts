@@ -1,8 +1,8 @@
 // The lab's kubeasz files on the paper cluster, whose etcd and API stand in for theirs.
 import { X509Certificate } from "node:crypto";
 import { beforeAll } from "vitest";
+import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
 import { hashOf } from "../../../provider/formats/text.ts";
-import { interpretHost } from "../../../provider/survey/host.ts";
 import { issueCertificates, issued } from "../../lab/kinds/kubeasz/credentials.ts";
 import { deployFiles } from "../../lab/kinds/kubeasz/deploy-files.ts";
 import { etcdFiles, masterFiles, nodeFiles } from "../../lab/kinds/kubeasz/node-files.ts";

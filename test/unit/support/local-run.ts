@@ -2,7 +2,7 @@ import { execFile, spawn } from "node:child_process";
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { Hopeless } from "../../../provider/run/wait.ts";
+import { Hopeless } from "../../../provider/operations/support/wait.ts";
 
 /** A stand-in for a host's SSH connection: it runs scripts on this machine. */
 export const localShell = {

@@ -1,12 +1,12 @@
 import { X509Certificate } from "node:crypto";
 import { stringify } from "yaml";
-import { plainEdits } from "../../../provider/distros/okd/inventory.ts";
+import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
 import { editInventory, readInventory } from "../../../provider/formats/inventory/ansible.ts";
 import { hashOf } from "../../../provider/formats/text.ts";
+import { plainEdits } from "../../../provider/installers/playbooks/inventory.ts";
+import { COMPONENTS, CONTROLLERS } from "../../../provider/model/component.ts";
 import { makePlan } from "../../../provider/plan/plan.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
-import { COMPONENTS, CONTROLLERS } from "../../../provider/survey/facts.ts";
-import { interpretHost } from "../../../provider/survey/host.ts";
 import { MASTER, peerUrl } from "./cluster.ts";
 import { kubeconfig } from "./kubeadm-files.ts";
 import { authority, leaf } from "./pki.ts";

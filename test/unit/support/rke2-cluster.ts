@@ -1,9 +1,9 @@
 import { X509Certificate } from "node:crypto";
+import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
 import { hashOf } from "../../../provider/formats/text.ts";
+import { COMPONENTS, CONTROLLERS } from "../../../provider/model/component.ts";
 import { makePlan } from "../../../provider/plan/plan.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
-import { COMPONENTS, CONTROLLERS } from "../../../provider/survey/facts.ts";
-import { interpretHost } from "../../../provider/survey/host.ts";
 import { peerUrl } from "./cluster.ts";
 import { kubeconfig } from "./kubeadm-files.ts";
 import { authority, leaf } from "./pki.ts";

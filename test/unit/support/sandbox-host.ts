@@ -1,11 +1,11 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { afterAll } from "vitest";
-import { sh } from "../../../provider/clients/shell.ts";
+import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
 import { stampOf } from "../../../provider/formats/journal.ts";
 import { PARKED_FOLDER, PROGRESS_FILE, RUNS_FOLDER } from "../../../provider/formats/ledger.ts";
-import { interpretHost } from "../../../provider/survey/host.ts";
-import { filesScript, PRELUDE, readProbe } from "../../../provider/survey/probe.ts";
+import { sh } from "../../../provider/formats/shell.ts";
+import { filesScript, PRELUDE, readProbe } from "../../../provider/observe/probe.ts";
 
 const FREE = sh`echo "free $(df -Pk /var/lib | sed -n 2p)"`;
 const STARTED = Date.UTC(2026, 0, 1);

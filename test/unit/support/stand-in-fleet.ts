@@ -1,6 +1,6 @@
-import { LoginError } from "../../../provider/clients/ssh.ts";
 import { ApiError } from "../../../provider/clients/kubernetes.ts";
-import { Fleet } from "../../../provider/survey/fleet.ts";
+import { LoginError } from "../../../provider/clients/ssh-dialling.ts";
+import { Fleet } from "../../../provider/observe/host-pool.ts";
 
 export const READS = [
   "login",

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { exhaustedBudgets, readLeaders } from "../../../provider/survey/api.ts";
+import { exhaustedBudgets, readLeaders } from "../../../provider/observe/api.ts";
 import { standInApi } from "../support/stand-in-api.ts";
 
 const RECORD = { holderIdentity: "Master1_6f1c-42", renewTime: "2020-01-02T03:04:05Z" };

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { backupPassphrase } from "../../../provider/survey/snapshot.ts";
+import { backupPassphrase } from "../../../provider/observe/snapshot.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
 const project = scratchFolder();

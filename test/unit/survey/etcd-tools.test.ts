@@ -1,9 +1,9 @@
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { runtimeOf } from "../../../provider/clients/etcd-tools.ts";
+import { surveyEtcdTools } from "../../../provider/observe/etcd-tools.ts";
 import { describeProblem } from "../../../provider/problem.ts";
-import { surveyEtcdTools } from "../../../provider/survey/etcd-tools.ts";
+import { runtimeOf } from "../../../provider/scripts/etcd-tools.ts";
 import { ETCD_3_5, ETCD_3_7 } from "../../lab/etcd-versions.ts";
 import { localShell } from "../support/local-run.ts";
 import { etcdProgram } from "../support/real-etcd.ts";

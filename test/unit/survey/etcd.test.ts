@@ -1,13 +1,13 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { sh } from "../../../provider/clients/shell.ts";
-import { assertAsPlanned } from "../../../provider/run/recheck.ts";
+import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
+import { sh } from "../../../provider/formats/shell.ts";
+import { surveyMember } from "../../../provider/observe/etcd.ts";
+import { Fleet } from "../../../provider/observe/host-pool.ts";
+import { filesScript, PRELUDE, readProbe } from "../../../provider/observe/probe.ts";
+import { assertAsPlanned } from "../../../provider/operations/support/recheck.ts";
 import { edit } from "../../../provider/steps/edit.ts";
-import { surveyMember } from "../../../provider/survey/etcd.ts";
-import { Fleet } from "../../../provider/survey/fleet.ts";
-import { interpretHost } from "../../../provider/survey/host.ts";
-import { filesScript, PRELUDE, readProbe } from "../../../provider/survey/probe.ts";
 import { ETCD_3_3 } from "../../lab/etcd-versions.ts";
 import { localShell } from "../support/local-run.ts";
 import { authority, leaf } from "../support/pki.ts";
@@ -15,7 +15,9 @@ import { freeUrls, startEtcd } from "../support/real-etcd.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
 const changes = vi.hoisted(() => []);
-vi.mock("../../../provider/run/write.ts", () => ({ changeHost: async (_run, _node, change) => changes.push(change) }));
+vi.mock("../../../provider/operations/files/write.ts", () => ({
+  changeHost: async (_run, _node, change) => changes.push(change),
+}));
 vi.setConfig({ testTimeout: 180_000 });
 
 const scratch = scratchFolder();

@@ -1,9 +1,9 @@
 import * as fc from "fast-check";
 import { expect, test, vi } from "vitest";
+import { survey } from "../../../provider/observe/observe.ts";
 import { makePlan } from "../../../provider/plan/plan.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
-import { survey } from "../../../provider/survey/survey.ts";
 import { Cluster } from "../support/cluster.ts";
 import { clusterAfter, incidents } from "../support/incidents.ts";
 import { consentOffered, membershipChanges } from "../support/plans.ts";
@@ -11,19 +11,22 @@ import { READS, StandInFleet } from "../support/stand-in-fleet.ts";
 
 // The survey is the real one. What would run a script or wait goes to the stand-in.
 vi.mock("node:timers/promises", () => ({ setTimeout: () => new Promise((resolve) => setImmediate(resolve)) }));
-vi.mock("../../../provider/survey/sockets.ts", async (real) => ({
+vi.mock("../../../provider/observe/sockets.ts", async (real) => ({
   ...(await real()),
   socketsOf: (fleet, name) => fleet.sockets(name),
 }));
-vi.mock("../../../provider/survey/stored-state.ts", () => ({ storedState: ({ fleet, name }) => fleet.stored(name) }));
-vi.mock("../../../provider/survey/api.ts", async (real) => ({ ...(await real()), surveyApi: (api) => api.facts() }));
-vi.mock("../../../provider/survey/kit.ts", async (real) => ({ ...(await real()), surveyKits: async () => undefined }));
-vi.mock("../../../provider/survey/etcd-tools.ts", () => ({ surveyEtcdTools: async () => [] }));
-vi.mock("../../../provider/survey/network.ts", async (real) => ({
+vi.mock("../../../provider/observe/stored-state.ts", () => ({ storedState: ({ fleet, name }) => fleet.stored(name) }));
+vi.mock("../../../provider/observe/api.ts", async (real) => ({ ...(await real()), surveyApi: (api) => api.facts() }));
+vi.mock("../../../provider/observe/software.ts", async (real) => ({
+  ...(await real()),
+  surveyKits: async () => undefined,
+}));
+vi.mock("../../../provider/observe/etcd-tools.ts", () => ({ surveyEtcdTools: async () => [] }));
+vi.mock("../../../provider/observe/network.ts", async (real) => ({
   ...(await real()),
   surveyNetwork: async () => ({ foundAt: {}, contested: [], hosts: {} }),
 }));
-vi.mock("../../../provider/survey/login-problem.ts", () => ({
+vi.mock("../../../provider/observe/login-problem.ts", () => ({
   explainLogin: async (node) => ({ silent: true, problem: { node, found: "it does not answer." } }),
 }));
 

@@ -6,9 +6,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
+import { surveyPeerPort } from "../../../provider/observe/peer-port.ts";
+import { surveyKits } from "../../../provider/observe/software.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
-import { surveyKits } from "../../../provider/survey/kit.ts";
-import { surveyPeerPort } from "../../../provider/survey/peer-port.ts";
 import { Cluster } from "../support/cluster.ts";
 
 const SOUND = {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { lastAddresses } from "../../../provider/resources/last-addresses.ts";
+import { readHostNetwork } from "../../../provider/observe/network.ts";
+import { lastAddresses } from "../../../provider/pulumi/last-addresses.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
-import { readHostNetwork } from "../../../provider/survey/network.ts";
 
 test("only the files of the managers that are in use count, and only routes with a gateway", () => {
   const paths = [

@@ -1,9 +1,9 @@
 import { mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { sh } from "../../../provider/clients/shell.ts";
-import { interpretHost } from "../../../provider/survey/host.ts";
-import { filesScript, HOST_SCRIPT, PRELUDE, readProbe } from "../../../provider/survey/probe.ts";
+import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
+import { sh } from "../../../provider/formats/shell.ts";
+import { filesScript, HOST_SCRIPT, PRELUDE, readProbe } from "../../../provider/observe/probe.ts";
 import { Cluster } from "../support/cluster.ts";
 import { ETCD_MANIFEST, yaml } from "../support/kubeadm-files.ts";
 import { localShell } from "../support/local-run.ts";

@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { openSnapshot } from "../../../provider/survey/snapshot.ts";
+import { openSnapshot } from "../../../provider/observe/snapshot.ts";
 import { BACKUP, FIXTURES } from "../../support/formats.ts";
 
 test.each(readdirSync(FIXTURES))("the backup file of %s opens whole", async (release) => {

@@ -3,7 +3,7 @@ import { globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { readStoredState } from "../../../provider/formats/etcd-data.ts";
-import { databaseOn, storedState } from "../../../provider/survey/stored-state.ts";
+import { databaseOn, storedState } from "../../../provider/observe/stored-state.ts";
 import { ETCD_3_5, ETCD_3_7 } from "../../lab/etcd-versions.ts";
 import { localShell } from "../support/local-run.ts";
 import { freeUrls, startEtcd, withEtcd } from "../support/real-etcd.ts";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { storedState } from "../../../provider/survey/stored-state.ts";
+import { storedState } from "../../../provider/observe/stored-state.ts";
 import { localShell } from "../support/local-run.ts";
 import { withEtcd } from "../support/real-etcd.ts";
 import { scratchFolder } from "../support/scratch.ts";

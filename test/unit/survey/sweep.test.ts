@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { addressesHeld } from "../../../provider/formats/held-addresses.ts";
 import { networksLeft } from "../../../provider/formats/networks.ts";
-import { searchFiles } from "../../../provider/survey/sweep/files.ts";
+import { searchFiles } from "../../../provider/observe/scan/files.ts";
 import { FILE_STYLES } from "../support/file-styles.ts";
 import { localShell } from "../support/local-run.ts";
 import { authority, leaf } from "../support/pki.ts";

@@ -1,8 +1,8 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { withKubeletArguments, withMembers } from "../../../../provider/distros/okd/configs.ts";
-import { editRecords, nameserversIn, withNameservers } from "../../../../provider/distros/okd/resolvers.ts";
 import { readYaml } from "../../../../provider/formats/text.ts";
+import { withKubeletArguments, withMembers } from "../../../../provider/installers/playbooks/configs.ts";
+import { editRecords, nameserversIn, withNameservers } from "../../../../provider/installers/playbooks/resolvers.ts";
 import { comment, endedStyle, forAll, IPV4, masters, oneOf, quote, some, style } from "../../support/arbitraries.ts";
 
 const each = (machines, write) => machines.map(write).join("");

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { withKubeletArguments, withMembers } from "../../../../provider/distros/okd/configs.ts";
-import { inventoryOfOne, plainEdits } from "../../../../provider/distros/okd/inventory.ts";
-import { PlaybookOutput } from "../../../../provider/distros/okd/playbook-output.ts";
-import { editRecords, withNameservers } from "../../../../provider/distros/okd/resolvers.ts";
 import { editInventory, readInventory } from "../../../../provider/formats/inventory/ansible.ts";
+import { withKubeletArguments, withMembers } from "../../../../provider/installers/playbooks/configs.ts";
+import { inventoryOfOne, plainEdits } from "../../../../provider/installers/playbooks/inventory.ts";
+import { PlaybookOutput } from "../../../../provider/installers/playbooks/playbook-output.ts";
+import { editRecords, withNameservers } from "../../../../provider/installers/playbooks/resolvers.ts";
 
 describe.each([
   ["as it is", (text) => text],

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { inventoryOfOne, variablesOf } from "../../../../provider/distros/okd/inventory.ts";
 import { readInventory } from "../../../../provider/formats/inventory/ansible.ts";
+import { inventoryOfOne, variablesOf } from "../../../../provider/installers/playbooks/inventory.ts";
 import { describeProblem } from "../../../../provider/problem.ts";
 import { MASTER } from "../../support/cluster.ts";
 import { INVENTORY, OkdCluster, SIGNING_FILES } from "../../support/okd-cluster.ts";

@@ -2,9 +2,9 @@
 import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { performOkdStep } from "../../../../provider/distros/okd/steps/index.ts";
+import { performOkdStep } from "../../../../provider/installers/playbooks/steps/index.ts";
+import { Fleet } from "../../../../provider/observe/host-pool.ts";
 import { parseDeclaration } from "../../../../provider/spec/parse.ts";
-import { Fleet } from "../../../../provider/survey/fleet.ts";
 import { scratchFolder } from "../../support/scratch.ts";
 
 const scratch = scratchFolder();

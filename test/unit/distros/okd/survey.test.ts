@@ -1,9 +1,9 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { surveyOkd } from "../../../../provider/distros/okd/survey.ts";
+import { surveyOkd } from "../../../../provider/installers/playbooks/survey.ts";
+import { Fleet } from "../../../../provider/observe/host-pool.ts";
 import { parseDeclaration } from "../../../../provider/spec/parse.ts";
-import { Fleet } from "../../../../provider/survey/fleet.ts";
 import { scratchFolder } from "../../support/scratch.ts";
 
 const scratch = scratchFolder();

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { editKubeKeyConfig, readKubeKeyConfig } from "../../../../provider/formats/inventory/kubekey.ts";
-import { ROLES } from "../../../../provider/spec/spec.ts";
+import { ROLES } from "../../../../provider/formats/roles.ts";
 import { MASTER } from "../../support/cluster.ts";
 import { FILE_STYLES } from "../../support/file-styles.ts";
 import { KUBEKEY } from "../../support/inventories.ts";

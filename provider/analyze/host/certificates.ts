@@ -1,0 +1,94 @@
+import { present } from "../../collections.ts";
+import {
+  commonNameOf,
+  keyFits,
+  namesOf,
+  parseCertificate,
+  pemBlocksIn,
+  usualKeyPaths,
+} from "../../formats/certificate.ts";
+import {
+  type ClusterEntry,
+  type Kubeconfig,
+  type PemSource,
+  readClusters,
+  readKubeconfig,
+} from "../../formats/kubeconfig.ts";
+import type { Signer } from "../../formats/signing.ts";
+import type { HostFacts } from "../../model/host.ts";
+import type { Probe } from "../../model/probe.ts";
+import { clocksOf } from "../clocks.ts";
+
+export function pemOf(host: Probe, { pem, path }: PemSource): string {
+  return pem ?? host.files[path ?? ""]?.content ?? "";
+}
+
+export function kubeconfigAt(host: Probe, path: string | undefined): Kubeconfig | undefined {
+  return readKubeconfig(host.files[path ?? ""]?.content ?? "");
+}
+
+/** The fingerprint of the CA that a kubeconfig trusts. */
+export function clusterOf(host: Probe, kubeconfig: ClusterEntry | undefined): string | undefined {
+  return kubeconfig && parseCertificate(pemOf(host, kubeconfig.authority))?.fingerprint256;
+}
+
+/** The entries of a kubeconfig that trust this cluster's CA, and the others. */
+export function entriesIn(host: Probe, path: string, cluster: string): Record<"ours" | "others", ClusterEntry[]> {
+  const all = readClusters(host.files[path]?.content ?? "");
+  const { ours = [], others = [] } = Object.groupBy(all, (entry) =>
+    clusterOf(host, entry) === cluster ? "ours" : "others",
+  );
+  return { ours, others };
+}
+
+export function readCertificates(host: Probe): Pick<HostFacts, "certificates" | "authorities"> {
+  const blocks = Object.entries(host.files).map(([path, { content }]) => ({ path, ...pemBlocksIn(content) }));
+  const found = blocks.flatMap(({ path, certificate: pem }) => {
+    const certificate = parseCertificate(pem);
+    if (!certificate) return [];
+    return [
+      { path, certificate, notBefore: Date.parse(certificate.validFrom), notAfter: Date.parse(certificate.validTo) },
+    ];
+  });
+  const authorities = found.filter(({ certificate }) => certificate.ca);
+  return {
+    authorities: authorities.map(({ certificate, ...rest }) => ({
+      ...rest,
+      fingerprint: certificate.fingerprint256,
+    })),
+    certificates: found
+      .filter(({ certificate }) => !certificate.ca)
+      .map(({ path, certificate, ...validity }) => {
+        const likely = [path, ...usualKeyPaths(path)];
+        const keys = blocks.toSorted((a, b) => Number(likely.includes(b.path)) - Number(likely.includes(a.path)));
+        return {
+          path,
+          ...validity,
+          commonName: commonNameOf(certificate),
+          names: namesOf(certificate),
+          authority: authorities.find(
+            ({ certificate: ca }) => certificate.checkIssued(ca) && certificate.verify(ca.publicKey),
+          )?.certificate.fingerprint256,
+          keyPath: keys.find(({ key }) => key && keyFits(certificate, key))?.path,
+        };
+      }),
+  };
+}
+
+/** Pairs a CA with its key, wherever either lies. The key is held in memory only. */
+export function findSigner(
+  fingerprint: string,
+  hosts: readonly HostFacts[],
+  keys: readonly string[],
+): Signer | undefined {
+  const [pem] = hosts.flatMap((host) =>
+    present(host.authorities.map((ca) => (ca.fingerprint === fingerprint ? host.files[ca.path]?.content : undefined))),
+  );
+  const certificate = parseCertificate(pem);
+  const key = certificate && keys.find((candidate) => keyFits(certificate, candidate));
+  return certificate && key ? { certificate: certificate.toString(), key, clocks: clocksOf(hosts) } : undefined;
+}
+
+export function keysOn(host: Probe): string[] {
+  return Object.values(host.files).flatMap(({ content }) => (content.includes("PRIVATE KEY-----") ? [content] : []));
+}

@@ -1,0 +1,110 @@
+import type { TlsClient } from "../../clients/https.ts";
+import { present } from "../../collections.ts";
+import { distroNamed } from "../../distros/index.ts";
+import { isHostAddress, parseAddress, splitHostPort } from "../../formats/address.ts";
+import { parseCertificate } from "../../formats/certificate.ts";
+import { matchesAny } from "../../formats/paths.ts";
+import { DEFAULT_CLIENT_URL, type HostFacts } from "../../model/host.ts";
+import { RepairError } from "../../problem.ts";
+import type { Port } from "../listeners.ts";
+import { clusterOf, kubeconfigAt, pemOf } from "./certificates.ts";
+
+export type ClientCredentials = Pick<TlsClient, "ca" | "cert" | "key">;
+
+export function apiPortOf(host: HostFacts | undefined): number {
+  return Number(host?.components["kube-apiserver"]?.flags["secure-port"] ?? 6443);
+}
+
+/** An administrator's kubeconfig for this cluster, with a certificate. A user's own may be for another. */
+export function adminKubeconfigPath(host: HostFacts, cluster = host.cluster): string | undefined {
+  const paths = distroNamed(host.distro).adminKubeconfigs.flatMap((pattern) =>
+    Object.keys(host.files).filter((path) => matchesAny(path, [pattern])),
+  );
+  return paths.find((path) => {
+    const kubeconfig = kubeconfigAt(host, path);
+    return kubeconfig && pemOf(host, kubeconfig.key) && clusterOf(host, kubeconfig) === cluster;
+  });
+}
+
+export function adminCredentials(host: HostFacts, cluster = host.cluster): ClientCredentials | undefined {
+  const admin = kubeconfigAt(host, adminKubeconfigPath(host, cluster));
+  return (
+    admin && { ca: pemOf(host, admin.authority), cert: pemOf(host, admin.certificate), key: pemOf(host, admin.key) }
+  );
+}
+
+export function hasExpired(host: HostFacts, pem: string | undefined): boolean {
+  return Date.parse(parseCertificate(pem)?.validTo ?? "") < Date.now() + host.clockOffset;
+}
+
+/** A server on every address is dialled on loopback. */
+function dialled({ host, port }: Port): Port {
+  return { host: { "0.0.0.0": "127.0.0.1", "::": "::1" }[host] ?? host, port };
+}
+
+export function apiListener(host: HostFacts): Port {
+  const bound = parseAddress(host.components["kube-apiserver"]?.flags["bind-address"] ?? "");
+  // Go listens on both families for either wildcard.
+  return { host: bound && (isHostAddress(bound) || bound === "::1") ? bound : "127.0.0.1", port: apiPortOf(host) };
+}
+
+export function apiEndpoint(host: HostFacts, credentials: ClientCredentials): Port & { tls: TlsClient } {
+  const own = host.files[host.components["kube-apiserver"]?.flags["tls-cert-file"] ?? ""]?.content;
+  return { ...apiListener(host), tls: { ...credentials, name: "kubernetes", expired: hasExpired(host, own) } };
+}
+
+export interface EtcdUrl extends Port {
+  readonly secure: boolean;
+}
+
+/** Of the URLs in a flag, the best to dial on the host itself: one that it has, with TLS, on loopback. */
+function bestOf(host: HostFacts, urls = ""): EtcdUrl | undefined {
+  const rank = (url: EtcdUrl): number =>
+    isHostAddress(url.host) && !host.interfaces.some(({ address }) => address === url.host)
+      ? 4
+      : Number(!url.secure) * 2 + Number(isHostAddress(url.host));
+  return (urls.match(/https?:[^,\s]+/g) ?? [])
+    .flatMap((url) =>
+      present([splitHostPort(url)]).map((one) => ({ ...dialled(one), secure: url.startsWith("https") })),
+    )
+    .sort((left, right) => rank(left) - rank(right))[0];
+}
+
+export function etcdListener(host: HostFacts): EtcdUrl {
+  const urls = host.components.etcd?.flags["listen-client-urls"] ?? DEFAULT_CLIENT_URL;
+  const best = bestOf(host, urls);
+  if (!best) throw new RepairError(`it listens only at ${urls}, and kubemend needs an http or https URL`);
+  return best;
+}
+
+export function etcdPeerListener(host: HostFacts): Port {
+  return bestOf(host, host.components.etcd?.flags["listen-peer-urls"]) ?? { host: "localhost", port: 2380 };
+}
+
+/** Where etcd serves HTTP apart from its client URLs, which may then speak gRPC only. */
+export function etcdMetricsListener(host: HostFacts): EtcdUrl | undefined {
+  const flags = host.components.etcd?.flags ?? {};
+  return bestOf(host, flags["listen-metrics-urls"]) ?? bestOf(host, flags["listen-client-http-urls"]);
+}
+
+/** The member's own certificate serves as a client's. */
+export function etcdTls(host: HostFacts): TlsClient {
+  const flags = host.components.etcd?.flags ?? {};
+  const content = (flag: string): string => {
+    const file = host.files[flags[flag] ?? ""];
+    if (file) return file.content;
+    throw new RepairError(flag in flags ? `${flags[flag]}, its --${flag}, is missing` : `it has TLS, but no --${flag}`);
+  };
+  const { names = [], authority } = host.certificates.find(({ path }) => path === flags["cert-file"]) ?? {};
+  const issuer = host.files[host.authorities.find(({ fingerprint }) => fingerprint === authority)?.path ?? ""];
+  const ca = "trusted-ca-file" in flags ? content("trusted-ca-file") : (issuer?.content ?? content("cert-file"));
+  // A peer certificate must be good for dialling, which a serving certificate need not be.
+  const own = host.files[flags["peer-trusted-ca-file"] ?? ""]?.content === ca ? "peer-" : "";
+  return {
+    ca,
+    cert: content(`${own}cert-file`),
+    key: content(`${own}key-file`),
+    name: names.find((name) => name === "localhost") ?? names.find((name) => !parseAddress(name)) ?? names[0] ?? "",
+    expired: hasExpired(host, content("cert-file")),
+  };
+}

@@ -1,0 +1,151 @@
+import { randomBytes } from "node:crypto";
+import { checkIdentities } from "../analyze/identity.ts";
+import { stampOf } from "../formats/journal.ts";
+import { RUNS_FOLDER } from "../formats/ledger.ts";
+import { COMMAND_SECONDS } from "../limits.ts";
+import type { Facts } from "../model/observed.ts";
+import type { ResourceId } from "../model/resources.ts";
+import { Fleet } from "../observe/host-pool.ts";
+import type { Run } from "../operations/run.ts";
+import type { Stage, Step } from "../plan/step.ts";
+import { messageOf, RepairError } from "../problem.ts";
+import { type Credentials, isCore, type NodeSpec, type Spec } from "../spec/spec.ts";
+import { perform } from "../steps/index.ts";
+import { Journal } from "./lock.ts";
+import { awaitCommands, runningCommands, withLockedCommands } from "./running-commands.ts";
+
+/** Reads the cluster, once it is locked, and says what to do. */
+export type Planner = (fleet: Fleet) => Promise<{ facts: Facts; stages: readonly Stage[]; undoes?: readonly string[] }>;
+
+export interface Order {
+  readonly spec: Spec;
+  readonly credentials: Credentials;
+  readonly project: string;
+  readonly plan: Planner;
+  /** What carries on after a failure. */
+  readonly command: string;
+  readonly say: (text: string) => void;
+}
+
+function newRunId(): string {
+  return `${stampOf(Date.now())}-${randomBytes(2).toString("hex")}`;
+}
+
+/** A cluster cannot be read, let alone changed, while a command of an earlier run is still changing it. */
+async function awaitEarlierRuns(fleet: Fleet, say: Order["say"]): Promise<void> {
+  const awaitOn = async (node: NodeSpec): Promise<void> => {
+    let found: string[] = [];
+    await fleet.attempt(node, async (connection) => (found = await runningCommands(connection)));
+    if (found.length > 0) await awaitCommands(fleet.connection(node.name), found, { say, seconds: COMMAND_SECONDS });
+  };
+  await Promise.all(fleet.spec.nodes.filter(({ address }) => address).map(awaitOn));
+}
+
+async function lockAndPlan(
+  order: Order,
+  fleet: Fleet,
+  journal: Journal,
+): Promise<{ run: Run; stages: readonly Stage[] }> {
+  const { spec, say } = order;
+  const id = newRunId();
+  const folder = `${RUNS_FOLDER}/${id}`;
+  const cores = spec.nodes.filter(isCore);
+  await Promise.all(cores.map((node) => fleet.attempt(node, () => Promise.resolve())));
+  await journal.lock(
+    cores.filter(({ name }) => !(name in fleet.noAccess)).map(({ name }) => fleet.connection(name)),
+    folder,
+  );
+  fleet.beforeReplacing = (next) => journal.relock(next, folder);
+  await awaitEarlierRuns(fleet, say);
+  const startedAt = Date.now();
+  const { facts, stages, undoes } = await order.plan(fleet);
+  journal.begin({ run: id, undoes, stages: stages.map((stage) => stage.map(({ title }) => title)) });
+  const trusted = Object.keys(checkIdentities(spec, facts).facts.hosts);
+  return {
+    stages,
+    run: { id, folder, startedAt, spec, facts, fleet, trusted, say, stoppedAt: new Map() },
+  };
+}
+
+/** Carries out one plan, stage by stage. Each resource advances it until its own last step is done. */
+export class Runner {
+  readonly run: Run;
+  readonly #stages: readonly Stage[];
+  readonly #journal: Journal;
+  readonly #command: string;
+  #next = 0;
+  #current?: Promise<void>;
+  #reported = false;
+
+  private constructor(run: Run, stages: readonly Stage[], journal: Journal, command: string) {
+    this.#command = command;
+    this.run = run;
+    this.#stages = stages;
+    this.#journal = journal;
+  }
+
+  /** Locks the cluster, then reads it and plans again, since it may have changed while nobody held it. */
+  static async start(order: Order): Promise<Runner> {
+    const fleet = new Fleet(order.spec, order.credentials, order.project);
+    const journal = new Journal();
+    try {
+      const { run, stages } = await lockAndPlan(order, fleet, journal);
+      return new Runner(run, stages, journal, order.command);
+    } catch (error) {
+      await journal.release();
+      fleet.close();
+      throw error;
+    }
+  }
+
+  async advance(resource: ResourceId): Promise<void> {
+    const isOwn = (stage: Stage): boolean =>
+      stage.some(({ lines }) => lines.some((line) => line.resource === resource));
+    const last = resource === "ClusterHealth" ? this.#stages.length - 1 : this.#stages.findLastIndex(isOwn);
+    try {
+      while (this.#next <= last) await (this.#current ??= this.#performStage());
+    } catch (error) {
+      const first = !this.#reported;
+      this.#reported = true;
+      throw first ? error : new RepairError("Not finished, because the run stopped.");
+    }
+    if (resource === "ClusterHealth") await this.#end({ finished: true });
+  }
+
+  async #performStage(): Promise<void> {
+    const results = await Promise.allSettled((this.#stages[this.#next] ?? []).map((step) => this.#performStep(step)));
+    const failures = results.flatMap((result) => (result.status === "rejected" ? messageOf(result.reason) : []));
+    if (failures.length > 0) {
+      // Pulumi calls no resource after a failure, so the lock is let go here.
+      await this.#end({ failed: failures.map((failure) => failure.split("\n")[0]) });
+      const changed = this.run.ledger && this.#stages.flat().every((step) => step.kind !== "prove" || step.changed);
+      const state = changed
+        ? `The steps before it are done; what they replaced is in ${this.run.folder} on each host.`
+        : "Nothing was changed.";
+      throw new RepairError(
+        `${failures.join("\n")}\n${state} Mend the cause and run \`${this.#command}\` again: it carries on from here.`,
+      );
+    }
+    this.#next++;
+    this.#current = undefined;
+  }
+
+  async #performStep(step: Step): Promise<void> {
+    const stage = this.#next + 1;
+    const seconds = ((Date.now() - this.run.startedAt) / 1000).toFixed(1);
+    this.run.say(`[${stage}/${this.#stages.length}, ${seconds} s] ${step.title}`);
+    try {
+      this.#journal.assertHeld();
+      await withLockedCommands(`run ${this.run.id}, step ${stage} (${step.title})`, () => perform(this.run, step));
+    } catch (error) {
+      throw new RepairError(`Step ${stage} failed (${step.title}). ${messageOf(error)}`);
+    }
+    this.#journal.write({ stage, done: step.title });
+  }
+
+  async #end(outcome: object): Promise<void> {
+    this.#journal.write(outcome);
+    await this.#journal.release();
+    this.run.fleet.close();
+  }
+}

@@ -1,0 +1,194 @@
+import { describeEdit } from "../../analyze/files/describe.ts";
+import { changesFor, effective } from "../../analyze/files/file-changes.ts";
+import { adminKubeconfigPath } from "../../analyze/host/endpoints.ts";
+import { missingComponents } from "../../analyze/nodes.ts";
+import { type Cloning, cloningFor, memberIdentity } from "../../analyze/source-node.ts";
+import { present } from "../../collections.ts";
+import { hostOf, isHostAddress } from "../../formats/address.ts";
+import { applyTextChanges } from "../../formats/change.ts";
+import { HOSTNAME_FILE, HOSTS_FILE, type HostsEntry, readHosts, readHostsBlock } from "../../formats/hosts-file.ts";
+import type { Situation } from "../../model/cluster-state.ts";
+import { type Component, type ComponentName, CONTROL_PLANE, serviceOf } from "../../model/component.ts";
+import type { Copy } from "../../model/edits.ts";
+import type { HostFacts } from "../../model/host.ts";
+import { ownerOf } from "../../model/resources.ts";
+import { type Step, step } from "../../plan/step.ts";
+import { listOf, type Problem } from "../../problem.ts";
+import type { NodeSpec } from "../../spec/spec.ts";
+import { cloneFiles, filesToCopy, mountPoints } from "./clone.ts";
+import { copyOf, describeCopy } from "./copy.ts";
+import { describeResolver } from "./resolver.ts";
+
+function componentsIn({ template }: Cloning, names: readonly ComponentName[]): Component[] {
+  return present(names.map((name) => template.components[name]));
+}
+
+/** Everything but the files that make the components run. A file that the host uses already stays as it is. */
+function supportingFiles(cloning: Cloning, components: readonly Component[]): string[] {
+  const inUse = Object.values(cloning.host.components)
+    .filter(({ name }) => !components.some((component) => component.name === name))
+    .flatMap(({ files }) => files);
+
+  return components
+    .flatMap((component) => filesToCopy(component).filter((path) => !component.definition.includes(path)))
+    .filter((path) => !inUse.includes(path));
+}
+
+/** Gives a newcomer the names that its sibling resolves through /etc/hosts. */
+export function hostsStep(situation: Situation, node: NodeSpec, host: HostFacts): Step[] {
+  const needed = situation.course.joining.includes(node) ? "etcd" : missingComponents(node, host)[0];
+  const cloning = needed && cloningFor(situation, node, needed);
+  if (!cloning || !(HOSTS_FILE in host.files)) return [];
+  const followed = (of: HostFacts, owner: NodeSpec): string =>
+    applyTextChanges(
+      of.files[HOSTS_FILE]?.content ?? "",
+      changesFor({ situation, node: owner, host: of, path: HOSTS_FILE, rosters: true }),
+    );
+  const { distro, endpoint = "" } = situation;
+  const model = followed(cloning.template, cloning.sibling);
+  const isShared = ({ address, names }: HostsEntry): boolean =>
+    isHostAddress(address) || (names.includes(hostOf(endpoint)) && Boolean(distro.localBalancer?.(cloning.template)));
+  const add = readHosts(model).filter(isShared);
+  const { markers, comment } = distro.hostsBlock ?? {};
+  const block = markers
+    ? [{ kind: "hosts-block", markers, comment, entries: readHostsBlock(model, markers) } as const]
+    : [];
+  const before = followed(host, node);
+  const changes = effective(before, [...block, { kind: "list-hosts", add, drop: [] }]);
+  if (changes.length === 0) return [];
+  const edit = { path: HOSTS_FILE, changes };
+  const action = {
+    kind: "edit",
+    node: node.name,
+    edits: [edit],
+    restart: [],
+    disable: [],
+    guardQuorum: false,
+  } as const;
+  return [
+    step(action, ownerOf(node, "host"), `take over the host names that ${cloning.template.name} knows`, [
+      describeEdit(host, edit, before),
+    ]),
+  ];
+}
+
+/** Where the installer has named the sibling's host after its Node. Calico tells nodes apart by their hosts' names. */
+export function hostnameStep(situation: Situation, node: NodeSpec, host: HostFacts): Step[] {
+  const isDue = situation.distro.namesHosts && missingComponents(node, host).includes("kubelet");
+  const cloning = isDue && host.hostname !== node.name ? cloningFor(situation, node, "kubelet") : undefined;
+  if (!cloning || cloning.template.files[HOSTNAME_FILE]?.content.trim() !== cloning.template.name) return [];
+  const renaming = { kind: "rename", from: cloning.template.name, to: node.name } as const;
+  const apply = ["sh", "-c", 'hostnamectl set-hostname "$0" 2>/dev/null || hostname "$0"', node.name];
+  const copy = copyOf(cloning, [{ path: HOSTNAME_FILE, changes: [renaming] }], {
+    start: [{ name: "hostname", apply }],
+  });
+  const text = `name the host after its Node, as ${situation.distro.name} does: ${host.hostname} => ${node.name}`;
+  return [step({ kind: "install", node: node.name, copy }, ownerOf(node, "host"), text)];
+}
+
+export function kubeletStep(situation: Situation, node: NodeSpec, host: HostFacts): Step[] {
+  const cloning = missingComponents(node, host).includes("kubelet")
+    ? cloningFor(situation, node, "kubelet")
+    : undefined;
+  const kubelet = cloning?.template.components.kubelet;
+  if (!cloning || !kubelet) return [];
+  const kubeconfig = kubelet.flags.kubeconfig ?? "";
+  const paths = [...filesToCopy(kubelet).filter((path) => path !== kubeconfig), kubeconfig];
+  const copy = copyOf(cloning, cloneFiles(cloning, paths), {
+    folders: [situation.distro.manifests],
+    enable: present([kubelet.unit]),
+    // A master's kubelet starts with its first static pod.
+    start:
+      node.roles.includes("control-plane") && !cloning.template.components["kube-apiserver"]?.unit
+        ? []
+        : [serviceOf(kubelet)],
+  });
+  const text = `set up the kubelet like ${copy.template.name}'s`;
+  return [
+    step({ kind: "install", node: node.name, copy }, ownerOf(node, "kubelet"), text, [
+      ...describeCopy(cloning, copy),
+      ...describeResolver(cloning),
+    ]),
+  ];
+}
+
+export function memberCopy(cloning: Cloning): Copy {
+  const [etcd] = componentsIn(cloning, ["etcd"]);
+  if (!etcd) return copyOf(cloning, []);
+  const definition = filesToCopy(etcd).filter((path) => etcd.definition.includes(path));
+  const apiServer = etcd.unit ? [] : present([cloning.host.components["kube-apiserver"]]);
+  return copyOf(cloning, cloneFiles(cloning, [...supportingFiles(cloning, [etcd]), ...definition]), {
+    enable: present([etcd.unit]),
+    start: [etcd, ...apiServer].map(serviceOf),
+  });
+}
+
+export function memberStep(situation: Situation, node: NodeSpec): Step[] {
+  const cloning = cloningFor(situation, node, "etcd");
+  if (!cloning) return [];
+  const copy = memberCopy(cloning);
+  const identity = memberIdentity(cloning);
+  const text = `join etcd as ${identity.name} at ${identity.peerUrl}, set up like ${copy.template.name}`;
+  return [
+    step(
+      { kind: "join-member", node: node.name, ...identity, copy },
+      ownerOf(node, "etcd"),
+      text,
+      describeCopy(cloning, copy),
+    ),
+  ];
+}
+
+/** For the first member of a restored cluster, when its host is blank. */
+export function founderStep(cloning: Cloning): Step {
+  const copy = memberCopy(cloning);
+  const text = `set up etcd like ${copy.template.name}'s, and start it on the restored data`;
+  return step(
+    { kind: "install", node: cloning.node.name, copy },
+    ownerOf(cloning.node, "etcd"),
+    text,
+    describeCopy(cloning, copy),
+  );
+}
+
+export function controlPlaneStep(situation: Situation, node: NodeSpec, host: HostFacts): Step[] {
+  const missing = CONTROL_PLANE.filter((name) => missingComponents(node, host).includes(name));
+  const cloning = missing[0] && cloningFor(situation, node, missing[0]);
+  if (!cloning) return [];
+  const components = componentsIn(cloning, missing).reverse();
+  const admin = situation.distro.adminKubeconfigs
+    .slice(0, 1)
+    .filter((path) => path === adminKubeconfigPath(cloning.template) && !(path in host.files));
+  // The etcd step has installed what etcd shares with the API server.
+  const etcdFiles = situation.course.joining.includes(node) ? (cloning.template.components.etcd?.files ?? []) : [];
+  const paths = [
+    ...supportingFiles(cloning, components).filter((path) => !etcdFiles.includes(path)),
+    ...admin,
+    ...components.flatMap((component) => filesToCopy(component).filter((path) => component.definition.includes(path))),
+  ];
+  const copy = copyOf(cloning, cloneFiles(cloning, paths), {
+    ...mountPoints(components, paths),
+    enable: present(components.map(({ unit }) => unit)),
+    start: components.map(serviceOf),
+  });
+  const text = `set up ${listOf(missing)} like ${copy.template.name}'s`;
+  return [
+    step({ kind: "install", node: node.name, copy }, ownerOf(node, "control-plane"), text, describeCopy(cloning, copy)),
+  ];
+}
+
+/** Gives a member its manifest or unit back. It keeps its id, so the sibling's must name the folders that it has. */
+export function redefineStep(situation: Situation, node: NodeSpec): Step[] {
+  const cloning = cloningFor(situation, node, "etcd");
+  const { dataDir, walDir } = cloning?.template.components.etcd ?? {};
+  const data = cloning?.host.etcdData;
+  if (!cloning || !data || data.directory !== dataDir || data.walDirectory !== walDir) return [];
+  const copy = memberCopy(cloning);
+  const text = `set up etcd like ${copy.template.name}'s, and start it on the data that it has`;
+  return [step({ kind: "install", node: node.name, copy }, ownerOf(node, "etcd"), text, describeCopy(cloning, copy))];
+}
+
+export function cannotRedefine({ name }: NodeSpec): Problem {
+  const found = "etcd's data is there, but not its manifest or unit, and no sibling has one that would fit.";
+  return { node: name, found, remedy: "Put the file back." };
+}

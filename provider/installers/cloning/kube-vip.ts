@@ -1,0 +1,32 @@
+import { mapOf, movesAwaiting } from "../../analyze/addresses/moves.ts";
+import { podsOf } from "../../analyze/host/components.ts";
+import { loses } from "../../analyze/nodes.ts";
+import { unique } from "../../collections.ts";
+import { parseAddress } from "../../formats/address.ts";
+import type { Situation } from "../../model/cluster-state.ts";
+import { ownerOf } from "../../model/resources.ts";
+import { type Stage, step } from "../../plan/step.ts";
+import { listOf } from "../../problem.ts";
+
+/** kube-vip's pod may be killed before it has given its address up, and the next pod does not know that one. */
+export function releaseStage(situation: Situation): Stage {
+  const { spec, facts, distro, ledger } = situation;
+  return spec.nodes.flatMap((node) => {
+    const host = facts.hosts[node.name];
+    const { path = "" } = (host && podsOf(host, distro).find(({ pod }) => pod.name === "kube-vip")) ?? {};
+    const written = /name: ["']?(?:vip_)?address["']?\s+value: ["']?([^\s"']+)/.exec(
+      host?.files[path]?.content ?? "",
+    )?.[1];
+    const floating = parseAddress(written ?? "");
+    if (!floating) return [];
+    const moved = Object.entries(mapOf(movesAwaiting(ledger, node.name))).filter((pair) => pair.includes(floating));
+    const addresses = unique([
+      ...moved.map(([old]) => old),
+      ...(loses(situation, node, "control-plane") ? [floating] : []),
+    ]);
+    const text = `give up ${listOf(addresses)}, if kube-vip has left it behind`;
+    return addresses.length > 0
+      ? [step({ kind: "release-floating", node: node.name, addresses }, ownerOf(node, "host"), text)]
+      : [];
+  });
+}

@@ -1,0 +1,76 @@
+import { kubeconfigAt } from "../../analyze/host/certificates.ts";
+import { podsOf } from "../../analyze/host/components.ts";
+import { HOST_SERVICES, USER_KUBECONFIGS } from "../../analyze/host/services.ts";
+import { present, unique } from "../../collections.ts";
+import { hostOf } from "../../formats/address.ts";
+import { matchesAny } from "../../formats/paths.ts";
+import type { Situation } from "../../model/cluster-state.ts";
+import { type ComponentName, serviceOf } from "../../model/component.ts";
+import type { FileEdit } from "../../model/edits.ts";
+import { componentsOf, type HostFacts } from "../../model/host.ts";
+import { ownerOf } from "../../model/resources.ts";
+import { type Step, step } from "../../plan/step.ts";
+import { listOf } from "../../problem.ts";
+import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
+import { filesToCopy } from "./clone.ts";
+
+export function retireStep(node: NodeSpec): Step {
+  return step({ kind: "retire-member", node: node.name }, ownerOf(node, "etcd"), "stop etcd and set its data aside");
+}
+
+/** Takes components off a host. Their files, keys included, are set aside, but for those that others still use. */
+export function uninstallStep(
+  situation: Situation,
+  node: NodeSpec,
+  host: HostFacts,
+  names: readonly ComponentName[],
+): Step[] {
+  const going = componentsOf(host).filter(({ name }) => names.includes(name));
+  if (going.length === 0) return [];
+  const isMaster = names.includes("kube-apiserver");
+  const stays = (name: ComponentName): boolean =>
+    !names.includes(name) &&
+    (isMaster ||
+      (name === "etcd"
+        ? node.roles.includes("etcd")
+        : name === "kubelet"
+          ? runsKubelet(node)
+          : node.roles.includes("control-plane")));
+  const needed = componentsOf(host).flatMap(({ name, files }) => (stays(name) ? files : []));
+  const vipPods = podsOf(host, situation.distro).filter(({ pod }) => isMaster && pod.name === "kube-vip");
+  const paths = unique([
+    ...vipPods.map(({ path }) => path),
+    ...going.flatMap((component) =>
+      filesToCopy(component).filter((path) => component.name !== "kubelet" || !component.definition.includes(path)),
+    ),
+    ...(isMaster
+      ? situation.distro.adminKubeconfigs.filter((path) => path in host.files && !matchesAny(path, USER_KUBECONFIGS))
+      : []),
+  ]).filter((path) => !needed.includes(path));
+  const kubeconfig = host.components.kubelet?.flags.kubeconfig;
+  const dialsItself =
+    isMaster &&
+    runsKubelet(node) &&
+    !situation.distro.localBalancer?.(host) &&
+    hostOf(kubeconfigAt(host, kubeconfig)?.server ?? "") !== hostOf(situation.endpoint ?? "");
+  const edits: FileEdit[] = [
+    ...(kubeconfig && dialsItself
+      ? [{ path: kubeconfig, changes: [{ kind: "server", url: `https://${situation.endpoint}` } as const] }]
+      : []),
+    ...paths.map((path) => ({ path, changes: [{ kind: "set-aside" } as const] })),
+  ];
+  const vips = HOST_SERVICES.filter(({ kind, name }) => isMaster && kind === "vip" && host.units[name]?.enabled);
+  const disable = present([...vips.map(({ name }) => name), ...going.map(({ unit }) => unit)]);
+  const restart = [
+    ...going.filter(({ unit }) => !unit).map(serviceOf),
+    ...vipPods.map(({ pod }) => ({ name: pod.name })),
+  ];
+  const text = `stop ${listOf([...vips, ...going].map(({ name }) => name))} for good, and set ${paths.length} files aside`;
+  return [
+    step(
+      { kind: "edit", node: node.name, edits, restart, disable, guardQuorum: false },
+      ownerOf(node, "kubelet"),
+      text,
+    ),
+  ];
+}

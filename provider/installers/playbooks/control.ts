@@ -1,0 +1,41 @@
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { Script } from "../../formats/shell.ts";
+import type { Fleet } from "../../observe/host-pool.ts";
+import { surveyInventory } from "../../observe/inventory.ts";
+import { RepairError } from "../../problem.ts";
+import { localPath } from "../../spec/parse.ts";
+
+const PACKAGED_PLAYBOOKS = "/usr/share/ansible/openshift-ansible";
+
+/** The machine that has the inventory and the playbooks: one of the listed hosts, or this one. */
+export class Control {
+  readonly host?: string;
+  readonly inventory: string;
+  readonly playbooks: string;
+  readonly #fleet: Fleet;
+
+  constructor(fleet: Fleet) {
+    const { inventory, playbooks = PACKAGED_PLAYBOOKS } = fleet.spec;
+    if (!inventory) throw new RepairError("kubemend:inventory is not set");
+    const placed = (path: string): string => (inventory.host ? path : localPath(fleet.project, path));
+    this.host = inventory.host;
+    this.inventory = placed(inventory.file);
+    this.playbooks = placed(playbooks);
+    this.#fleet = fleet;
+  }
+
+  /** The script comes on standard input, since it may hold an inventory's passwords. */
+  start(script: Script): ChildProcessWithoutNullStreams {
+    const child = this.host ? this.#fleet.connection(this.host).start(script) : spawn("sh", ["-e"]);
+    child.stdin.end(this.host ? "" : `{\n${script.source}\n} </dev/null\n`);
+    return child;
+  }
+
+  /** As it is now. */
+  async readInventory(): Promise<string> {
+    if (this.host) await this.#fleet.read(this.host);
+    const { content, fault } = (await surveyInventory(this.#fleet)) ?? {};
+    if (content === undefined) throw new RepairError(`${this.inventory} cannot be read: ${fault}`);
+    return content;
+  }
+}

@@ -1,0 +1,193 @@
+import { isDeepStrictEqual } from "node:util";
+import { commonest, present, unique } from "../../../collections.ts";
+import { readYaml } from "../../../formats/text.ts";
+import { reachable, type Situation } from "../../../model/cluster-state.ts";
+import type { Stage, Step } from "../../../plan/step.ts";
+import type { Problem } from "../../../problem.ts";
+import { type NodeSpec, runsKubelet } from "../../../spec/spec.ts";
+import { type KubeletArguments, kubeletArgumentsIn, withKubeletArguments } from "../configs.ts";
+import {
+  CLUSTER_GROUP,
+  type Edit,
+  GROUP_LIST,
+  hostsIn,
+  inheritedBy,
+  type NodeGroup,
+  pythonLiteral,
+  variablesOf,
+} from "../inventory.ts";
+import { groupOf, nodeConfigOf } from "../layout.ts";
+import { taskStep } from "../tasks.ts";
+import { hasNodeGroups, installerOf, inventoryOf, inventoryStep, joinersOf, listedAs } from "./roster.ts";
+
+const GROUP_VARIABLE = "openshift_node_group_name";
+// A group's settings reach all of its nodes, so a node with reservations gets a copy of its group, named with this.
+const OWN = "-kubemend-";
+
+// The playbooks' own list, for an inventory that has none.
+const USUAL_GROUPS = ["master", "infra", "compute", "master-infra", "all-in-one"].flatMap((role) => [
+  `node-config-${role}`,
+  `node-config-${role}-crio`,
+]);
+
+const baseOf = (group: string | undefined): string | undefined => group?.split(OWN)[0];
+
+function reservationsOf({ systemReserved, kubeReserved }: NodeSpec): KubeletArguments | undefined {
+  const declared = Object.entries({ "system-reserved": systemReserved, "kube-reserved": kubeReserved });
+  const given = declared.flatMap(([flag, amounts = {}]) => {
+    const pairs = Object.entries(amounts).map(([resource, amount]) => `${resource}=${amount}`);
+    return pairs.length > 0 ? [[flag, [pairs.sort().join(",")]] as const] : [];
+  });
+  return given.length > 0 ? Object.fromEntries(given) : undefined;
+}
+
+function describe(settings: KubeletArguments = {}): string[] {
+  return Object.entries(settings).map(([flag, values]) => `${flag}: ${values.join()}`);
+}
+
+function listedVariables(situation: Situation, node: NodeSpec): Record<string, string> {
+  return variablesOf(inventoryOf(situation), listedAs(situation, node));
+}
+
+/** The declared group, the one that it has or had, or else that of its peers. */
+function baseGroup(situation: Situation, node: NodeSpec): string | undefined {
+  const host = situation.facts.hosts[node.name];
+  const known = node.nodeGroup ?? (host && groupOf(host)) ?? listedVariables(situation, node)[GROUP_VARIABLE];
+  const isMaster = node.roles.includes("control-plane");
+  const peers = reachable(situation).filter((site) => site.node.roles.includes("control-plane") === isMaster);
+  const theirs = present(peers.map((site) => baseOf(groupOf(site.host))));
+  if (known ?? isMaster) return baseOf(known) ?? commonest(theirs)[0];
+  const usual = ["node-config-compute"].filter((name) => name in installerOf(situation).groups);
+  const [only, another] = unique(theirs).filter((name) => !name.includes("infra"));
+  return only && !another ? only : usual[0];
+}
+
+function wantedGroup(situation: Situation, node: NodeSpec): string {
+  return `${baseGroup(situation, node)}${reservationsOf(node) ? OWN + node.name : ""}`;
+}
+
+function groupNamed(situation: Situation, name: string): NodeGroup {
+  const labels = kubeletArgumentsIn(installerOf(situation).groups[name])["node-labels"] ?? [];
+  return { name, labels: labels.flatMap((list) => list.split(",")) };
+}
+
+/** What a node's line of the inventory must say. */
+export function lineVariables(situation: Situation, node: NodeSpec): Record<string, string> {
+  if (hasNodeGroups(situation)) return { [GROUP_VARIABLE]: wantedGroup(situation, node) };
+  // A host's value takes the place of the cluster's, so it starts from that.
+  const listed = { ...inventoryOf(situation).variables[CLUSTER_GROUP], ...listedVariables(situation, node) };
+  const declared = { openshift_node_labels: node.labels, openshift_node_kubelet_args: reservationsOf(node) ?? {} };
+  return Object.fromEntries(
+    Object.entries(declared)
+      .filter(([, values]) => Object.keys(values).length > 0)
+      .map(([name, values]) => [name, pythonLiteral({ ...readYaml<object>(listed[name] ?? ""), ...values })]),
+  );
+}
+
+/** The nodes whose configuration is not what the stack asks for. */
+export function misconfigured(situation: Situation): NodeSpec[] {
+  const { groups } = installerOf(situation);
+  return reachable(situation).flatMap(({ node, host }) => {
+    const [settings, group] = [reservationsOf(node), groupOf(host)];
+    if (!situation.facts.api || !runsKubelet(node) || !(node.nodeGroup ?? settings ?? group?.includes(OWN))) return [];
+    const inUse = nodeConfigOf(host)?.kubeletArguments ?? {};
+    const wanted = withKubeletArguments(groups[baseGroup(situation, node) ?? ""] ?? "", settings ?? {});
+    const isGrouped =
+      group === wantedGroup(situation, node) && isDeepStrictEqual(readYaml(groups[group] ?? ""), readYaml(wanted));
+    return isDeepStrictEqual({ ...inUse, ...settings }, inUse) && (isGrouped || !hasNodeGroups(situation)) ? [] : node;
+  });
+}
+
+/** Makes the groups of nodes with reservations, and has the inventory say so, ahead of any playbook. */
+export function groupStages(situation: Situation): Stage[] {
+  const shared = Object.keys(installerOf(situation).groups).filter((name) => !name.includes(OWN));
+  const existing = shared.map((name) => groupNamed(situation, name));
+  return misconfigured(situation).flatMap((node): Stage[] => {
+    const [base = "", name] = [baseGroup(situation, node), wantedGroup(situation, node)];
+    const settings = hasNodeGroups(situation) ? reservationsOf(node) : undefined;
+    const host = joinersOf(situation, "nodes").includes(node) ? undefined : listedAs(situation, node);
+    const group = { ...groupNamed(situation, base), name, settings };
+    const edits: Edit[] = [
+      ...(settings ? [{ op: "node-group", name, group, existing } as const] : []),
+      ...Object.entries(lineVariables(situation, node)).flatMap(([name, value]) =>
+        host ? [{ op: "set", host, name, value, groups: ["nodes"] } as const] : [],
+      ),
+    ];
+    const text = `make the node group ${name} from ${base}`;
+    return [
+      settings ? [taskStep(node, "kubelet", { name: "save-group", group: name, base, settings }, text)] : [],
+      inventoryStep(situation, node, edits),
+    ];
+  });
+}
+
+/** One node at a time, since its kubelet restarts. */
+export function configuringStages(situation: Situation): Stage[] {
+  return misconfigured(situation).map((node): Step[] => {
+    const [group, settings = {}] = [wantedGroup(situation, node), reservationsOf(node)];
+    const [task, text] = hasNodeGroups(situation)
+      ? ([{ name: "switch-group", group }, `have its kubelet run with the settings of the group ${group}`] as const)
+      : ([{ name: "configure-kubelet", settings }, "change its node-config.yaml, and restart its kubelet"] as const);
+    return [taskStep(node, "kubelet", task, text, describe(settings))];
+  });
+}
+
+/** Drops the groups that were made for nodes which have left, or which no longer need them. */
+export function tidyingStages(situation: Situation): Stage[] {
+  const { spec, facts } = situation;
+  const { groups, inventory } = installerOf(situation);
+  return spec.nodes.flatMap((node) =>
+    Object.keys(inventory && (node.absent || node.name in facts.hosts) ? groups : {})
+      .filter((name) => name.endsWith(OWN + node.name) && (node.absent || name !== wantedGroup(situation, node)))
+      .flatMap((name) => [
+        inventoryStep(situation, node, [{ op: "node-group", name, existing: [] }]),
+        [taskStep(node, "host", { name: "drop-group", group: name }, `delete the node group ${name}`)],
+      ]),
+  );
+}
+
+/** The groups that a playbook will accept. Nothing, if only Ansible can tell. */
+function listedGroups(situation: Situation): readonly string[] | undefined {
+  const { groups, groupsDefinedApart } = installerOf(situation);
+  const inventory = inventoryOf(situation);
+  const list = inheritedBy(inventory, hostsIn(inventory, "masters")[0] ?? "", [CLUSTER_GROUP])[GROUP_LIST];
+  if (groupsDefinedApart || list?.includes("{{")) return undefined;
+  // The first reservation has the list made from the cluster's groups.
+  const isMade = !inventory.variables[CLUSTER_GROUP]?.[GROUP_LIST] && misconfigured(situation).some(reservationsOf);
+  if (isMade) return Object.keys(groups);
+  return list ? (list.match(/(?<=["']name["']\s*:\s*["'])[^"']+/g) ?? []) : USUAL_GROUPS;
+}
+
+export function groupRefusals(situation: Situation): Problem[] {
+  const { groups, groupsDefinedApart } = installerOf(situation);
+  if (!hasNodeGroups(situation)) {
+    return situation.spec.nodes
+      .filter(({ nodeGroup }) => nodeGroup)
+      .map(({ name }) => ({ node: name, found: "OKD 3.9 has no node groups.", remedy: "Take nodeGroup out." }));
+  }
+  const list = inventoryOf(situation).variables[CLUSTER_GROUP]?.[GROUP_LIST] ?? "[]";
+  const concerned = situation.facts.api ? [...joinersOf(situation, "nodes"), ...misconfigured(situation)] : [];
+  return concerned.flatMap((node): Problem[] => {
+    const base = baseGroup(situation, node);
+    const choices = Object.keys(groups).filter((name) => !name.includes(OWN));
+    if (!base || !(base in groups)) {
+      const found = base ? `there is no node group ${base}.` : "it cannot be told which node group it is meant for.";
+      return [{ node: node.name, found, remedy: `Set nodeGroup to one of: ${choices.join(", ")}.` }];
+    }
+    const listed = joinersOf(situation, "nodes").includes(node) && !reservationsOf(node) && listedGroups(situation);
+    if (listed && !listed.includes(base)) {
+      const found = `the node group ${base} is not in ${GROUP_LIST}, so the playbook would fail.`;
+      const others = choices.filter((name) => listed.includes(name)).join(", ");
+      const remedy = `Define that list in the inventory with all your groups, or set nodeGroup to one of: ${others}.`;
+      return [{ node: node.name, found, remedy }];
+    }
+    if (!reservationsOf(node) || (!groupsDefinedApart && /^\[.*\]$/.test(list))) return [];
+    return [
+      {
+        node: node.name,
+        found: `reservations take an entry in ${GROUP_LIST}, which is not a plain list in the inventory itself.`,
+        remedy: "Define a group with these reservations yourself, and name it with nodeGroup.",
+      },
+    ];
+  });
+}

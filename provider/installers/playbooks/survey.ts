@@ -1,0 +1,65 @@
+import { dirname } from "node:path";
+import { lastLines, outcomeOf } from "../../clients/process.ts";
+import { readInventory } from "../../formats/inventory/ansible.ts";
+import type { ConfigMap } from "../../formats/objects/kinds.ts";
+import { sh } from "../../formats/shell.ts";
+import type { InstallerFacts } from "../../model/ansible.ts";
+import type { Facts } from "../../model/observed.ts";
+import type { Fleet } from "../../observe/host-pool.ts";
+import { messageOf, RepairError } from "../../problem.ts";
+import { Control } from "./control.ts";
+import { GROUP_LIST, GROUPS, hostsIn } from "./inventory.ts";
+import { lookUp, readAnswers } from "./resolvers.ts";
+import { PLAYBOOKS } from "./tasks.ts";
+
+export const GROUP_NAMESPACE = "openshift-node";
+export const GROUP_KEY = "node-config.yaml";
+
+async function surveyControl(fleet: Fleet, facts: Facts): Promise<Omit<InstallerFacts, "groups" | "answers">> {
+  try {
+    const control = new Control(fleet);
+    const { content, fault } = facts.inventory ?? {};
+    if (content === undefined) throw new RepairError(`${control.inventory} cannot be read: ${fault}`);
+    const inventory = readInventory(content);
+    const { code, stdout, stderr } = await outcomeOf(
+      control.start(sh`
+        command -v ansible-playbook >/dev/null || echo missing ansible-playbook
+        for path in ${Object.values(PLAYBOOKS)}; do [ -f ${control.playbooks}/$path ] || echo missing ${control.playbooks}/$path; done
+        folder=${`${dirname(control.inventory)}/group_vars`}
+        if [ -e "$folder" ]; then grep -Rq ${`^${GROUP_LIST}:`} "$folder" && echo apart || [ $? = 1 ]; fi`),
+    );
+    if (code !== 0)
+      throw new RepairError(`what lies beside it cannot be read: ${lastLines(stderr, 1) || "the command broke off"}`);
+    return {
+      inventory,
+      missing: stdout.match(/(?<=^missing ).*/gm) ?? [],
+      groupsDefinedApart: /^apart$/m.test(stdout),
+    };
+  } catch (error) {
+    return { fault: messageOf(error).replace(/\.$/, ""), missing: [], groupsDefinedApart: false };
+  }
+}
+
+async function surveyGroups(fleet: Fleet, { apiServers: [master] }: Facts): Promise<InstallerFacts["groups"]> {
+  const path = `/api/v1/namespaces/${GROUP_NAMESPACE}/configmaps`;
+  const maps = master ? await fleet.withApi(master, (api) => api.list<ConfigMap>(path)) : [];
+  return Object.fromEntries(
+    maps.flatMap(({ metadata, data }) => (data?.[GROUP_KEY] ? [[metadata.name, data[GROUP_KEY]]] : [])),
+  );
+}
+
+export async function surveyOkd(fleet: Fleet, facts: Facts): Promise<InstallerFacts> {
+  const [control, groups] = await Promise.all([surveyControl(fleet, facts), surveyGroups(fleet, facts)]);
+  const { inventory } = control;
+  const staged = inventory ? GROUPS.flatMap((group) => hostsIn(inventory, `new_${group}`)) : [];
+  const isBlank = (name: string): boolean => Object.keys(facts.hosts[name]?.components ?? { off: true }).length === 0;
+  const names = fleet.spec.nodes.flatMap(({ name, roles }) =>
+    roles.length > 0 && (isBlank(name) || staged.includes(name)) ? name : [],
+  );
+  const answers = await Promise.all(
+    (names.length > 0 ? facts.apiServers : []).map(
+      async (master) => [master, readAnswers(await fleet.connection(master).run(lookUp(names, true)))] as const,
+    ),
+  );
+  return { ...control, groups, answers: Object.fromEntries(answers) };
+}

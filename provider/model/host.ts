@@ -1,0 +1,59 @@
+import { hasFlag } from "../formats/flags.ts";
+import type { Ledger, Progress } from "../formats/ledger.ts";
+import type { NodeSpec } from "../spec/spec.ts";
+import type { LeaderFacts } from "./api.ts";
+import { type Component, type ComponentName, COMPONENTS } from "./component.ts";
+import type { AuthorityFacts, CertificateFacts, EtcdFolders, Probe } from "./probe.ts";
+
+export interface HostFacts extends Probe {
+  readonly name: string;
+  /** Missing on a host that is not part of any cluster. */
+  readonly distro?: string;
+  readonly components: Readonly<Partial<Record<ComponentName, Component>>>;
+  /** Files in the manifests folder that define a pod a second time. */
+  readonly strays: readonly { readonly path: string; readonly pod: string }[];
+  readonly certificates: readonly CertificateFacts[];
+  readonly authorities: readonly AuthorityFacts[];
+  /** Fingerprint of the Kubernetes CA that this host trusts. */
+  readonly cluster?: string;
+  readonly nodeName?: string;
+  readonly ledger?: Ledger;
+  readonly progress: Progress;
+}
+
+export function componentsOf(host: HostFacts): Component[] {
+  return COMPONENTS.flatMap((name) => host.components[name] ?? []);
+}
+
+export function hasAddress(host: HostFacts | undefined, address: string | undefined): boolean {
+  return host?.interfaces.some((own) => own.address === address) ?? false;
+}
+
+export const DEFAULT_DATA_DIR = "/var/lib/etcd";
+
+export const DEFAULT_CLIENT_URL = "http://localhost:2379";
+
+export const DEFAULT_PEER_URL = "http://localhost:2380";
+
+export function hasEtcdPod({ components }: HostFacts): boolean {
+  return Boolean(components.etcd?.image);
+}
+
+export function electsLeader({ components }: HostFacts, name: LeaderFacts["component"]): boolean {
+  return components[name]?.flags["leader-elect"] !== "false";
+}
+
+export interface Site {
+  readonly node: NodeSpec;
+  readonly host: HostFacts;
+}
+
+export function fileWithFlag(host: HostFacts, name: ComponentName, flag: string): string | undefined {
+  return host.components[name]?.definition.findLast((path) => hasFlag(host.files[path]?.content ?? "", flag));
+}
+
+/** Where a host's etcd keeps its data, or else where data was found, or else where it was looked for. */
+export function etcdFoldersOf({ components: { etcd }, etcdData }: HostFacts): EtcdFolders {
+  if (etcd?.dataDir) return { dataDir: etcd.dataDir, walDir: etcd.walDir };
+  return { dataDir: etcdData?.directory ?? DEFAULT_DATA_DIR, walDir: etcdData?.walDirectory };
+}

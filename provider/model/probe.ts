@@ -1,0 +1,90 @@
+import type { Listener } from "../formats/sockets.ts";
+
+export interface HostFile {
+  /** One character per byte. It may hold keys, so it never goes into a plan. */
+  readonly content: string;
+  readonly hash: string;
+  readonly mode: string;
+  readonly owner: string;
+  /** Device and inode number, which all links to one file share. */
+  readonly inode?: string;
+}
+
+export interface CertificateFacts {
+  readonly path: string;
+  readonly commonName: string;
+  readonly names: readonly string[];
+  readonly notBefore?: number;
+  readonly notAfter: number;
+  /** Fingerprint of the CA that signed it, if that is on this host. */
+  readonly authority?: string;
+  readonly keyPath?: string;
+}
+
+export interface AuthorityFacts {
+  readonly path: string;
+  readonly fingerprint: string;
+  readonly notBefore?: number;
+  readonly notAfter: number;
+}
+
+export interface UnitFacts {
+  readonly active: boolean;
+  readonly enabled: boolean;
+  readonly files: readonly string[];
+  readonly environmentFiles: readonly string[];
+}
+
+export interface EtcdData {
+  readonly directory: string;
+  /** Holds the write-ahead log: `member/wal` in `directory`, unless `--wal-dir` names another place. */
+  readonly walDirectory?: string;
+  readonly memberId: string;
+  readonly clusterId: string;
+  readonly bytes: number;
+}
+
+/** What the probe script reports. */
+export interface Probe {
+  readonly hostname: string;
+  readonly machineId: string;
+  readonly architecture: string;
+  /** The host's clock minus ours. */
+  readonly clockOffset: number;
+  readonly swap: boolean;
+  readonly forwarding: boolean;
+  readonly freeBytes: number;
+  readonly kubeletVersion?: string;
+  readonly interfaces: readonly { readonly device: string; readonly address: string; readonly prefix: number }[];
+  readonly programs: readonly string[];
+  readonly markers: readonly string[];
+  /** The command lines of balancers that run outside their units. */
+  readonly daemons?: Readonly<Record<string, string>>;
+  /** What the adapters' own scripts report. */
+  readonly notes?: Readonly<Record<string, string>>;
+  readonly units: Readonly<Record<string, UnitFacts>>;
+  /** When each running component started, on the host's clock. */
+  readonly startedAt: Readonly<Record<string, number>>;
+  readonly files: Readonly<Record<string, HostFile>>;
+  readonly oversized: readonly string[];
+  readonly etcdData?: EtcdData;
+  /** etcd's folder is not simply empty, but whose data it holds cannot be told. This says why. */
+  readonly dataFault?: string;
+  /** Missing for a host in a backup of format 1. */
+  readonly listeners?: readonly Listener[];
+  /** Whether an interrupted run left redirect rules or parked files. */
+  readonly leftovers: boolean;
+  readonly lastRun: string;
+}
+
+/** Where a member keeps its data, as paths on the host. */
+export interface EtcdFolders {
+  readonly dataDir: string;
+  readonly walDir?: string;
+}
+
+/** What to read beyond the fixed places, once the configuration has named it. */
+export interface Wanted extends EtcdFolders {
+  readonly files: readonly string[];
+  readonly folders: readonly string[];
+}

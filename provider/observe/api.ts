@@ -1,0 +1,155 @@
+import { configMapPath, type KubeClient } from "../clients/kubernetes.ts";
+import { present, unique } from "../collections.ts";
+import { parseAddress } from "../formats/address.ts";
+import type { Ledger } from "../formats/ledger.ts";
+import type { ConfigMap, KubeObject } from "../formats/objects/kinds.ts";
+import { formatTaint, type Taint } from "../formats/taint.ts";
+import { atLeast } from "../formats/version.ts";
+import type { ApiFacts, LeaderFacts, NodeFacts, PodAtRisk } from "../model/api.ts";
+import { CONTROLLERS } from "../model/component.ts";
+import type { Distro } from "../model/layout.ts";
+import { runsKubelet, type Spec } from "../spec/spec.ts";
+import { surveyServingRequests } from "./serving-requests.ts";
+
+export interface NodeObject extends KubeObject {
+  spec?: { taints?: Taint[]; unschedulable?: boolean };
+  status?: {
+    addresses?: { type: string; address: string }[];
+    conditions?: { type: string; status: string; lastHeartbeatTime?: string }[];
+  };
+}
+
+export interface Lease extends KubeObject {
+  spec?: { holderIdentity?: string; renewTime?: string };
+}
+
+export interface Pod extends KubeObject {
+  spec?: { nodeName?: string; volumes?: { name: string; emptyDir?: object; ephemeral?: object }[] };
+  status?: { phase?: string };
+}
+
+interface Budget extends KubeObject {
+  spec: {
+    selector?: {
+      matchLabels?: Record<string, string>;
+      matchExpressions?: { key: string; operator: string; values?: string[] }[];
+    };
+  };
+  status?: { disruptionsAllowed?: number };
+}
+
+export function leasesIn(namespace: string): string {
+  return `/apis/coordination.k8s.io/v1/namespaces/${namespace}/leases`;
+}
+
+export function policyVersion(kubernetes: string): string {
+  return atLeast(kubernetes, 1, 22) ? "policy/v1" : "policy/v1beta1";
+}
+
+/** Whether a drain has to evict this pod. */
+export function isEvictable({ metadata, status }: Pod): boolean {
+  const bound = metadata.ownerReferences?.some(({ kind }) => kind === "DaemonSet" || kind === "Node");
+  const finished = ["Succeeded", "Failed"].includes(status?.phase ?? "");
+  return !bound && !finished && !metadata.annotations?.["kubernetes.io/config.mirror"];
+}
+
+/** The pods that no controller makes again, and those whose volumes go with them. */
+export function atRisk(pods: readonly Pod[]): PodAtRisk[] {
+  return pods
+    .filter((pod) => isEvictable(pod) && !pod.metadata.deletionTimestamp)
+    .map(({ metadata: { namespace, name, uid = "", ownerReferences = [] }, spec }) => ({
+      node: spec?.nodeName ?? "",
+      name: `${namespace}/${name}`,
+      uid,
+      unmanaged: !ownerReferences.some(({ controller }) => controller),
+      volumes: (spec?.volumes ?? []).filter((one) => one.emptyDir ?? one.ephemeral).map((one) => one.name),
+    }))
+    .filter(({ unmanaged, volumes }) => unmanaged || volumes.length > 0);
+}
+
+export function podsOn(api: KubeClient, node: string): Promise<Pod[]> {
+  return api.list<Pod>("/api/v1/pods", { fieldSelector: `spec.nodeName=${node}` });
+}
+
+export function toNodeFacts({ metadata, spec, status }: NodeObject): NodeFacts {
+  const labels = metadata.labels ?? {};
+  const internal = (status?.addresses ?? []).filter(({ type }) => type === "InternalIP");
+  return {
+    name: metadata.name,
+    labels,
+    addresses: present(internal.map(({ address }) => parseAddress(address))),
+    ready: status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false,
+    unschedulable: spec?.unschedulable,
+    master:
+      labels["kubernetes.io/role"] === "master" ||
+      ["control-plane", "master"].some((role) => `node-role.kubernetes.io/${role}` in labels),
+    taints: (spec?.taints ?? []).map(formatTaint),
+  };
+}
+
+/** Before Leases, the leader wrote the same record into an annotation of an Endpoints object or a ConfigMap. */
+export async function readLeaders(api: KubeClient): Promise<LeaderFacts[]> {
+  const leaders = CONTROLLERS.map(async (component) => {
+    const lease = await api.get<Lease>(`${leasesIn("kube-system")}/${component}`);
+    const annotationOn = async (kind: string): Promise<string | undefined> =>
+      (await api.get<KubeObject>(`/api/v1/namespaces/kube-system/${kind}/${component}`))?.metadata.annotations?.[
+        "control-plane.alpha.kubernetes.io/leader"
+      ];
+    const annotation = lease ? undefined : ((await annotationOn("endpoints")) ?? (await annotationOn("configmaps")));
+    const record = annotation ? (JSON.parse(annotation) as Lease["spec"]) : lease?.spec;
+    const hostname = record?.holderIdentity?.replace(/_[^_]*$/, "").toLowerCase();
+    return hostname ? { component, hostname, renewedAt: Date.parse(record?.renewTime ?? "") } : undefined;
+  });
+  return present(await Promise.all(leaders));
+}
+
+function selectorText({ matchLabels = {}, matchExpressions = [] }: NonNullable<Budget["spec"]["selector"]>): string {
+  const terms = matchExpressions.map(({ key, operator, values }) =>
+    values?.length ? `${key} ${operator.toLowerCase()} (${values.join(",")})` : operator === "Exists" ? key : `!${key}`,
+  );
+  return [...Object.entries(matchLabels).map(([key, value]) => `${key}=${value}`), ...terms].join(",");
+}
+
+export async function exhaustedBudgets(api: KubeClient, version: string): Promise<ApiFacts["exhaustedBudgets"]> {
+  const budgets = await api.list<Budget>(`/apis/${policyVersion(version)}/poddisruptionbudgets`);
+  const exhausted = budgets.filter(({ spec, status }) => spec.selector && status?.disruptionsAllowed === 0);
+  return Promise.all(
+    exhausted.map(async ({ metadata: { namespace, name }, spec }) => {
+      const labelSelector = selectorText(spec.selector ?? {});
+      const pods = await api.list<Pod>(`/api/v1/namespaces/${namespace}/pods`, { labelSelector });
+      const running = pods.filter((pod) => isEvictable(pod) && pod.status?.phase === "Running");
+      return { name: `${namespace}/${name}`, nodes: unique(present(running.map((pod) => pod.spec?.nodeName))) };
+    }),
+  );
+}
+
+/** Of the registered nodes that may stop working, as far as the stack and the ledger tell. */
+export async function surveyPodsAtRisk(
+  api: KubeClient,
+  registered: readonly NodeFacts[],
+  spec: Spec,
+  ledger?: Ledger,
+): Promise<PodAtRisk[]> {
+  const wasWorker = (name: string): boolean => ledger?.nodes[name]?.roles.includes("worker") ?? false;
+  const leaving = spec.nodes
+    .filter((node) => !node.roles.includes("worker") && (!runsKubelet(node) || wasWorker(node.name)))
+    .filter(({ name }) => registered.some((node) => node.name === name));
+  return atRisk((await Promise.all(leaving.map(({ name }) => podsOn(api, name)))).flat());
+}
+
+export async function surveyApi(api: KubeClient, distro: Distro, mayDrain: boolean): Promise<ApiFacts> {
+  const [version, nodes, leaders, configMaps] = await Promise.all([
+    api.version(),
+    api.list<NodeObject>("/api/v1/nodes"),
+    readLeaders(api),
+    Promise.all(distro.storedConfiguration.map((stored) => api.get<ConfigMap>(configMapPath(stored)))),
+  ]);
+  return {
+    version,
+    leaders,
+    nodes: nodes.map(toNodeFacts),
+    configMaps: present(configMaps),
+    servingRequests: await surveyServingRequests(api, version),
+    exhaustedBudgets: mayDrain ? await exhaustedBudgets(api, version) : [],
+  };
+}

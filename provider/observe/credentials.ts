@@ -1,0 +1,58 @@
+import { findSigner, keysOn } from "../analyze/host/certificates.ts";
+import { adminCredentials, type ClientCredentials, etcdTls, hasExpired } from "../analyze/host/endpoints.ts";
+import type { TlsClient } from "../clients/https.ts";
+import { parseCertificate } from "../formats/certificate.ts";
+import type { HostFacts } from "../model/host.ts";
+import { RepairError } from "../problem.ts";
+
+/**
+ * What kubemend shows to etcd and the API. A host's own credentials come first. Where they are missing, have expired or
+ * are refused, a certificate for one day is issued from the CA, and stays in memory.
+ */
+export class ClientCertificates {
+  readonly #hosts: Readonly<Record<string, HostFacts>>;
+  readonly #caKeys: readonly string[];
+  readonly #issued = new Map<string, ClientCredentials>();
+  readonly #lastAdministrators = new Map<string, ClientCredentials>();
+  readonly #refused = new Set<string>();
+
+  constructor(hosts: Readonly<Record<string, HostFacts>>, caKeys: readonly string[]) {
+    this.#hosts = hosts;
+    this.#caKeys = caKeys;
+  }
+
+  async #issue(authority = ""): Promise<ClientCredentials | undefined> {
+    const known = this.#issued.get(authority);
+    if (known) return known;
+    const hosts = Object.values(this.#hosts);
+    const signer = findSigner(authority, hosts, [...this.#caKeys, ...hosts.flatMap(keysOn)]);
+    if (!signer) return undefined;
+    const { issueAdministrator } = await import("../formats/signing.ts");
+    const issued = { ca: signer.certificate, ...(await issueAdministrator(signer)) };
+    this.#issued.set(authority, issued);
+    return issued;
+  }
+
+  /** The API server has refused this host's administrator. */
+  refuse(name: string): void {
+    this.#refused.add(name);
+  }
+
+  async forApi(host: HostFacts): Promise<ClientCredentials> {
+    // A master that leaves loses its kubeconfig before its API server is asked for the last time.
+    const own = adminCredentials(host) ?? this.#lastAdministrators.get(host.name);
+    if (own) this.#lastAdministrators.set(host.name, own);
+    if (own && !hasExpired(host, own.cert) && !this.#refused.has(host.name)) return own;
+    const credentials = (await this.#issue(host.cluster)) ?? (own && !hasExpired(host, own.cert) ? own : undefined);
+    if (credentials) return credentials;
+    throw new RepairError(`${host.name} has no valid administrator's kubeconfig, and the CA's key is on no host`);
+  }
+
+  async forEtcd(host: HostFacts): Promise<TlsClient> {
+    const own = etcdTls(host);
+    if (!hasExpired(host, own.cert)) return own;
+    const issued = await this.#issue(parseCertificate(own.ca)?.fingerprint256);
+    if (issued) return { ...own, cert: issued.cert, key: issued.key };
+    throw new RepairError(`etcd's certificate on ${host.name} has expired, and the key of its CA is on no host`);
+  }
+}

@@ -1,0 +1,43 @@
+import { splitHostPort } from "../formats/address.ts";
+import type { Member } from "../formats/etcd-data.ts";
+import { sh } from "../formats/shell.ts";
+import { valuesAfter } from "../formats/text.ts";
+import { atLeast } from "../formats/version.ts";
+import { DEFINE_DIAL } from "../scripts/dial.ts";
+import type { Fleet } from "./host-pool.ts";
+
+export interface RaftMetrics {
+  readonly hasLeader: boolean;
+  /** The ids of the members that it has a working connection to. Missing before etcd 3.4. */
+  readonly activePeers?: readonly string[];
+}
+
+export async function raftMetrics(fleet: Fleet, name: string): Promise<RaftMetrics> {
+  const metrics = await fleet.etcdMetrics(name);
+  const hasLeader = /^etcd_server_has_leader (\d)/m.exec(metrics)?.[1];
+  if (!hasLeader) throw new Error("its metrics do not say whether it has a leader");
+  const version = /^etcd_server_version\{server_version="([^"]*)/m.exec(metrics)?.[1] ?? "0.0";
+  const active = [...metrics.matchAll(/^etcd_network_active_peers\{.*Remote="(\w+)".*\} 1$/gm)];
+  return {
+    hasLeader: hasLeader === "1",
+    activePeers: atLeast(version, 3, 4) ? active.map(([, id = ""]) => id) : undefined,
+  };
+}
+
+/** The members whose peer port takes a connection from this host. */
+async function dialPeers(fleet: Fleet, name: string, members: readonly Member[]): Promise<string[]> {
+  const dials = members.flatMap(({ id, peerUrls }) =>
+    peerUrls
+      .flatMap((url) => splitHostPort(url) ?? [])
+      .map(({ host, port }) => sh`{ ! dial ${host} ${port} >/dev/null || echo open ${id}; } &`),
+  );
+  // Without these every dial would fail, and every member pass for dead.
+  const script = sh`timeout 20 bash -c :; ${[DEFINE_DIAL, ...dials]} wait`;
+  return valuesAfter("open", await fleet.connection(name).run(script));
+}
+
+/** Which of the other members this one is in touch with. Where its metrics do not tell, its host dials them. */
+export async function activePeersOf(fleet: Fleet, name: string, others: readonly Member[]): Promise<readonly string[]> {
+  const metrics = await raftMetrics(fleet, name).catch(() => undefined);
+  return metrics?.activePeers ?? dialPeers(fleet, name, others);
+}

@@ -1,0 +1,184 @@
+import { apiEndpoint, etcdListener, etcdMetricsListener } from "../analyze/host/endpoints.ts";
+import type { Port } from "../analyze/listeners.ts";
+import { asMereWorker } from "../analyze/workers.ts";
+import { Deadlines } from "../clients/deadlines.ts";
+import type { EtcdClient } from "../clients/etcd.ts";
+import { httpsCall } from "../clients/https.ts";
+import { KubeClient } from "../clients/kubernetes.ts";
+import { LoginError } from "../clients/ssh-dialling.ts";
+import type { Target } from "../clients/ssh-options.ts";
+import { Connection, type Route } from "../clients/ssh.ts";
+import { unique } from "../collections.ts";
+import type { Script } from "../formats/shell.ts";
+import type { HostFacts } from "../model/host.ts";
+import type { NoAccess } from "../model/observed.ts";
+import type { Wanted } from "../model/probe.ts";
+import { messageOf, RepairError } from "../problem.ts";
+import type { Credentials, NodeSpec, Spec } from "../spec/spec.ts";
+import { ClientCertificates } from "./credentials.ts";
+import { surveyHost } from "./host.ts";
+import { explainLogin } from "./login-problem.ts";
+
+/** The open connections to a cluster's hosts, and what was last read from each. */
+export class Fleet {
+  readonly spec: Spec;
+  readonly credentials: Credentials;
+  readonly project: string;
+  readonly hosts: Record<string, HostFacts> = {};
+  readonly certificates: ClientCertificates;
+  readonly noAccess: Record<string, NoAccess> = {};
+  /** Workers whose claims to run etcd or a control plane are left out. */
+  readonly doubted = new Set<string>();
+  /** The hosts that were reached at a former address, and whether another machine answers at the declared one. */
+  readonly detours: Record<string, { address: string; contested: boolean }> = {};
+  /** Runs before a connection gives way to a new one, for whatever lives in its sessions. */
+  beforeReplacing?: (next: Connection) => Promise<void>;
+  // Slow to load, which it does while the logins are under way.
+  readonly #etcdModule = import("../clients/etcd.ts");
+  readonly #connections = new Map<string, Connection>();
+  readonly #deadlines = new Map<string, Deadlines>();
+
+  constructor(spec: Spec, credentials: Credentials, project: string) {
+    this.spec = spec;
+    this.credentials = credentials;
+    this.project = project;
+    this.certificates = new ClientCertificates(this.hosts, credentials.caKeys);
+  }
+
+  #target(node: NodeSpec, address = node.address): Target {
+    const login = { ...node.login, host: node.login.host ?? address };
+    return { login, passwords: this.credentials.passwords[node.name] ?? {}, project: this.project };
+  }
+
+  /** Runs `work` on a node, logging in first if need be. A failure is recorded in `noAccess`, not thrown. */
+  async attempt(node: NodeSpec, work: (connection: Connection) => Promise<unknown>): Promise<void> {
+    const { name } = node;
+    if (name in this.noAccess) return;
+    try {
+      const connection = this.#connections.get(name) ?? (await this.logIn(node));
+      this.#connections.set(name, connection);
+      await work(connection);
+    } catch (error) {
+      this.noAccess[name] =
+        error instanceof LoginError
+          ? await explainLogin(name, error.message, this.#target(node), this.spec.nodes)
+          : {
+              silent: false,
+              loggedIn: this.#connections.has(name),
+              problem: { node: name, found: messageOf(error).replace(`${name}: `, "") },
+            };
+      // What an earlier reading found must not pass for the present.
+      delete this.hosts[name];
+      if (node.previousAddress && (await this.detour(node, node.previousAddress))) await this.attempt(node, work);
+    }
+  }
+
+  /** A fresh login at the declared address. */
+  logIn(node: NodeSpec): Promise<Connection> {
+    return Connection.open(node.name, this.#target(node));
+  }
+
+  /** Only a pinned key proves that the machine at another address is this node. */
+  mayLookElsewhere({ name, login, absent }: NodeSpec): boolean {
+    return Boolean(login.hostKey) && !login.host && !absent && !this.#connections.has(name);
+  }
+
+  /** Tries a former address of a node that could not be logged in to. */
+  async detour(node: NodeSpec, address: string): Promise<boolean> {
+    const failure = this.noAccess[node.name];
+    if (!failure || !this.mayLookElsewhere(node) || address === node.address) return false;
+    const connection = await Connection.open(node.name, this.#target(node, address)).catch(() => undefined);
+    if (!connection) return false;
+    this.#connections.set(node.name, connection);
+    this.detours[node.name] = { address, contested: !failure.silent };
+    delete this.noAccess[node.name];
+    return true;
+  }
+
+  /** Carries on over a login at the declared address, and hangs up the earlier one. */
+  async replace(next: Connection): Promise<void> {
+    const earlier = this.connection(next.name);
+    this.#connections.set(next.name, next);
+    delete this.detours[next.name];
+    try {
+      await this.beforeReplacing?.(next);
+    } finally {
+      earlier.close();
+    }
+  }
+
+  connection(name: string): Connection {
+    const connection = this.#connections.get(name);
+    if (!connection) throw new RepairError(`${name}: there is no SSH connection.`);
+    return connection;
+  }
+
+  /** Runs one script on several hosts at once, and returns what each printed. */
+  runOn(names: readonly string[], script: Script): Promise<string[]> {
+    return Promise.all(names.map((name) => this.connection(name).run(script)));
+  }
+
+  host(name: string): HostFacts {
+    const host = this.hosts[name];
+    if (!host) throw new RepairError(`${name}: it could not be read.`);
+    return host;
+  }
+
+  /** Reads a host, or reads it again after a change. The files that are already known come in the first round trip. */
+  async read(name: string, hint: Partial<Wanted> = {}): Promise<HostFacts> {
+    const known = this.hosts[name];
+    const files = unique([...Object.keys(known?.files ?? {}), ...(hint.files ?? [])]);
+    const { etcd } = known?.components ?? {};
+    const dataDir = hint.dataDir ?? etcd?.dataDir ?? known?.etcdData?.directory;
+    const walDir = hint.walDir ?? etcd?.walDir ?? known?.etcdData?.walDirectory;
+    const host = await surveyHost(this.connection(name), { files, ...(dataDir && { dataDir, walDir }) }, known);
+    return (this.hosts[name] = this.doubted.has(name) ? asMereWorker(host) : host);
+  }
+
+  #route(name: string, { host, port }: Port): Promise<Route> {
+    return this.connection(name).forward(host, port);
+  }
+
+  #timed<T>(name: string, server: string, use: (slack: number) => Promise<T>): Promise<T> {
+    const deadlines = this.#deadlines.get(`${name} ${server}`) ?? new Deadlines();
+    this.#deadlines.set(`${name} ${server}`, deadlines);
+    return deadlines.during(this.connection(name).roundTrip, use);
+  }
+
+  /** A client lasts for one use: a kept one would sit in its reconnect back-off while the member is back. */
+  async withEtcd<T>(name: string, use: (etcd: EtcdClient) => Promise<T>): Promise<T> {
+    const host = this.host(name);
+    const listener = etcdListener(host);
+    const tls = listener.secure ? await this.certificates.forEtcd(host) : undefined;
+    const [{ EtcdClient }, route] = await Promise.all([this.#etcdModule, this.#route(name, listener)]);
+    return this.#timed(name, "etcd", (slack) => {
+      const client = new EtcdClient(route, tls, slack);
+      return use(client).finally(() => client.close());
+    });
+  }
+
+  async etcdMetrics(name: string): Promise<string> {
+    const host = this.host(name);
+    const listener = etcdMetricsListener(host) ?? etcdListener(host);
+    const tls = listener.secure ? await this.certificates.forEtcd(host) : undefined;
+    const route = await this.#route(name, listener);
+    const call = (slack: number): ReturnType<typeof httpsCall> =>
+      httpsCall(route, tls, { path: "/metrics", seconds: 3 + slack });
+    return (await this.#timed(name, "metrics", call)).body;
+  }
+
+  async withApi<T>(name: string, use: (api: KubeClient) => Promise<T>): Promise<T> {
+    const host = this.host(name);
+    const endpoint = apiEndpoint(host, await this.certificates.forApi(host));
+    const route = await this.#route(name, endpoint);
+    return this.#timed(name, "api", (slack) => {
+      const client = new KubeClient(route, endpoint.tls, slack);
+      return use(client).finally(() => client.close());
+    });
+  }
+
+  close(): void {
+    for (const connection of this.#connections.values()) connection.close();
+    this.#connections.clear();
+  }
+}

@@ -1,0 +1,95 @@
+import { newestLedger } from "../analyze/ledger.ts";
+import { present, unique } from "../collections.ts";
+import { hostOf, isHostAddress, parseAddress } from "../formats/address.ts";
+import { NETWORK_FORMATS, OTHER_MANAGERS } from "../formats/network/index.ts";
+import { type Script, sh } from "../formats/shell.ts";
+import { valuesAfter } from "../formats/text.ts";
+import { hasAddress } from "../model/host.ts";
+import type { HostNetwork, NetworkFacts } from "../model/network.ts";
+import type { NodeSpec } from "../spec/spec.ts";
+import { formerAddresses } from "./former-addresses.ts";
+import type { Fleet } from "./host-pool.ts";
+import { DEFINE_FILES, readFiles } from "./probe.ts";
+
+// Under /run, since a boot ends what these stand for.
+/** The script that a timer runs unless it is cancelled. */
+export const UNDO_FILE = "/run/kubemend-undo";
+/** Notes the virtual addresses that kubemend holds in keepalived's place. */
+export const HELD_FOLDER = "/run/kubemend-held";
+
+/** Asks the link who has these addresses, which takes neither a route to them nor a program beside `ip`. */
+function askNeighbours(device: string, addresses: readonly string[]): Script {
+  if (addresses.length === 0) return sh``;
+  return sh`
+    for address in ${addresses}; do ip neigh del "$address" dev ${device}; ip neigh replace "$address" dev ${device} use; done 2>/dev/null
+    sleep 0.3
+    for address in ${addresses}; do ip neigh show to "$address" dev ${device} | grep -q lladdr && echo "taken $address"; done`;
+}
+
+const SETTINGS_SCRIPT = sh`
+  set +e
+  ${DEFINE_FILES}
+  command -v netplan >/dev/null && echo "uses netplan"
+  systemctl -q is-active NetworkManager && echo "uses NetworkManager" && echo "uses ifcfg"
+  systemctl -q is-enabled networking 2>/dev/null && echo "uses ifupdown"
+  systemctl -q is-enabled network 2>/dev/null && echo "uses ifcfg"
+  ip -o link show | sed 's/^[0-9]*: \([^:@]*\).*/device \1/'
+  ip -o addr show dynamic | sed -n 's,.* inet6\? \([^/ ]*\).*,leased \1,p'
+  { ip -4 route show; ip -6 route show; } | grep -v 'proto \(ra\|bird\|bgp\) ' | sed 's/^/route /'
+  [ -e ${UNDO_FILE} ] && echo "pending undo"
+  [ -d ${HELD_FOLDER} ] && echo "pending release"
+  patterns=${[...NETWORK_FORMATS.flatMap(({ patterns }) => patterns), ...Object.keys(OTHER_MANAGERS).map((path) => `${path}*`)].join(" ")}
+  (depth=0; files $patterns)`;
+
+export function readHostNetwork(output: string): HostNetwork {
+  const all = (keyword: string): string[] => valuesAfter(keyword, output);
+  const unused = NETWORK_FORMATS.filter(({ name }) => !all("uses").includes(name));
+  const files = Object.entries(readFiles(output)).filter(([path]) => !unused.some(({ reads }) => reads(path)));
+  return {
+    files: Object.fromEntries(files.map(([path, { content }]) => [path, content])),
+    devices: all("device"),
+    leased: present(all("leased").map(parseAddress)),
+    routes: all("route").flatMap((line) => {
+      const [, destination = "", via = "", device = ""] = /^(\S+) via (\S+) dev (\S+)/.exec(line) ?? [];
+      const gateway = parseAddress(via);
+      return gateway ? [{ destination, gateway, device }] : [];
+    }),
+    taken: all("taken"),
+    undoPending: all("pending").includes("undo"),
+    holdsAddresses: all("pending").includes("release"),
+  };
+}
+
+function foundAt(fleet: Fleet, node: NodeSpec): string | undefined {
+  const host = fleet.hosts[node.name];
+  const loggedInElsewhere = node.login.host && !hasAddress(host, node.address);
+  return (
+    fleet.detours[node.name]?.address ??
+    (loggedInElsewhere ? formerAddresses(fleet, node).find((address) => hasAddress(host, address)) : undefined)
+  );
+}
+
+async function surveyHostNetwork(fleet: Fleet, node: NodeSpec): Promise<HostNetwork> {
+  const old = foundAt(fleet, node);
+  const device = fleet.host(node.name).interfaces.find(({ address }) => address === old)?.device;
+  const isFree = (address: string): boolean =>
+    isHostAddress(address) && !Object.values(fleet.hosts).some((host) => hasAddress(host, address));
+  const wanted = unique([node.address, hostOf(fleet.spec.endpoint ?? "")]).filter(isFree);
+  const asking =
+    device && !fleet.spec.networkAtNextBoot ? askNeighbours(node.network?.interface ?? device, wanted) : sh``;
+  return readHostNetwork(await fleet.connection(node.name).run(sh`${[SETTINGS_SCRIPT, asking, sh`true`]}`));
+}
+
+export async function surveyNetwork(fleet: Fleet): Promise<NetworkFacts> {
+  const nodes = fleet.spec.nodes.filter(({ name, absent }) => !absent && name in fleet.hosts);
+  const underWay = newestLedger(fleet.spec, fleet.hosts)?.moves.some(({ finished }) => !finished);
+  const hosts = nodes
+    .filter((node) => underWay || node.network)
+    .map(async (node) => [node.name, await surveyHostNetwork(fleet, node)] as const);
+  const found = nodes.map((node) => [node.name, foundAt(fleet, node)]).filter(([, address]) => address);
+  return {
+    foundAt: Object.fromEntries(found) as Record<string, string>,
+    contested: nodes.filter(({ name }) => fleet.detours[name]?.contested).map(({ name }) => name),
+    hosts: Object.fromEntries(await Promise.all(hosts)),
+  };
+}

@@ -1,0 +1,96 @@
+import { createReadStream, readFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { interpretHost } from "../analyze/host/interpret.ts";
+import { isBackupFile, openBackup } from "../formats/backup-file.ts";
+import { RUNS_FOLDER } from "../formats/ledger.ts";
+import { sh } from "../formats/shell.ts";
+import { SnapshotCheck } from "../formats/snapshot.ts";
+import type { HostFacts } from "../model/host.ts";
+import type { SnapshotFacts } from "../model/observed.ts";
+import type { Probe } from "../model/probe.ts";
+import { messageOf, RepairError } from "../problem.ts";
+import { localPath } from "../spec/parse.ts";
+import type { Credentials, RestoreSpec } from "../spec/spec.ts";
+import type { Fleet } from "./host-pool.ts";
+
+/** What a backup holds besides the snapshot. */
+export interface BackupDescription {
+  readonly createdAt: string;
+  readonly hosts: Readonly<Record<string, Probe>>;
+}
+
+export function runSnapshotPath(run: string): string {
+  return `${RUNS_FOLDER}/${run}/etcd.db`;
+}
+
+/** Pulumi trims the file too, and looks for it from the project's folder. */
+function passphraseFromFile(project: string): string | undefined {
+  const file = process.env.PULUMI_CONFIG_PASSPHRASE_FILE;
+  try {
+    return file && readFileSync(resolve(project, file), "utf8").trim();
+  } catch (error) {
+    throw new RepairError(`PULUMI_CONFIG_PASSPHRASE_FILE cannot be read: ${messageOf(error)}`);
+  }
+}
+
+export function backupPassphrase({ backupPassphrase }: Credentials, project: string): string {
+  const { KUBEMEND_BACKUP_PASSPHRASE, PULUMI_CONFIG_PASSPHRASE } = process.env;
+  const passphrase =
+    backupPassphrase || KUBEMEND_BACKUP_PASSPHRASE || PULUMI_CONFIG_PASSPHRASE || passphraseFromFile(project);
+  if (passphrase) return passphrase;
+  throw new RepairError("backups need a passphrase: run `pulumi config set --secret kubemend:backupPassphrase`");
+}
+
+async function holderOf(fleet: Fleet, path: string): Promise<string> {
+  const names = Object.keys(fleet.hosts);
+  const answers = await fleet.runOn(names, sh`! test -f ${path} || echo yes`);
+  const holder = names.find((_, index) => answers[index]);
+  if (!holder) throw new RepairError(`no listed host has ${path}`);
+  return holder;
+}
+
+export async function openSnapshot(
+  fleet: Fleet,
+  { file = "", host, run }: RestoreSpec,
+): Promise<{ chunks: AsyncIterable<Buffer>; hosts: HostFacts[] }> {
+  if (host || run) {
+    const path = run ? runSnapshotPath(run) : file;
+    return { chunks: fleet.connection(host ?? (await holderOf(fleet, path))).read(sh`cat -- ${path}`), hosts: [] };
+  }
+  const path = localPath(fleet.project, file);
+  if (!(await isBackupFile(path))) return { chunks: createReadStream(path), hosts: [] };
+  const chunks = openBackup(path, backupPassphrase(fleet.credentials, fleet.project));
+  const { hosts } = JSON.parse(String((await chunks.next()).value)) as BackupDescription;
+  return { chunks, hosts: Object.entries(hosts).map(([name, probe]) => interpretHost(name, probe)) };
+}
+
+// OKD has a prefix of its own.
+const KUBERNETES_KEYS = ["/registry/", "/kubernetes.io/"];
+// Missing where ConfigMaps are encrypted at rest; the origin of such a snapshot cannot be told.
+const PUBLISHED_CA = "client-ca-file";
+
+/** Every cluster publishes its CA in ConfigMaps, so a snapshot of this one holds the lines of its PEM. */
+function markOfCluster(hosts: readonly HostFacts[]): string[] {
+  return hosts.flatMap((host) => {
+    const authority = host.authorities.find(({ fingerprint }) => fingerprint === host.cluster);
+    return host.files[authority?.path ?? ""]?.content.match(/^[\w+/]{64}/gm)?.slice(-1) ?? [];
+  });
+}
+
+export async function surveySnapshot(fleet: Fleet, restore: RestoreSpec): Promise<SnapshotFacts> {
+  try {
+    const { chunks, hosts } = await openSnapshot(fleet, restore);
+    const [mark] = markOfCluster([...Object.values(fleet.hosts), ...hosts]);
+    const check = new SnapshotCheck([...KUBERNETES_KEYS, PUBLISHED_CA, ...(mark ? [mark] : [])]);
+    for await (const chunk of chunks) check.add(chunk);
+    const hash = check.verifiedHash();
+    if (!hash) throw new RepairError("it is corrupt or cut short: its SHA-256 trailer does not match");
+    if (!KUBERNETES_KEYS.some((prefix) => check.holds(prefix))) throw new RepairError("it holds no Kubernetes data");
+    if (mark && !check.holds(mark) && check.holds(PUBLISHED_CA)) {
+      throw new RepairError("it is from another cluster: the CA in it is not this cluster's");
+    }
+    return { hash, hosts, bytes: check.bytes };
+  } catch (error) {
+    return { fault: messageOf(error).replace(/\.$/, ""), hosts: [], bytes: 0 };
+  }
+}

@@ -1,0 +1,137 @@
+import { kubeletSetting } from "../analyze/runtime.ts";
+import { present, unique } from "../collections.ts";
+import { distroOf } from "../distros/index.ts";
+import { isVendorFile } from "../formats/paths.ts";
+import { type Script, sh } from "../formats/shell.ts";
+import { valuesAfter } from "../formats/text.ts";
+import { COMPONENTS } from "../model/component.ts";
+import type { HostFacts } from "../model/host.ts";
+import type { Distro } from "../model/layout.ts";
+import type { Facts } from "../model/observed.ts";
+import { type Kit, type KitFile, RUNTIME_UNITS, UPSTREAM_RESOLVERS } from "../model/software.ts";
+import { messageOf, RepairError } from "../problem.ts";
+import { reachRuntime } from "../scripts/etcd-tools.ts";
+import { listImages } from "../scripts/images.ts";
+import { type NodeSpec, runsKubelet } from "../spec/spec.ts";
+import type { Fleet } from "./host-pool.ts";
+import { surveyPeerPort } from "./peer-port.ts";
+import { WIDEN_PATH } from "./probe.ts";
+import { readRuntime, runtimeScript } from "./runtime.ts";
+
+const PROGRAMS = `etcd etcdctl etcdutl kubelet kubeadm kubectl kube-proxy crictl helm runc containerd containerd-shim
+  containerd-shim-runc-v1 containerd-shim-runc-v2 ctr docker dockerd docker-init docker-proxy cri-dockerd crio`.split(
+  /\s+/,
+);
+const PLACES = `/opt/cni/bin /etc/containerd /etc/docker/daemon.json /etc/docker/certs.d /etc/crictl.yaml
+  /etc/systemd/system/cri-docker.* /etc/modules-load.d /etc/sysctl.d`.split(/\s+/);
+
+// dpkg may know /usr/bin/x as /bin/x. Both tools fail on a file that no package owns, so each first lists what it must know.
+const OWNERS = sh`
+  if command -v dpkg-query >/dev/null; then
+    dpkg-query -W -f 'package \${Package} \${Version}\n'
+    printf '%s\n' "$paths" | sed 'p; s,^/usr,,' | xargs -rd '\n' sh -c 'dpkg-query -S "$@" 2>/dev/null || [ $? = 1 ] || echo failed' - | sed 's/^/owner /'
+  elif command -v rpm >/dev/null; then
+    rpm -q rpm >&2
+    printf '%s\n' "$paths" | while read -r path; do
+      owner=$(rpm -qf --qf '%{NAME} %{VERSION}-%{RELEASE}' "$path") || continue
+      printf 'owner %s: %s\npackage %s\n' "\${owner%% *}" "$path" "$owner"
+    done
+  fi`;
+
+function filesScript(model: HostFacts, distro: Distro): Script {
+  const unitFiles = (names: readonly string[]): string[] =>
+    present(names.map((name) => model.units[name])).flatMap(({ files, environmentFiles }) => [
+      ...files,
+      ...environmentFiles,
+    ]);
+  // A component's own settings are cloned, not shipped.
+  const named = [
+    ...unitFiles(RUNTIME_UNITS),
+    ...unitFiles(COMPONENTS).filter(isVendorFile),
+    ...Object.values(model.components).flatMap(({ unit, program }) => (unit && program.startsWith("/") ? program : [])),
+    ...(distro.programFolders ?? []),
+    ...(distro.systemFiles ?? []),
+  ];
+  return sh`
+    ${WIDEN_PATH}
+    places=${PLACES.join(" ")}
+    found=$(
+      for program in ${PROGRAMS}; do command -v "$program" || true; done
+      for place in $places ${named}; do [ ! -e "$place" ] || find -L "$place" -maxdepth 4 -type f || exit; done
+    )
+    paths=$(printf '%s\n' "$found" | sort -u)
+    [ -n "$paths" ] || exit 0
+    printf '%s\n' "$paths" | xargs -rd '\n' stat -Lc 'file %s %a %n'
+    printf '%s\n' "$paths" | while read -r path; do [ ! -L "$path" ] || printf 'link %s\t%s\n' "$path" "$(readlink -f "$path")"; done
+    ${OWNERS}`;
+}
+
+function imagesScript(model: HostFacts): Script {
+  const { runtime, setUp } = reachRuntime(model);
+  return sh`
+    ${[WIDEN_PATH, setUp]}
+    images=$(${listImages(runtime)})
+    printf '%s\n' "$images" | sed 's/^/image /'
+    du -sk /var/lib/containerd/io.containerd.content.v1.content 2>/dev/null | sed 's/^/stored /'`;
+}
+
+function readFiles(output: string): KitFile[] {
+  if (/^owner failed$/m.test(output)) throw new RepairError("dpkg-query cannot tell which packages own its files.");
+  const pairs = (pattern: RegExp): [string, string][] =>
+    [...output.matchAll(pattern)].map(([, a = "", b = ""]) => [a, b]);
+  const merged = (path: string): string => path.replace(/^\/usr(?=\/(s?bin|lib)\/)/, "");
+  const versions = new Map(pairs(/^package (\S+) (\S+)/gm));
+  const owners = new Map(
+    pairs(/^owner ([^\s:,]+)\S*: (\/.*)/gm).map(([name, path]) => [merged(path), `${name} ${versions.get(name)}`]),
+  );
+  const links = new Map(pairs(/^link (.*)\t(.*)/gm));
+  return [...output.matchAll(/^file (\d+) (\d+) (\/.*)/gm)].map(([, bytes, mode = "", path = ""]) => {
+    const target = links.get(path);
+    const owner = owners.get(merged(path)) ?? owners.get(merged(target ?? ""));
+    return { path, mode, target, bytes: Number(bytes), package: owner };
+  });
+}
+
+function readImages(output: string): Kit {
+  return { images: valuesAfter("image", output), imageBytes: Number(/^stored (\d+)/m.exec(output)?.[1] ?? 0) * 1024 };
+}
+
+function isIncomplete(node: NodeSpec, { components }: HostFacts): boolean {
+  const { etcd, kubelet, "kube-apiserver": apiServer } = components;
+  return (
+    (runsKubelet(node) && !kubelet) ||
+    (node.roles.includes("control-plane") && !apiServer) ||
+    (node.roles.includes("etcd") && !etcd)
+  );
+}
+
+/** What the newcomers have installed, and what the hosts have that they may be modelled on. */
+export async function surveyKits(fleet: Fleet): Promise<Facts["kits"]> {
+  const sites = fleet.spec.nodes.flatMap((node) => present([fleet.hosts[node.name]]).map((host) => ({ node, host })));
+  const newcomers = sites.filter(({ node, host }) => isIncomplete(node, host));
+  // Whatever its declared roles: one that is giving them up may be the only sibling.
+  const models = sites.filter(({ host }) => host.components.etcd ?? host.components["kube-apiserver"]);
+  const model = (models.find(({ host }) => host.components["kube-apiserver"]) ?? models[0])?.host;
+  const distro = distroOf(present([model]));
+  if (newcomers.length === 0 || distro.setsUpHosts) return undefined;
+  const named = present(models.map(({ host }) => kubeletSetting(host, "resolv-conf", "resolvConf") || undefined));
+  const resolvers = unique([UPSTREAM_RESOLVERS, ...named]);
+  const kits = unique([...newcomers, ...models]).map(async (site) => {
+    const { node, host } = site;
+    const like = newcomers.includes(site) && !host.components["kube-apiserver"] ? (model ?? host) : host;
+    const read = (script: Script, parse: (output: string) => Kit, fault: keyof Kit): Promise<Kit> =>
+      fleet
+        .connection(node.name)
+        .run(script)
+        .then(parse)
+        .catch((error: unknown) => ({ [fault]: messageOf(error).replace(`${node.name}: `, "") }));
+    const [files, images, runtime, failedDials] = await Promise.all([
+      read(filesScript(like, distro), (output) => ({ files: readFiles(output) }), "filesFault"),
+      read(imagesScript(like), readImages, "imagesFault"),
+      read(runtimeScript(host, like, resolvers), (output) => ({ runtime: readRuntime(output) }), "runtimeFault"),
+      surveyPeerPort(fleet, site, models),
+    ]);
+    return [node.name, { ...files, ...images, ...runtime, failedDials }] as const;
+  });
+  return Object.fromEntries(await Promise.all(kits));
+}

@@ -1,0 +1,78 @@
+import { findSigner, keysOn } from "../../analyze/host/certificates.ts";
+import { pemBlocksIn } from "../../formats/certificate.ts";
+import { applyTextChanges, type Signing } from "../../formats/change.ts";
+import { replacePem } from "../../formats/kubeconfig.ts";
+import { RUNS_FOLDER } from "../../formats/ledger.ts";
+import { isInside } from "../../formats/paths.ts";
+import { generateKeyLike, reissue } from "../../formats/signing.ts";
+import type { Copy, FileEdit, Template } from "../../model/edits.ts";
+import type { HostFacts } from "../../model/host.ts";
+import type { HostFile } from "../../model/probe.ts";
+import { RepairError } from "../../problem.ts";
+import type { Run } from "../run.ts";
+import { accessLike } from "./key-files.ts";
+import type { Write } from "./write.ts";
+
+async function sign(run: Run, certificate: string, signing: Signing): Promise<{ certificate: string; key?: string }> {
+  const hosts = [...Object.values(run.facts.hosts), ...(run.facts.snapshot?.hosts ?? [])];
+  const signer = findSigner(signing.authority, hosts, [...run.fleet.credentials.caKeys, ...hosts.flatMap(keysOn)]);
+  if (!signer) throw new RepairError("the key of a CA that has to sign is on no host");
+  const key = signing.newKeyAt ? await generateKeyLike(certificate) : undefined;
+  return { key, certificate: await reissue(certificate, signer, { ...signing, key }) };
+}
+
+/** The new contents of a host's files. Keys and certificates are made here, in memory. */
+export async function render(run: Run, source: HostFacts, all: readonly FileEdit[], copying = false): Promise<Write[]> {
+  const isRemoval = ({ changes }: FileEdit): boolean => changes.some(({ kind }) => kind === "set-aside");
+  const edits = all.filter((edit) => !isRemoval(edit));
+  const originOf = (path: string): string => edits.find((edit) => edit.path === path)?.from ?? path;
+  const sourceOf = (path: string): HostFile | undefined => source.files[originOf(path)];
+  const original = (path: string): string => {
+    const file = sourceOf(path);
+    if (!file) throw new RepairError(`${source.name}: ${path} is gone`);
+    return file.content;
+  };
+  const edited = ({ path, changes }: FileEdit): string => {
+    const isNew = !(path in source.files) && changes[0]?.kind === "setting";
+    return applyTextChanges(isNew ? "" : original(path), changes);
+  };
+  const contents = new Map(edits.map((edit) => [edit.path, edited(edit)]));
+  const replace = (path: string, block: "certificate" | "key", next: string): void => {
+    const content = contents.get(path) ?? original(path);
+    contents.set(path, replacePem(content, pemBlocksIn(content)[block] ?? next, next));
+  };
+  await Promise.all(
+    edits.map(async ({ path, changes }) => {
+      const signing = changes.findLast((change) => change.kind === "sign");
+      if (!signing) return;
+      const { certificate, key } = await sign(run, pemBlocksIn(original(path)).certificate ?? "", signing);
+      replace(path, "certificate", certificate);
+      if (key && signing.newKeyAt) replace(signing.newKeyAt, "key", key);
+    }),
+  );
+  const removals = all.filter((edit) => isRemoval(edit) && edit.path in source.files).map(({ path }) => ({ path }));
+  const isRewound = (path: string): boolean => isInside(originOf(path), RUNS_FOLDER);
+  const like = (path: string): Write["like"] => {
+    const model = copying || !(path in source.files) ? sourceOf(path) : undefined;
+    return model && !isRewound(path) ? accessLike(source, originOf(path), model) : model;
+  };
+  return [
+    ...[...contents].map(([path, content]) => ({
+      path,
+      content,
+      like: like(path),
+      rewound: isRewound(path),
+    })),
+    ...removals,
+  ];
+}
+
+export function templateFacts({ facts }: Run, { name, saved }: Template): HostFacts {
+  const host = saved ? facts.snapshot?.hosts.find((one) => one.name === name) : facts.hosts[name];
+  if (!host) throw new RepairError(`${name} cannot be read`);
+  return host;
+}
+
+export function renderCopy(run: Run, copy: Copy): Promise<Write[]> {
+  return render(run, templateFacts(run, copy.template), copy.files, true);
+}

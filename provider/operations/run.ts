@@ -1,0 +1,23 @@
+import type { Ledger } from "../formats/ledger.ts";
+import type { Facts } from "../model/observed.ts";
+import type { Fleet } from "../observe/host-pool.ts";
+import type { Spec } from "../spec/spec.ts";
+
+/** What the steps of one run share. */
+export interface Run {
+  readonly id: string;
+  /** This run's folder on each host: its journal and backups. */
+  readonly folder: string;
+  readonly startedAt: number;
+  readonly spec: Spec;
+  /** As planned from. `fleet.hosts` has each host as it is now. */
+  readonly facts: Facts;
+  readonly fleet: Fleet;
+  /** The hosts that steps may touch. */
+  readonly trusted: readonly string[];
+  /** The ledger as last written. */
+  ledger?: Ledger;
+  /** By `host service`, when its old process was known to be gone, on our clock. */
+  readonly stoppedAt: Map<string, number>;
+  readonly say: (text: string) => void;
+}

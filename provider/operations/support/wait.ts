@@ -1,0 +1,78 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ComponentName } from "../../model/component.ts";
+import { messageOf, RepairError } from "../../problem.ts";
+import { recentLog } from "../../scripts/services.ts";
+import { isCore } from "../../spec/spec.ts";
+import type { Run } from "../run.ts";
+
+const POLL = 250;
+const ANNOUNCE_AFTER = 1000;
+const REPEAT_EVERY = 20_000;
+
+/** Ends a wait at once: trying again cannot help. */
+export class Hopeless extends RepairError {}
+
+/** A condition that does not hold yet. */
+export class Unmet extends RepairError {}
+
+export interface Wait {
+  /** Completes "waiting for …". */
+  readonly for: string;
+  readonly seconds: number;
+  /** Whose log explains a timeout. */
+  readonly logOf?: readonly [node: string, component: ComponentName];
+}
+
+async function logTail({ fleet }: Run, [node, name]: NonNullable<Wait["logOf"]>): Promise<string> {
+  const service = fleet.hosts[node]?.components[name] ?? { name };
+  const log = await fleet
+    .connection(node)
+    .run(recentLog(service))
+    .catch(() => "");
+  const lines = log.trim().split("\n");
+  return (
+    log.trim() &&
+    `\nThe last lines of ${name}'s log on ${node}:\n${lines.map((l) => `  ${l.slice(0, 400)}`).join("\n")}`
+  );
+}
+
+export function ensure(condition: unknown, otherwise: string): asserts condition {
+  if (!condition) throw new Unmet(otherwise);
+}
+
+/** No connection is opened again, and the run cannot finish without a master or the host that it waits for. */
+function assertConnected({ spec, trusted, fleet }: Run, wait: Wait): void {
+  const needed = spec.nodes.filter((node) => (isCore(node) && !node.absent) || node.name === wait.logOf?.[0]);
+  const lost = needed.filter(({ name }) => trusted.includes(name) && fleet.connection(name).isLost);
+  if (lost.length > 0) throw new Hopeless(`${lost.map(({ name }) => name).join(", ")}: the SSH connection was lost.`);
+}
+
+/** Repeats `attempt` until it no longer throws. What it last threw is the reason given for a timeout. */
+export async function waitFor<T>(run: Run, wait: Wait, attempt: () => Promise<T>): Promise<T> {
+  const started = Date.now();
+  let reason = "";
+  let reminder: NodeJS.Timeout | undefined;
+  const announcement = setTimeout(() => {
+    run.say(`  waiting for ${wait.for}`);
+    reminder = setInterval(() => run.say(`  still waiting for ${wait.for}: ${reason}`), REPEAT_EVERY);
+  }, ANNOUNCE_AFTER);
+  try {
+    for (;;) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (error instanceof Hopeless) throw error;
+        reason = messageOf(error instanceof AggregateError ? error.errors[0] : error).replace(/\.$/, "");
+      }
+      assertConnected(run, wait);
+      if (Date.now() - started > wait.seconds * 1000) {
+        const log = wait.logOf ? await logTail(run, wait.logOf) : "";
+        throw new RepairError(`Gave up after ${wait.seconds} s of waiting for ${wait.for}: ${reason}.${log}`);
+      }
+      await sleep(POLL);
+    }
+  } finally {
+    clearTimeout(announcement);
+    clearInterval(reminder);
+  }
+}

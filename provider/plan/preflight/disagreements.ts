@@ -1,0 +1,60 @@
+import { type Disagreement, ENCRYPTION } from "../../analyze/disagreements.ts";
+import { type Cloning, disagreementsIn } from "../../analyze/source-node.ts";
+import { present, unique, uniqueBy } from "../../collections.ts";
+import type { Situation } from "../../model/cluster-state.ts";
+import { type ComponentName, partOf } from "../../model/component.ts";
+import { listOf, type Problem } from "../../problem.ts";
+
+function describeDisagreement({ what, paths, majority, odd, faults }: Disagreement): string {
+  const files = unique(present(Object.values(paths)));
+  const without = Object.keys(paths).filter((name) => !paths[name]);
+  const subject = `${what} (${[files.join(", "), ...(without.length > 0 ? [`none on ${listOf(without)}`] : [])].join("; ")})`;
+  const evidence = Object.entries(faults).map(([name, fault]) => ` On ${name}, ${fault}.`);
+  const verdict =
+    majority.length > 0
+      ? `${listOf(odd)} ${odd.length > 1 ? "differ" : "differs"} from ${listOf(majority)} in ${subject}.`
+      : Object.keys(faults).length === odd.length
+        ? `No host is sound in ${subject}.`
+        : `${listOf(odd)} differ in ${subject}, and there is no majority.`;
+  return verdict + evidence.join("");
+}
+
+/** Each file once, whichever components read it. */
+function distinct(disagreements: readonly Disagreement[]): Disagreement[] {
+  return uniqueBy(disagreements, ({ paths, odd }) => JSON.stringify([unique(Object.values(paths)), odd]));
+}
+
+export function describeDisagreements(disagreements: readonly Disagreement[]): string[] {
+  return distinct(disagreements).map(describeDisagreement);
+}
+
+function remedyFor({ what, component, majority: [model], odd }: Disagreement): string {
+  const restart = `restart ${component === "etcd" ? "etcd" : "the control plane"}`;
+  // Each API server may have written data that only its own keys can read, so replacing a file could lose that.
+  if (what === ENCRYPTION)
+    return `Give every master one configuration that keeps all their keys and \`identity\`, and ${restart} on each in turn.`;
+  return model
+    ? `If ${model} has the right one, copy it to ${listOf(odd)}, and ${restart} there.`
+    : `Find out which is right, from a backup or a host that is off. Copy it to the others, and ${restart} there.`;
+}
+
+export function disagreementWarnings(situation: Situation): Problem[] {
+  return distinct(disagreementsIn(situation)).map((one) => ({
+    node: one.odd.join(", "),
+    found: `kubemend does not change ${one.what}, and does not copy from a host that differs in it.`,
+    remedy: remedyFor(one),
+  }));
+}
+
+/** The best sibling is odd only where there is no better one. It still serves for the parts that are not in doubt. */
+export function disagreementRefusals({ situation, node, template }: Cloning, name: ComponentName): Problem[] {
+  const isCopied = ({ component, paths }: Disagreement): boolean =>
+    partOf(component) === partOf(name) ||
+    Boolean(template.components[name]?.files.includes(paths[template.name] ?? ""));
+  const doubts = disagreementsIn(situation, template).filter((one) => one.odd.includes(template.name) && isCopied(one));
+  return distinct(doubts).map((one) => ({
+    node: node.name,
+    found: `it has to be set up like a sibling, but none can be trusted for that. ${describeDisagreement(one)}`,
+    remedy: remedyFor(one),
+  }));
+}

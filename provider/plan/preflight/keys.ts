@@ -1,0 +1,88 @@
+import { clusterTime } from "../../analyze/clocks.ts";
+import { isClustersOwn } from "../../analyze/files/credentials.ts";
+import { daysLeft } from "../../analyze/files/file-changes.ts";
+import { loses } from "../../analyze/nodes.ts";
+import { unique } from "../../collections.ts";
+import { usualKeyPaths } from "../../formats/certificate.ts";
+import type { Situation } from "../../model/cluster-state.ts";
+import type { FileEdit } from "../../model/edits.ts";
+import type { HostFacts } from "../../model/host.ts";
+import { BACKUP } from "../../model/observed.ts";
+import { listOf, type Problem } from "../../problem.ts";
+import type { Step } from "../step.ts";
+
+export function editsOf(step: Step): readonly FileEdit[] {
+  return step.kind === "edit" ? step.edits : "copy" in step ? step.copy.files : [];
+}
+
+function knownHosts({ facts }: Situation): HostFacts[] {
+  return [...Object.values(facts.hosts), ...(facts.snapshot?.hosts ?? [])];
+}
+
+/** Every certificate that the plan signs needs a CA that is valid and whose key is at hand. */
+export function signingRefusals(situation: Situation, steps: readonly Step[]): Problem[] {
+  const { facts } = situation;
+  const needs = steps.flatMap((step) =>
+    editsOf(step).flatMap(({ path, changes }) =>
+      changes.flatMap((change) =>
+        change.kind === "sign" && "node" in step ? [{ authority: change.authority, node: step.node, path }] : [],
+      ),
+    ),
+  );
+  return [...Map.groupBy(needs, ({ authority }) => authority)].flatMap(([fingerprint, uses]): Problem[] => {
+    const node = unique(uses.map((use) => use.node)).join(", ");
+    const paths = listOf(unique(uses.map(({ path }) => path)));
+    const authority = knownHosts(situation)
+      .flatMap((host) => host.authorities)
+      .find((one) => one.fingerprint === fingerprint);
+    if (!authority) {
+      return [
+        {
+          node,
+          found: `${paths} must be signed again, but its CA is on no host.`,
+          remedy: "Issue it with the CA that signed it.",
+        },
+      ];
+    }
+    if (daysLeft(authority, clusterTime(facts)) < 0) {
+      return [
+        {
+          node,
+          found: `the CA ${authority.path} has expired.`,
+          remedy: "Extend it with its own key first; kubemend never changes a CA.",
+        },
+      ];
+    }
+    if (facts.keyHolders[fingerprint]?.length) return [];
+    const key = usualKeyPaths(authority.path)[authority.path.endsWith(".pem") ? 1 : 0];
+    const remedy =
+      "Put it back on a listed host (name another place with caKeyPaths), or give it as the secret kubemend:caKeys.";
+    return [{ node, found: `${paths} must be signed, but the CA key ${key} is on no host that answers.`, remedy }];
+  });
+}
+
+/** A CA key must not leave with the last node that has it. */
+export function lastKeyRefusals(situation: Situation): Problem[] {
+  const { spec, facts } = situation;
+  const leavers = spec.nodes.filter(
+    (node) => loses(situation, node, "control-plane") || loses(situation, node, "etcd") || node.absent,
+  );
+  const going = leavers.filter(({ name }) => name in facts.hosts).map(({ name }) => name);
+  return Object.entries(facts.keyHolders).flatMap(([fingerprint, all]): Problem[] => {
+    const holders = all.filter((holder) => holder !== BACKUP);
+    const path = knownHosts(situation)
+      .flatMap((host) => host.authorities)
+      .find((one) => one.fingerprint === fingerprint)?.path;
+    const used = Object.values(facts.hosts).some((host) =>
+      host.certificates.some(
+        (leaf) =>
+          leaf.authority === fingerprint &&
+          isClustersOwn(host, leaf) &&
+          Object.values(host.components).some(({ files }) => files.includes(leaf.path)),
+      ),
+    );
+    if (!used || holders.length === 0 || holders.some((holder) => !going.includes(holder))) return [];
+    const remedy = "Copy the key to a node that stays, or give it as the secret kubemend:caKeys.";
+    return [{ node: holders.join(", "), found: `it is to leave, but holds the only key of the CA ${path}.`, remedy }];
+  });
+}

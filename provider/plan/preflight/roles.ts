@@ -1,0 +1,57 @@
+import { loses } from "../../analyze/nodes.ts";
+import { hostOf, isHostAddress } from "../../formats/address.ts";
+import { nodeObject, type Situation } from "../../model/cluster-state.ts";
+import { hasEtcdPod } from "../../model/host.ts";
+import type { Problem } from "../../problem.ts";
+import { type NodeSpec, withRole } from "../../spec/spec.ts";
+
+export function unlistedNodes({ spec, facts }: Situation, masters: boolean): Problem[] {
+  return (facts.api?.nodes ?? [])
+    .filter(({ name, master }) => master === masters && !spec.nodes.some((node) => node.name === name))
+    .map(({ name }) => ({
+      node: name,
+      found: `this ${masters ? "master" : "worker"} is in the cluster, but not in the stack.`,
+      remedy: "List it; to remove it, list it with `state: absent`.",
+    }));
+}
+
+export function roleRefusals(situation: Situation): Problem[] {
+  const { spec, facts } = situation;
+  const dialled = Object.values(facts.hosts).flatMap(
+    ({ components }) => components["kube-apiserver"]?.flags["etcd-servers"]?.split(",") ?? [],
+  );
+  const stacked =
+    dialled.length > 0 &&
+    dialled.every((url) => !isHostAddress(hostOf(url))) &&
+    Object.values(facts.hosts).some(hasEtcdPod);
+  const lacking = (["etcd", "control-plane"] as const).filter((role) => withRole(spec, role).length === 0);
+  const perNode = (node: NodeSpec): Problem[] => {
+    if (
+      !node.absent &&
+      node.address &&
+      node.roles.length === 0 &&
+      (nodeObject(situation, node.name) ?? loses(situation, node, "etcd"))
+    ) {
+      return [
+        {
+          node: node.name,
+          found: "it is part of the cluster, but has no roles.",
+          remedy: "Give its roles; to remove it, set `state: absent`.",
+        },
+      ];
+    }
+    return stacked && node.roles.includes("etcd") !== node.roles.includes("control-plane")
+      ? [
+          {
+            node: node.name,
+            found: "in this cluster each master runs its own etcd.",
+            remedy: "Give it both etcd and control-plane, or neither.",
+          },
+        ]
+      : [];
+  };
+  return [
+    ...lacking.map((role) => ({ found: `No node has the role ${role}.`, remedy: "A cluster needs at least one." })),
+    ...spec.nodes.flatMap(perNode),
+  ];
+}

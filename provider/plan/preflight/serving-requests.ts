@@ -1,0 +1,47 @@
+import { readYaml } from "../../formats/text.ts";
+import { approvalCommand, type ServingRequest } from "../../model/api.ts";
+import { reachable, type Situation } from "../../model/cluster-state.ts";
+import type { HostFacts } from "../../model/host.ts";
+import { listOf, type Problem } from "../../problem.ts";
+import { runsKubelet } from "../../spec/spec.ts";
+
+function asksForCertificate({ components: { kubelet }, files }: HostFacts): boolean {
+  const settings = readYaml<{ serverTLSBootstrap?: unknown }>(files[kubelet?.flags.config ?? ""]?.content ?? "");
+  return (kubelet?.flags["rotate-server-certificates"] ?? String(settings?.serverTLSBootstrap)) === "true";
+}
+
+function blockingRequests({ spec, facts }: Situation): ServingRequest[] {
+  const declared = spec.nodes.filter(runsKubelet).map(({ name }) => name);
+  return (facts.api?.servingRequests?.blocking ?? []).filter(({ node }) => declared.includes(node));
+}
+
+export function servingRequestFindings(situation: Situation): string[] {
+  return blockingRequests(situation).map(
+    ({ node, name }) => `${node}: its kubelet has no valid serving certificate, since the request ${name} is pending.`,
+  );
+}
+
+export function servingRequestWarnings(situation: Situation): Problem[] {
+  const { facts } = situation;
+  const blocking = blockingRequests(situation);
+  const pending = {
+    node: blocking.map(({ node }) => node).join(", "),
+    found: "`kubectl logs` and `exec` fail there, and so does the proof, until the serving certificate is approved.",
+    remedy: `Check the request, then run \`${approvalCommand(blocking)}\`.`,
+  };
+  const masters = [...Object.values(facts.hosts), ...(facts.snapshot?.hosts ?? [])].filter(
+    ({ components }) => components["kube-apiserver"],
+  );
+  const isBootstrapped = masters.some(asksForCertificate);
+  const newcomers = reachable(situation).filter(({ node, host }) => runsKubelet(node) && !host.components.kubelet);
+  const coming = {
+    found: `With serverTLSBootstrap, ${listOf(newcomers.map(({ node }) => node.name))} will ask for a serving certificate, which Kubernetes does not approve by itself.`,
+    remedy: "Unless you run an approver, approve the request when the proof names it.",
+  };
+  const fault = facts.api?.servingRequests?.fault;
+  return [
+    ...(blocking.length > 0 ? [pending] : []),
+    ...(isBootstrapped && newcomers.length > 0 ? [coming] : []),
+    ...(isBootstrapped && fault ? [{ found: `The kubelets' certificate requests could not be read: ${fault}` }] : []),
+  ];
+}

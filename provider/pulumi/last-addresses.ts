@@ -1,0 +1,52 @@
+import type { Facts } from "../model/observed.ts";
+import { inspect } from "../observe/inspect.ts";
+import type { Declaration } from "../spec/parse.ts";
+import { isCore, type Spec } from "../spec/spec.ts";
+import { type RepairPlanInputs, STACK_CLUSTER } from "./inputs.ts";
+
+interface State {
+  readonly deployment?: {
+    readonly resources?: readonly { readonly type: string; readonly inputs: RepairPlanInputs }[];
+  };
+}
+
+function withPrevious(spec: Spec, addresses: Readonly<Record<string, string | undefined>>): Spec {
+  const nodes = spec.nodes.map((node) => ({ ...node, previousAddress: addresses[node.name] ?? node.previousAddress }));
+  return { ...spec, nodes };
+}
+
+/** By node, where the stack's last `up` had it, if that is not where it is declared now. */
+export function lastAddresses(state: State, spec: Spec, cluster = STACK_CLUSTER): Record<string, string> {
+  const last = (state.deployment?.resources ?? [])
+    .filter(({ type, inputs }) => type.endsWith("kubemend:RepairPlan") && inputs.cluster === cluster)
+    .flatMap(({ inputs }) => (JSON.parse(inputs.order) as { spec: Spec }).spec.nodes);
+  const pairs = spec.nodes.flatMap(({ name, address, login }) => {
+    const same = last.find((node) => node.name === name && node.login.hostKey === login.hostKey);
+    const former = [same?.address, same?.previousAddress].find((one) => one && one !== address);
+    return former ? [[name, former] as const] : [];
+  });
+  return Object.fromEntries(pairs);
+}
+
+/**
+ * Reads the cluster. When every master's address was edited ahead of its move, only Pulumi's state knows where they are.
+ * The spec comes back with the places where hosts were found, so that the runner need not search again.
+ */
+export async function locateAndInspect(
+  declaration: Declaration,
+  project: string,
+  exportState: () => Promise<string>,
+  cluster?: string,
+): Promise<{ spec: Spec; facts: Facts }> {
+  const { spec } = declaration;
+  const read = (nodes: Spec): Promise<Facts> => inspect({ ...declaration, spec: nodes }, project, (found) => found);
+  let facts = await read(spec);
+  if (!spec.nodes.some((node) => isCore(node) && node.name in facts.hosts)) {
+    // State may be lost without harm: the refusal then asks for previousAddress.
+    const last = await exportState()
+      .then((state) => lastAddresses(JSON.parse(state) as State, spec, cluster))
+      .catch(() => ({}));
+    if (Object.keys(last).length > 0) facts = await read(withPrevious(spec, last));
+  }
+  return { spec: withPrevious(spec, facts.network?.foundAt ?? {}), facts };
+}

@@ -1,0 +1,114 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import * as pulumi from "@pulumi/pulumi";
+import { exportKubeconfig } from "../analyze/kubeconfig.ts";
+import type { Facts } from "../model/observed.ts";
+import { beyond, describeUnprinted, digestOf, grantOf, listPermissions, ruleWithoutApi } from "../plan/approval.ts";
+import { commandPermissions, describeCommands, type Occasion, skippedCommands } from "../plan/commands.ts";
+import { type Permission, permissionsOf } from "../plan/permissions.ts";
+import { makePlan } from "../plan/plan.ts";
+import { describeFindings, describePlan } from "../plan/print.ts";
+import { beyondSettingUp } from "../plan/unseen.ts";
+import { describeProblem, describeRefusals } from "../problem.ts";
+import { type Declaration, parseDeclaration } from "../spec/parse.ts";
+import { findProject } from "../spec/project.ts";
+import { locateAndInspect } from "./last-addresses.ts";
+import { noteShown, type Shown, takeShown } from "./shown.ts";
+
+export interface Preview extends Declaration, Occasion {
+  readonly lastRun: string;
+  /** By node, where it is moving from. */
+  readonly formerAddresses: Readonly<Record<string, string>>;
+  readonly digest: string;
+  readonly order: string;
+  readonly kubeconfig: string;
+}
+
+/**
+ * Fails the program with one message, and declares nothing further.
+ * A rejected Output would be reported again, wrapped, by every input that depends on it.
+ */
+function fail(message: string, cluster: pulumi.Resource): Promise<never> {
+  // Given an error with a stack, Pulumi inspects it and every resource that it leads to, which takes half a minute.
+  void Promise.reject(Object.assign(new pulumi.ResourceError(message, cluster, true), { stack: "" }));
+  return new Promise(() => undefined);
+}
+
+/**
+ * Steps are printed rather than kept as inputs, which would go stale.
+ * They share one message with the findings, because Pulumi lists different resources' messages in no fixed order.
+ */
+async function report(preview: Preview, facts: Facts, withSteps: boolean, cluster: pulumi.Resource): Promise<void> {
+  const { plan, spec } = preview;
+  const previewing = pulumi.runtime.isDryRun();
+  const text = [
+    plan.caveat,
+    describeFindings(plan),
+    ...(withSteps ? [describePlan(plan, spec), ruleWithoutApi(plan, facts), describeCommands(preview)] : []),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+  if (text) await pulumi.log.info(text, cluster);
+  // Hosts that are only off are no reason to fail a preview, but `up` has to wait for them.
+  const waits = previewing && plan.refusals.length === 0;
+  for (const warning of [...plan.warnings, ...skippedCommands(preview), ...(waits ? plan.holds : [])]) {
+    await pulumi.log.warn(describeProblem(warning), cluster);
+  }
+  const objections = [...plan.refusals, ...(waits ? [] : plan.holds)];
+  if (objections.length > 0) await fail(describeRefusals(objections), cluster);
+}
+
+/** Why the update must not go on, given what its preview showed. */
+function objectionTo(update: Preview, facts: Facts, shown: Shown): string | undefined {
+  const { plan, spec } = update;
+  if ("granted" in shown) {
+    const unprinted = beyond(shown.granted, [...permissionsOf(plan), ...commandPermissions(update)]);
+    return unprinted.length > 0 ? describeUnprinted(unprinted) : undefined;
+  }
+  const unseen = beyondSettingUp(plan, spec, facts, shown.unknown);
+  if (unseen.length === 0) return undefined;
+  return describeProblem({
+    found: `The preview could show no steps, and the cluster needs more than new nodes set up: ${listPermissions(unseen)}.`,
+    remedy: "Nothing was changed on it. Run `pulumi up` again, whose preview can show them now.",
+  });
+}
+
+async function exportState(): Promise<string> {
+  const organisation = pulumi.getOrganization();
+  // A backend without organisations has this placeholder.
+  const stack = organisation === "organization" ? pulumi.getStack() : `${organisation}/${pulumi.getStack()}`;
+  const options = { cwd: findProject(), maxBuffer: Infinity, timeout: 30_000 };
+  return (await promisify(execFile)("pulumi", ["stack", "export", "--stack", stack], options)).stdout;
+}
+
+export async function previewCluster(name: string, settings: unknown, cluster: pulumi.Resource): Promise<Preview> {
+  const declaration = parseDeclaration(settings);
+  const { spec, facts } = await locateAndInspect(declaration, findProject(), exportState, name);
+  const plan = makePlan(spec, facts, declaration.problems);
+  const lastRuns = Object.values(facts.hosts)
+    .map(({ lastRun }) => lastRun)
+    .sort();
+  const occasion = { plan, commands: declaration.commands, reached: Object.keys(facts.hosts) };
+  const previewing = pulumi.runtime.isDryRun();
+  const names = spec.nodes.map((node) => node.name);
+  const shown = previewing ? undefined : takeShown(name, names);
+  const confirmed = shown && "granted" in shown ? shown.granted : undefined;
+  const permissions: readonly Permission[] = confirmed ?? [
+    ...grantOf(plan, spec, facts),
+    ...commandPermissions(occasion),
+  ];
+  const preview = {
+    ...declaration,
+    ...occasion,
+    lastRun: lastRuns.at(-1) ?? "",
+    formerAddresses: { ...plan.movedFrom, ...facts.network?.foundAt },
+    digest: digestOf(plan, lastRuns),
+    order: JSON.stringify({ spec, permissions }),
+    kubeconfig: exportKubeconfig(spec, facts.hosts, plan.endpoint),
+  };
+  await report(preview, facts, !confirmed, cluster);
+  if (previewing) noteShown(name, { granted: permissions });
+  // Before any resource is registered, so that not even a `before` command runs.
+  const objection = shown && objectionTo(preview, facts, shown);
+  return objection ? fail(objection, cluster) : preview;
+}

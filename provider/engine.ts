@@ -1,10 +1,49 @@
-import type { Planner } from "./execute/runner.ts";
+// Joins the layers to the distributions, for the front ends.
+
+import type { Distro } from "./distros/distro.ts";
+import { DISTROS } from "./distros/index.ts";
+import { type Order, type Planner, Runner } from "./execute/runner.ts";
+import type { Facts } from "./model/observed.ts";
+import type { PastRun } from "./model/past-run.ts";
+import { Fleet } from "./observe/host-pool.ts";
+import { inspectWith } from "./observe/inspect.ts";
 import { survey } from "./observe/observe.ts";
 import { sweep } from "./observe/scan/scan.ts";
-import { beyond, describeUnprinted } from "./plan/approval.ts";
-import { type Permission, permissionsOf } from "./plan/permissions.ts";
-import { makePlan } from "./plan/plan.ts";
-import { describeRefusals, RepairError } from "./problem.ts";
+import { beyond, type Permission } from "./operations/permission.ts";
+import { describeUnprinted, permissionsOf } from "./plan/approval.ts";
+import type { Plan } from "./plan/plan-type.ts";
+import { planWith } from "./plan/plan.ts";
+import { planRollbackWith, type Rollback } from "./plan/rollback/rollback.ts";
+import { describeRefusals, type Problem, RepairError } from "./problem.ts";
+import type { Declaration } from "./spec/parse.ts";
+import type { Spec } from "./spec/spec.ts";
+
+export function distroFor({ distro }: Pick<Facts, "distro">): Distro {
+  return DISTROS.supported.find(({ name }) => name === distro.name) ?? DISTROS.fallback;
+}
+
+/** Connects to the declared hosts, reads the cluster, and hangs up once `use` is done with it. */
+export function inspect<T>(
+  declaration: Pick<Declaration, "spec" | "credentials">,
+  project: string,
+  use: (facts: Facts, fleet: Fleet) => T | Promise<T>,
+  options = { sweep: true },
+): Promise<T> {
+  return inspectWith(new Fleet({ ...declaration, project }, DISTROS), use, options);
+}
+
+/** What it takes to get from what was observed to the declared cluster. Pure. `mistakes` are those in the stack file. */
+export function makePlan(spec: Spec, facts: Facts, mistakes: readonly Problem[] = []): Plan {
+  return planWith(distroFor(facts), spec, facts, mistakes);
+}
+
+export function planRollback(spec: Spec, facts: Facts, repair: readonly PastRun[]): Rollback {
+  return planRollbackWith(distroFor(facts).installer, spec, facts, repair);
+}
+
+export function startRun(order: Order): Promise<Runner> {
+  return Runner.start(new Fleet(order, DISTROS), order);
+}
 
 /** Plans the repair again, and stops at anything beyond what the printed plan said it would change. */
 export function repairWithin(granted: readonly Permission[]): Planner {

@@ -12,4 +12,4 @@ export type {
   SshArgs,
 } from "./pulumi/args.ts";
 export { Cluster, clusterArgsFromStack } from "./pulumi/cluster.ts";
-export type { Role } from "./spec/spec.ts";
+export type { Role } from "./formats/roles.ts";

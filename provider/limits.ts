@@ -1,4 +1,8 @@
-import { MEBIBYTE } from "./formats/size.ts";
+export const MEBIBYTE = 2 ** 20;
+
+export function mebibytes(bytes: number): string {
+  return `${Math.round(bytes / MEBIBYTE)} MiB`;
+}
 
 /** Pulumi hands the configuration over in one environment variable, which holds little more. */
 export const MOST_NODES = 500;

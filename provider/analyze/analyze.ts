@@ -1,5 +1,3 @@
-import { present } from "../collections.ts";
-import { distroOf } from "../distros/index.ts";
 import { emptyLedger, type Ledger, type Move, type RoleHolder } from "../formats/ledger.ts";
 import type { Basis, Situation } from "../model/cluster-state.ts";
 import type { Facts } from "../model/observed.ts";
@@ -7,6 +5,7 @@ import type { Spec } from "../spec/spec.ts";
 import { deriveAddresses } from "./addresses/address-map.ts";
 import { heirToEndpoint, planEndpoint } from "./addresses/endpoint.ts";
 import { openMoves } from "./addresses/moves.ts";
+import { hostsOfNodes } from "./distro.ts";
 import { chooseCourse } from "./etcd/membership-plan.ts";
 import { assessMembership } from "./etcd/membership.ts";
 import { checkIdentities } from "./identity.ts";
@@ -33,8 +32,7 @@ function withMove(basis: Basis, change: Pick<Move, "map" | "endpoint">): Ledger 
 
 export function understand(spec: Spec, surveyed: Facts): Situation {
   const { facts, refusals } = checkIdentities(spec, surveyed);
-  const members = present(spec.nodes.map(({ name, roles }) => (roles.length > 0 ? facts.hosts[name] : undefined)));
-  const known = [...members, ...(facts.snapshot?.hosts ?? [])];
+  const known = hostsOfNodes(spec, facts);
   const recorded =
     newestLedger(spec, facts.hosts) ??
     facts.snapshot?.hosts.find((host) => host.ledger)?.ledger ??
@@ -42,7 +40,7 @@ export function understand(spec: Spec, surveyed: Facts): Situation {
   const membership = assessMembership(spec, facts, recorded);
   const course = chooseCourse(spec, facts, recorded, membership);
   const addresses = deriveAddresses(spec, facts, recorded, membership.seats);
-  const distro = distroOf(known);
+  const { distro } = facts;
   const reliable = { ...facts, hosts: withoutWorkers(spec, facts.hosts, recorded) };
   const wanted = { ...spec, endpoint: spec.endpoint ?? heirToEndpoint(spec, reliable, recorded, distro) };
   const { endpoint, map, change, refusals: endpointRefusals } = planEndpoint(wanted, reliable, recorded, addresses);

@@ -1,12 +1,13 @@
 // What all masters, and all etcd hosts, must have alike. Keys are compared here, and nothing of them leaves this file.
 import { createPublicKey } from "node:crypto";
-import { commonest, present, unique } from "../collections.ts";
+import { commonest, present, unique, uniqueBy } from "../collections.ts";
 import { certificateBlocksIn, parseCertificate, usualKeyPaths } from "../formats/certificate.ts";
 import { encryptionMeaning } from "../formats/encryption.ts";
 import { fieldsOf } from "../formats/fields.ts";
 import { pathOnHost, readStaticPod } from "../formats/static-pod.ts";
 import type { ComponentName } from "../model/component.ts";
 import type { HostFacts } from "../model/host.ts";
+import { listOf } from "../problem.ts";
 
 /** Hosts differ in something that they must share. */
 export interface Disagreement {
@@ -178,4 +179,27 @@ function compare(hosts: readonly HostFacts[], [what, component, read]: (typeof S
 /** One file may show up several times, once for each component that reads it. */
 export function disagreementsAmong(hosts: readonly HostFacts[]): Disagreement[] {
   return SHARED.flatMap((item) => compare(hosts, item));
+}
+
+export function describeDisagreement({ what, paths, majority, odd, faults }: Disagreement): string {
+  const files = unique(present(Object.values(paths)));
+  const without = Object.keys(paths).filter((name) => !paths[name]);
+  const subject = `${what} (${[files.join(", "), ...(without.length > 0 ? [`none on ${listOf(without)}`] : [])].join("; ")})`;
+  const evidence = Object.entries(faults).map(([name, fault]) => ` On ${name}, ${fault}.`);
+  const verdict =
+    majority.length > 0
+      ? `${listOf(odd)} ${odd.length > 1 ? "differ" : "differs"} from ${listOf(majority)} in ${subject}.`
+      : Object.keys(faults).length === odd.length
+        ? `No host is sound in ${subject}.`
+        : `${listOf(odd)} differ in ${subject}, and there is no majority.`;
+  return verdict + evidence.join("");
+}
+
+/** Each file once, whichever components read it. */
+export function distinctDisagreements(disagreements: readonly Disagreement[]): Disagreement[] {
+  return uniqueBy(disagreements, ({ paths, odd }) => JSON.stringify([unique(Object.values(paths)), odd]));
+}
+
+export function describeDisagreements(disagreements: readonly Disagreement[]): string[] {
+  return distinctDisagreements(disagreements).map(describeDisagreement);
 }

@@ -1,5 +1,4 @@
 import { commonest, present, unique } from "../collections.ts";
-import { unsupportedInstaller } from "../distros/index.ts";
 import type { HostFacts } from "../model/host.ts";
 import type { Facts } from "../model/observed.ts";
 import type { Problem } from "../problem.ts";
@@ -17,8 +16,7 @@ function outsiders(hosts: readonly HostFacts[], authority: (host: HostFacts) => 
 }
 
 function whoItIs(node: NodeSpec, host: HostFacts, foundAt: string | undefined): Problem | undefined {
-  const unsupported = unsupportedInstaller(host);
-  if (unsupported && node.roles.length > 0) return unsupported;
+  if (host.unsupported && node.roles.length > 0) return host.unsupported;
   if (host.nodeName && host.nodeName !== node.name) {
     return {
       found: `the host at ${foundAt ?? node.address} is the Node ${host.nodeName}.`,
@@ -41,7 +39,7 @@ function whoItIs(node: NodeSpec, host: HostFacts, foundAt: string | undefined): 
 export function unsupportedNodes({ nodes }: Spec, { hosts }: Facts): Problem[] {
   return nodes.flatMap(({ name, roles, absent }) => {
     const host = roles.length > 0 && !absent ? hosts[name] : undefined;
-    const problem = host && unsupportedInstaller(host);
+    const problem = host?.unsupported;
     return problem ? { ...problem, node: name } : [];
   });
 }

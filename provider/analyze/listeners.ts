@@ -1,11 +1,7 @@
 import { isHostAddress, parseAddress } from "../formats/address.ts";
 import type { Listener } from "../formats/sockets.ts";
+import type { Port } from "../model/connection.ts";
 import type { Probe } from "../model/probe.ts";
-
-export interface Port {
-  readonly host: string;
-  readonly port: number;
-}
 
 /** Who would get a connection that the host made to itself. A socket may outlive its address. */
 export function listenerAt(own: Probe, listeners: readonly Listener[], { host, port }: Port): Listener | undefined {

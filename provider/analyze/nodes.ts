@@ -101,3 +101,18 @@ export function turnoverOf(basis: Basis, moves: readonly Move[]): Turnover {
 export function openTurnover(situation: Situation): Turnover {
   return turnoverOf(situation, openMoves(situation.ledger));
 }
+
+export function joiningNodes(situation: Situation): NodeSpec[] {
+  return situation.spec.nodes.filter((node) => node.roles.some((role) => gains(situation, node, role)));
+}
+
+/** It was part of the cluster, and has nothing left of that. */
+export function isBlank(cluster: Basis, node: NodeSpec): boolean {
+  const { components } = cluster.facts.hosts[node.name] ?? {};
+  const isKnown = nodeObject(cluster, node.name) !== undefined || nodesOf(cluster.membership.seats).includes(node);
+  return components !== undefined && Object.keys(components).length === 0 && isKnown;
+}
+
+export function damageOn({ facts }: Basis, node: string): string | undefined {
+  return facts.members[node]?.damaged ?? facts.hosts[node]?.dataFault;
+}

@@ -3,9 +3,9 @@ import { rename } from "node:fs/promises";
 import { resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { understand } from "../analyze/analyze.ts";
+import { inspect } from "../engine.ts";
 import { sealBackup } from "../formats/backup-file.ts";
-import { MEBIBYTE } from "../formats/size.ts";
-import { inspect } from "../observe/inspect.ts";
+import { MEBIBYTE } from "../limits.ts";
 import { type BackupDescription, backupPassphrase, surveySnapshot } from "../observe/snapshot.ts";
 import { doubtsAbout, noHostAnswers } from "../plan/preflight/unknown.ts";
 import { describeRefusals, RepairError } from "../problem.ts";
@@ -45,7 +45,7 @@ export async function backup(stack: string | undefined, output: string | undefin
         throw new RepairError("no master can be read.");
       const description: BackupDescription = {
         createdAt,
-        hosts: Object.fromEntries(hosts.map((host) => [host.name, host])),
+        hosts: Object.fromEntries(hosts.map((host) => [host.name, { ...host, layout: undefined }])),
       };
       await fleet.withEtcd(source, (etcd) =>
         pipeline(

@@ -1,6 +1,6 @@
-import { mebibytes } from "../formats/size.ts";
+import { inspect } from "../engine.ts";
+import { mebibytes } from "../limits.ts";
 import type { PastRun } from "../model/past-run.ts";
-import { inspect } from "../observe/inspect.ts";
 import { surveyRuns } from "../observe/runs.ts";
 import { KEPT_DAYS, KEPT_RUNS } from "../operations/support/prune.ts";
 import { rolledBack } from "../plan/rollback/history.ts";

@@ -1,11 +1,11 @@
 import { understand } from "../analyze/analyze.ts";
-import { describeSkipped, gapsIn } from "../analyze/scan/problems.ts";
 import { asLeftover, type Leftover, spotsOf } from "../analyze/scan/stale-references.ts";
 import { unique } from "../collections.ts";
+import { inspect } from "../engine.ts";
 import { addressesIn, parseAddress } from "../formats/address.ts";
 import { linesOf } from "../formats/text.ts";
-import { inspect } from "../observe/inspect.ts";
 import { search } from "../observe/scan/scan.ts";
+import { describeSkipped, gapsIn } from "../plan/preflight/scan.ts";
 import { RepairError } from "../problem.ts";
 import { print, warn } from "./print.ts";
 import { readStack } from "./stack.ts";

@@ -1,6 +1,6 @@
+import { makePlan } from "../engine.ts";
 import type { Facts } from "../model/observed.ts";
-import { makePlan } from "../plan/plan.ts";
-import type { Plan } from "../plan/step.ts";
+import type { Plan } from "../plan/plan-type.ts";
 import { locateAndInspect } from "../pulumi/last-addresses.ts";
 import { type Declaration, parseDeclaration } from "../spec/parse.ts";
 import { findProject } from "../spec/project.ts";

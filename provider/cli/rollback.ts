@@ -1,14 +1,13 @@
 import { checkIdentities } from "../analyze/identity.ts";
 import { present } from "../collections.ts";
-import { Runner } from "../execute/runner.ts";
+import { inspect, planRollback, startRun } from "../engine.ts";
 import type { Facts } from "../model/observed.ts";
 import type { PastRun } from "../model/past-run.ts";
 import type { Fleet } from "../observe/host-pool.ts";
-import { inspect } from "../observe/inspect.ts";
 import { survey } from "../observe/observe.ts";
 import { surveyRuns } from "../observe/runs.ts";
 import { lastRepair, versionsOn } from "../plan/rollback/history.ts";
-import { planRollback, type Rollback } from "../plan/rollback/rollback.ts";
+import type { Rollback } from "../plan/rollback/rollback.ts";
 import { describeRefusals, RepairError } from "../problem.ts";
 import { confirm } from "./confirm.ts";
 import { print } from "./print.ts";
@@ -31,9 +30,9 @@ async function propose(surveyed: Facts, fleet: Fleet): Promise<Proposal> {
 
 function describe({ repair, stages, irreversible }: Proposal): string {
   const steps = stages.flatMap((stage, index) =>
-    stage.flatMap(({ title, lines }) => [
+    stage.flatMap(({ title, sections }) => [
       `  ${index + 1}. ${title}`,
-      ...lines.slice(1).map(({ text }) => `     ${text}`),
+      ...sections.flatMap(({ details }) => details).map((detail) => `       ${detail}`),
     ]),
   );
   return [
@@ -60,7 +59,7 @@ export async function rollback(stack: string | undefined, yes: boolean): Promise
   if (shown.refusals.length > 0) throw new RepairError(describeRefusals(shown.refusals));
   if (shown.stages.length === 0) return 0;
   if (!yes && !(await confirm("Roll back?", "Read the steps, then add --yes."))) return 1;
-  const runner = await Runner.start({
+  const runner = await startRun({
     spec,
     credentials,
     project,

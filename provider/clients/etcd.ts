@@ -2,9 +2,10 @@ import { isIP } from "node:net";
 import { noop } from "cockatiel";
 import { Etcd3, type IMember } from "etcd3";
 import { joinHostPort } from "../formats/address.ts";
-import type { Member } from "../formats/etcd-data.ts";
+import type { Member } from "../formats/logged-members.ts";
+import type { TlsClient } from "../model/connection.ts";
 import type { MemberStatus } from "../model/member.ts";
-import { type TlsClient, tlsOptions } from "./https.ts";
+import { tlsOptions } from "./https.ts";
 import type { Route } from "./ssh.ts";
 
 const hex = (id: string): string => BigInt(id).toString(16);

@@ -4,17 +4,8 @@ import { type Agent, request } from "node:https";
 import { isIP } from "node:net";
 import { text } from "node:stream/consumers";
 import { checkServerIdentity, type ConnectionOptions } from "node:tls";
+import type { TlsClient } from "../model/connection.ts";
 import type { Route } from "./ssh.ts";
-
-export interface TlsClient {
-  readonly ca: string;
-  readonly cert: string;
-  readonly key: string;
-  /** The name that the server's certificate must hold. Through a tunnel the dialled address says nothing. */
-  readonly name: string;
-  /** The server's certificate is known to have expired. SSH vouches for the host, so it is asked all the same. */
-  readonly expired?: boolean;
-}
 
 export function tlsOptions({ name, expired, ...credentials }: TlsClient): ConnectionOptions {
   return {

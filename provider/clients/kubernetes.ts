@@ -1,8 +1,9 @@
 import { Agent } from "node:https";
 import { createSecureContext } from "node:tls";
 import type { KubeObject } from "../formats/objects/kinds.ts";
+import type { TlsClient } from "../model/connection.ts";
 import { RepairError } from "../problem.ts";
-import { httpsCall, type TlsClient } from "./https.ts";
+import { httpsCall } from "./https.ts";
 import type { Route } from "./ssh.ts";
 
 export class ApiError extends RepairError {

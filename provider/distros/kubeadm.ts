@@ -4,7 +4,9 @@ import { setServer } from "../formats/kubeconfig.ts";
 import { followNames, followUrls } from "../formats/roster.ts";
 import type { ObjectChanges } from "../formats/stored-object.ts";
 import { atLeast } from "../formats/version.ts";
-import type { Distro } from "../model/layout.ts";
+import { mastersDisagree } from "../installers/cloning/causes/masters-disagree.ts";
+import { CLONING } from "../installers/cloning/index.ts";
+import type { Distro } from "./distro.ts";
 
 const ROLE = "node-role.kubernetes.io";
 
@@ -33,6 +35,8 @@ function followKubeadmConfig(key: string, value: string, changes: ObjectChanges)
 
 export const kubeadm: Distro = {
   name: "kubeadm",
+  installer: CLONING,
+  causes: [mastersDisagree],
   detect: ({ files }) =>
     ["/etc/kubernetes/kubelet.conf", "/etc/kubernetes/manifests/kube-apiserver.yaml"].some((path) => path in files),
   probed: { units: ["cri-docker"] },

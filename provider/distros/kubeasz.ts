@@ -6,11 +6,14 @@ import { type InventoryEdit, readInventory } from "../formats/inventory/ansible.
 import { inventoryKind } from "../formats/inventory/index.ts";
 import { matchesAny } from "../formats/paths.ts";
 import type { Role } from "../formats/roles.ts";
+import { mastersDisagree } from "../installers/cloning/causes/masters-disagree.ts";
+import { cloningWith } from "../installers/cloning/index.ts";
 import type { Situation } from "../model/cluster-state.ts";
-import type { Census, Distro } from "../model/layout.ts";
+import type { Census } from "../model/layout.ts";
 import type { Probe } from "../model/probe.ts";
 import type { Problem } from "../problem.ts";
 import { runsKubelet } from "../spec/spec.ts";
+import type { Distro } from "./distro.ts";
 
 const CLUSTERS = "/etc/kubeasz/clusters/*";
 const INVENTORY = `${CLUSTERS}/hosts`;
@@ -92,6 +95,8 @@ function warnings({ spec, facts, ledger }: Situation): Problem[] {
 /** Loose programs under systemd, and certificates that were signed on a deploy host. */
 export const kubeasz: Distro = {
   name: "kubeasz",
+  installer: cloningWith(warnings),
+  causes: [mastersDisagree],
   detect: ({ files }) =>
     Object.entries(files).some(
       ([path, { content }]) =>
@@ -102,9 +107,7 @@ export const kubeasz: Distro = {
   read: ({ components, cluster }) => ({ cluster: components.kubelet ? cluster : undefined }),
   manifests: "/etc/kubernetes/manifests",
   adminKubeconfigs: ["/root/.kube/config", `${CLUSTERS}/kubectl.kubeconfig`],
-  unnamedFiles: {},
   kubeletFlagFile: "/etc/systemd/system/kubelet.service",
-  kubeletServingPair: [],
   installerFiles: ["hosts", "config.yml", "*.kubeconfig", "ssl", "yml"].map((name) => `${CLUSTERS}/${name}`),
   isOurs,
   // The host that serves the registry has its name on loopback.
@@ -114,10 +117,9 @@ export const kubeasz: Distro = {
     )
       ? [REGISTRY]
       : [],
-  follow: ({ path }, _, census) =>
+  follow: (path, census) =>
     matchesAny(path, [INVENTORY]) ? [{ kind: "inventory", edits: inventoryEdits(census) }] : [],
   inventory: followInventory,
-  warnings,
   hostsBlock: {
     markers: ["### BEGIN KUBEASZ MANAGED BLOCK", "### END KUBEASZ MANAGED BLOCK"],
     copies: [],
@@ -139,7 +141,6 @@ export const kubeasz: Distro = {
     { name: "Calico's client", belongsOn: runsKubelet, files: ["/etc/calico/calicoctl.cfg", "/etc/calico/ssl"] },
   ],
   storedConfiguration: [],
-  perHostSettings: () => [],
   marks: () => ({
     masterLabels: ["kubernetes.io/role=master"],
     masterTaints: [],

@@ -5,10 +5,12 @@ import { HOSTS_FILE } from "../formats/hosts-file.ts";
 import { inventoryKind } from "../formats/inventory/index.ts";
 import { readKubeKeyConfig } from "../formats/inventory/kubekey.ts";
 import { readKubeconfig } from "../formats/kubeconfig.ts";
+import { cloningWith } from "../installers/cloning/index.ts";
 import type { Situation } from "../model/cluster-state.ts";
-import type { Census, Distro } from "../model/layout.ts";
+import type { Census } from "../model/layout.ts";
 import type { Problem } from "../problem.ts";
 import { type NodeSpec, runsKubelet } from "../spec/spec.ts";
+import type { Distro } from "./distro.ts";
 import { kubeadm } from "./kubeadm.ts";
 
 const SCRIPTS = "/usr/local/bin/kube-scripts";
@@ -49,6 +51,8 @@ function warnings({ spec, ledger }: Situation): Problem[] {
 export const kubekey: Distro = {
   ...kubeadm,
   name: "KubeKey",
+  wraps: kubeadm.name,
+  installer: cloningWith(warnings),
   detect: ({ files }) =>
     `${SCRIPTS}/initOS.sh` in files ||
     Boolean(files[HOSTS_FILE]?.content.includes(HOSTS_BEGIN)) ||
@@ -85,6 +89,5 @@ export const kubekey: Distro = {
     },
   ],
   inventory: followConfig,
-  warnings,
   marks: (version) => ({ ...kubeadm.marks(version), workerLabels: ["node-role.kubernetes.io/worker"] }),
 };

@@ -1,16 +1,19 @@
-import { sh } from "../formats/shell.ts";
+import { nameNotResolved } from "../installers/playbooks/causes/name-not-resolved.ts";
+import { nodeGroupDiffers } from "../installers/playbooks/causes/node-group-differs.ts";
+import { nodeGroupUnused } from "../installers/playbooks/causes/node-group-unused.ts";
+import { scaleUpUnfinished } from "../installers/playbooks/causes/scale-up-unfinished.ts";
+import { PLAYBOOK_INSTALLER } from "../installers/playbooks/index.ts";
 import {
   CLIENT_CERTIFICATE,
+  CONFIGS,
   configuredComponents,
   ETCD_CA,
   ETCD_CONFIG,
   ETCD_SIGNED,
-  FIRST_NODE_CONFIG,
+  isInstalled,
   MASTER_CA,
-  MASTER_CONFIG,
   MASTER_FOLDER,
   MASTER_UNITS,
-  NODE_CONFIG,
   NODE_FOLDER,
   NODE_UNITS,
   NOTHING_SIGNED,
@@ -19,27 +22,24 @@ import {
   readComponents,
   UPSTREAM_RESOLVERS,
 } from "../installers/playbooks/layout.ts";
-import type { Distro } from "../model/layout.ts";
+import { surveyOkd } from "../installers/playbooks/survey.ts";
+import { shellFile } from "../scripts/load.ts";
+import type { Distro } from "./distro.ts";
 
-const CONFIGS = [MASTER_CONFIG, NODE_CONFIG, FIRST_NODE_CONFIG];
-
-const PROBE_SCRIPT = sh`
-  [ ! -d /etc/etcd/ca ] || [ -d ${ETCD_SIGNED} ] || echo note ${NOTHING_SIGNED}
-  if [ -d ${NODE_FOLDER} ]; then
-    echo note origin
-    for id in $(pids openshift); do
-      if grep -qzx api /proc/$id/cmdline; then started kube-apiserver $id; fi
-      if grep -qzx controllers /proc/$id/cmdline; then started kube-controller-manager $id; started kube-scheduler $id; fi
-    done
-    main=$(systemctl show -p MainPID ${NODE_UNITS}) || exit
-    for id in $(echo "$main" | grep -o '[1-9][0-9]*$'); do started kubelet $id; done
-  fi`;
+const PROBE_SCRIPT = shellFile("okd-host.sh", {
+  NODE_FOLDER,
+  ETCD_SIGNED,
+  NOTHING_SIGNED,
+  NODE_UNITS: NODE_UNITS.join(" "),
+});
 
 /** OKD 3.9 to 3.11, as openshift-ansible installs it. */
 export const okd: Distro = {
   name: OKD,
-  // A folder without them is a layout that has to be refused, not a blank host.
-  detect: ({ files, notes = {} }) => "origin" in notes || CONFIGS.some((path) => path in files),
+  installer: PLAYBOOK_INSTALLER,
+  causes: [nameNotResolved, scaleUpUnfinished, nodeGroupDiffers, nodeGroupUnused],
+  observe: async (fleet, facts) => ({ installer: await surveyOkd(fleet, facts) }),
+  detect: isInstalled,
   caveat: "OKD support is tested against a stand-in, not against OKD itself.",
   setsUpHosts: true,
   keys: ["playbooks", "nodeGroup", "systemReserved", "kubeReserved"],
@@ -63,11 +63,7 @@ export const okd: Distro = {
   },
   manifests: PODS,
   adminKubeconfigs: [`${MASTER_FOLDER}/admin.kubeconfig`],
-  unnamedFiles: {},
-  kubeletFlagFile: "",
-  kubeletServingPair: [],
   installerFiles: [],
   storedConfiguration: [],
-  perHostSettings: () => [],
   marks: () => ({ masterLabels: ["node-role.kubernetes.io/master=true"], masterTaints: [] }),
 };

@@ -1,23 +1,28 @@
 import { matchesAny } from "../formats/paths.ts";
+import { nodePasswordStale } from "../installers/rke2/causes/node-password-stale.ts";
+import { registrationServerLeaves } from "../installers/rke2/causes/registration-server-leaves.ts";
+import { serverRemoved } from "../installers/rke2/causes/server-removed.ts";
+import { settingsNotInEffect } from "../installers/rke2/causes/settings-not-in-effect.ts";
 import { componentsOn } from "../installers/rke2/components.ts";
 import { unitFiles } from "../installers/rke2/config.ts";
+import { RKE2_INSTALLER } from "../installers/rke2/index.ts";
 import { sharedFiles } from "../installers/rke2/inherit.ts";
 import * as paths from "../installers/rke2/paths.ts";
 import { ownersManifests, PROBE_SCRIPT } from "../installers/rke2/probe.ts";
-import type { Distro } from "../model/layout.ts";
+import type { Distro } from "./distro.ts";
 
-const { AGENT, CONFIG, DROP_INS, ETCD, ETCD_TLS, KUBELET_KUBECONFIG, SERVER, TOKEN, UNITS } = paths;
-
-// RKE2's manifests and its kubelet's flags are generated, so there is nothing of the kind to look after.
-const NOWHERE = "/nonexistent";
+const { AGENT, ETCD, ETCD_TLS, KUBELET_KUBECONFIG, SERVER, TOKEN, UNITS } = paths;
 
 /** RKE2's own charts are never read. */
 function isOwnersManifest(path: string): boolean {
   return matchesAny(path, [paths.MANIFESTS, paths.POD_MANIFESTS]) && !paths.GENERATED_PODS.includes(path);
 }
 
+/** It generates its manifests and its kubelet's flags at every start, so only its own settings are looked after. */
 export const rke2: Distro = {
   name: "RKE2",
+  installer: RKE2_INSTALLER,
+  causes: [serverRemoved, settingsNotInEffect, nodePasswordStale, registrationServerLeaves],
   caveat: "This is RKE2. kubemend's repairs of it were tested against a stand-in, not against RKE2 itself.",
   detect: ({ files, units }) =>
     KUBELET_KUBECONFIG in files || TOKEN in files || UNITS.some((unit) => units[unit]?.enabled || units[unit]?.active),
@@ -41,24 +46,13 @@ export const rke2: Distro = {
     files: [...ownersManifests(host), ...(TOKEN in host.files ? sharedFiles(host, "rke2-server") : [])],
   }),
   components: componentsOn,
-  manifests: NOWHERE,
   adminKubeconfigs: [paths.ADMIN_KUBECONFIG],
-  unnamedFiles: {},
-  kubeletFlagFile: NOWHERE,
-  kubeletServingPair: [],
-  installerFiles: [
-    CONFIG,
-    `${DROP_INS}/*.yaml`,
-    `${DROP_INS}/*.yml`,
-    paths.REGISTRIES,
-    ...UNITS.flatMap((unit) => [`/etc/default/${unit}`, `/etc/sysconfig/${unit}`]),
-  ],
+  installerFiles: paths.SETTINGS,
   ownersFiles: (host) => [
     ...UNITS.flatMap((unit) => unitFiles(host, unit)),
     ...Object.keys(host.files).filter(isOwnersManifest),
   ],
   storedConfiguration: [],
-  perHostSettings: () => [],
   // A server labels its own Node, and runs workloads unless its owner taints it.
   marks: () => ({ masterLabels: [], masterTaints: [] }),
 };

@@ -4,8 +4,8 @@ import { isRunning, lastLines } from "../clients/process.ts";
 import type { Connection } from "../clients/ssh.ts";
 import type { JournalHead } from "../formats/journal.ts";
 import { STATE_FOLDER, STATE_VERSION } from "../formats/ledger.ts";
-import { sh } from "../formats/shell.ts";
 import { RepairError } from "../problem.ts";
+import { shellFile } from "../scripts/load.ts";
 
 const LOCK_FILE = `${STATE_FOLDER}/lock`;
 
@@ -15,15 +15,9 @@ const SILENCE = 60;
 
 /** Holds the lock through an open session, so that it ends with this process. The session's input is the journal. */
 function hold(connection: Connection, folder: string, holder: string): Promise<ChildProcessWithoutNullStreams> {
-  const session = connection.start(sh`
-    umask 077; mkdir -p ${STATE_FOLDER}; chmod 700 ${STATE_FOLDER}
-    exec 9>>${LOCK_FILE}
-    flock -w 2 9 || { echo "held $(cat ${LOCK_FILE})"; exit 1; }
-    printf %s ${holder} >${LOCK_FILE}
-    echo ${LOCKED}
-    while line=$(timeout ${SILENCE} sh -c 'IFS= read -r line && printf %s "$line"'); do
-      [ -z "$line" ] || { mkdir -p ${folder} && printf '%s\n' "$line" >>${`${folder}/journal.jsonl`}; } || true
-    done`);
+  const session = connection.start(
+    shellFile("lock.sh", { STATE_FOLDER, LOCK_FILE, LOCKED, SILENCE, HOLDER: holder, RUN_FOLDER: folder }),
+  );
   let output = "";
   return new Promise((resolve, reject) => {
     session.stderr.on("data", (chunk: Buffer) => (output += chunk.toString()));

@@ -5,22 +5,19 @@ import { RUNS_FOLDER } from "../formats/ledger.ts";
 import { COMMAND_SECONDS } from "../limits.ts";
 import type { Facts } from "../model/observed.ts";
 import type { ResourceId } from "../model/resources.ts";
-import { Fleet } from "../observe/host-pool.ts";
+import type { Access, Fleet } from "../observe/host-pool.ts";
+import { ownersOf, type Stage, type Step, stepsOf } from "../operations/operation.ts";
 import type { Run } from "../operations/run.ts";
-import type { Stage, Step } from "../plan/step.ts";
+import { verify } from "../operations/verify.ts";
 import { messageOf, RepairError } from "../problem.ts";
-import { type Credentials, isCore, type NodeSpec, type Spec } from "../spec/spec.ts";
-import { perform } from "../steps/index.ts";
+import { isCore, type NodeSpec } from "../spec/spec.ts";
 import { Journal } from "./lock.ts";
 import { awaitCommands, runningCommands, withLockedCommands } from "./running-commands.ts";
 
 /** Reads the cluster, once it is locked, and says what to do. */
 export type Planner = (fleet: Fleet) => Promise<{ facts: Facts; stages: readonly Stage[]; undoes?: readonly string[] }>;
 
-export interface Order {
-  readonly spec: Spec;
-  readonly credentials: Credentials;
-  readonly project: string;
+export interface Order extends Access {
   readonly plan: Planner;
   /** What carries on after a failure. */
   readonly command: string;
@@ -85,8 +82,7 @@ export class Runner {
   }
 
   /** Locks the cluster, then reads it and plans again, since it may have changed while nobody held it. */
-  static async start(order: Order): Promise<Runner> {
-    const fleet = new Fleet(order.spec, order.credentials, order.project);
+  static async start(fleet: Fleet, order: Order): Promise<Runner> {
     const journal = new Journal();
     try {
       const { run, stages } = await lockAndPlan(order, fleet, journal);
@@ -99,8 +95,7 @@ export class Runner {
   }
 
   async advance(resource: ResourceId): Promise<void> {
-    const isOwn = (stage: Stage): boolean =>
-      stage.some(({ lines }) => lines.some((line) => line.resource === resource));
+    const isOwn = (stage: Stage): boolean => stage.flatMap(ownersOf).includes(resource);
     const last = resource === "ClusterHealth" ? this.#stages.length - 1 : this.#stages.findLastIndex(isOwn);
     try {
       while (this.#next <= last) await (this.#current ??= this.#performStage());
@@ -118,7 +113,7 @@ export class Runner {
     if (failures.length > 0) {
       // Pulumi calls no resource after a failure, so the lock is let go here.
       await this.#end({ failed: failures.map((failure) => failure.split("\n")[0]) });
-      const changed = this.run.ledger && this.#stages.flat().every((step) => step.kind !== "prove" || step.changed);
+      const changed = this.run.ledger && stepsOf(this.#stages.flat(), verify).every(({ changed }) => changed);
       const state = changed
         ? `The steps before it are done; what they replaced is in ${this.run.folder} on each host.`
         : "Nothing was changed.";
@@ -136,7 +131,9 @@ export class Runner {
     this.run.say(`[${stage}/${this.#stages.length}, ${seconds} s] ${step.title}`);
     try {
       this.#journal.assertHeld();
-      await withLockedCommands(`run ${this.run.id}, step ${stage} (${step.title})`, () => perform(this.run, step));
+      await withLockedCommands(`run ${this.run.id}, step ${stage} (${step.title})`, () =>
+        step.operation.run(this.run, step),
+      );
     } catch (error) {
       throw new RepairError(`Step ${stage} failed (${step.title}). ${messageOf(error)}`);
     }

@@ -3,15 +3,6 @@ import { type BoltFile, openBolt } from "./bbolt.ts";
 import { decoding } from "./damaged-data.ts";
 import { type Membership, readMember } from "./logged-members.ts";
 
-export interface Member {
-  /** In hexadecimal, as etcd's logs and etcdctl print it. */
-  readonly id: string;
-  /** Empty until the member has started once. */
-  readonly name: string;
-  readonly peerUrls: readonly string[];
-  readonly learner: boolean;
-}
-
 export interface StoredState extends Membership {
   /** The last applied raft index. */
   readonly index: number;

@@ -51,6 +51,8 @@ export interface Ledger {
   readonly serial: number;
   /** Fingerprint of the cluster's CA. */
   readonly cluster: string;
+  /** The distribution's name. The first release did not record it. */
+  readonly distro?: string;
   readonly nodes: Readonly<Record<string, RecordedNode>>;
   readonly moves: readonly Move[];
   /** Ids of etcd clusters that a rebuild or a restore replaced. */
@@ -105,6 +107,7 @@ const fileState = z.object({ hash: text, move: z.number() });
 const ledgerShape = z.object({
   serial: z.number(),
   cluster: text,
+  distro: text.optional(),
   nodes: z.record(
     text,
     z.object({

@@ -1,8 +1,7 @@
 // Up to 3.5, etcd takes its members from the v2 store in its newest *.snap file, and then from the log.
 import assert from "node:assert";
-import type { Member } from "./etcd-data.ts";
 import { readMessage } from "./protobuf.ts";
-import { chain, ENTRY, type Entry } from "./wal.ts";
+import { chain, type Entry, ENTRY } from "./wal.ts";
 
 export interface Membership {
   readonly members: Member[];
@@ -89,4 +88,13 @@ export function replayMembership(start: Membership, entries: readonly Entry[], a
       type === ENTRY.confChange ? applyChange(membership, data, applied) : applyRequest(membership, data),
     start,
   );
+}
+
+export interface Member {
+  /** In hexadecimal, as etcd's logs and etcdctl print it. */
+  readonly id: string;
+  /** Empty until the member has started once. */
+  readonly name: string;
+  readonly peerUrls: readonly string[];
+  readonly learner: boolean;
 }

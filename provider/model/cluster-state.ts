@@ -1,11 +1,11 @@
 import type { AddressMap } from "../formats/address.ts";
-import type { Member } from "../formats/etcd-data.ts";
 import type { Ledger } from "../formats/ledger.ts";
+import type { Member } from "../formats/logged-members.ts";
 import type { Problem } from "../problem.ts";
 import type { NodeSpec, Spec } from "../spec/spec.ts";
 import type { NodeFacts } from "./api.ts";
 import type { Site } from "./host.ts";
-import type { Distro } from "./layout.ts";
+import type { Layout } from "./layout.ts";
 import type { Facts } from "./observed.ts";
 
 /** One entry of etcd's member list, and the node behind it. */
@@ -80,7 +80,7 @@ export interface Addresses {
 export interface Situation {
   readonly spec: Spec;
   readonly facts: Facts;
-  readonly distro: Distro;
+  readonly distro: Layout;
   /** As found on the hosts. */
   readonly recorded: Ledger;
   /** With this run's move, if there is one. */

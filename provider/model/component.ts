@@ -59,3 +59,5 @@ export function partOf(name: ComponentName): Part {
 export function serviceOf({ name, unit, dataDir, kubeletUnit, process }: Service): Service {
   return { name, unit, dataDir, kubeletUnit, process };
 }
+
+export type Components = Readonly<Partial<Record<ComponentName, Component>>>;

@@ -37,3 +37,7 @@ export interface Shipment {
   readonly runtime: Runtime;
   readonly images: readonly string[];
 }
+
+export function settingAside(path: string): FileEdit {
+  return { path, changes: [{ kind: "set-aside" }] };
+}

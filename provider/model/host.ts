@@ -1,22 +1,22 @@
 import { hasFlag } from "../formats/flags.ts";
 import type { Ledger, Progress } from "../formats/ledger.ts";
+import type { Problem } from "../problem.ts";
 import type { NodeSpec } from "../spec/spec.ts";
 import type { LeaderFacts } from "./api.ts";
 import { type Component, type ComponentName, COMPONENTS } from "./component.ts";
-import type { AuthorityFacts, CertificateFacts, EtcdFolders, Probe } from "./probe.ts";
+import type { Layout } from "./layout.ts";
+import type { EtcdFolders, HostSetup } from "./probe.ts";
 
-export interface HostFacts extends Probe {
+export interface HostFacts extends HostSetup {
   readonly name: string;
   /** Missing on a host that is not part of any cluster. */
   readonly distro?: string;
-  readonly components: Readonly<Partial<Record<ComponentName, Component>>>;
+  /** How its files were read. */
+  readonly layout: Layout;
+  /** Set if an installer that cannot be repaired has set it up. */
+  readonly unsupported?: Problem;
   /** Files in the manifests folder that define a pod a second time. */
   readonly strays: readonly { readonly path: string; readonly pod: string }[];
-  readonly certificates: readonly CertificateFacts[];
-  readonly authorities: readonly AuthorityFacts[];
-  /** Fingerprint of the Kubernetes CA that this host trusts. */
-  readonly cluster?: string;
-  readonly nodeName?: string;
   readonly ledger?: Ledger;
   readonly progress: Progress;
 }

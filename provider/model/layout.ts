@@ -1,17 +1,13 @@
-import type { FileContext } from "../analyze/files/context.ts";
 import type { AddressMap } from "../formats/address.ts";
 import type { Change } from "../formats/change.ts";
 import type { Markers } from "../formats/hosts-file.ts";
 import type { ConfigMap } from "../formats/objects/kinds.ts";
 import type { Turnover } from "../formats/roster.ts";
-import type { Script } from "../formats/shell.ts";
+import { type Script, sh } from "../formats/shell.ts";
 import type { StoredConfiguration } from "../formats/stored-object.ts";
-import type { Problem } from "../problem.ts";
 import type { NodeSpec } from "../spec/spec.ts";
-import type { Situation } from "./cluster-state.ts";
-import type { ComponentName } from "./component.ts";
-import type { HostFacts } from "./host.ts";
-import type { Probe, Wanted } from "./probe.ts";
+import { type ComponentName, type Components, COMPONENTS } from "./component.ts";
+import type { HostSetup, Probe, Wanted } from "./probe.ts";
 
 /** What an inventory has to follow. */
 export interface Census extends Turnover {
@@ -43,10 +39,12 @@ export interface Companion {
 
 /**
  * Where an installer puts things. Flags, certificates and ports are read from the running configuration,
- * so an adapter lists only what that does not name.
+ * so a layout lists only what that does not name.
  */
-export interface Distro {
+export interface Layout {
   readonly name: string;
+  /** The distribution that it is built on, which its hosts look like once its own files are gone. */
+  readonly wraps?: string;
   readonly detect: (host: Probe) => boolean;
   /** Printed with every plan. */
   readonly caveat?: string;
@@ -69,29 +67,27 @@ export interface Distro {
   /** Further files and folders to read, given what was read so far. */
   readonly wanted?: (host: Probe) => Partial<Wanted>;
   /** The components, where they are not simply static pods or units. `usual` is what was found as such. */
-  readonly components?: (host: Probe, usual: HostFacts["components"]) => HostFacts["components"];
+  readonly components?: (host: Probe, usual: Components) => Components;
   /** Corrects the rest of what was made of a host. */
-  readonly read?: (usual: HostFacts) => Partial<HostFacts>;
-  /** What one of its files has to follow besides the addresses. `content` has followed those. */
-  readonly follow?: (context: FileContext, content: string, census: Census) => Change[];
-  /** Holds the static pods. A component that is not found here is looked for as a systemd unit. */
-  readonly manifests: string;
+  readonly read?: (usual: HostSetup) => Partial<HostSetup>;
+  /** What one of its files has to follow besides the addresses. */
+  readonly follow?: (path: string, census: Census) => Change[];
+  /** Holds the static pods, unless it generates them. A component that is not here is looked for as a systemd unit. */
+  readonly manifests?: string;
   /** Administrators' kubeconfigs on a master. The first is the one to use, and a new master gets its own. */
   readonly adminKubeconfigs: readonly string[];
   /** Shell patterns of the files that a component needs though no flag names them. */
-  readonly unnamedFiles: Readonly<Partial<Record<ComponentName, readonly string[]>>>;
+  readonly unnamedFiles?: Readonly<Partial<Record<ComponentName, readonly string[]>>>;
   /** Takes a kubelet flag that is set nowhere yet. */
-  readonly kubeletFlagFile: string;
+  readonly kubeletFlagFile?: string;
   /** The kubelet's own serving certificate and key, which it makes again when they are missing. */
-  readonly kubeletServingPair: readonly string[];
+  readonly kubeletServingPair?: readonly string[];
   /** Shell patterns of the installer's own records, which must not bring an old address back. */
   readonly installerFiles: readonly string[];
   /** Further files of the owner's that follow a move, where no pattern tells them from the installer's own. */
   readonly ownersFiles?: (host: Probe) => string[];
   /** Whether one of those is this cluster's, where a host may keep the records of several. */
   readonly isOurs?: (host: Probe, path: string, cluster: string) => boolean;
-  /** What the operator should know of the installer when the cluster changes. */
-  readonly warnings?: (situation: Situation) => Problem[];
   /** The changes that keep its list of hosts true, if that is what `content` is. They may be applied twice. */
   readonly inventory?: (content: string, census: Census) => Change[];
   /** The lines around its part of /etc/hosts, other files that hold that part, and the comment that it knows its lines by. */
@@ -104,14 +100,40 @@ export interface Distro {
   readonly personalFiles?: (name: string) => string[];
   readonly companions?: readonly Companion[];
   /** Every node dials loopback, where a balancer of its own lists the masters. */
-  readonly localBalancer?: (master: HostFacts) => boolean;
+  readonly localBalancer?: (master: Probe) => boolean;
   /** Its programs' folders, where those are not on PATH. */
   readonly programFolders?: readonly string[];
   /** Files of the OS that it edits. A bare host gets its sibling's. */
   readonly systemFiles?: readonly string[];
   readonly storedConfiguration: readonly StoredConfiguration[];
   /** Stored settings that every new master would inherit though they name one master's address. */
-  readonly perHostSettings: (stored: readonly ConfigMap[]) => { setting: string; addresses: string[] }[];
+  readonly perHostSettings?: (stored: readonly ConfigMap[]) => { setting: string; addresses: string[] }[];
   /** How the installer marks a Node at this Kubernetes version. */
   readonly marks: (version: string) => Marks;
+}
+
+/** An installer that is refused by name, since it would otherwise pass for the one that it wraps. */
+export interface UnsupportedDistro {
+  readonly name: string;
+  /** Each is a set of paths that, all together, give it away. */
+  readonly signs: readonly (readonly string[])[];
+  readonly remedy?: string;
+}
+
+export interface KnownDistros<Supported extends Layout = Layout> {
+  /** In the order of detection: one that wraps another comes before it. */
+  readonly supported: readonly Supported[];
+  /** A host with nothing on it is read as this one. */
+  readonly fallback: Supported;
+  readonly unsupported: readonly UnsupportedDistro[];
+}
+
+/** Some installers put their programs where only an interactive shell finds them. */
+export function widenPath({ supported }: KnownDistros): Script {
+  return sh`PATH=$PATH:${supported.flatMap(({ programFolders = [] }) => programFolders).join(":")}`;
+}
+
+/** Where the components' manifests usually are. */
+export function manifestPaths({ manifests }: Layout): string[] {
+  return manifests ? COMPONENTS.map((name) => `${manifests}/${name}.yaml`) : [];
 }

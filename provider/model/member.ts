@@ -1,4 +1,4 @@
-import type { Member } from "../formats/etcd-data.ts";
+import type { Member } from "../formats/logged-members.ts";
 
 export interface MemberStatus {
   readonly memberId: string;

@@ -1,6 +1,8 @@
 import type { Problem } from "../problem.ts";
+import type { InstallerFacts } from "./ansible.ts";
 import type { ApiFacts } from "./api.ts";
 import type { HostFacts } from "./host.ts";
+import type { Layout } from "./layout.ts";
 import type { MemberFacts } from "./member.ts";
 import type { NetworkFacts } from "./network.ts";
 import type { SweepFacts } from "./scan.ts";
@@ -32,6 +34,7 @@ export interface NoAccess {
 /** Everything that a plan is made from. */
 export interface Facts {
   readonly now: number;
+  readonly distro: Layout;
   readonly hosts: Readonly<Record<string, HostFacts>>;
   readonly noAccess: Readonly<Record<string, NoAccess>>;
   readonly members: Readonly<Record<string, MemberFacts>>;
@@ -53,11 +56,14 @@ export interface Facts {
   readonly kits?: Readonly<Record<string, Kit>>;
   readonly inventory?: InventoryFacts;
   readonly network?: NetworkFacts;
-  /** Only the distribution's adapter knows its shape. */
-  readonly installer?: unknown;
+  /** Read only where nodes join through Ansible. */
+  readonly installer?: InstallerFacts;
   /** Missing when nothing has moved. */
   readonly sweep?: SweepFacts;
 }
 
 export const STACK = "(the stack)";
 export const BACKUP = "(the backup)";
+
+/** The reason that is given for a read that timed out. */
+export const TOO_SLOW = "it was too slow to answer";

@@ -1,4 +1,5 @@
 import type { Listener } from "../formats/sockets.ts";
+import type { Components } from "./component.ts";
 
 export interface HostFile {
   /** One character per byte. It may hold keys, so it never goes into a plan. */
@@ -87,4 +88,14 @@ export interface EtcdFolders {
 export interface Wanted extends EtcdFolders {
   readonly files: readonly string[];
   readonly folders: readonly string[];
+}
+
+/** A host's part in a cluster, as its files give it. */
+export interface HostSetup extends Probe {
+  readonly components: Components;
+  readonly certificates: readonly CertificateFacts[];
+  readonly authorities: readonly AuthorityFacts[];
+  /** Fingerprint of the Kubernetes CA that this host trusts. */
+  readonly cluster?: string;
+  readonly nodeName?: string;
 }

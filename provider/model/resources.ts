@@ -23,6 +23,6 @@ const OWNERS: Record<Part, readonly NodeResource[]> = {
 };
 
 /** The steps for a role that a node no longer has are shown under its NodeAddress, which every listed node keeps. */
-export function ownerOf(node: NodeSpec, part: Part): ResourceId {
+export function ownerOf(node: Pick<NodeSpec, "name" | "roles">, part: Part): ResourceId {
   return `${resourcesOf(node).find((kind) => OWNERS[part].includes(kind)) ?? "NodeAddress"}/${node.name}`;
 }

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { distroOf } from "../analyze/distro.ts";
 import { apiListener } from "../analyze/host/endpoints.ts";
 import { newestLedger } from "../analyze/ledger.ts";
 import { listenerAt } from "../analyze/listeners.ts";
 import { ApiError } from "../clients/kubernetes.ts";
 import { present, unique } from "../collections.ts";
-import { distroOf } from "../distros/index.ts";
 import { isHostAddress, splitHostPort } from "../formats/address.ts";
 import { hasAddress } from "../model/host.ts";
 import type { Facts } from "../model/observed.ts";
@@ -106,7 +106,7 @@ export async function surveyApiServers(
   const mayDrain = fleet.spec.nodes.some((node) => !node.roles.includes("worker"));
   const reading = retried(() =>
     fleet.withApi(best.name, async (api) => {
-      const found = await surveyApi(api, distroOf(masters), mayDrain);
+      const found = await surveyApi(api, distroOf(masters, fleet.distros), mayDrain);
       const podsAtRisk = await surveyPodsAtRisk(api, found.nodes, fleet.spec, newestLedger(fleet.spec, fleet.hosts));
       return { ...found, podsAtRisk, leaders: await confirmLeaders(api, found.leaders, Object.values(fleet.hosts)) };
     }),

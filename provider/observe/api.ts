@@ -7,7 +7,7 @@ import { formatTaint, type Taint } from "../formats/taint.ts";
 import { atLeast } from "../formats/version.ts";
 import type { ApiFacts, LeaderFacts, NodeFacts, PodAtRisk } from "../model/api.ts";
 import { CONTROLLERS } from "../model/component.ts";
-import type { Distro } from "../model/layout.ts";
+import type { Layout } from "../model/layout.ts";
 import { runsKubelet, type Spec } from "../spec/spec.ts";
 import { surveyServingRequests } from "./serving-requests.ts";
 
@@ -137,7 +137,7 @@ export async function surveyPodsAtRisk(
   return atRisk((await Promise.all(leaving.map(({ name }) => podsOn(api, name)))).flat());
 }
 
-export async function surveyApi(api: KubeClient, distro: Distro, mayDrain: boolean): Promise<ApiFacts> {
+export async function surveyApi(api: KubeClient, distro: Layout, mayDrain: boolean): Promise<ApiFacts> {
   const [version, nodes, leaders, configMaps] = await Promise.all([
     api.version(),
     api.list<NodeObject>("/api/v1/nodes"),

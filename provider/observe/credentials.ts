@@ -1,7 +1,7 @@
 import { findSigner, keysOn } from "../analyze/host/certificates.ts";
 import { adminCredentials, type ClientCredentials, etcdTls, hasExpired } from "../analyze/host/endpoints.ts";
-import type { TlsClient } from "../clients/https.ts";
 import { parseCertificate } from "../formats/certificate.ts";
+import type { TlsClient } from "../model/connection.ts";
 import type { HostFacts } from "../model/host.ts";
 import { RepairError } from "../problem.ts";
 

@@ -1,5 +1,5 @@
 import { splitHostPort } from "../formats/address.ts";
-import type { Member } from "../formats/etcd-data.ts";
+import type { Member } from "../formats/logged-members.ts";
 import { sh } from "../formats/shell.ts";
 import { valuesAfter } from "../formats/text.ts";
 import { atLeast } from "../formats/version.ts";

@@ -1,12 +1,12 @@
 import { present } from "../collections.ts";
 import { sh } from "../formats/shell.ts";
 import type { HostFacts } from "../model/host.ts";
+import { widenPath } from "../model/layout.ts";
 import type { Facts } from "../model/observed.ts";
 import type { Problem } from "../problem.ts";
 import { findEtcdTools } from "../scripts/etcd-tools.ts";
 import { withRole } from "../spec/spec.ts";
 import type { Fleet } from "./host-pool.ts";
-import { WIDEN_PATH } from "./probe.ts";
 
 /**
  * What each etcd host lacks in order to run etcd's tools. Only a restore or a rebuild needs them, so a cluster that
@@ -22,7 +22,7 @@ export async function surveyEtcdTools(
   const lacks = hosts.map(async (host) => {
     const model = [host, ...hosts, ...saved].find(({ components }) => components.etcd);
     if (!model?.components.etcd) return [];
-    const script = sh`${[WIDEN_PATH, findEtcdTools(model.components.etcd, model)]}`;
+    const script = sh`${[widenPath(fleet.distros), findEtcdTools(model.components.etcd, model)]}`;
     const [lack, remedy] = (await fleet.connection(host.name).run(script)).split("\n");
     return lack ? [{ node: host.name, found: `etcd's tools have to run here, but ${lack}.`, remedy }] : [];
   });

@@ -1,7 +1,6 @@
 import { etcdListener, etcdMetricsListener, etcdPeerListener, etcdTls } from "../analyze/host/endpoints.ts";
 import { listenerAt } from "../analyze/listeners.ts";
 import { hasQuorum } from "../analyze/quorum.ts";
-import { distroNamed } from "../distros/index.ts";
 import { commonNameOf, parseCertificate } from "../formats/certificate.ts";
 import { DamagedData } from "../formats/damaged-data.ts";
 import type { MemberFacts, MemberStatus } from "../model/member.ts";
@@ -123,7 +122,7 @@ export async function surveyMember(fleet: Fleet, name: string): Promise<MemberFa
     const { members } = await storedOn(fleet, name).catch((): Partial<MemberFacts> => ({}));
     return { ...NOT_SERVING, members, unknown: reasonOf(error) };
   });
-  const { nodeOfMember } = distroNamed(fleet.host(name).distro);
+  const { nodeOfMember } = fleet.host(name).layout;
   if (!nodeOfMember) return found;
   return { ...found, members: found.members?.map((member) => ({ ...member, name: nodeOfMember(member.name) })) };
 }

@@ -1,5 +1,4 @@
 import { apiEndpoint, etcdListener, etcdMetricsListener } from "../analyze/host/endpoints.ts";
-import type { Port } from "../analyze/listeners.ts";
 import { asMereWorker } from "../analyze/workers.ts";
 import { Deadlines } from "../clients/deadlines.ts";
 import type { EtcdClient } from "../clients/etcd.ts";
@@ -10,20 +9,36 @@ import type { Target } from "../clients/ssh-options.ts";
 import { Connection, type Route } from "../clients/ssh.ts";
 import { unique } from "../collections.ts";
 import type { Script } from "../formats/shell.ts";
+import type { Port } from "../model/connection.ts";
 import type { HostFacts } from "../model/host.ts";
-import type { NoAccess } from "../model/observed.ts";
+import type { KnownDistros, Layout } from "../model/layout.ts";
+import type { Facts, NoAccess } from "../model/observed.ts";
 import type { Wanted } from "../model/probe.ts";
 import { messageOf, RepairError } from "../problem.ts";
+import type { Declaration } from "../spec/parse.ts";
 import type { Credentials, NodeSpec, Spec } from "../spec/spec.ts";
 import { ClientCertificates } from "./credentials.ts";
 import { surveyHost } from "./host.ts";
 import { explainLogin } from "./login-problem.ts";
+
+/** A distribution as far as reading goes. */
+export interface ObservedDistro extends Layout {
+  /** Reads what only its installer needs. */
+  readonly observe?: (fleet: Fleet, facts: Facts) => Promise<Partial<Facts>>;
+}
+
+/** What it takes to reach a cluster's hosts, and to read them. */
+export interface Access extends Pick<Declaration, "spec" | "credentials"> {
+  /** The folder of Pulumi.yaml, where relative paths start. */
+  readonly project: string;
+}
 
 /** The open connections to a cluster's hosts, and what was last read from each. */
 export class Fleet {
   readonly spec: Spec;
   readonly credentials: Credentials;
   readonly project: string;
+  readonly distros: KnownDistros<ObservedDistro>;
   readonly hosts: Record<string, HostFacts> = {};
   readonly certificates: ClientCertificates;
   readonly noAccess: Record<string, NoAccess> = {};
@@ -38,7 +53,8 @@ export class Fleet {
   readonly #connections = new Map<string, Connection>();
   readonly #deadlines = new Map<string, Deadlines>();
 
-  constructor(spec: Spec, credentials: Credentials, project: string) {
+  constructor({ spec, credentials, project }: Access, distros: KnownDistros<ObservedDistro>) {
+    this.distros = distros;
     this.spec = spec;
     this.credentials = credentials;
     this.project = project;
@@ -131,7 +147,12 @@ export class Fleet {
     const { etcd } = known?.components ?? {};
     const dataDir = hint.dataDir ?? etcd?.dataDir ?? known?.etcdData?.directory;
     const walDir = hint.walDir ?? etcd?.walDir ?? known?.etcdData?.walDirectory;
-    const host = await surveyHost(this.connection(name), { files, ...(dataDir && { dataDir, walDir }) }, known);
+    const host = await surveyHost(
+      this.connection(name),
+      this.distros,
+      { files, ...(dataDir && { dataDir, walDir }) },
+      known,
+    );
     return (this.hosts[name] = this.doubted.has(name) ? asMereWorker(host) : host);
   }
 

@@ -1,29 +1,34 @@
 import { wantedBy } from "../analyze/host/components.ts";
-import { interpretHost } from "../analyze/host/interpret.ts";
+import { interpretHost, layoutOf } from "../analyze/host/interpret.ts";
 import { LoginError } from "../clients/ssh-dialling.ts";
 import type { Connection } from "../clients/ssh.ts";
 import { unique } from "../collections.ts";
-import { distroNamed, DISTROS } from "../distros/index.ts";
 import { type Script, sh } from "../formats/shell.ts";
 import { DEFAULT_DATA_DIR, type HostFacts } from "../model/host.ts";
+import type { KnownDistros } from "../model/layout.ts";
 import type { Probe, Wanted } from "../model/probe.ts";
 import { RepairError } from "../problem.ts";
-import { filesScript, HOST_SCRIPT, PRELUDE, readProbe, VERSION_SCRIPT } from "./probe.ts";
+import { filesScript, hostScript, prelude, readProbe, VERSION_SCRIPT } from "./probe.ts";
 
 // Usual settings take three at most.
 const MOST_ROUND_TRIPS = 8;
 const ATTEMPTS = 3;
 
 /** Reads a host: first the fixed places and `hint`, then the files that those name, then the files that those name. */
-async function probeHost(connection: Connection, hint: Partial<Wanted>, first: readonly Script[]): Promise<Probe> {
+async function probeHost(
+  connection: Connection,
+  distros: KnownDistros,
+  hint: Partial<Wanted>,
+  first: readonly Script[],
+): Promise<Probe> {
   let asked: Wanted = { files: [], folders: [], dataDir: DEFAULT_DATA_DIR, ...hint };
   let next = asked;
   let output = "";
   for (let trip = 1; ; trip++) {
     const sentAt = Date.now();
-    output += await connection.run(sh`${[PRELUDE, ...(trip === 1 ? first : []), filesScript(next)]}`);
+    output += await connection.run(sh`${[prelude(distros), ...(trip === 1 ? first : []), filesScript(next)]}`);
     const probe = readProbe(output, sentAt, next);
-    const wanted = wantedBy(probe, distroNamed(DISTROS.find(({ detect }) => detect(probe))?.name));
+    const wanted = wantedBy(probe, layoutOf(connection.name, probe, distros) ?? distros.fallback);
     next = {
       files: wanted.files.filter((path) => !asked.files.includes(path) && !(path in probe.files)),
       folders: wanted.folders.filter((path) => !asked.folders.includes(path)),
@@ -39,12 +44,23 @@ async function probeHost(connection: Connection, hint: Partial<Wanted>, first: r
 }
 
 /** The kubelet is slow to tell its version, so it is asked only the first time. */
-export async function surveyHost(connection: Connection, hint: Partial<Wanted>, known?: HostFacts): Promise<HostFacts> {
+export async function surveyHost(
+  connection: Connection,
+  distros: KnownDistros,
+  hint: Partial<Wanted>,
+  known?: HostFacts,
+): Promise<HostFacts> {
   const read = (attempt: number): Promise<Probe> =>
-    probeHost(connection, hint, known ? [HOST_SCRIPT] : [HOST_SCRIPT, VERSION_SCRIPT]).catch((error: unknown) => {
-      if (attempt === ATTEMPTS || error instanceof LoginError || connection.isLost) throw error;
-      return read(attempt + 1);
-    });
+    probeHost(connection, distros, hint, [hostScript(distros), ...(known ? [] : [VERSION_SCRIPT])]).catch(
+      (error: unknown) => {
+        if (attempt === ATTEMPTS || error instanceof LoginError || connection.isLost) throw error;
+        return read(attempt + 1);
+      },
+    );
   const probe = await read(1);
-  return interpretHost(connection.name, { ...probe, kubeletVersion: probe.kubeletVersion ?? known?.kubeletVersion });
+  return interpretHost(
+    connection.name,
+    { ...probe, kubeletVersion: probe.kubeletVersion ?? known?.kubeletVersion },
+    distros,
+  );
 }

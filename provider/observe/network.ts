@@ -6,6 +6,7 @@ import { type Script, sh } from "../formats/shell.ts";
 import { valuesAfter } from "../formats/text.ts";
 import { hasAddress } from "../model/host.ts";
 import type { HostNetwork, NetworkFacts } from "../model/network.ts";
+import { shellFile } from "../scripts/load.ts";
 import type { NodeSpec } from "../spec/spec.ts";
 import { formerAddresses } from "./former-addresses.ts";
 import type { Fleet } from "./host-pool.ts";
@@ -26,20 +27,11 @@ function askNeighbours(device: string, addresses: readonly string[]): Script {
     for address in ${addresses}; do ip neigh show to "$address" dev ${device} | grep -q lladdr && echo "taken $address"; done`;
 }
 
-const SETTINGS_SCRIPT = sh`
-  set +e
-  ${DEFINE_FILES}
-  command -v netplan >/dev/null && echo "uses netplan"
-  systemctl -q is-active NetworkManager && echo "uses NetworkManager" && echo "uses ifcfg"
-  systemctl -q is-enabled networking 2>/dev/null && echo "uses ifupdown"
-  systemctl -q is-enabled network 2>/dev/null && echo "uses ifcfg"
-  ip -o link show | sed 's/^[0-9]*: \([^:@]*\).*/device \1/'
-  ip -o addr show dynamic | sed -n 's,.* inet6\? \([^/ ]*\).*,leased \1,p'
-  { ip -4 route show; ip -6 route show; } | grep -v 'proto \(ra\|bird\|bgp\) ' | sed 's/^/route /'
-  [ -e ${UNDO_FILE} ] && echo "pending undo"
-  [ -d ${HELD_FOLDER} ] && echo "pending release"
-  patterns=${[...NETWORK_FORMATS.flatMap(({ patterns }) => patterns), ...Object.keys(OTHER_MANAGERS).map((path) => `${path}*`)].join(" ")}
-  (depth=0; files $patterns)`;
+const PATTERNS = [
+  ...NETWORK_FORMATS.flatMap(({ patterns }) => patterns),
+  ...Object.keys(OTHER_MANAGERS).map((path) => `${path}*`),
+].join(" ");
+const SETTINGS_SCRIPT = sh`${[DEFINE_FILES, shellFile("network.sh", { UNDO_FILE, HELD_FOLDER, PATTERNS })]}`;
 
 export function readHostNetwork(output: string): HostNetwork {
   const all = (keyword: string): string[] => valuesAfter(keyword, output);

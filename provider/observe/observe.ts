@@ -1,10 +1,10 @@
 import { contradictions } from "../analyze/contradictions.ts";
+import { distroOf, hostsOfNodes } from "../analyze/distro.ts";
 import { findSigner, keysOn, kubeconfigAt } from "../analyze/host/certificates.ts";
 import { adminKubeconfigPath } from "../analyze/host/endpoints.ts";
 import { newestLedger } from "../analyze/ledger.ts";
 import { asMereWorker, isVouchedFor, pretenders } from "../analyze/workers.ts";
 import { present, unique, uniqueBy } from "../collections.ts";
-import { surveyInstaller } from "../distros/surveys.ts";
 import { splitHostPort } from "../formats/address.ts";
 import { usualKeyPaths } from "../formats/certificate.ts";
 import { DEFAULT_DATA_DIR, type HostFacts } from "../model/host.ts";
@@ -47,7 +47,7 @@ function rememberedAbsentNodes(fleet: Fleet): NodeSpec[] {
   });
 }
 
-function keyHolders(fleet: Fleet, saved: readonly HostFacts[]): Facts["keyHolders"] {
+function holdersOfKeys(fleet: Fleet, saved: readonly HostFacts[]): Facts["keyHolders"] {
   const hosts = Object.values(fleet.hosts);
   const sources: [string, readonly string[]][] = [
     ...hosts.map((host): [string, string[]] => [host.name, keysOn(host)]),
@@ -63,12 +63,12 @@ function keyHolders(fleet: Fleet, saved: readonly HostFacts[]): Facts["keyHolder
 
 /** A CA key may lie on any listed host. Hosts that do not use the CA are searched only if it is on none that do. */
 async function findKeys(fleet: Fleet, saved: readonly HostFacts[]): Promise<Facts["keyHolders"]> {
-  const holders = keyHolders(fleet, saved);
+  const holders = holdersOfKeys(fleet, saved);
   const cores = Object.values(fleet.hosts).filter(({ components }) => components.etcd ?? components["kube-apiserver"]);
   const lost = cores.flatMap((host) => host.authorities).filter((ca) => holders[ca.fingerprint]?.length === 0);
   if (lost.length === 0) return holders;
   await readNodes(fleet, fleet.spec.nodes, unique(lost.flatMap(({ path }) => usualKeyPaths(path))));
-  return keyHolders(fleet, saved);
+  return holdersOfKeys(fleet, saved);
 }
 
 async function newEndpointAnswers(fleet: Fleet): Promise<boolean | undefined> {
@@ -155,8 +155,11 @@ export async function survey(fleet: Fleet): Promise<Facts> {
     surveyInventory(fleet),
     surveyNetwork(fleet),
   ]);
+  const keyHolders = await findKeys(fleet, snapshot?.hosts ?? []);
+  const distro = distroOf(hostsOfNodes(fleet.spec, { hosts: fleet.hosts, snapshot }), fleet.distros);
   const facts = {
-    keyHolders: await findKeys(fleet, snapshot?.hosts ?? []),
+    keyHolders,
+    distro,
     now: Date.now(),
     hosts: { ...fleet.hosts },
     noAccess: { ...fleet.noAccess },
@@ -169,5 +172,5 @@ export async function survey(fleet: Fleet): Promise<Facts> {
     inventory,
     network,
   };
-  return { ...facts, installer: await surveyInstaller(fleet, facts) };
+  return { ...facts, ...(await distro.observe?.(fleet, facts)) };
 }

@@ -1,7 +1,6 @@
 import { asUnparked, parkedPaths } from "../analyze/host/parked.ts";
 import { ENVIRONMENT_FILES, HOST_SERVICES, PLAIN_FILES, USER_KUBECONFIGS } from "../analyze/host/services.ts";
 import { unique } from "../collections.ts";
-import { DISTROS, MARKERS } from "../distros/index.ts";
 import { parseAddress } from "../formats/address.ts";
 import { LEDGER_FILE, PARKED_FOLDER, PROGRESS_FILE, RUNS_FOLDER } from "../formats/ledger.ts";
 import { readPathList } from "../formats/paths.ts";
@@ -10,19 +9,16 @@ import { readListeners } from "../formats/sockets.ts";
 import { BYTES, hashOf } from "../formats/text.ts";
 import { LARGEST_FILE } from "../limits.ts";
 import { COMPONENTS } from "../model/component.ts";
+import { type KnownDistros, type Layout, widenPath } from "../model/layout.ts";
 import type { EtcdFolders, HostFile, Probe, UnitFacts, Wanted } from "../model/probe.ts";
 import { RepairError } from "../problem.ts";
+import { shellFile } from "../scripts/load.ts";
 import { FIND_PROCESSES } from "../scripts/services.ts";
 import { etcdFilesScript, readEtcdFiles } from "./etcd-files.ts";
 
 export const REDIRECT_TAG = "kubemend-redirect";
 
 const SERVICES = unique([...COMPONENTS, ...HOST_SERVICES.map(({ name }) => name)]);
-const UNITS = unique([
-  ...SERVICES,
-  ...HOST_SERVICES.flatMap(({ units = [] }) => units),
-  ...DISTROS.flatMap(({ probed }) => probed?.units ?? []),
-]);
 const DAEMONS = HOST_SERVICES.filter(({ launch }) => launch).map(({ name }) => name);
 const PROGRAMS = ["etcd", "etcdctl", "etcdutl", "iptables", "flock", ...HOST_SERVICES.map(({ name }) => name)];
 const PATTERNS = [
@@ -31,28 +27,9 @@ const PATTERNS = [
   PROGRESS_FILE,
   ...USER_KUBECONFIGS,
   ...HOST_SERVICES.flatMap(({ paths }) => paths),
-  ...DISTROS.flatMap((distro) => [
-    `${distro.manifests}/*`,
-    ...(distro.probed?.patterns ?? []),
-    ...distro.adminKubeconfigs,
-    ...distro.installerFiles,
-    ...distro.kubeletServingPair,
-    ...(distro.companions ?? []).flatMap(({ files }) => files),
-    ...Object.values(distro.unnamedFiles).flat(),
-  ]),
 ];
 
-// A list of sizes and then all contents in one piece: a process per file would be most of a survey's time.
-export const DEFINE_FILES = sh`
-files() {
-  [ $# -gt 0 ] || return 0
-  { list=$({ find -L "$@" -maxdepth "\${depth:-6}" -name '.kubemend-*' -o -path '*/haproxy/errors' -prune -o \
-    -type f \( -size +${LARGEST_FILE}c -printf 'oversized %p\0' -o -printf 'file %s %m %U:%G %D:%i %p\0' \) 2>&4
-    [ $? -le 1 ] || echo "fault find did not run to its end" >&4; } | base64 -w0); } 4>&1 || echo "fault base64 failed"
-  [ -n "$list" ] || return 0
-  printf 'files %s :' "$list"
-  printf %s "$list" | base64 -d | sed -zn 's,^file [^/]*,,p' | xargs -r0 cat 2>/dev/null | base64 -w0; echo
-}`;
+export const DEFINE_FILES = shellFile("files.sh", { LARGEST_FILE });
 
 /** Only reads. Each line of its output is a keyword and its values. */
 export function filesScript({ files, folders, dataDir, walDir }: Wanted): Script {
@@ -65,60 +42,49 @@ export function filesScript({ files, folders, dataDir, walDir }: Wanted): Script
     true`;
 }
 
-/** Some installers put their programs where only an interactive shell finds them. */
-export const WIDEN_PATH = sh`PATH=$PATH:${DISTROS.flatMap(({ programFolders = [] }) => programFolders).join(":")}`;
-
-export const PRELUDE = sh`
-  ${WIDEN_PATH}
+export const prelude = (distros: KnownDistros): Script => sh`
+  ${widenPath(distros)}
   ${FIND_PROCESSES}
   started() { read -r uptime _ </proc/uptime; echo "process $1 $uptime $(cut -d' ' -f22 "/proc/$2/stat")"; }
   echo "clock $(date '+%s %N')"`;
 
 export const VERSION_SCRIPT = sh`kubelet --version 2>/dev/null | sed 's/^Kubernetes/kubelet/'`;
 
-export const HOST_SCRIPT = sh`
-  set +e
-  ${DEFINE_FILES}
-  echo "machine $(uname -n) $(uname -m) $(cat /etc/machine-id 2>/dev/null)"
-  echo "kernel $(tail -n +2 /proc/swaps 2>/dev/null | wc -l) $(cat /proc/sys/net/ipv4/ip_forward)"
-  echo "free $(df -Pk ${RUNS_FOLDER} /var/lib 2>/dev/null | sed -n 2p)"
-  echo "run $(ls ${RUNS_FOLDER} 2>/dev/null | tail -n 1)"
-  # The silence of one of these would read as a host that has no address, server or unit.
-  must() { said=$("$@" 2>&1) || printf 'fault %s failed: %s\n' "$1" "$(printf %s "$said" | tail -n 1)"; }
-  must ip -o addr show scope global; printf '%s\n' "$said" | sed 's/^[0-9]*:/address/'
-  must ss -ltn; printf '%s\n' "$said" | grep ^LISTEN
-  for program in ${PROGRAMS}; do command -v "$program" >/dev/null && echo "program $program"; done
-  for path in ${MARKERS}; do [ -e "$path" ] && echo "marker $path"; done
-  for program in ${COMPONENTS.filter((name) => name !== "etcd")}; do
-    for process in $(pids "$program"); do started "$program" "$process"; done
-  done
-  for program in ${DAEMONS}; do
-    for process in $(daemon "$program"); do
-      grep -q "/$program.service$" "/proc/$process/cgroup" || echo "daemon $program $(tr '\0\n' '  ' <"/proc/$process/cmdline")"
-    done
-  done
-  renamed=$(cd /etc/systemd/system && grep -lsE ${`^ExecStart=[^ ]*/(${SERVICES.join("|")})( |$)`} -- *.service | grep -v @)
-  { iptables-save; ip6tables-save; } 2>/dev/null | grep -qF -e ${REDIRECT_TAG} && echo redirects
-  # systemd takes as long to describe a unit that does not exist as one that does.
-  installed=$(for unit in ${UNITS.map((unit) => `${unit}.service`)}; do
-    for file in /etc/systemd/*/"$unit" /run/systemd/*/"$unit" /lib/systemd/system/"$unit" /usr/lib/systemd/system/"$unit" /usr/local/lib/systemd/system/"$unit"; do
-      [ -e "$file" ] && echo "$unit" && break
-    done
-  done)
-  units=; [ -z "$installed$renamed" ] || {
-    must systemctl show -p Id,ActiveState,UnitFileState,FragmentPath,DropInPaths,EnvironmentFile,EnvironmentFiles \
-      $installed $renamed
-    units=$(printf '%s\n' "$said" | grep -E '^([A-Za-z]+=|$)')
-  }
-  printf '%s\n' "$units" | sed 's/^/unit /'
-  ${DISTROS.flatMap(({ probed }) => probed?.script ?? [])}
-  patterns=${unique(PATTERNS).join(" ")}; environment=${ENVIRONMENT_FILES.join(" ")}
-  definitions=$(printf '%s\n' "$units" | grep -o '/[^ ]*' | sort -u)
-  # These name further files, so having them now saves a round trip.
-  named=$(sed -n '/^ *#/d; /kubelet/p' $definitions </dev/null 2>/dev/null | grep -oE -e '--(kube)?config=/[A-Za-z0-9/._-]+[.][a-z]+' | cut -d= -f2)
-  files $patterns $(grep -lis no_proxy $environment) $definitions $named
-  (depth=99; files ${PARKED_FOLDER})
-  true`;
+function patternsOf(layout: Layout): string[] {
+  return [
+    ...(layout.manifests ? [`${layout.manifests}/*`] : []),
+    ...(layout.probed?.patterns ?? []),
+    ...layout.adminKubeconfigs,
+    ...layout.installerFiles,
+    ...(layout.kubeletServingPair ?? []),
+    ...(layout.companions ?? []).flatMap(({ files }) => files),
+    ...Object.values(layout.unnamedFiles ?? {}).flat(),
+  ];
+}
+
+/** Reads the fixed places of every distribution, since it is not known yet which one the host has. */
+export function hostScript({ supported, unsupported }: KnownDistros): Script {
+  const list = (items: readonly string[]): string => unique(items).join(" ");
+  const units = [
+    ...SERVICES,
+    ...HOST_SERVICES.flatMap((service) => service.units ?? []),
+    ...supported.flatMap(({ probed }) => probed?.units ?? []),
+  ];
+  const common = shellFile("host.sh", {
+    RUNS_FOLDER,
+    PARKED_FOLDER,
+    REDIRECT_TAG,
+    STARTS_SERVICE: `^ExecStart=[^ ]*/(${SERVICES.join("|")})( |$)`,
+    PROGRAMS: list(PROGRAMS),
+    MARKERS: list(unsupported.flatMap(({ signs }) => signs.flat())),
+    COMPONENTS: list(COMPONENTS.filter((name) => name !== "etcd")),
+    DAEMONS: list(DAEMONS),
+    UNITS: list(units.map((unit) => `${unit}.service`)),
+    PATTERNS: list([...PATTERNS, ...supported.flatMap(patternsOf)]),
+    ENVIRONMENT_FILES: list(ENVIRONMENT_FILES),
+  });
+  return sh`${[DEFINE_FILES, common, ...supported.flatMap(({ probed }) => probed?.script ?? [])]} true`;
+}
 
 function readUnits(lines: readonly string[]): Record<string, UnitFacts> {
   const units = lines

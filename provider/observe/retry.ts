@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { TOO_SLOW } from "../model/observed.ts";
 import { messageOf, RepairError } from "../problem.ts";
 
 const ATTEMPTS = 4;
@@ -24,7 +25,5 @@ export function reasonOf(error: unknown): string {
   const message = messageOf(error)
     .replace(/\s+/g, " ")
     .replace(/[. ]+$/, "");
-  return /deadline exceeded|operation was aborted|Channel closed/i.test(message)
-    ? "it was too slow to answer"
-    : message;
+  return /deadline exceeded|operation was aborted|Channel closed/i.test(message) ? TOO_SLOW : message;
 }

@@ -2,26 +2,13 @@ import { present, unique } from "../collections.ts";
 import { readJournal } from "../formats/journal.ts";
 import { type Originals, ORIGINALS_FILE, readState, RUNS_FOLDER } from "../formats/ledger.ts";
 import { readPathList } from "../formats/paths.ts";
-import { sh } from "../formats/shell.ts";
 import { toUtf8, valuesAfter } from "../formats/text.ts";
 import type { PastRun, Traces } from "../model/past-run.ts";
+import { shellFile } from "../scripts/load.ts";
 import { isCore } from "../spec/spec.ts";
 import type { Fleet } from "./host-pool.ts";
 
-const LIST_RUNS = sh`
-  cd ${RUNS_FOLDER} 2>/dev/null || exit 0
-  set +e
-  for run in [0-9]*Z-*; do
-    [ -d "$run" ] || continue
-    echo "run $run $(du -sk "$run" | cut -f1)"
-    echo "journal $(base64 -w0 "$run/journal.jsonl")"
-    echo "saved $(find "$run/files" -type f ! -name '.kubemend-*' -printf '%C@ /%P\0' | sort -zn | base64 -w0)"
-    echo "created $(tr '\n' '\0' <"$run/files.created" | base64 -w0)"
-    [ ! -e "$run"/${ORIGINALS_FILE} ] || echo "originals :$(base64 -w0 "$run"/${ORIGINALS_FILE})"
-    find "$run/objects" -name '*.json' -printf 'objects %P\n'
-    find "$run" -mindepth 1 -maxdepth 1 -name 'etcd*' ! -name '*.partial' -printf 'data %P\n'
-  done 2>/dev/null
-  true`;
+const LIST_RUNS = shellFile("runs.sh", { RUNS_FOLDER, ORIGINALS_FILE });
 
 function readRuns(name: string, output: string): Map<string, Traces & { journal: string }> {
   const blocks = [...output.matchAll(/^run (\d{8}T\d{6}Z-\w+) (\d+)\n((?:(?!run ).*\n)*)/gm)];

@@ -7,14 +7,13 @@ import { valuesAfter } from "../formats/text.ts";
 import type { HostFacts } from "../model/host.ts";
 import type { Runtime, RuntimeFacts, RuntimeSettings } from "../model/software.ts";
 import { reachRuntime } from "../scripts/etcd-tools.ts";
-import { WIDEN_PATH } from "./probe.ts";
 
 /** Only reads. The runtimes' settings may hold passwords, so only the lines that matter leave the host. */
 export function runtimeScript(host: HostFacts, model: HostFacts, resolvers: readonly string[]): Script {
   const [containerd = "containerd", ...args] = unitFor(host, "containerd")?.command ?? [];
   const { config } = parseFlags(args.map((arg) => (arg === "-c" ? "--config" : arg)));
   return sh`
-    ${[WIDEN_PATH, reachRuntime(model).setUp]}
+    ${reachRuntime(model).setUp}
     ask() {
       name=$1; wanted=$2; shift 2
       command -v "$1" >/dev/null || return 0

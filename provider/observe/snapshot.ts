@@ -61,7 +61,7 @@ export async function openSnapshot(
   if (!(await isBackupFile(path))) return { chunks: createReadStream(path), hosts: [] };
   const chunks = openBackup(path, backupPassphrase(fleet.credentials, fleet.project));
   const { hosts } = JSON.parse(String((await chunks.next()).value)) as BackupDescription;
-  return { chunks, hosts: Object.entries(hosts).map(([name, probe]) => interpretHost(name, probe)) };
+  return { chunks, hosts: Object.entries(hosts).map(([name, probe]) => interpretHost(name, probe, fleet.distros)) };
 }
 
 // OKD has a prefix of its own.

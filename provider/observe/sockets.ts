@@ -1,6 +1,6 @@
-import type { Port } from "../analyze/listeners.ts";
 import { sh } from "../formats/shell.ts";
 import { type Listener, readListeners, readSockets, type Socket } from "../formats/sockets.ts";
+import type { Port } from "../model/connection.ts";
 import { DEFINE_DIAL } from "../scripts/dial.ts";
 import type { Fleet } from "./host-pool.ts";
 

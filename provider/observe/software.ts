@@ -1,21 +1,21 @@
+import { distroOf } from "../analyze/distro.ts";
 import { kubeletSetting } from "../analyze/runtime.ts";
 import { present, unique } from "../collections.ts";
-import { distroOf } from "../distros/index.ts";
 import { isVendorFile } from "../formats/paths.ts";
 import { type Script, sh } from "../formats/shell.ts";
 import { valuesAfter } from "../formats/text.ts";
 import { COMPONENTS } from "../model/component.ts";
 import type { HostFacts } from "../model/host.ts";
-import type { Distro } from "../model/layout.ts";
+import { type Layout, widenPath } from "../model/layout.ts";
 import type { Facts } from "../model/observed.ts";
 import { type Kit, type KitFile, RUNTIME_UNITS, UPSTREAM_RESOLVERS } from "../model/software.ts";
 import { messageOf, RepairError } from "../problem.ts";
 import { reachRuntime } from "../scripts/etcd-tools.ts";
 import { listImages } from "../scripts/images.ts";
+import { shellFile } from "../scripts/load.ts";
 import { type NodeSpec, runsKubelet } from "../spec/spec.ts";
 import type { Fleet } from "./host-pool.ts";
 import { surveyPeerPort } from "./peer-port.ts";
-import { WIDEN_PATH } from "./probe.ts";
 import { readRuntime, runtimeScript } from "./runtime.ts";
 
 const PROGRAMS = `etcd etcdctl etcdutl kubelet kubeadm kubectl kube-proxy crictl helm runc containerd containerd-shim
@@ -25,20 +25,7 @@ const PROGRAMS = `etcd etcdctl etcdutl kubelet kubeadm kubectl kube-proxy crictl
 const PLACES = `/opt/cni/bin /etc/containerd /etc/docker/daemon.json /etc/docker/certs.d /etc/crictl.yaml
   /etc/systemd/system/cri-docker.* /etc/modules-load.d /etc/sysctl.d`.split(/\s+/);
 
-// dpkg may know /usr/bin/x as /bin/x. Both tools fail on a file that no package owns, so each first lists what it must know.
-const OWNERS = sh`
-  if command -v dpkg-query >/dev/null; then
-    dpkg-query -W -f 'package \${Package} \${Version}\n'
-    printf '%s\n' "$paths" | sed 'p; s,^/usr,,' | xargs -rd '\n' sh -c 'dpkg-query -S "$@" 2>/dev/null || [ $? = 1 ] || echo failed' - | sed 's/^/owner /'
-  elif command -v rpm >/dev/null; then
-    rpm -q rpm >&2
-    printf '%s\n' "$paths" | while read -r path; do
-      owner=$(rpm -qf --qf '%{NAME} %{VERSION}-%{RELEASE}' "$path") || continue
-      printf 'owner %s: %s\npackage %s\n' "\${owner%% *}" "$path" "$owner"
-    done
-  fi`;
-
-function filesScript(model: HostFacts, distro: Distro): Script {
+function filesScript(model: HostFacts, distro: Layout): Script {
   const unitFiles = (names: readonly string[]): string[] =>
     present(names.map((name) => model.units[name])).flatMap(({ files, environmentFiles }) => [
       ...files,
@@ -52,24 +39,13 @@ function filesScript(model: HostFacts, distro: Distro): Script {
     ...(distro.programFolders ?? []),
     ...(distro.systemFiles ?? []),
   ];
-  return sh`
-    ${WIDEN_PATH}
-    places=${PLACES.join(" ")}
-    found=$(
-      for program in ${PROGRAMS}; do command -v "$program" || true; done
-      for place in $places ${named}; do [ ! -e "$place" ] || find -L "$place" -maxdepth 4 -type f || exit; done
-    )
-    paths=$(printf '%s\n' "$found" | sort -u)
-    [ -n "$paths" ] || exit 0
-    printf '%s\n' "$paths" | xargs -rd '\n' stat -Lc 'file %s %a %n'
-    printf '%s\n' "$paths" | while read -r path; do [ ! -L "$path" ] || printf 'link %s\t%s\n' "$path" "$(readlink -f "$path")"; done
-    ${OWNERS}`;
+  return shellFile("software.sh", { PLACES: PLACES.join(" "), PROGRAMS: PROGRAMS.join(" ") }, named);
 }
 
 function imagesScript(model: HostFacts): Script {
   const { runtime, setUp } = reachRuntime(model);
   return sh`
-    ${[WIDEN_PATH, setUp]}
+    ${setUp}
     images=$(${listImages(runtime)})
     printf '%s\n' "$images" | sed 's/^/image /'
     du -sk /var/lib/containerd/io.containerd.content.v1.content 2>/dev/null | sed 's/^/stored /'`;
@@ -112,7 +88,7 @@ export async function surveyKits(fleet: Fleet): Promise<Facts["kits"]> {
   // Whatever its declared roles: one that is giving them up may be the only sibling.
   const models = sites.filter(({ host }) => host.components.etcd ?? host.components["kube-apiserver"]);
   const model = (models.find(({ host }) => host.components["kube-apiserver"]) ?? models[0])?.host;
-  const distro = distroOf(present([model]));
+  const distro = distroOf(present([model]), fleet.distros);
   if (newcomers.length === 0 || distro.setsUpHosts) return undefined;
   const named = present(models.map(({ host }) => kubeletSetting(host, "resolv-conf", "resolvConf") || undefined));
   const resolvers = unique([UPSTREAM_RESOLVERS, ...named]);
@@ -122,7 +98,7 @@ export async function surveyKits(fleet: Fleet): Promise<Facts["kits"]> {
     const read = (script: Script, parse: (output: string) => Kit, fault: keyof Kit): Promise<Kit> =>
       fleet
         .connection(node.name)
-        .run(script)
+        .run(sh`${[widenPath(fleet.distros), script]}`)
         .then(parse)
         .catch((error: unknown) => ({ [fault]: messageOf(error).replace(`${node.name}: `, "") }));
     const [files, images, runtime, failedDials] = await Promise.all([

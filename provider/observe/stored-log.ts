@@ -4,9 +4,10 @@ import { gunzipSync } from "node:zlib";
 import type { Connection } from "../clients/ssh.ts";
 import { DamagedData, decoding } from "../formats/damaged-data.ts";
 import { type RaftSnapshot, readRaftSnapshot } from "../formats/logged-members.ts";
-import { type Script, sh } from "../formats/shell.ts";
+import type { Script } from "../formats/shell.ts";
 import { firstIndexOf, type LogRecord, type RaftLog, readRecords, RECORD, replayLog } from "../formats/wal.ts";
 import { RepairError } from "../problem.ts";
+import { shellFile } from "../scripts/load.ts";
 
 /**
  * Goes from frame to frame in the output of `od`, and prints the offset and length of each part to send.
@@ -66,29 +67,13 @@ const PICK_RECORDS = String.raw`
 
 /** Without `from`, it starts at the newest *.snap file but the `skipped` newest. */
 function logScript({ snap, wal }: LogFolders, from: number | undefined, skipped: number): Script {
-  return sh`
-    # In a name, the second number is an index.
-    named() { grep -xE "[0-9a-f]{16}-[0-9a-f]{16}[.]$1" || [ $? = 1 ]; }
-    files=$(for folder in ${[snap, wal]}; do [ ! -e "$folder" ] || ls "$folder"/ || exit; done)
-    snapshots=$(echo "$files" | named snap); logs=$(echo "$files" | named wal)
-    pack() { gzip -1 | base64 -w0; echo; }
-    from=${(from ?? 0).toString(16).padStart(16, "0")}
-    snapshot=$(${from === undefined ? sh`echo "$snapshots" | head -n -${skipped} | tail -n 1` : sh`:`})
-    if [ -n "$snapshot" ]; then
-      from=$(echo "$snapshot" | cut -c18-33)
-      printf '%s ' snapshot "$snapshot" "$(stat -Lc %s ${snap}/"$snapshot")"; pack <${snap}/"$snapshot"
-    fi
-    logs=$(echo "$logs" | awk -v from="x$from" '("x" substr($0, 18, 16)) <= from { all = "" } { all = all " " $0 } END { print all }')
-    for name in $logs; do
-      file=${wal}/$name
-      total=$(stat -Lc %s "$file")
-      parts=$({ od -An -v -tx8 -w1024 "$file" || echo failed; echo; echo; } | awk -v total="$total" ${PICK_RECORDS})
-      parts=$(echo "$parts" | sort -k1,1n -k2,2nr | sort -snu)
-      echo "$parts" | while read -r offset length; do
-        printf '%s ' part "$name" "$length" "$offset"
-        dd if="$file" iflag=skip_bytes,count_bytes bs=64k skip="$offset" count="$length" status=none | pack
-      done
-    done`;
+  return shellFile("wal.sh", {
+    SNAP: snap,
+    WAL: wal,
+    PICK_RECORDS,
+    FROM: from?.toString(16).padStart(16, "0") ?? "",
+    SKIPPED: skipped,
+  });
 }
 
 export interface LogFolders {

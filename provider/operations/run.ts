@@ -21,3 +21,8 @@ export interface Run {
   readonly stoppedAt: Map<string, number>;
   readonly say: (text: string) => void;
 }
+
+/** Files that are written under this view of a run do not count as having followed its move. */
+export function asInterim(run: Run): Run {
+  return { ...run, ledger: undefined };
+}

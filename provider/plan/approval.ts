@@ -1,12 +1,14 @@
 import { createHash } from "node:crypto";
 import { lacksComponents } from "../analyze/nodes.ts";
 import { unique, uniqueBy } from "../collections.ts";
+import { faultsAmong } from "../diagnose/finding.ts";
 import { CONTROLLERS } from "../model/component.ts";
 import type { Facts } from "../model/observed.ts";
+import { ownersOf } from "../operations/operation.ts";
+import { type Permission, toRestart, toSetUp } from "../operations/permission.ts";
 import { describeProblem } from "../problem.ts";
 import type { Spec } from "../spec/spec.ts";
-import { idOf, type Permission, permissionsOf, restartOn, setUpOf } from "./permissions.ts";
-import type { Plan } from "./step.ts";
+import type { Plan } from "./plan-type.ts";
 
 /** Step 0 of every plan. */
 export const STANDING_RULE =
@@ -21,25 +23,27 @@ export function ruleWithoutApi(plan: Plan, facts: Facts): string | undefined {
   return "If the API is back by step 0, the kubelets, schedulers and controller managers that it shows as down restart too.";
 }
 
+/** All that a plan does beyond waiting, backing up and proving. */
+export function permissionsOf({ stages }: Plan): Permission[] {
+  return uniqueBy(
+    stages.flat().flatMap((one) => one.operation.permissions(one)),
+    ({ id }) => id,
+  );
+}
+
 /** What printing a plan allows: its steps, and the rules that are printed with them. */
 export function grantOf(plan: Plan, spec: Spec, facts: Facts): Permission[] {
   if (plan.stages.length === 0) return [];
   const restarts = Object.values(ruleWithoutApi(plan, facts) ? facts.hosts : {}).flatMap(({ name, components }) =>
-    SEEN_BY_API.filter((component) => components[component]).map((component) => restartOn(name, component)),
+    SEEN_BY_API.filter((component) => components[component]).map((component) => toRestart(name, component)),
   );
   // A host that joins is given what it lacks, and its `before` command changes what that is.
   const prepared = spec.nodes
     .filter((node) => node.awaitsCommand && lacksComponents(node, facts))
-    .map(({ name }): Permission => ({ text: `set up ${name}`, under: setUpOf(name), isRule: true }));
+    .map(({ name }) => toSetUp(name));
   // Sorted, since a saved plan of Pulumi's compares this list.
-  const all = uniqueBy([...permissionsOf(plan), ...restarts, ...prepared], idOf);
-  return all.sort((left, right) => (idOf(left) < idOf(right) ? -1 : 1));
-}
-
-export function beyond(granted: readonly Permission[], needed: readonly Permission[]): Permission[] {
-  const ids = new Set(granted.map(idOf));
-  const rules = new Set(granted.flatMap(({ under, isRule }) => (isRule && under) || []));
-  return needed.filter((one) => !ids.has(idOf(one)) && !rules.has(one.under ?? ""));
+  const all = uniqueBy([...permissionsOf(plan), ...restarts, ...prepared], ({ id }) => id);
+  return all.sort((left, right) => (left.id < right.id ? -1 : 1));
 }
 
 /** What removes something comes first, since a long list is cut short. */
@@ -62,10 +66,16 @@ export function describeUnprinted(unprinted: readonly Permission[]): string {
  */
 export function digestOf(plan: Plan, lastRuns: readonly string[]): string {
   // A move that waits for the next boot has no steps, not even the proof, and bad health must still show.
-  if (plan.stages.length + plan.holds.length + plan.findings.length === 0) return "";
-  const printed = plan.stages.map((stage) =>
-    stage.flatMap(({ lines }) => lines.map((line) => `${line.resource} ${line.text}`)).sort(),
+  if (plan.stages.length + plan.holds.length + faultsAmong(plan.findings).length === 0) return "";
+  const order = plan.stages.map((stage) =>
+    stage.flatMap((one) => ownersOf(one).map((owner) => `${owner} ${one.operation.name}`)).sort(),
   );
-  const essence = JSON.stringify([permissionsOf(plan).map(idOf).sort(), printed, lastRuns.toSorted()]);
+  const essence = JSON.stringify([
+    permissionsOf(plan)
+      .map(({ id }) => id)
+      .sort(),
+    order,
+    lastRuns.toSorted(),
+  ]);
   return createHash("sha256").update(essence).digest("hex").slice(0, 10);
 }

@@ -1,7 +1,8 @@
+import { ownersOf } from "../operations/operation.ts";
+import { type Permission, toChange } from "../operations/permission.ts";
 import type { Problem } from "../problem.ts";
 import { type Moment, MOMENTS, type NodeCommands } from "../spec/commands.ts";
-import type { Permission } from "./permissions.ts";
-import type { Plan } from "./step.ts";
+import type { Plan } from "./plan-type.ts";
 
 /** What decides whether the nodes' own commands run. */
 export interface Occasion {
@@ -17,7 +18,10 @@ export const RULE_AFTER_COMMANDS =
 function isCalledFor({ plan, commands }: Occasion, node: string, moment: Moment): boolean {
   return (
     commands[node]?.[moment] !== undefined &&
-    plan.stages.flat().some(({ lines }) => lines.some(({ resource }) => resource.endsWith(`/${node}`)))
+    plan.stages
+      .flat()
+      .flatMap(ownersOf)
+      .some((owner) => owner.endsWith(`/${node}`))
   );
 }
 
@@ -45,7 +49,9 @@ function dueCommands(occasion: Occasion): { node: string; moment: Moment; local?
 }
 
 export function commandPermissions(occasion: Occasion): Permission[] {
-  return dueCommands(occasion).map(({ node, moment }) => ({ text: `run the ${moment} command of ${node}` }));
+  return dueCommands(occasion).map(({ node, moment }) =>
+    toChange(`run the ${moment} command of ${node}`, { node, command: moment }),
+  );
 }
 
 /** A command's text may be secret, so it is only named. */

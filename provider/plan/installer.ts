@@ -2,53 +2,57 @@ import type { Move } from "../formats/ledger.ts";
 import type { Situation } from "../model/cluster-state.ts";
 import type { ComponentName } from "../model/component.ts";
 import type { HostFacts, Site } from "../model/host.ts";
+import type { Operation, Stage, Step } from "../operations/operation.ts";
 import type { Problem } from "../problem.ts";
 import type { NodeSpec } from "../spec/spec.ts";
-import type { Stage, Step, StepOf } from "./step.ts";
+
+/** What an installer's clusters cannot have done to them, each with the reason. */
+export interface Unsupported {
+  readonly addressChange?: Problem;
+  readonly newCluster?: Problem;
+  readonly rollback?: Problem;
+  /** Completes "This cluster cannot move while it runs: …". */
+  readonly liveMove?: string;
+}
+
+/** The steps that make a cluster of one, before and after the hosts that are down get their files. */
+export interface NewCluster {
+  readonly before: readonly Stage[];
+  readonly after: readonly Stage[];
+}
 
 /**
  * How a distribution's nodes come and go. Pure. The order, etcd's membership, the backup, drains and the proof
- * are the same for all, and the methods are listed in the order in which their steps run.
+ * are the same for all. The methods that give steps are in the order in which those run.
  */
-export interface Lifecycle {
-  /** Causes that only this distribution has. They are printed first. */
-  readonly findings: (situation: Situation) => string[];
-  readonly refusals: (situation: Situation) => Problem[];
-  readonly warnings: (situation: Situation) => Problem[];
+export interface Installer {
+  readonly unsupported: Unsupported;
+  readonly refusals?: (cluster: Situation) => Problem[];
+  readonly warnings: (cluster: Situation) => Problem[];
   /** Why a host cannot take up its roles. Asked of every host, so one that has them all gets no refusal. */
-  readonly joinRefusals: (situation: Situation, node: NodeSpec, host: HostFacts) => Problem[];
-  /** Stops a host's etcd for good, and sets its data aside. */
-  readonly retire: (situation: Situation, node: NodeSpec) => Step[];
-  /** Makes a cluster of one, around the first visits to the hosts. It retires `course.retiring` too. */
-  readonly refound: (
-    situation: Situation,
-    node: NodeSpec,
-    from: "survivor" | "snapshot",
-  ) => { before: Stage[]; after: Stage[] };
-  /** Gives a member that has its data its manifest or unit back. No steps, if that cannot be done. */
-  readonly redefineMember: (situation: Situation, node: NodeSpec) => Step[];
-  /** Whether a component has to start again though none of its files changes. `stuck` is the usual answer. */
-  readonly mustRestart: (situation: Situation, host: HostFacts, name: ComponentName, stuck: boolean) => boolean;
-  /** Carries out a visit that changes a host's files and restarts their readers. */
-  readonly edit: (situation: Situation, visit: StepOf<"edit">) => Step;
-  /** Readies the newcomers, once etcd and the API work. */
-  readonly prepare: (situation: Situation) => Stage[];
-  readonly joinMembers: (situation: Situation) => Stage[];
-  /** `masters` are those whose API server can only work after a join. It is awaited afterwards. */
-  readonly joinMasters: (situation: Situation, masters: readonly Site[]) => Stage[];
-  /** For masters that joined in this run or in one that it resumes, once their API servers are ready. */
-  readonly welcomeMasters: (situation: Situation, masters: readonly Site[]) => Stage[];
-  /** `workers` are all that are no masters, whether they have joined or not. */
-  readonly joinWorkers: (situation: Situation, workers: readonly Site[]) => Stage[];
-  /** Takes components off a host. The Node is drained before and deleted afterwards. */
-  readonly uninstall: (
-    situation: Situation,
-    node: NodeSpec,
-    host: HostFacts,
-    names: readonly ComponentName[],
-  ) => Step[];
-  /** Runs after the departures. */
-  readonly finish: (situation: Situation) => Stage[];
+  readonly joinRefusals: (cluster: Situation, node: NodeSpec, host: HostFacts) => Problem[];
   /** Why putting these files back would not undo these moves. Where nodes are clones, it always does. */
   readonly rollbackRefusals?: (moves: readonly Move[], paths: readonly string[]) => Problem[];
+  /** Whether one of its own steps starts all of a node's components, so that no other need restart them. */
+  readonly startsComponents?: (cluster: Situation, node: NodeSpec) => boolean;
+
+  /** Stops a host's etcd for good, and sets its data aside. */
+  readonly archiveData: Operation<{ readonly node: string }>;
+  /** It archives the data of `course.retiring` too. Without it, `unsupported` gives the reason. */
+  readonly newCluster?: (cluster: Situation, node: NodeSpec, from: "survivor" | "snapshot") => NewCluster;
+  /** Gives a member that has its data its manifest or unit back. No steps, if none fits. */
+  readonly restoreManifest?: (cluster: Situation, node: NodeSpec) => Step[];
+  /** Readies the newcomers, once etcd and the API work. */
+  readonly prepareHosts: (cluster: Situation) => Stage[];
+  readonly joinMembers: (cluster: Situation) => Stage[];
+  /** `masters` are those whose API server can only work after a join. It is awaited afterwards. */
+  readonly joinMasters?: (cluster: Situation, masters: readonly Site[]) => Stage[];
+  /** For masters that joined in this run or in one that it resumes, once their API servers are ready. */
+  readonly shareEndpoint?: (cluster: Situation, masters: readonly Site[]) => Stage[];
+  /** `workers` are all that are no masters, whether they have joined or not. */
+  readonly joinWorkers?: (cluster: Situation, workers: readonly Site[]) => Stage[];
+  /** Takes components off a host. The Node is drained before and deleted afterwards. */
+  readonly uninstall: (cluster: Situation, node: NodeSpec, host: HostFacts, names: readonly ComponentName[]) => Step[];
+  /** Runs after the nodes have left. */
+  readonly cleanUp: (cluster: Situation) => Stage[];
 }

@@ -4,8 +4,9 @@ import { applyTextChanges, type Change } from "../formats/change.ts";
 import type { FileEdit } from "../model/edits.ts";
 import type { HostFacts } from "../model/host.ts";
 import type { Facts } from "../model/observed.ts";
+import { updateHost, type UpdateHost } from "../operations/host/update-host.ts";
+import { isStep, type Stage, type Step } from "../operations/operation.ts";
 import type { Problem } from "../problem.ts";
-import type { Stage, Step } from "./step.ts";
 
 const changesInPlace = ({ from, changes }: FileEdit): boolean =>
   !from && changes.every(({ kind }) => kind !== "set-aside");
@@ -42,7 +43,8 @@ function disagreement({ host, asked, made }: Shared): Problem[] {
 export function oncePerFile(facts: Facts, planned: readonly Stage[]): { stages: Stage[]; refusals: Problem[] } {
   const files = new Map<string, Shared>();
   const merge = (step: Step): Step => {
-    const host = step.kind === "edit" && facts.hosts[step.node];
+    if (!isStep(step, updateHost)) return step;
+    const host = facts.hosts[step.node];
     if (!host) return step;
     const byFile = Map.groupBy(step.edits, (edit) => (changesInPlace(edit) ? identityOf(host.files, edit.path) : edit));
     const edits = [...byFile].flatMap(([identity, group]) => {
@@ -59,7 +61,8 @@ export function oncePerFile(facts: Facts, planned: readonly Stage[]): { stages: 
       });
       return left.slice(0, 1).map((first) => ({ ...first, changes: changesOf(left) }));
     });
-    return { ...step, edits };
+    const merged: Step<UpdateHost> = { ...step, edits };
+    return merged;
   };
   const stages = planned.map((stage) => stage.map(merge));
   return { stages, refusals: [...files.values()].flatMap(disagreement) };

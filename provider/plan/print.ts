@@ -1,11 +1,14 @@
 import { unique } from "../collections.ts";
+import { describeFaults } from "../diagnose/finding.ts";
 import type { ResourceId } from "../model/resources.ts";
+import { ownersOf } from "../operations/operation.ts";
 import type { Spec } from "../spec/spec.ts";
 import { STANDING_RULE } from "./approval.ts";
-import type { Plan } from "./step.ts";
+import type { Plan } from "./plan-type.ts";
 
 export function describeFindings({ findings, refusals, stages }: Plan): string {
-  if (findings.length > 0) return ["What is wrong:", ...findings.map((finding) => `- ${finding}`)].join("\n");
+  const faults = describeFaults(findings);
+  if (faults.length > 0) return ["What is wrong:", ...faults.map((fault) => `- ${fault}`)].join("\n");
   if (refusals.length > 0) return "";
   return stages.length > 0 ? "The cluster is healthy." : "The cluster is healthy, and as declared.";
 }
@@ -13,8 +16,8 @@ export function describeFindings({ findings, refusals, stages }: Plan): string {
 export function describeSteps({ stages }: Plan, resource: ResourceId): string[] {
   return stages.flatMap((stage, index) =>
     stage
-      .flatMap(({ lines }) => lines.filter((line) => line.resource === resource))
-      .map(({ text }) => (text.startsWith(" ") ? `   ${text}` : `${index + 1}. ${text}`)),
+      .flatMap(({ sections }) => sections.filter(({ owner }) => owner === resource))
+      .flatMap(({ text, details }) => [`${index + 1}. ${text}`, ...details.map((detail) => `     ${detail}`)]),
   );
 }
 
@@ -28,7 +31,7 @@ function introduction(plan: Plan, spec: Spec, resource: ResourceId): string[] {
 export function describePlan(plan: Plan, spec: Spec): string {
   if (plan.stages.length === 0) return "";
   const moved = Object.keys(plan.movedFrom).map((name): ResourceId => `NodeAddress/${name}`);
-  const acting = plan.stages.flat().flatMap(({ lines }) => lines.map(({ resource }) => resource));
+  const acting = plan.stages.flat().flatMap(ownersOf);
   const resources = unique<ResourceId>([
     "RepairPlan",
     ...moved,

@@ -1,9 +1,9 @@
 import { setFlagsFromString } from "node:v8";
 import { exportKubeconfig } from "../analyze/kubeconfig.ts";
-import { repairWithin } from "../engine.ts";
-import { Runner } from "../execute/runner.ts";
+import { repairWithin, startRun } from "../engine.ts";
+import type { Runner } from "../execute/runner.ts";
+import type { Permission } from "../operations/permission.ts";
 import { pendingNodes } from "../operations/support/cluster.ts";
-import type { Permission } from "../plan/permissions.ts";
 import { messageOf, RepairError } from "../problem.ts";
 import { findProject } from "../spec/project.ts";
 import type { Credentials, Spec } from "../spec/spec.ts";
@@ -36,7 +36,7 @@ function voiceOf(cluster: string): (text: string) => void {
 
 async function start({ cluster, order, credentials }: RepairPlanInputs): Promise<void> {
   const { spec, permissions } = JSON.parse(order) as { spec: Spec; permissions: Permission[] };
-  const runner = await Runner.start({
+  const runner = await startRun({
     spec,
     plan: repairWithin(permissions),
     command: "pulumi up",

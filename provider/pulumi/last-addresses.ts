@@ -1,5 +1,5 @@
+import { inspect } from "../engine.ts";
 import type { Facts } from "../model/observed.ts";
-import { inspect } from "../observe/inspect.ts";
 import type { Declaration } from "../spec/parse.ts";
 import { isCore, type Spec } from "../spec/spec.ts";
 import { type RepairPlanInputs, STACK_CLUSTER } from "./inputs.ts";

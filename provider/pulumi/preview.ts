@@ -2,11 +2,18 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import { exportKubeconfig } from "../analyze/kubeconfig.ts";
+import { distroFor, makePlan } from "../engine.ts";
 import type { Facts } from "../model/observed.ts";
-import { beyond, describeUnprinted, digestOf, grantOf, listPermissions, ruleWithoutApi } from "../plan/approval.ts";
+import { beyond, type Permission } from "../operations/permission.ts";
+import {
+  describeUnprinted,
+  digestOf,
+  grantOf,
+  listPermissions,
+  permissionsOf,
+  ruleWithoutApi,
+} from "../plan/approval.ts";
 import { commandPermissions, describeCommands, type Occasion, skippedCommands } from "../plan/commands.ts";
-import { type Permission, permissionsOf } from "../plan/permissions.ts";
-import { makePlan } from "../plan/plan.ts";
 import { describeFindings, describePlan } from "../plan/print.ts";
 import { beyondSettingUp } from "../plan/unseen.ts";
 import { describeProblem, describeRefusals } from "../problem.ts";
@@ -65,7 +72,7 @@ function objectionTo(update: Preview, facts: Facts, shown: Shown): string | unde
     const unprinted = beyond(shown.granted, [...permissionsOf(plan), ...commandPermissions(update)]);
     return unprinted.length > 0 ? describeUnprinted(unprinted) : undefined;
   }
-  const unseen = beyondSettingUp(plan, spec, facts, shown.unknown);
+  const unseen = beyondSettingUp(distroFor(facts), plan, spec, facts, shown.unknown);
   if (unseen.length === 0) return undefined;
   return describeProblem({
     found: `The preview could show no steps, and the cluster needs more than new nodes set up: ${listPermissions(unseen)}.`,

@@ -1,10 +1,10 @@
 import { present, unique } from "../collections.ts";
 import { hostOf } from "../formats/address.ts";
 import type { Situation } from "../model/cluster-state.ts";
-import type { Plan, Stage, Step } from "../plan/step.ts";
+import type { Stage } from "../operations/operation.ts";
+import type { Plan } from "../plan/plan-type.ts";
 import { listOf } from "../problem.ts";
 import { withRole } from "../spec/spec.ts";
-import { disruptionsOf } from "./disruptions.ts";
 import { type Outage, outagesOf } from "./outages.ts";
 import { formerEndpoint } from "./shapes.ts";
 
@@ -35,23 +35,9 @@ function endpointNotes(situation: Situation, plan: Plan, general: readonly Outag
   ];
 }
 
-function podNote(step: Step): string | undefined {
-  switch (step.kind) {
-    case "drain":
-      return `evicts the pods of ${step.node}`;
-    case "restart-pods":
-      return "restarts the pods that mount a volume from an old address";
-    case "rewrite-objects":
-    case "follow-objects":
-      return "may restart the pods that use the objects which it rewrites";
-    default:
-      return undefined;
-  }
-}
-
-function stageNotes({ facts }: Situation, stage: Stage): string[] {
-  const disruptions = stage.flatMap((step) => disruptionsOf(facts, step));
-  const deeds = disruptions.flatMap(({ node, restarts = [], stops = [], opaque }) =>
+function stageNotes(situation: Situation, stage: Stage): string[] {
+  const disruptions = stage.flatMap((step) => step.operation.downtime(step, situation));
+  const deeds = disruptions.flatMap(({ node = "", restarts = [], stops = [], opaque }) =>
     [
       restarts.length > 0 && `restarts ${listOf(unique(restarts))}`,
       stops.length > 0 && `stops ${listOf(stops)}`,
@@ -62,7 +48,7 @@ function stageNotes({ facts }: Situation, stage: Stage): string[] {
     ...[...Map.groupBy(deeds, ({ deed }) => deed)].map(
       ([deed, places]) => `${deed} on ${listOf(places.map(({ node }) => node))}`,
     ),
-    ...present(stage.map(podNote)),
+    ...present(disruptions.map(({ pods }) => pods)),
   ];
 }
 

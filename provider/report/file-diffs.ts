@@ -1,7 +1,7 @@
 import { diffArrays } from "diff";
 import { unique } from "../collections.ts";
 import { addressesIn, mapAddresses } from "../formats/address.ts";
-import type { Draft } from "./drafts.ts";
+import type { Draft } from "../operations/file-preview.ts";
 import { bullets, fenced, paragraphs, plain } from "./markdown.ts";
 
 /** All that a report may know of a line. Anything else in a file could be a secret. */

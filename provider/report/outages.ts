@@ -1,8 +1,7 @@
 import { hasQuorum } from "../analyze/quorum.ts";
-import { atLeast } from "../formats/version.ts";
 import type { Situation } from "../model/cluster-state.ts";
-import type { Plan, Stage } from "../plan/step.ts";
-import { disruptionsOf, type HostDisruption } from "./disruptions.ts";
+import type { Disruption } from "../operations/operation.ts";
+import type { Plan } from "../plan/plan-type.ts";
 
 /** A stretch of the plan without the API, by the steps' numbers. `from` is 0 if it is down already. */
 export interface Outage {
@@ -12,7 +11,7 @@ export interface Outage {
 }
 
 /** Who serves, stage by stage. */
-class Service {
+class Availability {
   readonly #situation: Situation;
   /** By node, or by member id where no node is known, whether a voter serves. */
   #voters: Map<string, boolean>;
@@ -37,23 +36,18 @@ class Service {
     return (this.#dialled ? this.#servers.has(this.#dialled) : this.#servers.size > 0) ? undefined : "servers";
   }
 
-  begin(stage: Stage, disruptions: readonly HostDisruption[]): void {
-    const { membership, facts } = this.#situation;
-    for (const { node, restarts = [], stops = [] } of disruptions) {
+  begin(disruptions: readonly Disruption[]): void {
+    const { seats } = this.#situation.membership;
+    for (const { node = "", restarts = [], stops = [], addsVoter, removesMember: id } of disruptions) {
       const lost = [...restarts, ...stops];
-      if (lost.includes("etcd") && this.#voters.has(node)) this.#voters.set(node, false);
+      if (addsVoter || (lost.includes("etcd") && this.#voters.has(node))) this.#voters.set(node, false);
       if (lost.includes("kube-apiserver")) this.#servers.delete(node);
-    }
-    const lacksLearners = Object.values(facts.members).some(({ status }) => status && !atLeast(status.version, 3, 4));
-    for (const step of stage) {
-      if (step.kind === "join-member" && lacksLearners) this.#voters.set(step.node, false);
-      if (step.kind !== "remove-member") continue;
-      this.#voters.delete(membership.seats.find(({ member }) => member.id === step.id)?.node?.name ?? step.id);
+      if (id) this.#voters.delete(seats.find(({ member }) => member.id === id)?.node?.name ?? id);
     }
   }
 
-  end(disruptions: readonly HostDisruption[]): void {
-    for (const { node, awaits = [] } of disruptions) {
+  end(disruptions: readonly Disruption[]): void {
+    for (const { node = "", awaits = [] } of disruptions) {
       if (awaits.includes("kube-apiserver")) this.#servers.add(node);
       if (!awaits.includes("etcd")) continue;
       if (node === this.#situation.course.refound?.node.name && this.lack === "quorum") this.#voters = new Map();
@@ -64,12 +58,12 @@ class Service {
 
 /** When no API server can answer or, given the master that clients dial, when that one cannot. */
 export function outagesOf(situation: Situation, { stages }: Plan, dialled?: string): Outage[] {
-  const service = new Service(situation, dialled);
+  const service = new Availability(situation, dialled);
   const outages: Outage[] = [];
   let open = service.lack && { from: 0, cause: service.lack };
   for (const [index, stage] of stages.entries()) {
-    const disruptions = stage.flatMap((step) => disruptionsOf(situation.facts, step));
-    service.begin(stage, disruptions);
+    const disruptions = stage.flatMap((step) => step.operation.downtime(step, situation));
+    service.begin(disruptions);
     open ??= service.lack && { from: index + 1, cause: service.lack };
     service.end(disruptions);
     if (open && (!service.lack || index === stages.length - 1)) {

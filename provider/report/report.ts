@@ -1,16 +1,18 @@
 import { understand } from "../analyze/analyze.ts";
+import { describeFaults } from "../diagnose/finding.ts";
 import type { Situation } from "../model/cluster-state.ts";
 import type { Facts } from "../model/observed.ts";
+import { type Draft, Drafts } from "../operations/file-preview.ts";
+import type { Step } from "../operations/operation.ts";
 import { STANDING_RULE } from "../plan/approval.ts";
 import { describeCommands, type Occasion } from "../plan/commands.ts";
-import type { Plan, Step } from "../plan/step.ts";
+import type { Plan } from "../plan/plan-type.ts";
 import { describeProblem, type Problem } from "../problem.ts";
 import type { Spec } from "../spec/spec.ts";
 import { describeDowntime } from "./downtime.ts";
 import { describeFiles } from "./file-diffs.ts";
 import { bullets, fenced, grid, paragraphs, plain, section } from "./markdown.ts";
 import { drawChange } from "./mermaid.ts";
-import { rehearse } from "./rehearsal.ts";
 import { type Box, shapesOf } from "./shapes.ts";
 
 export const REPORT_TITLE = "# kubemend plan for";
@@ -37,11 +39,17 @@ function comparison(situation: Situation, plan: Plan): string[] {
 
 /** A step for several hosts says what it does under each one's resource. */
 function detailsOf(step: Step): string[] {
-  return step.lines.flatMap(({ resource, text }) => {
-    if (text.startsWith(" ")) return text;
-    const node = resource.split("/")[1];
-    return "node" in step || !node || step.title.includes(text) ? [] : `${node}: ${text}`;
+  return step.sections.flatMap(({ owner, text, details }) => {
+    const node = owner.split("/")[1];
+    return [...(step.node || !node || step.title.includes(text) ? [] : [`${node}: ${text}`]), ...details];
   });
+}
+
+/** Every file that the plan changes, as it is now and as the last step leaves it. */
+function changedFiles(situation: Situation, { stages }: Plan): Draft[] {
+  const preview = new Drafts(situation.facts);
+  for (const step of stages.flat()) step.operation.files(step, preview, situation);
+  return preview.all.filter(({ before, after, signed, newKey }) => before !== after || signed || newKey);
 }
 
 function steps({ stages }: Plan): string[] {
@@ -70,12 +78,12 @@ export function writeReport(
     plain(plan.caveat ?? ""),
     section("Problems to settle first", problems(plan.refusals)),
     section("Waiting for", problems(plan.holds)),
-    section("What is wrong", bullets(plan.findings)),
+    section("What is wrong", bullets(describeFaults(plan.findings))),
     section("Warnings", problems(plan.warnings)),
     wasRead ? section("Before and after", ...comparison(situation, plan)) : "",
     wasRead ? section("Expected downtime", ...api.map(plain), bullets(services)) : "",
     section("Steps", ...steps(plan), own && fenced("text", own)),
-    section("Files", describeFiles(rehearse(situation, plan))),
+    section("Files", describeFiles(changedFiles(situation, plan))),
   );
   return `${document}\n`;
 }

@@ -1,9 +1,10 @@
 import { observedEndpoint } from "../analyze/addresses/endpoint.ts";
+import { apiServerHealth, memberHealth, nodeHealth } from "../analyze/health.ts";
 import { gains, loses } from "../analyze/nodes.ts";
 import { sameItems } from "../collections.ts";
 import { type Role, ROLES } from "../formats/roles.ts";
 import { nodeObject, nodesOf, type Situation } from "../model/cluster-state.ts";
-import type { Plan } from "../plan/step.ts";
+import type { Plan } from "../plan/plan-type.ts";
 import { type NodeSpec, runsKubelet } from "../spec/spec.ts";
 
 export interface Box {
@@ -41,9 +42,9 @@ function faultOf({ facts }: Situation, node: NodeSpec): string | undefined {
   const host = facts.hosts[name];
   if (!host) return "not reached";
   if (roles.length > 0 && Object.keys(host.components).length === 0) return "blank";
-  if (roles.includes("etcd") && !facts.members[name]?.serving) return "etcd is down";
-  if (roles.includes("control-plane") && !facts.apiServers.includes(name)) return "API server is down";
-  return facts.api && runsKubelet(node) && !nodeObject({ facts }, name)?.ready ? "not Ready" : undefined;
+  if (roles.includes("etcd") && memberHealth(facts, name).state !== "healthy") return "etcd is down";
+  if (roles.includes("control-plane") && apiServerHealth(facts, name).state !== "healthy") return "API server is down";
+  return runsKubelet(node) && ["unhealthy", "absent"].includes(nodeHealth(facts, name).state) ? "not Ready" : undefined;
 }
 
 function boxBefore(situation: Situation, plan: Plan, node: NodeSpec): Box[] {

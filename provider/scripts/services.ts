@@ -1,34 +1,13 @@
 import { type Script, sh } from "../formats/shell.ts";
 import { COMPONENTS, type Service } from "../model/component.ts";
+import { shellFile } from "./load.ts";
 
 const NO_SUCH_UNIT = 5;
 
 const isComponent = (name: string): boolean => COMPONENTS.some((one) => one === name);
 
-/**
- * Defines `pids PROGRAM [DATA_DIR]`. A workload may run an etcd or API server of its own,
- * so only processes on the host's network count, and only an etcd with our data directory.
- */
-export const FIND_PROCESSES = sh`
-pids() {
-  for file in $(grep -lxF -e "$(printf %.15s "$1")" /proc/[0-9]*/comm 2>/dev/null); do
-    process=\${file%/comm}
-    [ "$process/ns/net" -ef /proc/1/ns/net ] || continue
-    if [ -n "\${2:-}" ] && grep -qaF -e --data-dir "$process/cmdline"; then
-      named=$(tr '\0=' '\n\n' <"$process/cmdline" | sed -n '/^--data-dir$/{n;s,/$,,;p;}' | tail -n 1)
-      # A pod may see the folder under another path.
-      [ "$named" = "$2" ] || [ "$process/root$named" -ef "$2" ] || [ "$process/cwd/$named" -ef "$2" ] || continue
-    fi
-    echo "\${process#/proc/}"
-  done 2>/dev/null
-}
-in_container() { ! [ "/proc/$1/ns/mnt" -ef /proc/1/ns/mnt ]; }
-# The first process of a program that runs on the host itself.
-daemon() {
-  for id in $(pids "$1"); do
-    in_container "$id" || [ "$(cat "/proc/$(cut -d' ' -f4 "/proc/$id/stat")/comm")" = "$1" ] || echo "$id"
-  done 2>/dev/null
-}`;
+/** Defines `pids`, `in_container` and `daemon`. */
+export const FIND_PROCESSES = shellFile("processes.sh");
 
 /** Lists the processes in a static pod's container. Only a static pod's uid has no dashes. */
 export function inContainer(container: string): Script {

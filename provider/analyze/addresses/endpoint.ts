@@ -13,7 +13,7 @@ import { readKubeconfig } from "../../formats/kubeconfig.ts";
 import type { Ledger, Move } from "../../formats/ledger.ts";
 import type { Addresses } from "../../model/cluster-state.ts";
 import type { HostFacts } from "../../model/host.ts";
-import type { Distro } from "../../model/layout.ts";
+import type { Layout } from "../../model/layout.ts";
 import type { Facts } from "../../model/observed.ts";
 import type { Problem } from "../../problem.ts";
 import { type NodeSpec, type Spec, withRole } from "../../spec/spec.ts";
@@ -67,12 +67,12 @@ export function isConfiguredIn(facts: Facts, address: string, kind?: "vip"): boo
   );
 }
 
-export function hasLocalBalancers({ hosts }: Facts, distro: Distro): boolean {
+export function hasLocalBalancers({ hosts }: Facts, distro: Layout): boolean {
   return Object.values(hosts).some((host) => host.components["kube-apiserver"] && distro.localBalancer?.(host));
 }
 
 /** Where the nodes have balancers of their own, only administrators dial a master, and any master will do. */
-export function heirToEndpoint(spec: Spec, facts: Facts, ledger: Ledger, distro: Distro): string | undefined {
+export function heirToEndpoint(spec: Spec, facts: Facts, ledger: Ledger, distro: Layout): string | undefined {
   const { host = "", port = 0 } = splitHostPort(observedEndpoint(facts, ledger) ?? "") ?? {};
   const masters = withRole(spec, "control-plane");
   // A worker's Node may report any address.

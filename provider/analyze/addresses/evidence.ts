@@ -1,6 +1,5 @@
 import { isIPv6 } from "node:net";
 import { present } from "../../collections.ts";
-import { distroNamed } from "../../distros/index.ts";
 import { addressesIn, hostOf, isHostAddress, isPrivate, sameNetwork } from "../../formats/address.ts";
 import { HOSTS_FILE, readHosts } from "../../formats/hosts-file.ts";
 import type { Ledger } from "../../formats/ledger.ts";
@@ -180,7 +179,7 @@ function hostsClues(node: NodeSpec, spec: Spec, facts: Facts, ledger: Ledger): C
   const cores = present(spec.nodes.filter(isCore).map(({ name }) => facts.hosts[name]));
   const networks = coreNetworks(spec, facts, ledger);
   const own = facts.hosts[node.name];
-  const aliases = own ? [own.hostname, ...(distroNamed(own.distro).aliases?.(own) ?? [])] : [];
+  const aliases = own ? [own.hostname, ...(own.layout.aliases?.(own) ?? [])] : [];
   const names = [node.name.toLowerCase(), ...aliases].filter((name) => !name.startsWith("localhost"));
   return [...cores, ...present([own])]
     .flatMap((host) => {

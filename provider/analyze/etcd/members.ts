@@ -1,6 +1,6 @@
 import { hostOf } from "../../formats/address.ts";
-import type { Member } from "../../formats/etcd-data.ts";
 import type { Ledger } from "../../formats/ledger.ts";
+import type { Member } from "../../formats/logged-members.ts";
 import type { Seat } from "../../model/cluster-state.ts";
 import type { Facts } from "../../model/observed.ts";
 import type { Problem } from "../../problem.ts";

@@ -1,4 +1,3 @@
-import { distroOf } from "../../distros/index.ts";
 import type { Ledger } from "../../formats/ledger.ts";
 import { hashOf } from "../../formats/text.ts";
 import {
@@ -138,7 +137,7 @@ export function chooseCourse(spec: Spec, facts: Facts, ledger: Ledger, membershi
     : "If another member can be brought back, do that instead.";
   // Where the cluster's id outlives a rebuild, only the members' ids tell one incident from the next.
   const ids = voters.map(({ member }) => member.id).sort();
-  const { keepsClusterId } = distroOf(Object.values(facts.hosts));
+  const { keepsClusterId } = facts.distro;
   const incident = keepsClusterId ? `${clusterId}-${hashOf(ids.join()).slice(0, 8)}` : clusterId;
   const found = `etcd has lost its quorum for good: ${kept.length} of ${voters.length} members remain. It can be rebuilt from ${seed.name}, but writes that only the others held are lost.`;
   return {

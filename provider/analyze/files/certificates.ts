@@ -1,5 +1,5 @@
 import type { Situation } from "../../model/cluster-state.ts";
-import type { Site } from "../../model/host.ts";
+import { componentsOf, type Site } from "../../model/host.ts";
 import type { CertificateFacts } from "../../model/probe.ts";
 import { clusterTime } from "../clocks.ts";
 import { isClustersOwn, isNeeded } from "./credentials.ts";
@@ -20,4 +20,18 @@ export function startsLater({ facts }: Situation, { host }: Site, { notBefore, a
   const now = clusterTime(facts);
   const hasBegun = host.authorities.some((ca) => ca.fingerprint === authority && (ca.notBefore ?? 0) <= now);
   return hasBegun && (notBefore ?? 0) > now + CLOCK_TOLERANCE;
+}
+
+/** Of the certificates that a host's components use, those that the cluster needs or may sign, and that pass a test. */
+export function certificatesInUse(
+  situation: Situation,
+  site: Site,
+  test: (one: CertificateFacts) => boolean,
+): CertificateFacts[] {
+  const { host } = site;
+  const suspects = host.certificates.filter((one) => one.authority && test(one));
+  const inUse = suspects.length > 0 ? componentsOf(host).flatMap(({ files }) => files) : [];
+  return suspects.filter(
+    (one) => inUse.includes(one.path) && (isNeeded(host, one.path) || isOursToSign(situation, site, one)),
+  );
 }

@@ -1,6 +1,5 @@
 // Expiry is the only revocation that Kubernetes has, so a certificate is signed only if it is known to be the cluster's.
 import { present } from "../../collections.ts";
-import { distroNamed } from "../../distros/index.ts";
 import { parseCertificate, pemBlocksIn } from "../../formats/certificate.ts";
 import { matchesAny } from "../../formats/paths.ts";
 import type { Component } from "../../model/component.ts";
@@ -24,7 +23,7 @@ function namedBy(host: HostFacts, { flags }: Component, wanted: (flag: string) =
 
 /** The administrators' kubeconfigs that the installer keeps outside of anyone's home. */
 export function adminKubeconfigsOn(host: HostFacts): string[] {
-  const patterns = distroNamed(host.distro).adminKubeconfigs.filter((path) => !USER_KUBECONFIGS.includes(path));
+  const patterns = host.layout.adminKubeconfigs.filter((path) => !USER_KUBECONFIGS.includes(path));
   return Object.keys(host.files).filter((path) => matchesAny(path, patterns));
 }
 
@@ -52,7 +51,7 @@ function isAdminsCopy(host: HostFacts, path: string): boolean {
  */
 export function isClustersOwn(host: HostFacts, certificate: CertificateFacts, login = "root"): boolean {
   const { path, commonName, names, authority } = certificate;
-  const { adminKubeconfigs, installerFiles } = distroNamed(host.distro);
+  const { adminKubeconfigs, installerFiles } = host.layout;
   const isInstallers = commonName === "admin" && matchesAny(path, [...adminKubeconfigs, ...installerFiles]);
   if (matchesAny(path, USER_KUBECONFIGS)) {
     const isRoots = ["/root", `/home/${login}`].some((home) => path === `${home}/.kube/config`);

@@ -172,7 +172,7 @@ export function changesFor(context: FileContext): Change[] {
     ...dialOrderChanges(context),
     ...checksumChanges(context, original),
     ...rosterChanges(context, moved),
-    ...(situation.distro.follow?.(context, moved, census) ?? []),
+    ...(situation.distro.follow?.(path, census) ?? []),
   ];
   return [...effective(original, candidates), ...certificateChanges(context)];
 }

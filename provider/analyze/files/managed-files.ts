@@ -5,7 +5,7 @@ import { HOSTS_FILE, readHosts } from "../../formats/hosts-file.ts";
 import { matchesAny } from "../../formats/paths.ts";
 import { type Part, partOf, type Service, serviceOf } from "../../model/component.ts";
 import { componentsOf, type HostFacts } from "../../model/host.ts";
-import type { Distro } from "../../model/layout.ts";
+import type { Layout } from "../../model/layout.ts";
 import { entriesIn } from "../host/certificates.ts";
 import {
   ENVIRONMENT_FILES,
@@ -39,7 +39,7 @@ function checkOn(host: HostFacts, service: HostService): readonly string[] | und
 }
 
 /** A service as this host runs it. One that the node cannot do without counts even while it is stopped. */
-export function asRunBy(host: HostFacts, distro: Distro, service: HostService): Service | undefined {
+export function asRunBy(host: HostFacts, distro: Layout, service: HostService): Service | undefined {
   const { name, units, local, reloads, fussy, apply, launch } = service;
   const unit = unitFor(host, name, units);
   const needed =
@@ -52,19 +52,19 @@ export function asRunBy(host: HostFacts, distro: Distro, service: HostService): 
 }
 
 /** The service whose settings a file holds, if this host runs it. */
-export function runningHostService(host: HostFacts, distro: Distro, path: string): Service | undefined {
+export function runningHostService(host: HostFacts, distro: Layout, path: string): Service | undefined {
   const service = hostServiceOf(path, host);
   return service && asRunBy(host, distro, service);
 }
 
 /** The services that a node cannot do without, and that do not run. */
-export function stoppedServices(host: HostFacts, distro: Distro): Service[] {
+export function stoppedServices(host: HostFacts, distro: Layout): Service[] {
   return present(HOST_SERVICES.map((service) => (service.local ? asRunBy(host, distro, service) : undefined))).filter(
     ({ name, unit, launch }) => (launch ? !host.daemons?.[name] : unit && !host.units[unit]?.active),
   );
 }
 
-function isPlain(host: HostFacts, distro: Distro, cluster: string, path: string): boolean {
+function isPlain(host: HostFacts, distro: Layout, cluster: string, path: string): boolean {
   if (distro.ownersFiles?.(host).includes(path)) return true;
   if (matchesAny(path, USER_KUBECONFIGS)) return entriesIn(host, path, cluster).ours.length > 0;
   if (matchesAny(path, distro.installerFiles)) return distro.isOurs?.(host, path, cluster) ?? true;
@@ -91,7 +91,7 @@ function namesUsedBy(host: HostFacts, service: HostService): string[] {
   return known.filter((name) => used.has(name));
 }
 
-export function placesOf(host: HostFacts, distro: Distro, cluster: string): Place[] {
+export function placesOf(host: HostFacts, distro: Layout, cluster: string): Place[] {
   const components = componentsOf(host);
   const pods = otherPodsOf(host, distro);
   const services = HOST_SERVICES.flatMap((service) => {

@@ -5,7 +5,7 @@ import type { StaticPod } from "../../formats/static-pod.ts";
 import { readYaml } from "../../formats/text.ts";
 import { COMPONENTS, type Service } from "../../model/component.ts";
 import type { HostFacts } from "../../model/host.ts";
-import type { Distro } from "../../model/layout.ts";
+import type { Layout } from "../../model/layout.ts";
 import { inContainer } from "../../scripts/services.ts";
 import { podsOf } from "../host/components.ts";
 import { type HostService, hostServiceOf, valuesOf } from "../host/services.ts";
@@ -16,7 +16,7 @@ export interface OtherPod {
   readonly service: Service;
 }
 
-export function otherPodsOf(host: HostFacts, distro: Distro): OtherPod[] {
+export function otherPodsOf(host: HostFacts, distro: Layout): OtherPod[] {
   const definitions = COMPONENTS.flatMap((name) => host.components[name]?.definition ?? []);
   return podsOf(host, distro)
     .filter(({ path }) => !definitions.includes(path) && !host.strays.some((stray) => stray.path === path))

@@ -5,9 +5,9 @@ import { etcdFlagsFromEnvironment, etcdFlagsFromFile, type Flags, parseFlags } f
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
 import { isInside, matchesAny } from "../../formats/paths.ts";
 import { pathOnHost, readStaticPod, type StaticPod } from "../../formats/static-pod.ts";
-import { type Component, type ComponentName, COMPONENTS } from "../../model/component.ts";
+import { type Component, type ComponentName, COMPONENTS, type Components } from "../../model/component.ts";
 import { DEFAULT_CLIENT_URL, DEFAULT_PEER_URL, type HostFacts } from "../../model/host.ts";
-import type { Distro } from "../../model/layout.ts";
+import type { Layout } from "../../model/layout.ts";
 import type { EtcdFolders, Probe, Wanted } from "../../model/probe.ts";
 import { settingsOfDaemons } from "./services.ts";
 import { unitFor } from "./units.ts";
@@ -16,7 +16,7 @@ import { unitFor } from "./units.ts";
 const NOT_OURS =
   /^\/((dev|proc|sys|run|tmp|var\/run|var\/log|usr\/share|usr\/libexec|usr\/local\/share|etc\/ssl\/certs|etc\/pki|etc\/ca-certificates|etc\/kubernetes\/tmp)(\/|$)|etc\/(resolv\.conf|localtime|hosts)$|$)/;
 
-export function podsOf(host: Probe, distro: Distro): { path: string; pod: StaticPod }[] {
+export function podsOf(host: Probe, distro: Layout): { path: string; pod: StaticPod }[] {
   return Object.entries(host.files)
     .filter(([path]) => dirname(path) === distro.manifests)
     .flatMap(([path, { content }]) => {
@@ -97,13 +97,13 @@ function mountedFolders({ mounts, flags, dataDir, walDir }: Definition): string[
   return paths.filter((path) => !written.some((target) => isInside(target, path)));
 }
 
-function definitions(host: Probe, distro: Distro): Definition[] {
+function definitions(host: Probe, distro: Layout): Definition[] {
   const pods = podsOf(host, distro);
   return present(COMPONENTS.map((name) => launchOf(name, host, pods))).map((launch) => definitionOf(launch, host));
 }
 
 /** Names no folders for etcd unless the host's settings do. */
-export function wantedBy(host: Probe, distro: Distro): Omit<Wanted, "dataDir"> & Partial<EtcdFolders> {
+export function wantedBy(host: Probe, distro: Layout): Omit<Wanted, "dataDir"> & Partial<EtcdFolders> {
   const all = definitions(host, distro);
   const { files = [], folders = [], dataDir, walDir } = distro.wanted?.(host) ?? {};
   const etcd = all.find((one) => one.name === "etcd" && isConfigured(one, all, host));
@@ -132,12 +132,12 @@ function isConfigured({ name, unit, flags }: Definition, all: readonly Definitio
   return name !== "kubelet" || (flags.kubeconfig ?? "") in host.files;
 }
 
-export function readComponents(host: Probe, distro: Distro): HostFacts["components"] {
+export function readComponents(host: Probe, distro: Layout): Components {
   const all = definitions(host, distro).filter((definition, _, others) => isConfigured(definition, others, host));
   const named = all.map((definition) => [
     ...definition.definition,
     ...namedPaths(definition, host),
-    ...Object.keys(host.files).filter((path) => matchesAny(path, distro.unnamedFiles[definition.name] ?? [])),
+    ...Object.keys(host.files).filter((path) => matchesAny(path, distro.unnamedFiles?.[definition.name] ?? [])),
   ]);
   // A file that is only mounted belongs to the component with the nearest mount.
   const mounts = all.flatMap((owner) => mountedFolders(owner).map((folder) => ({ owner, folder })));
@@ -145,7 +145,7 @@ export function readComponents(host: Probe, distro: Distro): HostFacts["componen
   const unnamed = Object.keys(host.files).filter(
     (path) =>
       !named.flat().includes(path) &&
-      !isInside(path, distro.manifests) &&
+      !(distro.manifests && isInside(path, distro.manifests)) &&
       !matchesAny(path, distro.adminKubeconfigs) &&
       !NOT_OURS.test(path),
   );
@@ -158,7 +158,7 @@ export function readComponents(host: Probe, distro: Distro): HostFacts["componen
   return Object.fromEntries(components);
 }
 
-export function straysOf(host: Probe, distro: Distro, components: HostFacts["components"]): HostFacts["strays"] {
+export function straysOf(host: Probe, distro: Layout, components: Components): HostFacts["strays"] {
   const pods = podsOf(host, distro);
   const inUse = (name: string): string | undefined =>
     components[name as ComponentName]?.definition[0] ?? pods.find(({ pod }) => pod.name === name)?.path;

@@ -1,12 +1,10 @@
-import type { TlsClient } from "../../clients/https.ts";
 import { present } from "../../collections.ts";
-import { distroNamed } from "../../distros/index.ts";
 import { isHostAddress, parseAddress, splitHostPort } from "../../formats/address.ts";
 import { parseCertificate } from "../../formats/certificate.ts";
 import { matchesAny } from "../../formats/paths.ts";
+import type { Port, TlsClient } from "../../model/connection.ts";
 import { DEFAULT_CLIENT_URL, type HostFacts } from "../../model/host.ts";
 import { RepairError } from "../../problem.ts";
-import type { Port } from "../listeners.ts";
 import { clusterOf, kubeconfigAt, pemOf } from "./certificates.ts";
 
 export type ClientCredentials = Pick<TlsClient, "ca" | "cert" | "key">;
@@ -17,7 +15,7 @@ export function apiPortOf(host: HostFacts | undefined): number {
 
 /** An administrator's kubeconfig for this cluster, with a certificate. A user's own may be for another. */
 export function adminKubeconfigPath(host: HostFacts, cluster = host.cluster): string | undefined {
-  const paths = distroNamed(host.distro).adminKubeconfigs.flatMap((pattern) =>
+  const paths = host.layout.adminKubeconfigs.flatMap((pattern) =>
     Object.keys(host.files).filter((path) => matchesAny(path, [pattern])),
   );
   return paths.find((path) => {

@@ -1,4 +1,3 @@
-import { distroNamed, DISTROS } from "../../distros/index.ts";
 import { commonNameOf, parseCertificate } from "../../formats/certificate.ts";
 import {
   type Ledger,
@@ -9,7 +8,9 @@ import {
   readState,
 } from "../../formats/ledger.ts";
 import type { HostFacts } from "../../model/host.ts";
+import type { KnownDistros, Layout } from "../../model/layout.ts";
 import type { Probe } from "../../model/probe.ts";
+import type { Problem } from "../../problem.ts";
 import { clusterOf, kubeconfigAt, pemOf, readCertificates } from "./certificates.ts";
 import { readComponents, straysOf } from "./components.ts";
 import { sharedByLinks } from "./links.ts";
@@ -19,10 +20,8 @@ function stateAt<T extends { version: number }>(host: Probe, path: string): T | 
   return file && readState<T>(path, file.content);
 }
 
-/** Makes sense of what the probe found. Pure. */
-export function interpretHost(name: string, host: Probe): HostFacts {
-  const distro = DISTROS.find(({ detect }) => detect(host));
-  const layout = distroNamed(distro?.name);
+/** Reads a host's files as this layout has them. */
+export function interpretAs(layout: Layout, name: string, host: Probe): HostFacts {
   const usual = readComponents(host, layout);
   const components = layout.components?.(host, usual) ?? usual;
   const kubelet = kubeconfigAt(host, components.kubelet?.flags.kubeconfig);
@@ -32,7 +31,7 @@ export function interpretHost(name: string, host: Probe): HostFacts {
     ...host,
     ...readCertificates(host),
     name,
-    distro: distro?.name,
+    layout,
     components,
     strays: straysOf(host, layout, components),
     cluster: clusterOf(host, kubelet ?? kubeconfigAt(host, layout.adminKubeconfigs[0])),
@@ -41,4 +40,40 @@ export function interpretHost(name: string, host: Probe): HostFacts {
     progress: sharedByLinks(stateAt<Progress>(host, PROGRESS_FILE) ?? NO_PROGRESS, host.files),
   };
   return { ...facts, ...layout.read?.(facts) };
+}
+
+/** The files that a distribution is detected by may be the ones that are lost, so a node's ledger names it too. */
+export function layoutOf(name: string, host: Probe, { supported }: KnownDistros): Layout | undefined {
+  const detected = supported.find(({ detect }) => detect(host));
+  const ledger = stateAt<Ledger>(host, LEDGER_FILE);
+  const recorded = supported.find((layout) => layout.name === ledger?.distro);
+  if (!ledger?.nodes[name]?.roles.length || !recorded) return detected;
+  if (!detected) return recorded;
+  // A ledger outlasts the reset of its host, so it counts only for its own cluster.
+  const isWrapped = recorded.wraps === detected.name && interpretAs(detected, name, host).cluster === ledger.cluster;
+  return isWrapped ? recorded : detected;
+}
+
+const NO_SUPPORT = "The README lists the distributions that it repairs.";
+
+function unsupportedOn({ markers }: Probe, { unsupported }: KnownDistros): Problem | undefined {
+  return unsupported.flatMap(({ name, signs, remedy }) =>
+    signs
+      .filter((paths) => paths.every((path) => markers.includes(path)))
+      .map((paths) => ({
+        found: `it was set up by ${name}, which kubemend cannot repair.`,
+        remedy:
+          remedy ?? `${NO_SUPPORT} This one shows by ${paths.join(" with ")}; if that is only left over, move it away.`,
+      })),
+  )[0];
+}
+
+/** Makes sense of what the probe found. */
+export function interpretHost(name: string, host: Probe, distros: KnownDistros): HostFacts {
+  const layout = layoutOf(name, host, distros);
+  return {
+    ...interpretAs(layout ?? distros.fallback, name, host),
+    distro: layout?.name,
+    unsupported: unsupportedOn(host, distros),
+  };
 }

@@ -12,7 +12,7 @@ import type { HostFacts } from "../../model/host.ts";
 import type { SweptFile } from "../../model/scan.ts";
 import { placesOf } from "../files/managed-files.ts";
 import { objectsSeen } from "../objects/moves.ts";
-import { filePlace } from "./entries.ts";
+import { filePlace, isNamed } from "./entries.ts";
 import { mapForFile, mapForObject, sweepMapsOf, wholeMap } from "./maps.ts";
 
 export interface Text {
@@ -111,4 +111,9 @@ export function networksOf(situation: Situation): string[] {
     const networks = unique(texts.flatMap(({ text }) => networksLeft(text, map)));
     return networks.length > 0 ? `${place}: ${networks.join(", ")}` : [];
   });
+}
+
+export function namedLeftovers(situation: Situation): Leftover[] {
+  const { rewrite } = situation.spec;
+  return rewrite.length > 0 ? leftoversOf(situation).filter((one) => isNamed(one, rewrite)) : [];
 }

@@ -1,6 +1,6 @@
 import { dirname, relative } from "node:path";
+import { unsupportedCluster } from "../../analyze/distro.ts";
 import { present } from "../../collections.ts";
-import { unsupportedCluster } from "../../distros/index.ts";
 import { parseAddress } from "../../formats/address.ts";
 import type { Facts } from "../../model/observed.ts";
 import { describeRefusals, type Problem, RepairError } from "../../problem.ts";
@@ -12,9 +12,10 @@ import { print, warn } from "../print.ts";
 import { readSettings, selectStack, setSecret } from "../stack.ts";
 import { table } from "../table.ts";
 import { type Access, beyond, commonTo } from "./access.ts";
+import type { Listed } from "./ansible-hosts.ts";
 import { type AdoptOptions, type Contact, Contacts } from "./contacts.ts";
 import { Knowledge } from "./discover.ts";
-import { type Listed, readListing, stackPath } from "./listing.ts";
+import { readListing, stackPath } from "./listing.ts";
 import { StackFile } from "./stack-file.ts";
 import { writeNodes } from "./write-nodes.ts";
 

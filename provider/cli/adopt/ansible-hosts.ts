@@ -2,7 +2,8 @@ import { present, unique } from "../../collections.ts";
 import { parseAddress } from "../../formats/address.ts";
 import type { Inventory } from "../../formats/inventory/ansible.ts";
 import { type Role, ROLES } from "../../formats/roles.ts";
-import type { Listed } from "./listing.ts";
+import type { Problem } from "../../problem.ts";
+import type { Access } from "./access.ts";
 
 type Variables = Readonly<Record<string, string>>;
 
@@ -113,4 +114,17 @@ function listHost(inventory: Inventory, key: string, installer: Installer): List
 export function ansibleHosts(inventory: Inventory, installer: keyof typeof INSTALLERS): Listed[] {
   const hosts = unique(Object.values(inventory.groups).flatMap((group) => group.map(({ host }) => host)));
   return present(hosts.map((host) => listHost(inventory, host, INSTALLERS[installer])));
+}
+
+/** A host as an installer's file describes it. */
+export interface Listed {
+  /** Where SSH goes. */
+  readonly host: string;
+  readonly name?: string;
+  /** Its address in the cluster. */
+  readonly address?: string;
+  readonly roles: readonly Role[];
+  readonly access: Access;
+  /** What the file says of the login that cannot be used. */
+  readonly unusable?: Omit<Problem, "node">;
 }

@@ -1,9 +1,9 @@
 import { hostKeyFingerprint, scanHostKey } from "../../clients/host-key.ts";
 import { commonest, present, sameItems } from "../../collections.ts";
+import { inspect } from "../../engine.ts";
 import { joinHostPort } from "../../formats/address.ts";
 import type { HostFacts } from "../../model/host.ts";
 import type { Facts } from "../../model/observed.ts";
-import { inspect } from "../../observe/inspect.ts";
 import { describeRefusals, type Problem, RepairError } from "../../problem.ts";
 import { type Declaration, parseDeclaration } from "../../spec/parse.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
@@ -11,7 +11,7 @@ import { confirm } from "../confirm.ts";
 import { print } from "../print.ts";
 import { table } from "../table.ts";
 import { type Access, beyond } from "./access.ts";
-import type { Listed } from "./listing.ts";
+import type { Listed } from "./ansible-hosts.ts";
 
 export interface AdoptOptions {
   readonly stack: string;

@@ -1,8 +1,9 @@
 import { isConfiguredIn, observedEndpoint } from "../../analyze/addresses/endpoint.ts";
+import { distroOf } from "../../analyze/distro.ts";
 import { runningHostService } from "../../analyze/files/managed-files.ts";
 import { hostServiceOf } from "../../analyze/host/services.ts";
 import { present, unique } from "../../collections.ts";
-import { distroNamed, distroOf } from "../../distros/index.ts";
+import { DISTROS } from "../../distros/index.ts";
 import { hostOf, isHostAddress, parseAddress } from "../../formats/address.ts";
 import { readBackends } from "../../formats/balancer.ts";
 import { HOSTS_FILE, readHosts } from "../../formats/hosts-file.ts";
@@ -11,8 +12,9 @@ import { emptyLedger, type Ledger } from "../../formats/ledger.ts";
 import { type Role, ROLES } from "../../formats/roles.ts";
 import { hasAddress, hasEtcdPod, type HostFacts } from "../../model/host.ts";
 import type { Facts } from "../../model/observed.ts";
+import type { Listed } from "./ansible-hosts.ts";
 import { type Contact, placeOf } from "./contacts.ts";
-import { type Listed, listedOn } from "./listing.ts";
+import { listedOn } from "./listing.ts";
 import { balancedMasters, type MemberRecord, memberRecords, type NodeRecord, nodeRecords } from "./records.ts";
 
 /** A node that none of the hosts is. */
@@ -60,7 +62,7 @@ export class Knowledge {
     return Object.entries(host.files).some(([path, { content }]) => {
       const service = hostServiceOf(path, host);
       const isShared = service?.kind === "balancer" && !service.local;
-      return isShared && runningHostService(host, distroNamed(host.distro), path) && readBackends(content).length > 0;
+      return isShared && runningHostService(host, host.layout, path) && readBackends(content).length > 0;
     });
   }
 
@@ -165,7 +167,7 @@ export class Knowledge {
     const [own] = this.configuredAddresses(host);
     const listed = this.listedAs(host) ?? this.#hosts.flatMap(listedOn).find(({ address }) => own && address === own);
     if (listed) return listed.roles.includes("worker");
-    const { masterTaints, cordons } = distroOf(this.#hosts).marks(
+    const { masterTaints, cordons } = distroOf(this.#hosts, DISTROS).marks(
       this.#facts.api?.version ?? host.kubeletVersion ?? "",
     );
     return masterTaints.length === 0 && !cordons;

@@ -4,28 +4,13 @@ import { parseAddress } from "../../formats/address.ts";
 import { readInventory } from "../../formats/inventory/ansible.ts";
 import { inventoryKind } from "../../formats/inventory/index.ts";
 import { readKubeKeyConfig } from "../../formats/inventory/kubekey.ts";
-import type { Role } from "../../formats/roles.ts";
 import { BYTES } from "../../formats/text.ts";
 import type { HostFacts } from "../../model/host.ts";
 import { describeRefusals, messageOf, type Problem, RepairError } from "../../problem.ts";
 import { localPath } from "../../spec/parse.ts";
 import { readFields } from "../../spec/read-fields.ts";
 import { sshFields } from "../../spec/schema.ts";
-import type { Access } from "./access.ts";
-import { ansibleHosts } from "./ansible-hosts.ts";
-
-/** A host as an installer's file describes it. */
-export interface Listed {
-  /** Where SSH goes. */
-  readonly host: string;
-  readonly name?: string;
-  /** Its address in the cluster. */
-  readonly address?: string;
-  readonly roles: readonly Role[];
-  readonly access: Access;
-  /** What the file says of the login that cannot be used. */
-  readonly unusable?: Omit<Problem, "node">;
-}
+import { ansibleHosts, type Listed } from "./ansible-hosts.ts";
 
 /** A path as the stack file holds it: from Pulumi.yaml if it lies below that, so that the project can move. */
 export function stackPath(project: string, from: string, path: string): string {

@@ -1,10 +1,11 @@
+import { distroOf } from "../../analyze/distro.ts";
 import { hostServiceOf } from "../../analyze/host/services.ts";
 import { present, unique } from "../../collections.ts";
-import { distroNamed } from "../../distros/index.ts";
+import { DISTROS } from "../../distros/index.ts";
 import { hostOf } from "../../formats/address.ts";
 import { readBackends } from "../../formats/balancer.ts";
-import type { Member } from "../../formats/etcd-data.ts";
 import type { Ledger } from "../../formats/ledger.ts";
+import type { Member } from "../../formats/logged-members.ts";
 import type { HostFacts } from "../../model/host.ts";
 import type { Facts } from "../../model/observed.ts";
 
@@ -51,7 +52,7 @@ export function nodeRecords({ api, hosts: byName }: Facts, ledger: Ledger): Node
   const masters = hosts.filter(({ components }) => components["kube-apiserver"]);
   const balanced = balancedMasters(hosts);
   // Where masters are tainted, a cordon means maintenance and says nothing of the role.
-  const { cordons } = distroNamed(masters[0]?.distro).marks(api.version);
+  const { cordons } = distroOf(masters, DISTROS).marks(api.version);
   return api.nodes.map(({ name, addresses: [address = ""], taints, ...node }) => {
     const runsApiServer = masters.some(({ nodeName }) => nodeName === name);
     const master = node.master || runsApiServer || balanced.includes(address);

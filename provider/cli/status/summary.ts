@@ -2,6 +2,8 @@ import { understand } from "../../analyze/analyze.ts";
 import { clusterTime } from "../../analyze/clocks.ts";
 import { isClustersOwn } from "../../analyze/files/credentials.ts";
 import { daysLeft } from "../../analyze/files/file-changes.ts";
+import { apiServerHealth, type Evidence, type Health, memberHealth, nodeHealth } from "../../analyze/health.ts";
+import { describeFaults, faultsAmong } from "../../diagnose/finding.ts";
 import type { Role } from "../../formats/roles.ts";
 import { nodeObject, type Seat } from "../../model/cluster-state.ts";
 import type { Facts } from "../../model/observed.ts";
@@ -47,6 +49,13 @@ export interface Summary {
   readonly nodes: readonly NodeSummary[];
   readonly members: readonly MemberSummary[];
   readonly findings: readonly string[];
+  /** The same faults, one for each node, with a stable reason. */
+  readonly faults: readonly {
+    readonly reason: string;
+    readonly node: string | null;
+    readonly message: string;
+    readonly evidence: readonly Evidence[];
+  }[];
   readonly warnings: readonly Problem[];
   readonly refusals: readonly Problem[];
   readonly holds: readonly Problem[];
@@ -69,21 +78,21 @@ function rank({ members }: Facts, name: string): "leader" | "follower" {
 
 function summariseNode(node: NodeSpec, facts: Facts): NodeSummary {
   const { name, roles, absent } = node;
-  const [host, member, object] = [facts.hosts[name], facts.members[name], nodeObject({ facts }, name)];
-  const seen = <State>(state: State): State | "unknown" => (host ? state : "unknown");
+  const host = facts.hosts[name];
+  const named = <State>({ state }: Health, healthy: State, unhealthy: State, missing: State): State | "unknown" =>
+    ({ healthy, unhealthy, absent: missing, unknown: "unknown" as const })[state];
   return {
     name,
     address: node.address || null,
     roles,
     absent,
     ssh: host ? "ok" : facts.noAccess[name]?.silent === false ? "refused" : "no answer",
-    etcd: roles.includes("etcd")
-      ? seen(member?.serving ? rank(facts, name) : member?.unknown ? "unknown" : member ? "down" : "none")
-      : null,
-    api: roles.includes("control-plane")
-      ? seen(facts.apiServers.includes(name) ? "ready" : facts.unknownApiServers?.[name] ? "unknown" : "down")
-      : null,
-    node: object ? (object.ready ? "Ready" : "NotReady") : runsKubelet(node) ? (facts.api ? "none" : "unknown") : null,
+    etcd: roles.includes("etcd") ? named(memberHealth(facts, name), rank(facts, name), "down", "none") : null,
+    api: roles.includes("control-plane") ? named(apiServerHealth(facts, name), "ready", "down", "down") : null,
+    node:
+      runsKubelet(node) || nodeObject({ facts }, name)
+        ? named(nodeHealth(facts, name), "Ready", "NotReady", "none")
+        : null,
     certificates: expiries(
       host?.certificates.filter((one) => isClustersOwn(host, one, node.login.user)) ?? [],
       clusterTime(facts),
@@ -100,7 +109,8 @@ function summariseMember({ member: { id, name, peerUrls, learner }, node, state 
 }
 
 export function summarise({ spec, facts, plan }: Reading): Summary {
-  const { findings, warnings, refusals, holds } = plan;
+  const { warnings, refusals, holds } = plan;
+  const findings = describeFaults(plan.findings);
   const members = understand(spec, facts).membership.seats.map((seat) => summariseMember(seat, facts));
   return {
     healthy: findings.length + refusals.length + holds.length === 0,
@@ -109,6 +119,12 @@ export function summarise({ spec, facts, plan }: Reading): Summary {
     nodes: spec.nodes.map((node) => summariseNode(node, facts)),
     members,
     findings,
+    faults: faultsAmong(plan.findings).map(({ reason, node = null, message, evidence }) => ({
+      reason,
+      node,
+      message,
+      evidence,
+    })),
     warnings,
     refusals,
     holds,

@@ -1,4 +1,4 @@
-import type { Distro } from "../../model/layout.ts";
+import type { StoredConfiguration } from "../stored-object.ts";
 import type { Covers } from "./fields.ts";
 import type { ApiObject } from "./kinds.ts";
 
@@ -29,7 +29,10 @@ export function addonOf({ metadata: { namespace = "", name } }: ApiObject): Addo
   return ADDON_NAMESPACES.includes(namespace) ? ADDONS.find(({ names }) => names.test(name)) : undefined;
 }
 
-export function isStoredBy({ storedConfiguration }: Distro, { kind, metadata }: ApiObject): boolean {
+export function isStoredBy(
+  { storedConfiguration }: { storedConfiguration: readonly StoredConfiguration[] },
+  { kind, metadata }: ApiObject,
+): boolean {
   return (
     kind === "ConfigMap" &&
     storedConfiguration.some(({ namespace, name }) => namespace === metadata.namespace && name === metadata.name)

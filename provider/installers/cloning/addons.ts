@@ -11,10 +11,13 @@ import { isVendorFile, matchesAny } from "../../formats/paths.ts";
 import { readStaticPod } from "../../formats/static-pod.ts";
 import { reachable, type Situation } from "../../model/cluster-state.ts";
 import type { Service } from "../../model/component.ts";
+import { settingAside } from "../../model/edits.ts";
 import type { HostFacts, Site } from "../../model/host.ts";
 import type { Companion } from "../../model/layout.ts";
-import { ownerOf } from "../../model/resources.ts";
-import { type Stage, type Step, step } from "../../plan/step.ts";
+import { copySoftware } from "../../operations/host/copy-software.ts";
+import { install } from "../../operations/host/install.ts";
+import { updateHost } from "../../operations/host/update-host.ts";
+import { sideBySide, type Stage, type Step, step } from "../../operations/operation.ts";
 import { listOf } from "../../problem.ts";
 import { runtimeOf } from "../../scripts/etcd-tools.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
@@ -69,22 +72,14 @@ function installSteps(situation: Situation, { node, host }: Site, companion: Com
     enable: present(start.map(({ unit }) => unit)),
     start,
   });
-  const owner = ownerOf(node, "host");
   const images = present(paths.map((path) => readStaticPod(template.files[path]?.content ?? "")?.image));
   const runtime = runtimeOf(template.components.kubelet?.flags ?? {}, template);
   const shipment = { from: template.name, settings: [], programs: [], units: [], runtime, images };
+  const purpose = `set up ${companion.name} like ${template.name}'s`;
   return [
-    ...images.map((image) =>
-      step({ kind: "provision", node: node.name, shipment }, owner, `copy the image ${image} from ${template.name}`),
-    ),
-    step({ kind: "install", node: node.name, copy }, owner, `set up ${companion.name} like ${template.name}'s`, paths),
+    ...(images.length > 0 ? [step(situation, copySoftware, { node: node.name, shipment })] : []),
+    step(situation, install, { node: node.name, copy, part: "host", purpose, details: paths }),
   ];
-}
-
-/** Each host's steps follow one another, and the hosts work side by side. */
-export function sideBySide(lists: readonly (readonly Step[])[]): Stage[] {
-  const length = Math.max(0, ...lists.map((steps) => steps.length));
-  return Array.from({ length }, (_, index) => present(lists.map((steps) => steps[index])));
 }
 
 export function installCompanions(situation: Situation): Stage[] {
@@ -103,17 +98,13 @@ export function removeCompanions(situation: Situation, nodes: readonly NodeSpec[
     );
     if (going.length === 0) return [];
     const services = present(going.map((one) => serviceIn(situation, host, one)));
-    const action = {
-      kind: "edit",
+    return step(situation, updateHost, {
       node: node.name,
-      edits: going
-        .flatMap(({ files }) => filesOf(host, files))
-        .map((path) => ({ path, changes: [{ kind: "set-aside" } as const] })),
+      edits: going.flatMap(({ files }) => filesOf(host, files)).map(settingAside),
       restart: services.filter(({ unit, launch }) => !unit && !launch),
       disable: [...present(services.map(({ unit }) => unit)), ...going.flatMap(({ timers = [] }) => timers)],
-      guardQuorum: false,
-    } as const;
-    return [step(action, ownerOf(node, "host"), `stop ${listOf(going.map(({ name }) => name))} for good`)];
+      parts: [{ part: "host", purpose: `stop ${listOf(going.map(({ name }) => name))} for good` }],
+    });
   });
 }
 
@@ -152,6 +143,8 @@ export function endpointServicesStep(situation: Situation, node: NodeSpec, host:
   );
   const paths = [...services.flatMap((service) => filesOf(template, service.paths)), ...pods.map(({ path }) => path)];
   const copy = copyOf(cloning, cloneFiles(cloning, paths), { enable: present(start.map(({ unit }) => unit)), start });
-  const text = `set up ${listOf(names)} like ${template.name}'s`;
-  return [step({ kind: "install", node: node.name, copy }, ownerOf(node, "host"), text, describeCopy(cloning, copy))];
+  const purpose = `set up ${listOf(names)} like ${template.name}'s`;
+  return [
+    step(situation, install, { node: node.name, copy, part: "host", purpose, details: describeCopy(cloning, copy) }),
+  ];
 }

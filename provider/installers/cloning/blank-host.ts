@@ -5,7 +5,7 @@ import { loses, missingComponents } from "../../analyze/nodes.ts";
 import { type Cloning, cloningFor } from "../../analyze/source-node.ts";
 import { present, unique } from "../../collections.ts";
 import { isInside } from "../../formats/paths.ts";
-import { MEBIBYTE, mebibytes } from "../../formats/size.ts";
+import { MEBIBYTE, mebibytes } from "../../limits.ts";
 import { reachable, type Situation } from "../../model/cluster-state.ts";
 import type { ComponentName } from "../../model/component.ts";
 import type { Shipment } from "../../model/edits.ts";

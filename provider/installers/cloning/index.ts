@@ -1,18 +1,18 @@
-import { asRunBy, stoppedServices } from "../../analyze/files/managed-files.ts";
+import { asRunBy } from "../../analyze/files/managed-files.ts";
 import { HOST_SERVICES } from "../../analyze/host/services.ts";
-import { disagreementsIn } from "../../analyze/source-node.ts";
 import { reachable, type Situation } from "../../model/cluster-state.ts";
-import type { Lifecycle } from "../../plan/installer.ts";
-import { describeDisagreements, disagreementWarnings } from "../../plan/preflight/disagreements.ts";
-import { refoundStages } from "../../plan/stages/etcd.ts";
-import type { Stage } from "../../plan/step.ts";
+import { archiveData } from "../../operations/etcd/archive-data.ts";
+import { sideBySide, type Stage } from "../../operations/operation.ts";
+import type { Installer } from "../../plan/installer.ts";
+import { disagreementWarnings } from "../../plan/preflight/disagreements.ts";
 import type { Problem } from "../../problem.ts";
-import { endpointServicesStep, installCompanions, removeCompanions, sideBySide } from "./addons.ts";
+import { endpointServicesStep, installCompanions, removeCompanions } from "./addons.ts";
 import { joinRefusals, leftToCommands, uncheckedWarnings } from "./blank-host.ts";
 import { controlPlaneStep, hostnameStep, hostsStep, kubeletStep, memberStep, redefineStep } from "./joins.ts";
 import { releaseStage } from "./kube-vip.ts";
+import { newClusterStages } from "./new-cluster.ts";
 import { provisionSteps } from "./software.ts";
-import { retireStep, uninstallStep } from "./uninstall.ts";
+import { uninstallStep } from "./uninstall.ts";
 
 function joinMembers(situation: Situation): Stage[] {
   const { course } = situation;
@@ -36,13 +36,6 @@ function prepare(situation: Situation): Stage[] {
   return [...sideBySide(steps), ...installCompanions(situation)];
 }
 
-function findings(situation: Situation): string[] {
-  const stopped = reachable(situation).flatMap(({ node, host }) =>
-    stoppedServices(host, situation.distro).map(({ name }) => `${node.name}: ${name} is not running.`),
-  );
-  return [...describeDisagreements(disagreementsIn(situation)), ...stopped];
-}
-
 function warnings(situation: Situation): Problem[] {
   const byHand = reachable(situation).flatMap(({ node, host }) =>
     HOST_SERVICES.filter(
@@ -53,27 +46,18 @@ function warnings(situation: Situation): Problem[] {
       remedy: "Give it one.",
     })),
   );
-  return [
-    ...disagreementWarnings(situation),
-    ...byHand,
-    ...leftToCommands(situation),
-    ...uncheckedWarnings(situation),
-    ...(situation.distro.warnings?.(situation) ?? []),
-  ];
+  return [...disagreementWarnings(situation), ...byHand, ...leftToCommands(situation), ...uncheckedWarnings(situation)];
 }
 
 /** The usual way: a new node is a healthy sibling, re-addressed. */
-export const CLONING: Lifecycle = {
-  findings,
-  refusals: () => [],
+export const CLONING: Installer = {
+  unsupported: {},
   warnings,
   joinRefusals,
-  retire: (_, node) => [retireStep(node)],
-  refound: refoundStages,
-  redefineMember: redefineStep,
-  mustRestart: (_situation, _host, _name, stuck) => stuck,
-  edit: (_, visit) => visit,
-  prepare,
+  archiveData,
+  newCluster: newClusterStages,
+  restoreManifest: redefineStep,
+  prepareHosts: prepare,
   joinMembers,
   // A promoted worker's own balancer holds the port that its API server needs.
   joinMasters: (situation, masters) => [
@@ -83,12 +67,12 @@ export const CLONING: Lifecycle = {
     ),
     masters.flatMap(({ node, host }) => controlPlaneStep(situation, node, host)),
   ],
-  welcomeMasters: (situation, masters) => [
+  shareEndpoint: (situation, masters) => [
     masters.flatMap(({ node, host }) => endpointServicesStep(situation, node, host)),
   ],
   joinWorkers: (situation, workers) => [workers.flatMap(({ node, host }) => kubeletStep(situation, node, host))],
   uninstall: uninstallStep,
-  finish: (situation) => [
+  cleanUp: (situation) => [
     releaseStage(situation),
     removeCompanions(
       situation,
@@ -96,3 +80,8 @@ export const CLONING: Lifecycle = {
     ),
   ],
 };
+
+/** For an installer of which the operator should know more when the cluster changes. */
+export function cloningWith(more: Installer["warnings"]): Installer {
+  return { ...CLONING, warnings: (situation) => [...warnings(situation), ...more(situation)] };
+}

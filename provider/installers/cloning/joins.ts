@@ -11,9 +11,11 @@ import type { Situation } from "../../model/cluster-state.ts";
 import { type Component, type ComponentName, CONTROL_PLANE, serviceOf } from "../../model/component.ts";
 import type { Copy } from "../../model/edits.ts";
 import type { HostFacts } from "../../model/host.ts";
-import { ownerOf } from "../../model/resources.ts";
-import { type Step, step } from "../../plan/step.ts";
-import { listOf, type Problem } from "../../problem.ts";
+import { joinMember } from "../../operations/etcd/join-member.ts";
+import { install } from "../../operations/host/install.ts";
+import { updateHost } from "../../operations/host/update-host.ts";
+import { type Step, step } from "../../operations/operation.ts";
+import { listOf } from "../../problem.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
 import { cloneFiles, filesToCopy, mountPoints } from "./clone.ts";
 import { copyOf, describeCopy } from "./copy.ts";
@@ -57,19 +59,9 @@ export function hostsStep(situation: Situation, node: NodeSpec, host: HostFacts)
   const changes = effective(before, [...block, { kind: "list-hosts", add, drop: [] }]);
   if (changes.length === 0) return [];
   const edit = { path: HOSTS_FILE, changes };
-  const action = {
-    kind: "edit",
-    node: node.name,
-    edits: [edit],
-    restart: [],
-    disable: [],
-    guardQuorum: false,
-  } as const;
-  return [
-    step(action, ownerOf(node, "host"), `take over the host names that ${cloning.template.name} knows`, [
-      describeEdit(host, edit, before),
-    ]),
-  ];
+  const purpose = `take over the host names that ${cloning.template.name} knows`;
+  const parts = [{ part: "host", purpose, details: [describeEdit(host, edit, before)] } as const];
+  return [step(situation, updateHost, { node: node.name, edits: [edit], restart: [], parts })];
 }
 
 /** Where the installer has named the sibling's host after its Node. Calico tells nodes apart by their hosts' names. */
@@ -82,8 +74,8 @@ export function hostnameStep(situation: Situation, node: NodeSpec, host: HostFac
   const copy = copyOf(cloning, [{ path: HOSTNAME_FILE, changes: [renaming] }], {
     start: [{ name: "hostname", apply }],
   });
-  const text = `name the host after its Node, as ${situation.distro.name} does: ${host.hostname} => ${node.name}`;
-  return [step({ kind: "install", node: node.name, copy }, ownerOf(node, "host"), text)];
+  const purpose = `name the host after its Node, as ${situation.distro.name} does: ${host.hostname} => ${node.name}`;
+  return [step(situation, install, { node: node.name, copy, part: "host", purpose })];
 }
 
 export function kubeletStep(situation: Situation, node: NodeSpec, host: HostFacts): Step[] {
@@ -95,7 +87,7 @@ export function kubeletStep(situation: Situation, node: NodeSpec, host: HostFact
   const kubeconfig = kubelet.flags.kubeconfig ?? "";
   const paths = [...filesToCopy(kubelet).filter((path) => path !== kubeconfig), kubeconfig];
   const copy = copyOf(cloning, cloneFiles(cloning, paths), {
-    folders: [situation.distro.manifests],
+    folders: present([situation.distro.manifests]),
     enable: present([kubelet.unit]),
     // A master's kubelet starts with its first static pod.
     start:
@@ -103,13 +95,9 @@ export function kubeletStep(situation: Situation, node: NodeSpec, host: HostFact
         ? []
         : [serviceOf(kubelet)],
   });
-  const text = `set up the kubelet like ${copy.template.name}'s`;
-  return [
-    step({ kind: "install", node: node.name, copy }, ownerOf(node, "kubelet"), text, [
-      ...describeCopy(cloning, copy),
-      ...describeResolver(cloning),
-    ]),
-  ];
+  const purpose = `set up the kubelet like ${copy.template.name}'s`;
+  const details = [...describeCopy(cloning, copy), ...describeResolver(cloning)];
+  return [step(situation, install, { node: node.name, copy, part: "kubelet", purpose, details })];
 }
 
 export function memberCopy(cloning: Cloning): Copy {
@@ -127,28 +115,27 @@ export function memberStep(situation: Situation, node: NodeSpec): Step[] {
   const cloning = cloningFor(situation, node, "etcd");
   if (!cloning) return [];
   const copy = memberCopy(cloning);
-  const identity = memberIdentity(cloning);
-  const text = `join etcd as ${identity.name} at ${identity.peerUrl}, set up like ${copy.template.name}`;
   return [
-    step(
-      { kind: "join-member", node: node.name, ...identity, copy },
-      ownerOf(node, "etcd"),
-      text,
-      describeCopy(cloning, copy),
-    ),
+    step(situation, joinMember, {
+      node: node.name,
+      ...memberIdentity(cloning),
+      copy,
+      details: describeCopy(cloning, copy),
+    }),
   ];
 }
 
-/** For the first member of a restored cluster, when its host is blank. */
-export function founderStep(cloning: Cloning): Step {
+/** Sets etcd up on data that is there already. */
+export function etcdStep(cloning: Cloning, data: string): Step {
   const copy = memberCopy(cloning);
-  const text = `set up etcd like ${copy.template.name}'s, and start it on the restored data`;
-  return step(
-    { kind: "install", node: cloning.node.name, copy },
-    ownerOf(cloning.node, "etcd"),
-    text,
-    describeCopy(cloning, copy),
-  );
+  const purpose = `set up etcd like ${copy.template.name}'s, and start it on ${data}`;
+  return step(cloning.situation, install, {
+    node: cloning.node.name,
+    copy,
+    part: "etcd",
+    purpose,
+    details: describeCopy(cloning, copy),
+  });
 }
 
 export function controlPlaneStep(situation: Situation, node: NodeSpec, host: HostFacts): Step[] {
@@ -171,9 +158,15 @@ export function controlPlaneStep(situation: Situation, node: NodeSpec, host: Hos
     enable: present(components.map(({ unit }) => unit)),
     start: components.map(serviceOf),
   });
-  const text = `set up ${listOf(missing)} like ${copy.template.name}'s`;
+  const purpose = `set up ${listOf(missing)} like ${copy.template.name}'s`;
   return [
-    step({ kind: "install", node: node.name, copy }, ownerOf(node, "control-plane"), text, describeCopy(cloning, copy)),
+    step(situation, install, {
+      node: node.name,
+      copy,
+      part: "control-plane",
+      purpose,
+      details: describeCopy(cloning, copy),
+    }),
   ];
 }
 
@@ -183,12 +176,5 @@ export function redefineStep(situation: Situation, node: NodeSpec): Step[] {
   const { dataDir, walDir } = cloning?.template.components.etcd ?? {};
   const data = cloning?.host.etcdData;
   if (!cloning || !data || data.directory !== dataDir || data.walDirectory !== walDir) return [];
-  const copy = memberCopy(cloning);
-  const text = `set up etcd like ${copy.template.name}'s, and start it on the data that it has`;
-  return [step({ kind: "install", node: node.name, copy }, ownerOf(node, "etcd"), text, describeCopy(cloning, copy))];
-}
-
-export function cannotRedefine({ name }: NodeSpec): Problem {
-  const found = "etcd's data is there, but not its manifest or unit, and no sibling has one that would fit.";
-  return { node: name, found, remedy: "Put the file back." };
+  return [etcdStep(cloning, "the data that it has")];
 }

@@ -4,9 +4,8 @@ import { loses } from "../../analyze/nodes.ts";
 import { unique } from "../../collections.ts";
 import { parseAddress } from "../../formats/address.ts";
 import type { Situation } from "../../model/cluster-state.ts";
-import { ownerOf } from "../../model/resources.ts";
-import { type Stage, step } from "../../plan/step.ts";
-import { listOf } from "../../problem.ts";
+import { releaseKubeVip } from "../../operations/network/release-kube-vip.ts";
+import { type Stage, step } from "../../operations/operation.ts";
 
 /** kube-vip's pod may be killed before it has given its address up, and the next pod does not know that one. */
 export function releaseStage(situation: Situation): Stage {
@@ -24,9 +23,6 @@ export function releaseStage(situation: Situation): Stage {
       ...moved.map(([old]) => old),
       ...(loses(situation, node, "control-plane") ? [floating] : []),
     ]);
-    const text = `give up ${listOf(addresses)}, if kube-vip has left it behind`;
-    return addresses.length > 0
-      ? [step({ kind: "release-floating", node: node.name, addresses }, ownerOf(node, "host"), text)]
-      : [];
+    return addresses.length > 0 ? step(situation, releaseKubeVip, { node: node.name, addresses }) : [];
   });
 }

@@ -2,14 +2,12 @@ import { basename } from "node:path";
 import { missingComponents } from "../../analyze/nodes.ts";
 import { cloningFor } from "../../analyze/source-node.ts";
 import { unique } from "../../collections.ts";
-import { mebibytes } from "../../formats/size.ts";
 import type { Situation } from "../../model/cluster-state.ts";
 import { CONTROL_PLANE } from "../../model/component.ts";
 import type { Shipment } from "../../model/edits.ts";
-import { ownerOf } from "../../model/resources.ts";
 import { type KitFile, RUNTIME_UNITS } from "../../model/software.ts";
-import { type Step, step } from "../../plan/step.ts";
-import { listOf } from "../../problem.ts";
+import { copySoftware, describeShipment } from "../../operations/host/copy-software.ts";
+import { type Step, step } from "../../operations/operation.ts";
 import { reachRuntime } from "../../scripts/etcd-tools.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
 
@@ -102,21 +100,8 @@ export function shortfallsOf(situation: Situation, node: NodeSpec): Shortfall[] 
   ];
 }
 
-/** Brings a host the programs, settings and images that its sibling has as loose files. */
 export function provisionSteps(situation: Situation, node: NodeSpec): Step[] {
-  return shortfallsOf(situation, node).flatMap(({ shipment, purpose }) => {
-    const { from, programs, settings, units, images } = shipment;
-    const bytes = programs.reduce((sum, file) => sum + file.bytes, 0);
-    const details = [
-      programs.length > 0 &&
-        `${mebibytes(bytes)} of programs: ${unique(programs.map(({ path }) => basename(path))).join(", ")}`,
-      settings.length > 0 && `settings, with the kernel's put into effect: ${settings.join(", ")}`,
-      units.length > 0 && `start ${listOf(units)}`,
-      images.length > 0 && `images: ${images.length}`,
-    ].flatMap((detail) => detail || []);
-    const action = { kind: "provision", node: node.name, shipment } as const;
-    return details.length > 0
-      ? [step(action, ownerOf(node, "host"), `copy from ${from} what it lacks for ${purpose}`, details)]
-      : [];
-  });
+  return shortfallsOf(situation, node)
+    .filter(({ shipment }) => describeShipment(shipment).length > 0)
+    .map(({ shipment, purpose }) => step(situation, copySoftware, { node: node.name, shipment, purpose }));
 }

@@ -6,17 +6,13 @@ import { hostOf } from "../../formats/address.ts";
 import { matchesAny } from "../../formats/paths.ts";
 import type { Situation } from "../../model/cluster-state.ts";
 import { type ComponentName, serviceOf } from "../../model/component.ts";
-import type { FileEdit } from "../../model/edits.ts";
+import { type FileEdit, settingAside } from "../../model/edits.ts";
 import { componentsOf, type HostFacts } from "../../model/host.ts";
-import { ownerOf } from "../../model/resources.ts";
-import { type Step, step } from "../../plan/step.ts";
+import { updateHost } from "../../operations/host/update-host.ts";
+import { type Step, step } from "../../operations/operation.ts";
 import { listOf } from "../../problem.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
 import { filesToCopy } from "./clone.ts";
-
-export function retireStep(node: NodeSpec): Step {
-  return step({ kind: "retire-member", node: node.name }, ownerOf(node, "etcd"), "stop etcd and set its data aside");
-}
 
 /** Takes components off a host. Their files, keys included, are set aside, but for those that others still use. */
 export function uninstallStep(
@@ -57,7 +53,7 @@ export function uninstallStep(
     ...(kubeconfig && dialsItself
       ? [{ path: kubeconfig, changes: [{ kind: "server", url: `https://${situation.endpoint}` } as const] }]
       : []),
-    ...paths.map((path) => ({ path, changes: [{ kind: "set-aside" } as const] })),
+    ...paths.map(settingAside),
   ];
   const vips = HOST_SERVICES.filter(({ kind, name }) => isMaster && kind === "vip" && host.units[name]?.enabled);
   const disable = present([...vips.map(({ name }) => name), ...going.map(({ unit }) => unit)]);
@@ -65,12 +61,8 @@ export function uninstallStep(
     ...going.filter(({ unit }) => !unit).map(serviceOf),
     ...vipPods.map(({ pod }) => ({ name: pod.name })),
   ];
-  const text = `stop ${listOf([...vips, ...going].map(({ name }) => name))} for good, and set ${paths.length} files aside`;
+  const purpose = `stop ${listOf([...vips, ...going].map(({ name }) => name))} for good, and set ${paths.length} files aside`;
   return [
-    step(
-      { kind: "edit", node: node.name, edits, restart, disable, guardQuorum: false },
-      ownerOf(node, "kubelet"),
-      text,
-    ),
+    step(situation, updateHost, { node: node.name, edits, restart, disable, parts: [{ part: "kubelet", purpose }] }),
   ];
 }

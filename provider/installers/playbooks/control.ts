@@ -39,3 +39,10 @@ export class Control {
     return content;
   }
 }
+
+export const PLAYBOOKS = {
+  nodes: "playbooks/openshift-node/scaleup.yml",
+  masters: "playbooks/openshift-master/scaleup.yml",
+  etcd: "playbooks/openshift-etcd/scaleup.yml",
+  uninstall: "playbooks/adhoc/uninstall.yml",
+} as const;

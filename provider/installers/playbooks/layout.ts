@@ -5,8 +5,7 @@ import { etcdFlagsFromEnvironment, type Flags } from "../../formats/flags.ts";
 import { readStaticPod } from "../../formats/static-pod.ts";
 import { readYaml } from "../../formats/text.ts";
 import { readUnit } from "../../formats/unit.ts";
-import type { Component } from "../../model/component.ts";
-import type { HostFacts } from "../../model/host.ts";
+import type { Component, Components } from "../../model/component.ts";
 import type { Probe } from "../../model/probe.ts";
 
 export const OKD = "OKD 3";
@@ -151,9 +150,16 @@ export function configuredComponents(host: Probe): Component[] {
   ]);
 }
 
-export function readComponents(host: Probe, usual: HostFacts["components"]): HostFacts["components"] {
+export function readComponents(host: Probe, usual: Components): Components {
   const found = configuredComponents(host)
     .filter(({ flags }) => !flags.kubeconfig || flags.kubeconfig in host.files)
     .map((one) => [one.name, { ...one, files: one.files.filter((path) => path in host.files) }] as const);
   return { ...(usual.etcd && { etcd: usual.etcd }), ...Object.fromEntries(found) };
+}
+
+export const CONFIGS = [MASTER_CONFIG, NODE_CONFIG, FIRST_NODE_CONFIG];
+
+/** A folder without its settings is a layout that has to be refused, not a blank host. */
+export function isInstalled({ files, notes = {} }: Probe): boolean {
+  return "origin" in notes || CONFIGS.some((path) => path in files);
 }

@@ -7,10 +7,9 @@ import type { InstallerFacts } from "../../model/ansible.ts";
 import type { Facts } from "../../model/observed.ts";
 import type { Fleet } from "../../observe/host-pool.ts";
 import { messageOf, RepairError } from "../../problem.ts";
-import { Control } from "./control.ts";
+import { Control, PLAYBOOKS } from "./control.ts";
 import { GROUP_LIST, GROUPS, hostsIn } from "./inventory.ts";
 import { lookUp, readAnswers } from "./resolvers.ts";
-import { PLAYBOOKS } from "./tasks.ts";
 
 export const GROUP_NAMESPACE = "openshift-node";
 export const GROUP_KEY = "node-config.yaml";

@@ -1,7 +1,6 @@
 import { hostOf, joinHostPort } from "../../formats/address.ts";
 import { etcdFlagsFromFile } from "../../formats/flags.ts";
-import type { Component, ComponentName } from "../../model/component.ts";
-import type { HostFacts } from "../../model/host.ts";
+import type { Component, ComponentName, Components } from "../../model/component.ts";
 import type { Probe } from "../../model/probe.ts";
 import { fileFor, settingOf, unitOf } from "./config.ts";
 import { ETCD, ETCD_CONFIG, ETCD_TLS, KUBELET_KUBECONFIG, PEER_CERTIFICATE, TOKEN } from "./paths.ts";
@@ -52,7 +51,7 @@ function kubeletOf(host: Probe): Component {
 }
 
 /** The manifests say nothing, since a server that is stopped may have none. */
-export function componentsOn(host: Probe): HostFacts["components"] {
+export function componentsOn(host: Probe): Components {
   const hasData = Boolean(host.etcdData ?? host.dataFault);
   if (unitOf(host) === "rke2-agent" || !(TOKEN in host.files || hasData)) {
     return KUBELET_KUBECONFIG in host.files ? { kubelet: kubeletOf(host) } : {};

@@ -3,6 +3,7 @@ import { unitNamed } from "../../analyze/host/units.ts";
 import { readSettings, type Settings } from "../../formats/settings.ts";
 import { readUnit } from "../../formats/unit.ts";
 import type { Probe } from "../../model/probe.ts";
+import type { NodeSpec } from "../../spec/spec.ts";
 import { CONFIG, DROP_INS, ETCD_CONFIG, TOKEN, type Unit, UNITS } from "./paths.ts";
 
 const OWN_DROP_IN = `${DROP_INS}/kubemend.yaml`;
@@ -99,4 +100,8 @@ export function sourceOf(host: Probe, name: string): string {
   };
   const written = fileFor(host, name);
   return name in settingsIn(host, written) ? written : (unitFiles(host).findLast(sets) ?? written);
+}
+
+export function unitFor({ roles }: NodeSpec): Unit {
+  return roles.includes("control-plane") ? "rke2-server" : "rke2-agent";
 }

@@ -1,12 +1,16 @@
+import { describeEdit } from "../../analyze/files/describe.ts";
 import { setSetting } from "../../formats/settings.ts";
+import type { Situation } from "../../model/cluster-state.ts";
+import type { FileEdit, Template } from "../../model/edits.ts";
+import type { Drafts } from "../../operations/file-preview.ts";
 import { accessLike } from "../../operations/files/key-files.ts";
 import { render, templateFacts } from "../../operations/files/render.ts";
 import { changeHost } from "../../operations/files/write.ts";
 import type { Run } from "../../operations/run.ts";
+import { listOf } from "../../problem.ts";
 import { fileFor } from "./config.ts";
 import { settingsFor, tokenFor } from "./inherit.ts";
 import type { Unit } from "./paths.ts";
-import type { Setup } from "./tasks.ts";
 
 /** Gives a host's files what they need before RKE2 starts. */
 export async function configure(run: Run, node: string, unit: Unit, setup: Setup): Promise<void> {
@@ -28,4 +32,48 @@ export async function configure(run: Run, node: string, unit: Unit, setup: Setup
   });
   const writes = [...[...contents].map(([path, content]) => ({ path, content })), ...copies];
   if (writes.length > 0) await changeHost(run, node, { writes, restart: [] });
+}
+
+export function describeSetup(
+  { facts }: Situation,
+  node: string,
+  { edits, template, token, settings, files }: Setup,
+): string[] {
+  const host = facts.hosts[node];
+  const taken = [...(token ? ["the token"] : []), ...settings, ...files];
+  return [
+    ...edits.flatMap((edit) => (host ? describeEdit(host, edit) : [])),
+    ...(taken.length > 0 ? [`from ${template?.name}: ${listOf(taken)}`] : []),
+  ];
+}
+
+export function previewSetup(
+  preview: Drafts,
+  { facts, spec }: Situation,
+  node: string,
+  unit: Unit,
+  setup: Setup,
+): void {
+  const { edits, template, token, settings, files } = setup;
+  preview.edit(node, edits);
+  const [host, source] = [facts.hosts[node], template && preview.template(template)];
+  if (!host || !source) return;
+  const shared = Object.entries(settingsFor(source, unit, spec, host)).filter(([name]) => settings.includes(name));
+  for (const [name, value] of [...(token ? [["token", ""] as const] : []), ...shared])
+    preview.rewrite(node, fileFor(host, name), (content) => setSetting(content, name, value));
+  preview.edit(
+    node,
+    files.map((path) => ({ path, changes: [] })),
+    source,
+  );
+}
+
+/** What a host's files need before RKE2 starts. It names secrets, and holds none. */
+export interface Setup {
+  readonly edits: readonly FileEdit[];
+  /** The server from which the rest comes. */
+  readonly template?: Template;
+  readonly token: boolean;
+  readonly settings: readonly string[];
+  readonly files: readonly string[];
 }

@@ -33,3 +33,12 @@ export const GENERATED_PODS = [
 export const SUPERVISOR_PORT = 9345;
 export const UNITS = ["rke2-server", "rke2-agent"] as const;
 export type Unit = (typeof UNITS)[number];
+
+/** Shell patterns of the files that the owner sets RKE2 up with. */
+export const SETTINGS = [
+  CONFIG,
+  `${DROP_INS}/*.yaml`,
+  `${DROP_INS}/*.yml`,
+  REGISTRIES,
+  ...UNITS.flatMap((unit) => [`/etc/default/${unit}`, `/etc/sysconfig/${unit}`]),
+];

@@ -4,12 +4,11 @@ import { nodesOf, type Situation } from "../../model/cluster-state.ts";
 import type { HostFacts } from "../../model/host.ts";
 import { type Check, failures, listOf, type Problem } from "../../problem.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
-import { argumentsOf, configFiles, configOf, isOn, runningAs, settingOf, startOf, unitOf } from "./config.ts";
+import { argumentsOf, configFiles, configOf, isOn, runningAs, settingOf, startOf, unitFor, unitOf } from "./config.ts";
 import { tokenFor } from "./inherit.ts";
 import { ADMIN_KUBECONFIG, CONFIG, DATA, DB, DROP_INS, SCRATCH_MARK, TOKEN, TOMBSTONE } from "./paths.ts";
 import { kernelLacks, lacksEtcdUser, versionFault, versionOf } from "./probe.ts";
 import { templateFor } from "./setup.ts";
-import { unitFor } from "./tasks.ts";
 
 const [OLDEST, NEWEST] = [25, 36];
 const CLOCK_TOLERANCE = 5 * 60_000;

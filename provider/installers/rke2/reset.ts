@@ -7,21 +7,22 @@ import { type Script, sh } from "../../formats/shell.ts";
 import { BYTES, fromUtf8 } from "../../formats/text.ts";
 import { withClusterId } from "../../formats/wal.ts";
 import { openSnapshot } from "../../observe/snapshot.ts";
+import { awaitApi } from "../../operations/api/await-api.ts";
+import { sendSnapshot } from "../../operations/etcd/back-up.ts";
+import { copyData, moveDataIn, setDataAside } from "../../operations/etcd/data-folders.ts";
+import { raiseRevision, revisionSeen } from "../../operations/etcd/raise-revision.ts";
+import { commitLog } from "../../operations/etcd/survivor-database.ts";
 import { printBytes } from "../../operations/files/write.ts";
+import { always, none, onNode, type Operation } from "../../operations/operation.ts";
+import { toRemove } from "../../operations/permission.ts";
 import type { Run } from "../../operations/run.ts";
 import { assertServing } from "../../operations/support/cluster.ts";
 import { assertAsPlanned } from "../../operations/support/recheck.ts";
 import { ensure } from "../../operations/support/wait.ts";
 import { CHANGE_LOCK } from "../../scripts/change-lock.ts";
-import { awaitApi } from "../../steps/await-api.ts";
-import { sendSnapshot } from "../../steps/back-up.ts";
-import { copyData, moveDataIn, setDataAside } from "../../steps/etcd-folders.ts";
-import { raiseRevision, revisionSeen } from "../../steps/raise-revision.ts";
-import { commitLog } from "../../steps/survivor-database.ts";
 import { runningAs, startOf } from "./config.ts";
-import { configure } from "./configure.ts";
+import { configure, describeSetup, previewSetup, type Setup } from "./configure.ts";
 import { DB, ETCD, SCRATCH_MARK } from "./paths.ts";
-import type { Setup } from "./tasks.ts";
 import { assertRunning, start, START_SECONDS, STOP } from "./unit.ts";
 
 const UNIT = "rke2-server";
@@ -98,15 +99,14 @@ function adoptScratch(run: Run): Script {
     rm -r ${SCRATCH} ${snapshotPath(run)}`;
 }
 
-/** This comes before any server is stopped, while all can still tell their revision. */
-export async function receiveSnapshot(run: Run, node: string): Promise<void> {
+async function storeSnapshot(run: Run, node: string): Promise<void> {
   const { chunks } = await openSnapshot(run.fleet, run.spec.restore ?? {});
   const hash = await sendSnapshot(run, node, snapshotPath(run), chunks);
   ensure(hash === run.facts.snapshot?.hash, "The snapshot has changed since it was checked.");
   await raiseRevision(run.fleet.connection(node), snapshotPath(run), await revisionSeen(run));
 }
 
-export async function reset(run: Run, node: string, restore: boolean, setup: Setup): Promise<void> {
+async function reset(run: Run, node: string, restore: boolean, setup: Setup): Promise<void> {
   const connection = run.fleet.connection(node);
   await assertAsPlanned(run, node);
   await configure(run, node, UNIT, setup);
@@ -116,5 +116,34 @@ export async function reset(run: Run, node: string, restore: boolean, setup: Set
   await renewClusterId(connection, `${SCRATCH_MEMBER}/wal`);
   await connection.run(sh`${[CHANGE_LOCK, STOP, adoptScratch(run)]}`, { slow: true });
   await start(run, node, UNIT, "serve", () => assertRunning(run, node, UNIT).then(() => assertServing(run, node)));
-  await awaitApi(run, { node });
+  await awaitApi.run(run, { node });
 }
+
+/** This comes before any server is stopped, while all can still tell their revision. */
+export const receiveSnapshot: Operation<{ readonly node: string; readonly source: string }> = {
+  name: "receive-snapshot",
+  describe: ({ node, source }, cluster) => onNode(cluster, node, "etcd", `receive ${source}`),
+  permissions: ({ node, source }) => [toRemove(`send ${source} to ${node}`, { node, receive: source })],
+  needsBackup: always,
+  downtime: none,
+  files: none,
+  run: (run, { node }) => storeSnapshot(run, node),
+};
+
+const SERVERS = ["etcd", "kube-apiserver"];
+
+/** Without `source`, the new cluster starts from the server's own data. */
+export const resetCluster: Operation<{ readonly node: string; readonly source?: string; readonly setup: Setup }> = {
+  name: "reset-cluster",
+  describe({ node, source = "a copy of its own data", setup }, cluster) {
+    const text = `run RKE2's cluster reset on ${source}, with a bumped revision; set any etcd data aside, and start it as the only member`;
+    return onNode(cluster, node, "etcd", text, describeSetup(cluster, node, setup));
+  },
+  permissions: ({ node, source, setup }) => [
+    toRemove(`run RKE2's cluster reset on ${node}`, { reset: node, source, setup }),
+  ],
+  needsBackup: always,
+  downtime: ({ node }) => [{ node, restarts: SERVERS, awaits: SERVERS }],
+  files: ({ node, setup }, preview, cluster) => previewSetup(preview, cluster, node, UNIT, setup),
+  run: (run, { node, source, setup }) => reset(run, node, source !== undefined, setup),
+};

@@ -1,18 +1,16 @@
 import { isIPv6 } from "node:net";
 import { mapOf, movesAwaiting } from "../../analyze/addresses/moves.ts";
-import { describeEdit } from "../../analyze/files/describe.ts";
 import { cloningFor, templateOf } from "../../analyze/source-node.ts";
 import { addressesIn, hostOf, isHostAddress } from "../../formats/address.ts";
 import { nodeObject, type Situation } from "../../model/cluster-state.ts";
 import type { FileEdit } from "../../model/edits.ts";
 import type { HostFacts, Site } from "../../model/host.ts";
-import { listOf } from "../../problem.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
-import { configOf, fileFor, settingOf } from "./config.ts";
+import { configOf, fileFor, settingOf, unitFor } from "./config.ts";
+import type { Setup } from "./configure.ts";
 import { passwordOf, sharedFiles, sharedSettings, tokenFor } from "./inherit.ts";
 import { TOKEN } from "./paths.ts";
 import { followed, serverOf } from "./registration.ts";
-import { type Setup, unitFor } from "./tasks.ts";
 
 export function settingEdits(host: HostFacts, settings: Readonly<Record<string, string>>): FileEdit[] {
   const byFile = Map.groupBy(Object.entries(settings), ([name]) => fileFor(host, name));
@@ -59,7 +57,7 @@ function hasToken({ node, host }: Site, template: HostFacts): boolean {
 }
 
 /** A host that was set up before keeps its files. A blank one gets what a server has and it lacks. */
-export function planSetup(situation: Situation, site: Site, server: string): { setup: Setup; details: string[] } {
+export function planSetup(situation: Situation, site: Site, server: string): Setup {
   const { node, host } = site;
   const cloning = cloningFor(situation, node, "kube-apiserver");
   const source = host.components.kubelet ? undefined : cloning?.template;
@@ -72,17 +70,11 @@ export function planSetup(situation: Situation, site: Site, server: string): { s
   const settings = Object.keys(source ? sharedSettings(source, unitFor(node)) : {}).filter((name) => !(name in own));
   const files = source ? sharedFiles(source, unitFor(node)).filter((path) => path in source.files) : [];
   const needsToken = server !== "" || !(TOKEN in host.files);
-  const setup = {
+  return {
     edits,
     template: cloning && templateOf(cloning),
     token: cloning !== undefined && needsToken && !hasToken(site, cloning.template),
     settings,
     files: files.filter((path) => !(path in host.files)),
-  };
-  const taken = [...(setup.token ? ["the token"] : []), ...settings, ...setup.files];
-  const details = edits.map((edit) => describeEdit(host, edit));
-  return {
-    setup,
-    details: [...details, ...(taken.length > 0 ? [`from ${cloning?.template.name}: ${listOf(taken)}`] : [])],
   };
 }

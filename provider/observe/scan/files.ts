@@ -2,11 +2,12 @@ import { isIPv6 } from "node:net";
 import type { Connection } from "../../clients/ssh.ts";
 import { unique } from "../../collections.ts";
 import { pathFrom, readPathList } from "../../formats/paths.ts";
-import { type Script, sh } from "../../formats/shell.ts";
+import type { Script } from "../../formats/shell.ts";
 import { BYTES, hashOf, valuesAfter } from "../../formats/text.ts";
 import { LARGEST_FILE } from "../../limits.ts";
 import type { SweptFile, SweptHost } from "../../model/scan.ts";
 import { messageOf, RepairError } from "../../problem.ts";
+import { shellFile } from "../../scripts/load.ts";
 
 export const SWEPT_FOLDERS = [
   "/etc",
@@ -28,30 +29,18 @@ function patternFor(address: string): string {
   return `${address.replaceAll(".", "\\\\*\\.")}|${address.split(".")[0]}\\.[0-9.]+/[0-9]`;
 }
 
-/** A file's name may hold any byte but NUL, so lists are ended by that, and kept and printed in base64. */
 function searchScript(roots: readonly string[], addresses: readonly string[]): Script {
-  return sh`
-    set +e
-    items() { printf %s "$1" | base64 -d; }
-    each() { xargs -0r "$@" 2>/dev/null; }
-    found=$({
-      timeout -s KILL ${SECONDS} find -L ${roots} \( -name '.kubemend-*' -o -name '*.log' \
-        -o -path /etc/alternatives -o -path /etc/pki/ca-trust/extracted -o -path '/etc/ssl/certs/*' -xtype l \) -prune \
-        -o -type f -size +0 \( -size +${LARGEST_FILE}c -printf 'large %p\0' -o -print0 \) 2>/dev/null
-      [ $? != 137 ] || printf '\0late\0'
-    } | sort -zu | base64 -w0)
-    small() { items "$found" | grep -z '^/'; }
-    echo "late $(items "$found" | grep -czx late)"
-    echo "large $(items "$found" | grep -cz '^large ')"
-    echo "binary $(small | each grep -ILZ '' | grep -cz '')"
-    hits=$({
-      small | each grep -IliZE -e ${unique(addresses.map(patternFor)).join("|")}
-      small | each grep -IlZF 'BEGIN CERTIFICATE-' | each grep -LZzE ${`(BEGIN CERTIFICATE-.*){${LONGEST_CHAIN + 1}}`}
-    } | base64 -w0)
-    targets=$(items "$hits" | each readlink -mz | base64 -w0)
-    printf 'hits %s\ntargets %s\ncontents ' "$hits" "$targets"
-    # This prints each file's name and then the whole of it.
-    items "$targets" | grep -zvE ${GENERATED} | sort -zu | each grep -aHZz '' | base64 -w0`;
+  return shellFile(
+    "scan.sh",
+    {
+      ADDRESSES: unique(addresses.map(patternFor)).join("|"),
+      BUNDLE: `(BEGIN CERTIFICATE-.*){${LONGEST_CHAIN + 1}}`,
+      GENERATED,
+      TIME_LIMIT: SECONDS,
+      LARGEST_FILE,
+    },
+    roots,
+  );
 }
 
 function readSearch(output: string): SweptHost {

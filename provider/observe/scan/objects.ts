@@ -2,7 +2,7 @@ import type { KubeClient } from "../../clients/kubernetes.ts";
 import { type ApiObject, apiVersionOf, type Collection, collectionPath } from "../../formats/objects/kinds.ts";
 import { ADDON_NAMESPACES, addonOf, isStoredBy } from "../../formats/objects/known.ts";
 import { SWEPT_KINDS } from "../../formats/objects/swept.ts";
-import type { Distro } from "../../model/layout.ts";
+import type { Layout } from "../../model/layout.ts";
 
 /** On a Secret that holds an object while that is deleted and made again. */
 export const RECREATING_LABEL = "kubemend.io/recreating";
@@ -34,7 +34,7 @@ export function listStashes(api: KubeClient): Promise<ApiObject[]> {
   return listObjects(api, { kind: "Secret", namespace: "kube-system" }, { labelSelector: RECREATING_LABEL });
 }
 
-async function readAddons(api: KubeClient, distro: Distro): Promise<ApiObject[]> {
+async function readAddons(api: KubeClient, distro: Layout): Promise<ApiObject[]> {
   const namespaces = await api.list<ApiObject>("/api/v1/namespaces");
   const collections = ADDON_NAMESPACES.filter((name) =>
     namespaces.some(({ metadata }) => metadata.name === name),
@@ -59,7 +59,7 @@ async function readServices(api: KubeClient): Promise<ApiObject[]> {
 }
 
 /** The objects that follow a move without being asked to, but for the installer's own. */
-export async function readKnown(api: KubeClient, distro: Distro): Promise<ApiObject[]> {
+export async function readKnown(api: KubeClient, distro: Layout): Promise<ApiObject[]> {
   const kinds = ["Node", "Installation", "StorageClass", "PersistentVolume"] as const;
   const lists = [readAddons(api, distro), readServices(api), ...kinds.map((kind) => listObjects(api, { kind }))];
   return (await Promise.all(lists)).flat();

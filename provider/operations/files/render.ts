@@ -4,19 +4,20 @@ import { applyTextChanges, type Signing } from "../../formats/change.ts";
 import { replacePem } from "../../formats/kubeconfig.ts";
 import { RUNS_FOLDER } from "../../formats/ledger.ts";
 import { isInside } from "../../formats/paths.ts";
-import { generateKeyLike, reissue } from "../../formats/signing.ts";
 import type { Copy, FileEdit, Template } from "../../model/edits.ts";
 import type { HostFacts } from "../../model/host.ts";
 import type { HostFile } from "../../model/probe.ts";
 import { RepairError } from "../../problem.ts";
 import type { Run } from "../run.ts";
 import { accessLike } from "./key-files.ts";
-import type { Write } from "./write.ts";
+import type { Write } from "./targets.ts";
 
 async function sign(run: Run, certificate: string, signing: Signing): Promise<{ certificate: string; key?: string }> {
   const hosts = [...Object.values(run.facts.hosts), ...(run.facts.snapshot?.hosts ?? [])];
   const signer = findSigner(signing.authority, hosts, [...run.fleet.credentials.caKeys, ...hosts.flatMap(keysOn)]);
   if (!signer) throw new RepairError("the key of a CA that has to sign is on no host");
+  // Slow to load, and a preview signs nothing.
+  const { generateKeyLike, reissue } = await import("../../formats/signing.ts");
   const key = signing.newKeyAt ? await generateKeyLike(certificate) : undefined;
   return { key, certificate: await reissue(certificate, signer, { ...signing, key }) };
 }

@@ -1,8 +1,8 @@
 import { unique } from "../../collections.ts";
 import type { Link, Original } from "../../formats/ledger.ts";
+import type { HostFile } from "../../model/probe.ts";
 import { RepairError } from "../../problem.ts";
 import type { Location } from "./locate.ts";
-import type { Write } from "./write.ts";
 
 /** One real file, and what it is to hold. */
 export interface Target extends Location, Pick<Write, "like" | "rewound"> {
@@ -53,4 +53,14 @@ export function originalAt({ path, real, link, inode, hash }: Location, known: r
 export function originalsOf({ real, hash, names }: Target, written: readonly string[]): Original[] {
   const paths = unique(names.map(({ path }) => path)).filter((path) => written.includes(path));
   return hash ? paths.map((path) => ({ path, hash })) : [{ path: real }];
+}
+
+export interface Write {
+  readonly path: string;
+  /** Without content, the file is set aside. */
+  readonly content?: string;
+  /** For a file that the host does not have yet. */
+  readonly like?: Pick<HostFile, "mode" | "owner">;
+  /** It is put back as it was, so it has followed no move. */
+  readonly rewound?: boolean;
 }

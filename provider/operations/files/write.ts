@@ -14,25 +14,14 @@ import { type Script, sh } from "../../formats/shell.ts";
 import { BYTES, hashOf, toUtf8 } from "../../formats/text.ts";
 import type { Service } from "../../model/component.ts";
 import type { HostFacts } from "../../model/host.ts";
-import type { HostFile } from "../../model/probe.ts";
-import { WIDEN_PATH } from "../../observe/probe.ts";
+import { widenPath } from "../../model/layout.ts";
 import { RepairError } from "../../problem.ts";
 import { CHANGE_LOCK } from "../../scripts/change-lock.ts";
 import { restartAround } from "../../scripts/services.ts";
 import type { Run } from "../run.ts";
 import { locate, type Location } from "./locate.ts";
 import { DEFINE_REPLACE } from "./replace.ts";
-import { originalAt, originalsOf, type Target, targetsOf } from "./targets.ts";
-
-export interface Write {
-  readonly path: string;
-  /** Without content, the file is set aside. */
-  readonly content?: string;
-  /** For a file that the host does not have yet. */
-  readonly like?: Pick<HostFile, "mode" | "owner">;
-  /** It is put back as it was, so it has followed no move. */
-  readonly rewound?: boolean;
-}
+import { originalAt, originalsOf, type Target, targetsOf, type Write } from "./targets.ts";
 
 export interface HostChange {
   readonly writes: readonly Write[];
@@ -222,7 +211,7 @@ export async function changeHost(run: Run, name: string, change: HostChange): Pr
     ${restart.map((service, index) => validate(service, index, operations, reload))}`;
   await connection.run(sh`
     ${CHANGE_LOCK}
-    ${WIDEN_PATH}
+    ${widenPath(run.fleet.distros)}
     ${DEFINE_REPLACE}
     tidy() { rm -f ${operations.flatMap(({ path }) => [nextOf(path), formerOf(path)])} || true; }; trap tidy EXIT
     ${originals.flatMap(({ path, hash }) => (hash ? sh`holds ${path} ${hash} || fail ${changed(path)}` : []))}

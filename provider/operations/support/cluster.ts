@@ -1,11 +1,9 @@
 import type { EtcdClient } from "../../clients/etcd.ts";
 import type { KubeClient } from "../../clients/kubernetes.ts";
-import { distroNamed } from "../../distros/index.ts";
-import type { Member } from "../../formats/etcd-data.ts";
+import type { Member } from "../../formats/logged-members.ts";
 import type { Role } from "../../formats/roles.ts";
 import { atLeast } from "../../formats/version.ts";
 import type { ComponentName } from "../../model/component.ts";
-import type { Distro } from "../../model/layout.ts";
 import type { Run } from "../run.ts";
 import { ensure, Unmet, type Wait, waitFor } from "./wait.ts";
 
@@ -95,12 +93,4 @@ export function withApi<T>(run: Run, wait: Wait, use: (api: KubeClient) => Promi
       throw error;
     });
   });
-}
-
-export function distroOfMasters(run: Run): Distro {
-  return distroNamed(
-    nodesWith(run, "control-plane")
-      .map((name) => run.fleet.host(name).distro)
-      .find(Boolean),
-  );
 }

@@ -3,6 +3,7 @@ import { joinHostPort, splitHostPort } from "../../formats/address.ts";
 import { PARKED_FOLDER, PARKED_SUMS } from "../../formats/ledger.ts";
 import { type Script, sh } from "../../formats/shell.ts";
 import { REDIRECT_TAG } from "../../observe/probe.ts";
+import { shellFile } from "../../scripts/load.ts";
 import { DEFINE_REPLACE } from "../files/replace.ts";
 import { replaceFile } from "../files/write.ts";
 
@@ -30,20 +31,7 @@ export function parkFile(path: string, content: string): Script {
   return sh`${[DEFINE_REPLACE, sh`park ${path}`, replaceFile(path, content)]}`;
 }
 
-// A copy without a hash was not made in one piece. If the file still starts with all of it, the file is the real one.
-const UNPARK = sh`
-  ${DEFINE_REPLACE}
-  for parked; do
-    path=\${parked#${PARKED_FOLDER}}
-    if [ -e ${PARKED_SUMS}"$path" ]; then
-      sum=$(cat ${PARKED_SUMS}"$path"); read=$(sum_of "$parked")
-      [ "$read" = "$sum" ] || fail "$parked, the real $path, is damaged. Put the right content there, or delete it to keep $path as it is."
-    else
-      sum=$(sum_of "$parked"); size=$(stat -c %s "$parked"); start=$(head -c "$size" "$path" | sha256sum)
-      [ "$start" != "$sum  -" ] || continue
-    fi
-    replace "$path" "$sum" <"$parked"
-  done`;
+const UNPARK = sh`${[DEFINE_REPLACE, shellFile("unpark.sh")]}`;
 
 export const UNPARK_FILES = sh`
   if [ -d ${PARKED_FOLDER} ]; then

@@ -3,14 +3,13 @@ import { aliasesOfMasters, apiPort } from "../../analyze/files/balancers.ts";
 import { placesOf } from "../../analyze/files/managed-files.ts";
 import { hostServiceOf } from "../../analyze/host/services.ts";
 import { uniqueBy } from "../../collections.ts";
-import { type AddressMap, describeMap, mapAddresses, mapWithin } from "../../formats/address.ts";
+import { type AddressMap, mapAddresses } from "../../formats/address.ts";
 import { balancesPort, type Interim, isInterim, withInterim } from "../../formats/balancer.ts";
 import { reachable, type Situation } from "../../model/cluster-state.ts";
 import type { Service } from "../../model/component.ts";
 import type { Site } from "../../model/host.ts";
-import { ownerOf } from "../../model/resources.ts";
-import { listOf } from "../../problem.ts";
-import { type Stage, type Step, step } from "../step.ts";
+import { type UpdateBalancer, updateBalancer } from "../../operations/network/update-balancer.ts";
+import { type Stage, type Step, step } from "../../operations/operation.ts";
 
 /** A host's balancer in front of the API servers. Only one that reloads without dropping connections counts. */
 export interface Balancer extends Site {
@@ -46,29 +45,32 @@ export function contentsOf({ host, paths }: Balancer): string[] {
   return paths.map((path) => host.files[path]?.content ?? "");
 }
 
-function balanceStep(balancer: Balancer, change: { map: AddressMap; interim?: Interim }, text: string): Step {
-  const { node, host, paths, reload } = balancer;
-  const details = paths.flatMap((path) => {
-    const moved = describeMap(mapWithin(host.files[path]?.content ?? "", change.map));
-    return moved ? `${path}: ${moved}` : [];
-  });
-  const heading = `${listOf(reload.map(({ name }) => name))}: ${text}`;
-  return step({ kind: "balance", node: node.name, paths, reload, ...change }, ownerOf(node, "host"), heading, details);
+function balanceStep(
+  cluster: Situation,
+  { node, paths, reload }: Balancer,
+  change: Pick<UpdateBalancer, "map" | "interim" | "purpose">,
+): Step {
+  return step(cluster, updateBalancer, { node: node.name, paths, reload, ...change });
 }
 
-export function interimStage(balancers: readonly Balancer[], interim: Interim, text: string): Stage {
+export function interimStage(
+  cluster: Situation,
+  balancers: readonly Balancer[],
+  interim: Interim,
+  purpose: string,
+): Stage {
   return balancers.map((balancer) =>
-    balanceStep(balancer, { map: {}, interim: { ...interim, names: balancer.names } }, text),
+    balanceStep(cluster, balancer, { map: {}, interim: { ...interim, names: balancer.names }, purpose }),
   );
 }
 
 /** Also mends what an interrupted run left drained. `last` is how this run leaves them before. */
-export function finalStage(balancers: readonly Balancer[], map: AddressMap, last?: Interim): Stage {
+export function finalStage(cluster: Situation, balancers: readonly Balancer[], map: AddressMap, last?: Interim): Stage {
   const isDue = (original: string): boolean => {
     const content = last ? withInterim(original, last) : original;
     return isInterim(content) || mapAddresses(content, map) !== content;
   };
   return balancers
     .filter((balancer) => contentsOf(balancer).some(isDue))
-    .map((balancer) => balanceStep(balancer, { map }, "serve only at the new addresses"));
+    .map((balancer) => balanceStep(cluster, balancer, { map, purpose: "serve only at the new addresses" }));
 }

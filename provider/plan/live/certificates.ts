@@ -4,9 +4,10 @@ import { wantedNames } from "../../analyze/files/file-changes.ts";
 import { placesOf } from "../../analyze/files/managed-files.ts";
 import { sameItems, unique } from "../../collections.ts";
 import type { Signing } from "../../formats/change.ts";
+import type { Situation } from "../../model/cluster-state.ts";
 import type { HostFacts, Site } from "../../model/host.ts";
-import { ownerOf } from "../../model/resources.ts";
-import { type Step, step } from "../step.ts";
+import { type PartUpdate, updateHost } from "../../operations/host/update-host.ts";
+import { type Step, step } from "../../operations/operation.ts";
 import type { PendingMove } from "./move.ts";
 
 /** A certificate whose names change, and which holds both the old and the new ones while the move lasts. */
@@ -41,7 +42,12 @@ export function withBothNames(host: HostFacts, renamings: readonly Renaming[]): 
 }
 
 /** Restarts nothing: etcd reads its certificates at every handshake, and the API server restarts in its turn. */
-export function signingStep({ node, host }: Site, renamings: readonly Renaming[], phase: "during" | "after"): Step[] {
+export function signingStep(
+  cluster: Situation,
+  { node, host }: Site,
+  renamings: readonly Renaming[],
+  phase: "during" | "after",
+): Step[] {
   const edits = renamings
     .filter((one) => !sameItems(one[phase], phase === "during" ? one.before : one.during))
     .map(({ path, authority, [phase]: names }) => ({
@@ -51,12 +57,12 @@ export function signingStep({ node, host }: Site, renamings: readonly Renaming[]
   if (edits.length === 0) return [];
   const interim = phase === "during";
   const shown = interim ? host : withBothNames(host, renamings);
-  return [
-    step(
-      { kind: "edit", node: node.name, edits, restart: [], disable: [], guardQuorum: false, interim },
-      ownerOf(node, node.roles.includes("control-plane") ? "control-plane" : "etcd"),
-      interim ? "certify the new addresses beside the old ones" : "take the old addresses out of its certificates",
-      edits.map((edit) => describeEdit(shown, edit)),
-    ),
-  ];
+  const part: PartUpdate = {
+    part: node.roles.includes("control-plane") ? "control-plane" : "etcd",
+    purpose: interim
+      ? "certify the new addresses beside the old ones"
+      : "take the old addresses out of its certificates",
+    details: edits.map((edit) => describeEdit(shown, edit)),
+  };
+  return [step(cluster, updateHost, { node: node.name, edits, restart: [], interim, parts: [part] })];
 }

@@ -3,15 +3,15 @@ import { isConfiguredIn } from "../../analyze/addresses/endpoint.ts";
 import { mapOf, movedFrom, openMoves } from "../../analyze/addresses/moves.ts";
 import { understand } from "../../analyze/analyze.ts";
 import { openTurnover } from "../../analyze/nodes.ts";
-import { lifecycleOf } from "../../distros/lifecycles.ts";
+import { CAUSES } from "../../diagnose/causes.ts";
+import { diagnose, faultsAmong, type Finding } from "../../diagnose/finding.ts";
 import { type AddressMap, hostOf, isHostAddress, parseAddress, sameNetwork } from "../../formats/address.ts";
 import type { Readdressing } from "../../formats/network/format.ts";
 import { settingsOf } from "../../formats/network/index.ts";
-import { CLONING } from "../../installers/cloning/index.ts";
 import { reachable, type Situation } from "../../model/cluster-state.ts";
 import { hasAddress, type Site } from "../../model/host.ts";
 import type { HostNetwork } from "../../model/network.ts";
-import { findingsOf } from "../findings.ts";
+import type { Installer } from "../installer.ts";
 
 /** A host whose address changes. */
 export interface Mover extends Site {
@@ -37,7 +37,7 @@ export interface PendingMove {
   /** Virtual addresses that change, and that a host still holds. */
   readonly floating: AddressMap;
   /** The cluster at its old addresses, if the hosts all have those, and what is wrong with it there. */
-  readonly present?: { readonly situation: Situation; readonly findings: readonly string[] };
+  readonly present?: { readonly situation: Situation; readonly faults: readonly Finding[] };
   /** The cluster is healthy, or a run that began when it was has stopped part-way. */
   readonly fit: boolean;
   /** Why its masters cannot be moved one by one behind the clients' backs. */
@@ -92,11 +92,7 @@ function atOldAddresses({ spec, facts }: Situation, movers: readonly Mover[]): S
   return understand({ ...spec, nodes, endpoint: undefined, moved: {} }, facts);
 }
 
-function obstacleIn(situation: Situation): string | undefined {
-  const { course, distro, facts } = situation;
-  const isWrapped = Object.values(facts.hosts).some(({ components }) => components["kube-apiserver"]?.process);
-  if (isWrapped || lifecycleOf(situation).edit !== CLONING.edit)
-    return `${distro.name} runs its API servers its own way`;
+function obstacleIn({ course }: Situation): string | undefined {
   const isNamed = course.kept.some(({ member }) => member.peerUrls.some((url) => !parseAddress(hostOf(url))));
   return isNamed ? "etcd's members know each other by name, and a name has one address at a time" : undefined;
 }
@@ -106,7 +102,7 @@ export function isOnLink(gateway: string, address: string, prefix: number): bool
   return sameNetwork(gateway, address, prefix) || (isIPv6(gateway) && isIPv6(address) && !isHostAddress(gateway));
 }
 
-export function understandMove(situation: Situation): PendingMove {
+export function understandMove(situation: Situation, { unsupported }: Installer): PendingMove {
   const { spec, facts, course, ledger, recorded } = situation;
   const sites = reachable(situation);
   const from = { ...movedFrom(situation), ...facts.network?.foundAt };
@@ -129,11 +125,11 @@ export function understandMove(situation: Situation): PendingMove {
 
   const isAhead = movers.length + floating.length > 0 && movers.every(({ host, old }) => hasAddress(host, old));
   const before = isAhead ? atOldAddresses(situation, movers) : undefined;
-  const present = before && { situation: before, findings: findingsOf(before) };
+  const present = before && { situation: before, faults: faultsAmong(diagnose(before, CAUSES)) };
   const { joined, left } = openTurnover(situation);
   const resumes = ledger === recorded && Object.keys(map).length > 0 && joined.length + left.length === 0;
-  const fit = course.quorum && !course.refound && Boolean(facts.api) && (resumes || present?.findings.length === 0);
-  const obstacle = obstacleIn(situation);
+  const fit = course.quorum && !course.refound && Boolean(facts.api) && (resumes || present?.faults.length === 0);
+  const obstacle = unsupported.liveMove ?? obstacleIn(situation);
   const isSwap = Object.values(map).some((address) => address in map) || blocked.length > 0;
   const staged = spec.networkAtNextBoot && waiting.some(({ node }) => node.network);
   const mode = staged ? "next-boot" : isAhead && fit && !obstacle && !isSwap ? "live" : "repair";

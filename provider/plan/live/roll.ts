@@ -3,63 +3,57 @@ import { movesAwaiting } from "../../analyze/addresses/moves.ts";
 import { hasStaleUrl } from "../../analyze/etcd/peer-urls.ts";
 import { apiPort } from "../../analyze/files/balancers.ts";
 import { kubeconfigAt } from "../../analyze/host/certificates.ts";
-import { hostOf, mapAddresses, splitHostPort } from "../../formats/address.ts";
+import { hostOf, splitHostPort } from "../../formats/address.ts";
 import { type Interim, withInterim } from "../../formats/balancer.ts";
 import { reachable, type Situation } from "../../model/cluster-state.ts";
-import { MASTER_PARTS, type Part } from "../../model/component.ts";
-import type { HostFacts, Site } from "../../model/host.ts";
+import { type ComponentName, MASTER_PARTS, type Part } from "../../model/component.ts";
+import type { Site } from "../../model/host.ts";
 import { ownerOf } from "../../model/resources.ts";
-import { awaitApiStep } from "../stages/await-api.ts";
-import { reuniteStep } from "../stages/etcd.ts";
-import { Visits } from "../stages/visit.ts";
-import { restartsService, type Stage, step, type Step } from "../step.ts";
+import { awaitApi } from "../../operations/api/await-api.ts";
+import { drainApiServer } from "../../operations/api/drain-api-server.ts";
+import { moveLeader } from "../../operations/etcd/move-leader.ts";
+import { restartsService } from "../../operations/host/update-host.ts";
+import { releaseVips } from "../../operations/network/vips.ts";
+import { type Stage, step, type Step } from "../../operations/operation.ts";
+import type { HostUpdates } from "../host-updates.ts";
+import { peerUrlSteps } from "../member-steps.ts";
 import { type Balancer, balancersOf, contentsOf, interimStage } from "./balancers.ts";
-import { type Renaming, renamingsOf, signingStep, withBothNames } from "./certificates.ts";
+import { type Renaming, renamingsOf, signingStep } from "./certificates.ts";
 import type { PendingMove } from "./move.ts";
 import { virtualAddressesOf } from "./vips.ts";
 
-/** The host as if these files had followed every move, so that a visit passes them by. */
-function passingBy(host: HostFacts, paths: readonly string[]): HostFacts {
-  const records = paths.map((path) => {
-    const state = { hash: host.files[path]?.hash ?? "", move: Infinity };
-    return [path, { before: state, after: state }] as const;
-  });
-  return { ...host, progress: { ...host.progress, files: { ...host.progress.files, ...Object.fromEntries(records) } } };
-}
-
 /** Moves the members and masters one at a time, each while no client depends on it. */
 export class Roll {
-  readonly visits: Visits;
   readonly balancers: readonly Balancer[];
-  /** The hosts as the ordinary visits are to see them: their certificates and balancers are seen to here. */
-  readonly sites: readonly Site[];
   /** How the balancers were last left. */
   interim?: Interim;
   readonly #move: PendingMove;
+  readonly #updates: HostUpdates;
+  readonly #sites: readonly Site[];
   readonly #situation: Situation;
   readonly #renamings: ReadonlyMap<string, readonly Renaming[]>;
   readonly #arrived: Record<string, string> = {};
 
-  constructor(move: PendingMove) {
+  constructor(move: PendingMove, updates: HostUpdates) {
     const sites = reachable(move.situation);
     this.#move = move;
     this.#situation = move.situation;
     this.#renamings = new Map(sites.map((site) => [site.node.name, renamingsOf(move, site)]));
-    this.visits = new Visits(move.situation);
+    this.#updates = updates;
+    this.#sites = sites;
     this.balancers = balancersOf(move.situation);
-    this.sites = sites.map(({ node, host }) => {
-      const renamings = this.#renamings.get(node.name) ?? [];
-      const balanced = this.balancers.find((one) => one.node === node)?.paths ?? [];
-      return {
+    // Certificates and balancers change more than once, in steps of their own.
+    for (const { node } of sites)
+      updates.leaveOut(
         node,
-        host: passingBy(withBothNames(host, renamings), [...renamings.map(({ path }) => path), ...balanced]),
-      };
-    });
+        (this.#renamings.get(node.name) ?? []).map(({ path }) => path),
+      );
+    for (const { node, paths } of this.balancers) updates.leaveOut(node, paths);
   }
 
   signing(phase: "during" | "after"): Stage {
     return reachable(this.#situation).flatMap((site) =>
-      signingStep(site, this.#renamings.get(site.node.name) ?? [], phase),
+      signingStep(this.#situation, site, this.#renamings.get(site.node.name) ?? [], phase),
     );
   }
 
@@ -68,7 +62,7 @@ export class Roll {
   }
 
   /** Clients of the endpoint wait until every API server is certified for the new one, which takes its restart. */
-  #inItsTurn(site: Site): HostFacts {
+  #inItsTurn(site: Site): { except: string[]; alsoRestart: ComponentName[] } {
     const { ledger, endpoint } = this.#situation;
     const { node, host } = site;
     const moves = movesAwaiting(ledger, node.name);
@@ -80,17 +74,13 @@ export class Roll {
     const isOutdated =
       this.#renamings.get(node.name)?.some(({ path }) => path === certificate) &&
       (host.startedAt["kube-apiserver"] ?? 0) - host.clockOffset < ((moves.at(-1)?.id ?? 0) + 1) * 1000;
-    const { progress } = passingBy(host, clients);
-    return {
-      ...host,
-      progress: { ...progress, restart: [...progress.restart, ...(isOutdated ? ["kube-apiserver"] : [])] },
-    };
+    return { except: clients, alsoRestart: isOutdated ? ["kube-apiserver"] : [] };
   }
 
   #balance(drained: string | undefined, text: string): Stage {
     const { map } = this.#move;
     this.interim = { port: apiPort(this.#situation), drained, servers: { ...this.#arrived }, listeners: map };
-    return interimStage(this.balancers, this.interim, text);
+    return interimStage(this.#situation, this.balancers, this.interim, text);
   }
 
   /** The virtual address, if clients reach this master's API server through it with no balancer between. */
@@ -103,19 +93,15 @@ export class Roll {
   #outOfService(site: Site, work: readonly Stage[], isLast: boolean): Stage[] {
     const { node } = site;
     const owner = ownerOf(node, "control-plane");
-    const hasPeers = this.sites.some((other) => other.node !== node && other.node.roles.includes("control-plane"));
+    const hasPeers = this.#sites.some((other) => other.node !== node && other.node.roles.includes("control-plane"));
     const vip = hasPeers ? this.#directVip(site) : undefined;
-    const text = `${vip ? `pass ${vip} on, then ` : ""}let its API server finish its requests and stop`;
-    const rejoin = step(
-      { kind: "release-vips", nodes: [node.name], retired: [] },
-      owner,
-      `${node.name}: start keepalived`,
-    );
+    const purpose = `${node.name}: start keepalived`;
+    const rejoin = step(this.#situation, releaseVips, { nodes: [node.name], retired: [], owner, purpose });
     return [
       hasPeers ? this.#balance(this.#oldAddress(site), `send no new connections to ${node.name}`) : [],
-      [step({ kind: "quiesce", node: node.name, vip }, owner, text)],
+      [step(this.#situation, drainApiServer, { node: node.name, vip })],
       ...work,
-      [awaitApiStep(node)],
+      [step(this.#situation, awaitApi, { node: node.name })],
       // The last one would take the old address back just as that is held. It starts with its new settings instead.
       vip && !(isLast && vip in this.#move.floating) ? [rejoin] : [],
     ];
@@ -124,23 +110,17 @@ export class Roll {
   #turn(site: Site, parts: readonly Part[], isLast = false): Stage[] {
     const { node } = site;
     const { course, facts } = this.#situation;
-    const visit = this.visits.visit(node, this.#inItsTurn(site), parts, { rosters: true, serving: true });
-    const restarts = (name: string): boolean => visit.some((one) => restartsService(one, name));
+    const update = this.#updates.update(site, parts, { rosters: true, serving: true, ...this.#inItsTurn(site) });
+    const restarts = (name: string): boolean => update.some((one) => restartsService(one, name));
     const seat = parts.includes("etcd") ? course.kept.find((one) => one.node === node) : undefined;
     const handOver: Step[] =
       restarts("etcd") && facts.members[node.name]?.status?.leader && course.kept.length > 1
-        ? [
-            step(
-              { kind: "hand-over", node: node.name },
-              ownerOf(node, "etcd"),
-              "hand etcd's leadership to a member that is done",
-            ),
-          ]
+        ? [step(this.#situation, moveLeader, { node: node.name })]
         : [];
     const work = [
       handOver,
-      visit,
-      seat && (restarts("etcd") || hasStaleUrl(this.#situation, seat)) ? reuniteStep(this.#situation, [seat]) : [],
+      update,
+      seat && (restarts("etcd") || hasStaleUrl(this.#situation, seat)) ? peerUrlSteps(this.#situation, [seat]) : [],
     ];
     const stages = restarts("kube-apiserver") ? this.#outOfService(site, work, isLast) : work;
     if (parts.includes("control-plane")) this.#arrived[this.#oldAddress(site)] = node.address;
@@ -160,7 +140,7 @@ export class Roll {
         (roles.includes("control-plane") && !facts.apiServers.includes(name));
       return isDown ? -1 : Number(facts.members[name]?.status?.leader ?? false);
     };
-    const sites = this.sites.toSorted((left, right) => rank(left) - rank(right));
+    const sites = this.#sites.toSorted((left, right) => rank(left) - rank(right));
     const isMaster = ({ node }: Site): boolean => node.roles.includes("control-plane");
     const hasYetToMove = (site: Site): number =>
       Number(
@@ -180,23 +160,8 @@ export class Roll {
     ];
     const hasDrained = this.interim !== undefined;
     const last = this.#balance(undefined, "use every master, at its new address");
-    const changes = (content: string): boolean => withInterim(content, this.interim as Interim) !== content;
+    const changes = (content: string): boolean =>
+      this.interim !== undefined && withInterim(content, this.interim) !== content;
     return [...stages, hasDrained || this.balancers.flatMap(contentsOf).some(changes) ? last : []];
-  }
-
-  /** The cluster once the roll is done, for the ordinary schedule to do the rest. */
-  get outcome(): Situation {
-    const { facts, course } = this.#situation;
-    const kept = course.kept.map((seat) => ({
-      ...seat,
-      state: "serving" as const,
-      member: { ...seat.member, peerUrls: seat.member.peerUrls.map((url) => mapAddresses(url, this.#move.map)) },
-    }));
-    const hosts = Object.fromEntries(this.sites.map(({ node, host }) => [node.name, host]));
-    return {
-      ...this.#situation,
-      course: { ...course, kept },
-      facts: { ...facts, hosts: { ...facts.hosts, ...hosts } },
-    };
   }
 }

@@ -5,8 +5,9 @@ import { hostOf } from "../../formats/address.ts";
 import { readVirtualAddresses } from "../../formats/balancer.ts";
 import { reachable } from "../../model/cluster-state.ts";
 import { hasAddress, type HostFacts } from "../../model/host.ts";
+import { holdVips, releaseVips } from "../../operations/network/vips.ts";
+import { type Stage, step } from "../../operations/operation.ts";
 import { listOf } from "../../problem.ts";
-import { type Stage, step } from "../step.ts";
 import type { PendingMove } from "./move.ts";
 
 /** Its package puts a sample beside the real settings. */
@@ -36,17 +37,20 @@ function vipHosts({ situation, floating }: PendingMove): string[] {
 /** Keeps the old virtual addresses answering beside the new ones. */
 export function holdOldVips(move: PendingMove): Stage {
   const addresses = Object.keys(move.floating);
-  const action = { kind: "hold-vips", nodes: vipHosts(move), addresses, stopKeepalived: false } as const;
-  return addresses.length > 0 ? [step(action, "ClusterHealth", `keep ${listOf(addresses)} on its present host`)] : [];
+  return addresses.length > 0
+    ? [step(move.situation, holdVips, { nodes: vipHosts(move), addresses, stopKeepalived: false })]
+    : [];
 }
 
 /** Also lets go of what an interrupted run held. */
 export function releaseOldVips(move: PendingMove, held: boolean): Stage {
   const retired = Object.keys(move.floating);
   const leftOver = Object.values(move.situation.facts.network?.hosts ?? {}).some((host) => host.holdsAddresses);
-  const text = retired.length > 0 ? `give up ${listOf(retired)}` : "hand the virtual addresses back to keepalived";
-  const action = { kind: "release-vips", nodes: vipHosts(move), retired } as const;
-  return leftOver || (held && retired.length > 0) ? [step(action, "ClusterHealth", text)] : [];
+  const purpose = retired.length > 0 ? `give up ${listOf(retired)}` : "hand the virtual addresses back to keepalived";
+  const isDue = leftOver || (held && retired.length > 0);
+  return isDue
+    ? [step(move.situation, releaseVips, { nodes: vipHosts(move), retired, owner: "ClusterHealth", purpose })]
+    : [];
 }
 
 /** A network manager that takes up new settings removes a virtual address, and keepalived then gives it up. */
@@ -60,16 +64,10 @@ export function aroundVips(move: PendingMove, stages: readonly Stage[]): Stage[]
   ]);
   const nodes = vipHosts(move);
   if (addresses.length === 0 || !relocations.some(({ node }) => nodes.includes(node.name))) return [...stages];
-  const names = listOf(addresses);
+  const purpose = `let ${listOf(addresses)} fail over again`;
   return [
-    [
-      step(
-        { kind: "hold-vips", nodes, addresses, stopKeepalived: true },
-        "ClusterHealth",
-        `keep ${names} on its present host, with no failover`,
-      ),
-    ],
+    [step(situation, holdVips, { nodes, addresses, stopKeepalived: true })],
     ...stages,
-    [step({ kind: "release-vips", nodes, retired: [] }, "ClusterHealth", `let ${names} fail over again`)],
+    [step(situation, releaseVips, { nodes, retired: [], owner: "ClusterHealth", purpose })],
   ];
 }

@@ -1,32 +1,13 @@
-import { type Disagreement, ENCRYPTION } from "../../analyze/disagreements.ts";
+import {
+  describeDisagreement,
+  type Disagreement,
+  distinctDisagreements,
+  ENCRYPTION,
+} from "../../analyze/disagreements.ts";
 import { type Cloning, disagreementsIn } from "../../analyze/source-node.ts";
-import { present, unique, uniqueBy } from "../../collections.ts";
 import type { Situation } from "../../model/cluster-state.ts";
 import { type ComponentName, partOf } from "../../model/component.ts";
 import { listOf, type Problem } from "../../problem.ts";
-
-function describeDisagreement({ what, paths, majority, odd, faults }: Disagreement): string {
-  const files = unique(present(Object.values(paths)));
-  const without = Object.keys(paths).filter((name) => !paths[name]);
-  const subject = `${what} (${[files.join(", "), ...(without.length > 0 ? [`none on ${listOf(without)}`] : [])].join("; ")})`;
-  const evidence = Object.entries(faults).map(([name, fault]) => ` On ${name}, ${fault}.`);
-  const verdict =
-    majority.length > 0
-      ? `${listOf(odd)} ${odd.length > 1 ? "differ" : "differs"} from ${listOf(majority)} in ${subject}.`
-      : Object.keys(faults).length === odd.length
-        ? `No host is sound in ${subject}.`
-        : `${listOf(odd)} differ in ${subject}, and there is no majority.`;
-  return verdict + evidence.join("");
-}
-
-/** Each file once, whichever components read it. */
-function distinct(disagreements: readonly Disagreement[]): Disagreement[] {
-  return uniqueBy(disagreements, ({ paths, odd }) => JSON.stringify([unique(Object.values(paths)), odd]));
-}
-
-export function describeDisagreements(disagreements: readonly Disagreement[]): string[] {
-  return distinct(disagreements).map(describeDisagreement);
-}
 
 function remedyFor({ what, component, majority: [model], odd }: Disagreement): string {
   const restart = `restart ${component === "etcd" ? "etcd" : "the control plane"}`;
@@ -39,7 +20,7 @@ function remedyFor({ what, component, majority: [model], odd }: Disagreement): s
 }
 
 export function disagreementWarnings(situation: Situation): Problem[] {
-  return distinct(disagreementsIn(situation)).map((one) => ({
+  return distinctDisagreements(disagreementsIn(situation)).map((one) => ({
     node: one.odd.join(", "),
     found: `kubemend does not change ${one.what}, and does not copy from a host that differs in it.`,
     remedy: remedyFor(one),
@@ -52,7 +33,7 @@ export function disagreementRefusals({ situation, node, template }: Cloning, nam
     partOf(component) === partOf(name) ||
     Boolean(template.components[name]?.files.includes(paths[template.name] ?? ""));
   const doubts = disagreementsIn(situation, template).filter((one) => one.odd.includes(template.name) && isCopied(one));
-  return distinct(doubts).map((one) => ({
+  return distinctDisagreements(doubts).map((one) => ({
     node: node.name,
     found: `it has to be set up like a sibling, but none can be trusted for that. ${describeDisagreement(one)}`,
     remedy: remedyFor(one),

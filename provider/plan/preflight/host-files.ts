@@ -4,19 +4,19 @@ import { placesOf } from "../../analyze/files/managed-files.ts";
 import { hostServiceOf, PLAIN_FILES } from "../../analyze/host/services.ts";
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
 import { matchesAny } from "../../formats/paths.ts";
-import { mebibytes } from "../../formats/size.ts";
 import { readStaticPod } from "../../formats/static-pod.ts";
-import { LARGEST_FILE } from "../../limits.ts";
+import { LARGEST_FILE, mebibytes } from "../../limits.ts";
 import { reachable, type Situation } from "../../model/cluster-state.ts";
-import { COMPONENTS } from "../../model/component.ts";
 import { componentsOf } from "../../model/host.ts";
+import { manifestPaths } from "../../model/layout.ts";
+import { updateHost } from "../../operations/host/update-host.ts";
+import { type Step, stepsOf } from "../../operations/operation.ts";
 import { listOf, type Problem } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
-import type { Step } from "../step.ts";
 
 export function inheritedAddresses({ spec, facts, distro, believed }: Situation): Problem[] {
   const masters = withRole(spec, "control-plane");
-  return distro.perHostSettings(facts.api?.configMaps ?? []).flatMap(({ setting, addresses }) => {
+  return (distro.perHostSettings?.(facts.api?.configMaps ?? []) ?? []).flatMap(({ setting, addresses }) => {
     const owner = masters.find(({ name, address }) =>
       addresses.some((one) => one === address || believed[name]?.includes(one)),
     );
@@ -50,7 +50,7 @@ export function unreadableFiles(situation: Situation): Problem[] {
   return reachable(situation).flatMap(({ node, host }) => {
     const isBroken = (path: string, read: (content: string) => unknown): boolean =>
       /[^\s\0]/.test(host.files[path]?.content ?? "") && !read(host.files[path]?.content ?? "");
-    const manifests = COMPONENTS.map((name) => `${situation.distro.manifests}/${name}.yaml`);
+    const manifests = manifestPaths(situation.distro);
     const kubeconfigs = [
       ...componentsOf(host).flatMap(({ flags }) => flags.kubeconfig ?? []),
       ...(host.components["kube-apiserver"] ? adminKubeconfigsOn(host) : []),
@@ -107,10 +107,7 @@ export function oversizedWarnings(situation: Situation): Problem[] {
 
 /** An edit takes effect only when its reader is told, and that may run in a way that kubemend does not know. */
 export function unreadEdits(situation: Situation, steps: readonly Step[]): Problem[] {
-  const edited = Map.groupBy(
-    steps.filter((step) => step.kind === "edit"),
-    ({ node }) => node,
-  );
+  const edited = Map.groupBy(stepsOf(steps, updateHost), ({ node }) => node);
   return reachable(situation).flatMap(({ node, host }) => {
     const paths = (edited.get(node.name) ?? [])
       .flatMap(({ edits }) => edits)

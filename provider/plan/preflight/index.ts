@@ -1,19 +1,20 @@
+import { mapOf, openMoves } from "../../analyze/addresses/moves.ts";
 import { restoreWarnings, undefinedMembers } from "../../analyze/etcd/membership-plan.ts";
 import { sharedKubeconfigWarnings } from "../../analyze/files/user-kubeconfigs.ts";
 import { addsMasters } from "../../analyze/nodes.ts";
 import { pausesOnRestart, toleratedFailures } from "../../analyze/quorum.ts";
-import { lifecycleOf } from "../../distros/lifecycles.ts";
-import { cannotRedefine } from "../../installers/cloning/joins.ts";
+import { present } from "../../collections.ts";
+import { describeMap } from "../../formats/address.ts";
 import { reachable, type Situation } from "../../model/cluster-state.ts";
+import { updateHost } from "../../operations/host/update-host.ts";
+import { type Step, stepsOf } from "../../operations/operation.ts";
 import type { Problem } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
-import { inventoryRefusals } from "../stages/inventory.ts";
-import { sweepRefusals, sweepWarnings } from "../stages/sweep.ts";
-import type { Step } from "../step.ts";
+import type { Installer } from "../installer.ts";
 import { balancerWarnings } from "./balancers.ts";
 import { budgetRefusals, podLossRefusals, unreachableLeavers } from "./drains.ts";
 import { endpointRefusals, unplacedBalancers } from "./endpoint.ts";
-import { alarmRefusals, diskRefusals, redirectRefusals, toolRefusals } from "./etcd.ts";
+import { diskRefusals, redirectRefusals, toolRefusals } from "./etcd.ts";
 import { clockWarnings, expiryWarnings } from "./expiry.ts";
 import {
   inheritedAddresses,
@@ -27,22 +28,42 @@ import { lastKeyRefusals, signingRefusals } from "./keys.ts";
 import { emptyFileRefusals, emptyFileWarnings, recoveryFlagRefusals } from "./needed-files.ts";
 import { loopbackPeerRefusals } from "./peer-urls.ts";
 import { roleRefusals, unlistedNodes } from "./roles.ts";
+import { sweepRefusals, sweepWarnings } from "./scan.ts";
 import { servingRequestWarnings } from "./serving-requests.ts";
 import { unusedSettings } from "./settings.ts";
 
-export function refusalsFor(situation: Situation, steps: readonly Step[]): Problem[] {
+/** What the installer cannot do comes alone, since the rest of its checks would be beside the point. */
+function installerRefusals(situation: Situation, { unsupported, refusals }: Installer): Problem[] {
+  const { addressChange, newCluster } = unsupported;
+  const open = openMoves(situation.ledger);
+  const moves = [describeMap(mapOf(open)), ...open.map(({ endpoint }) => endpoint?.to)].filter(Boolean);
+  const ruledOut = present([
+    ...moves.map(
+      (move) => addressChange && { ...addressChange, found: `An address changes (${move}). ${addressChange.found}` },
+    ),
+    situation.course.refound && newCluster,
+  ]);
+  return ruledOut.length > 0 ? ruledOut : (refusals?.(situation) ?? []);
+}
+
+function manifestRefusals(situation: Situation, { restoreManifest }: Installer): Problem[] {
+  const found = "etcd's data is there, but not its manifest or unit, and no sibling has one that would fit.";
+  return undefinedMembers(situation)
+    .filter((node) => !restoreManifest?.(situation, node).length)
+    .map(({ name }) => ({ node: name, found, remedy: "Put the file back." }));
+}
+
+export function refusalsFor(situation: Situation, installer: Installer, steps: readonly Step[]): Problem[] {
   const unlisted = unlistedNodes(situation, true).filter(
     ({ node }) => !situation.membership.seats.some((seat) => !seat.node && seat.member.name === node),
   );
-  const lifecycle = lifecycleOf(situation);
   return [
-    ...lifecycle.refusals(situation),
+    ...installerRefusals(situation, installer),
     ...unusedSettings(situation),
-    ...inventoryRefusals(situation),
     ...roleRefusals(situation),
     ...unlisted,
     ...endpointRefusals(situation),
-    ...reachable(situation).flatMap(({ node, host }) => lifecycle.joinRefusals(situation, node, host)),
+    ...reachable(situation).flatMap(({ node, host }) => installer.joinRefusals(situation, node, host)),
     ...signingRefusals(situation, steps),
     ...lastKeyRefusals(situation),
     ...(addsMasters(situation) ? inheritedAddresses(situation) : []),
@@ -50,11 +71,8 @@ export function refusalsFor(situation: Situation, steps: readonly Step[]): Probl
     ...podLossRefusals(situation),
     ...diskRefusals(situation, steps),
     ...toolRefusals(situation.facts.missingEtcdTools, steps),
-    ...alarmRefusals(situation),
     ...loopbackPeerRefusals(situation),
-    ...undefinedMembers(situation).flatMap((node) =>
-      lifecycle.redefineMember(situation, node).length > 0 ? [] : cannotRedefine(node),
-    ),
+    ...manifestRefusals(situation, installer),
     ...undecidableFiles(situation),
     ...unreadableFiles(situation),
     ...emptyFileRefusals(situation, steps),
@@ -65,12 +83,17 @@ export function refusalsFor(situation: Situation, steps: readonly Step[]): Probl
   ];
 }
 
-export function warningsFor(situation: Situation, steps: readonly Step[], deferred: readonly string[]): Problem[] {
+export function warningsFor(
+  situation: Situation,
+  installer: Installer,
+  steps: readonly Step[],
+  deferred: readonly string[],
+): Problem[] {
   const members = withRole(situation.spec, "etcd").length;
-  const pauses = pausesOnRestart(members) && steps.some((step) => step.kind === "edit" && step.guardQuorum);
+  const pauses = pausesOnRestart(members) && stepsOf(steps, updateHost).some(({ guardQuorum }) => guardQuorum);
   const even = `etcd has ${members} members, which survive no more failures (${toleratedFailures(members)}) than ${members - 1} would.`;
   return [
-    ...lifecycleOf(situation).warnings(situation),
+    ...installer.warnings(situation),
     ...situation.warnings,
     ...unlistedNodes(situation, false),
     ...unreachableLeavers(situation),
@@ -94,6 +117,6 @@ export function warningsFor(situation: Situation, steps: readonly Step[], deferr
     ...clockWarnings(situation),
     ...emptyFileWarnings(situation, steps),
     // What would follow a move is of no use where the distribution rules the repair out.
-    ...(lifecycleOf(situation).refusals(situation).length > 0 ? [] : sweepWarnings(situation)),
+    ...(installerRefusals(situation, installer).length > 0 ? [] : sweepWarnings(situation)),
   ];
 }

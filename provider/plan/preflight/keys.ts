@@ -8,11 +8,15 @@ import type { Situation } from "../../model/cluster-state.ts";
 import type { FileEdit } from "../../model/edits.ts";
 import type { HostFacts } from "../../model/host.ts";
 import { BACKUP } from "../../model/observed.ts";
+import { joinMember } from "../../operations/etcd/join-member.ts";
+import { install } from "../../operations/host/install.ts";
+import { updateHost } from "../../operations/host/update-host.ts";
+import { isStep, type Step } from "../../operations/operation.ts";
 import { listOf, type Problem } from "../../problem.ts";
-import type { Step } from "../step.ts";
 
 export function editsOf(step: Step): readonly FileEdit[] {
-  return step.kind === "edit" ? step.edits : "copy" in step ? step.copy.files : [];
+  if (isStep(step, updateHost)) return step.edits;
+  return isStep(step, install) || isStep(step, joinMember) ? step.copy.files : [];
 }
 
 function knownHosts({ facts }: Situation): HostFacts[] {
@@ -25,7 +29,7 @@ export function signingRefusals(situation: Situation, steps: readonly Step[]): P
   const needs = steps.flatMap((step) =>
     editsOf(step).flatMap(({ path, changes }) =>
       changes.flatMap((change) =>
-        change.kind === "sign" && "node" in step ? [{ authority: change.authority, node: step.node, path }] : [],
+        change.kind === "sign" && step.node ? [{ authority: change.authority, node: step.node, path }] : [],
       ),
     ),
   );

@@ -1,5 +1,6 @@
+import { blockingRequests } from "../../analyze/health.ts";
 import { readYaml } from "../../formats/text.ts";
-import { approvalCommand, type ServingRequest } from "../../model/api.ts";
+import { approvalCommand } from "../../model/api.ts";
 import { reachable, type Situation } from "../../model/cluster-state.ts";
 import type { HostFacts } from "../../model/host.ts";
 import { listOf, type Problem } from "../../problem.ts";
@@ -8,17 +9,6 @@ import { runsKubelet } from "../../spec/spec.ts";
 function asksForCertificate({ components: { kubelet }, files }: HostFacts): boolean {
   const settings = readYaml<{ serverTLSBootstrap?: unknown }>(files[kubelet?.flags.config ?? ""]?.content ?? "");
   return (kubelet?.flags["rotate-server-certificates"] ?? String(settings?.serverTLSBootstrap)) === "true";
-}
-
-function blockingRequests({ spec, facts }: Situation): ServingRequest[] {
-  const declared = spec.nodes.filter(runsKubelet).map(({ name }) => name);
-  return (facts.api?.servingRequests?.blocking ?? []).filter(({ node }) => declared.includes(node));
-}
-
-export function servingRequestFindings(situation: Situation): string[] {
-  return blockingRequests(situation).map(
-    ({ node, name }) => `${node}: its kubelet has no valid serving certificate, since the request ${name} is pending.`,
-  );
 }
 
 export function servingRequestWarnings(situation: Situation): Problem[] {

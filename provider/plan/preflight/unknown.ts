@@ -2,6 +2,7 @@
 import { contradictions, isConcerned, SETTLE } from "../../analyze/contradictions.ts";
 import { hasQuorum } from "../../analyze/quorum.ts";
 import { isHolder, type Situation } from "../../model/cluster-state.ts";
+import { TOO_SLOW } from "../../model/observed.ts";
 import type { Problem } from "../../problem.ts";
 import { isCore } from "../../spec/spec.ts";
 
@@ -28,9 +29,10 @@ function failedReads({ spec, facts }: Situation): Problem[] {
       .map(([node, reason]) => ({
         node,
         found: `whether ${what} works is not known: ${reason}.`,
-        remedy: /too slow/.test(reason ?? "")
-          ? "Try again when the host or the link is less busy. If the process hangs, end it: with none, it counts as down."
-          : "Mend that. Nothing is repaired on a guess.",
+        remedy:
+          reason === TOO_SLOW
+            ? "Try again when the host or the link is less busy. If the process hangs, end it: with none, it counts as down."
+            : "Mend that. Nothing is repaired on a guess.",
       }));
   const leavers = spec.nodes.flatMap(({ name, absent }) => {
     const failure = absent ? facts.noAccess[name] : undefined;

@@ -1,6 +1,6 @@
 import { OWN_ADDRESS_FLAGS } from "../../analyze/addresses/evidence.ts";
 import { placesOf, readersOf } from "../../analyze/files/managed-files.ts";
-import { interpretHost } from "../../analyze/host/interpret.ts";
+import { interpretAs } from "../../analyze/host/interpret.ts";
 import { identityOf, namesOf } from "../../analyze/host/links.ts";
 import { present, unique, uniqueBy } from "../../collections.ts";
 import { addressesIn, isHostAddress } from "../../formats/address.ts";
@@ -12,9 +12,9 @@ import { type Service, serviceOf } from "../../model/component.ts";
 import type { FileEdit } from "../../model/edits.ts";
 import { hasAddress, type HostFacts, type Site } from "../../model/host.ts";
 import type { PastRun } from "../../model/past-run.ts";
-import { ownerOf } from "../../model/resources.ts";
+import { updateHost } from "../../operations/host/update-host.ts";
+import { type Step, step } from "../../operations/operation.ts";
 import { listOf, type Problem } from "../../problem.ts";
-import { type Step, step } from "../step.ts";
 import { chooseVersion, type Verdict } from "./copies.ts";
 import { type Version, versionsOn } from "./history.ts";
 
@@ -85,7 +85,7 @@ export function returnOf({ distro, recorded }: Situation, { node, host }: Site, 
     ...host.files,
     ...Object.fromEntries(reached.map(({ name, from }) => [name, host.files[from]])),
   }).flatMap(([path, file]) => (file ? [[path, file] as const] : []));
-  const restored = interpretHost(node.name, { ...host, files: Object.fromEntries(files) });
+  const restored = interpretAs(host.layout, node.name, { ...host, files: Object.fromEntries(files) });
   const readers = [host, restored]
     .flatMap((one) => placesOf(one, distro, recorded.cluster))
     .filter(({ path }) => reached.some(({ name }) => name === path))
@@ -115,7 +115,11 @@ export function lostAddresses({ addresses }: Situation, { restored }: Return): s
     .filter((one) => isHostAddress(one) && !restored.interfaces.some(({ address }) => address === one));
 }
 
-export function returnStep({ node, host, edits, links, restart }: Return, guardQuorum: boolean): Step {
+export function returnStep(
+  cluster: Situation,
+  { node, host, edits, links, restart }: Return,
+  guardQuorum: boolean,
+): Step {
   const details = edits.map(({ path, from }) => {
     const written = host.progress.files[path]?.after.hash;
     const edited = written && path in host.files && written !== host.files[path]?.hash;
@@ -124,11 +128,13 @@ export function returnStep({ node, host, edits, links, restart }: Return, guardQ
   });
   const restarts = restart.length > 0 ? `, then restart ${listOf(restart.map(({ name }) => name))}` : "";
   const files = edits.filter(({ path }) => !(path in links));
-  const action = { kind: "edit", node: node.name, edits: files, links, restart, disable: [], guardQuorum } as const;
-  return step(
-    action,
-    ownerOf(node, "host"),
-    `put back ${edits.length === 1 ? "1 file" : `${edits.length} files`}${restarts}`,
-    details,
-  );
+  const purpose = `put back ${edits.length === 1 ? "1 file" : `${edits.length} files`}${restarts}`;
+  return step(cluster, updateHost, {
+    node: node.name,
+    edits: files,
+    links,
+    restart,
+    guardQuorum,
+    parts: [{ part: "host", purpose, details }],
+  });
 }

@@ -1,5 +1,6 @@
 import { type Original, RUNS_FOLDER } from "../../formats/ledger.ts";
 import type { PastRun } from "../../model/past-run.ts";
+import type { SavedObject } from "../../operations/api/restore-objects.ts";
 
 export function rolledBack(runs: readonly PastRun[]): string[] {
   return runs.flatMap(({ story }) => (story?.outcome === "finished" ? (story.undoes ?? []) : []));
@@ -33,11 +34,6 @@ export function versionsOn(repair: readonly PastRun[], name: string): Version[] 
     });
     return [...created.map((path) => ({ path })), ...saved.map(copyOf)];
   });
-}
-
-export interface SavedObject {
-  readonly host: string;
-  readonly path: string;
 }
 
 /** Each object as the oldest run found it. */

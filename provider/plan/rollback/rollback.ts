@@ -1,19 +1,21 @@
 import { basename } from "node:path";
 import { understand } from "../../analyze/analyze.ts";
-import { unique } from "../../collections.ts";
-import { lifecycleOf } from "../../distros/lifecycles.ts";
+import { present, unique } from "../../collections.ts";
 import { startOf } from "../../formats/journal.ts";
 import { type Ledger, type Move, RUNS_FOLDER } from "../../formats/ledger.ts";
 import { reachable, type Situation } from "../../model/cluster-state.ts";
 import type { Facts } from "../../model/observed.ts";
 import type { PastRun } from "../../model/past-run.ts";
+import { awaitApi } from "../../operations/api/await-api.ts";
+import { restoreObjects } from "../../operations/api/restore-objects.ts";
+import { updatePeerUrls } from "../../operations/etcd/update-peer-urls.ts";
+import { saveLedger } from "../../operations/host/save-ledger.ts";
+import { type Stage, step, type Step } from "../../operations/operation.ts";
 import { listOf, type Problem } from "../../problem.ts";
 import { isCore, type Spec, withRole } from "../../spec/spec.ts";
+import type { Installer } from "../installer.ts";
+import { backupSteps, clearingSteps } from "../member-steps.ts";
 import { doubtsAbout } from "../preflight/unknown.ts";
-import { awaitApiStep } from "../stages/await-api.ts";
-import { backupSteps } from "../stages/etcd.ts";
-import { leftoverSteps } from "../stages/leftovers.ts";
-import { type Stage, step, type Step } from "../step.ts";
 import { lostAddresses, type Return, returnOf, returnStep } from "./files.ts";
 import { savedObjects } from "./history.ts";
 
@@ -36,45 +38,36 @@ function restarts({ restart }: Return, name: string): boolean {
 }
 
 /** Once these hosts have their files, etcd learns where their members are and the API servers are awaited. */
-function recovery(returns: readonly Return[], bridge: boolean): Stage[] {
+function recovery(cluster: Situation, returns: readonly Return[], bridge: boolean): Stage[] {
   const members = returns.filter((one) => restarts(one, "etcd") && one.host.etcdData);
   const urlOf = ({ restored }: Return): string =>
     restored.components.etcd?.flags["initial-advertise-peer-urls"]?.split(",")[0] ?? "";
   const peerUrls = Object.fromEntries(members.map((one) => [one.node.name, urlOf(one)]));
-  const text = `tell etcd where to find ${listOf(Object.keys(peerUrls))}, and wait until it serves`;
   return [
-    members.length > 0
-      ? [step({ kind: "reunite", peerUrls, bridge: bridge && members.length > 1 }, "ClusterHealth", text)]
-      : [],
-    returns.filter((one) => restarts(one, "kube-apiserver")).map(({ node }) => awaitApiStep(node)),
+    members.length > 0 ? [step(cluster, updatePeerUrls, { peerUrls, bridge: bridge && members.length > 1 })] : [],
+    returns
+      .filter((one) => restarts(one, "kube-apiserver"))
+      .map(({ node }) => step(cluster, awaitApi, { node: node.name })),
   ];
 }
 
-function fileStages({ course }: Situation, returns: readonly Return[], stranded: boolean): Stage[] {
+function fileStages(cluster: Situation, returns: readonly Return[], stranded: boolean): Stage[] {
   const [cores, others] = [returns.filter(({ node }) => isCore(node)), returns.filter(({ node }) => !isCore(node))];
-  const atOnce = (group: readonly Return[]): Stage => group.map((one) => returnStep(one, false));
-  if (!course.quorum) return [atOnce(returns), ...(stranded ? [] : recovery(cores, true))];
+  const atOnce = (group: readonly Return[]): Stage => group.map((one) => returnStep(cluster, one, false));
+  if (!cluster.course.quorum) return [atOnce(returns), ...(stranded ? [] : recovery(cluster, cores, true))];
   return [
-    ...cores.flatMap((one) => [[returnStep(one, restarts(one, "etcd"))], ...recovery([one], false)]),
+    ...cores.flatMap((one) => [[returnStep(cluster, one, restarts(one, "etcd"))], ...recovery(cluster, [one], false)]),
     atOnce(others),
   ];
 }
 
-function objectsStep({ spec }: Situation, repair: readonly PastRun[], kept: readonly string[]): Step[] {
+function objectsStep(cluster: Situation, repair: readonly PastRun[], kept: readonly string[]): Step[] {
   // Claims and pods are saved for the record: a repair only nudges the one and restarts the other.
   const isOurs = (file: string): boolean =>
     !/^(persistentvolumeclaim|pod)\./.test(file) && !kept.some((name) => file === `node.cluster.${name}.json`);
-  const masters = withRole(spec, "control-plane").map(({ name }) => name);
+  const masters = withRole(cluster.spec, "control-plane").map(({ name }) => name);
   const saved = savedObjects(repair, masters).filter(({ path }) => isOurs(basename(path)));
-  const names = saved.map(({ path }) =>
-    basename(path, ".json").replace(
-      /^(\w+)\.(?:cluster\.|([^.]+)\.)/,
-      (_, kind, space?: string) => `${kind}/${space ? `${space}/` : ""}`,
-    ),
-  );
-  return saved.length > 0
-    ? [step({ kind: "restore-objects", saved }, "ClusterHealth", "put back these objects", names)]
-    : [];
+  return saved.length > 0 ? [step(cluster, restoreObjects, { saved })] : [];
 }
 
 function dataNotes(repair: readonly PastRun[]): string[] {
@@ -91,7 +84,12 @@ function dataNotes(repair: readonly PastRun[]): string[] {
 }
 
 /** What it takes to put back the files and objects that these runs changed. Pure. */
-export function planRollback(spec: Spec, facts: Facts, repair: readonly PastRun[]): Rollback {
+export function planRollbackWith(
+  { unsupported, rollbackRefusals }: Installer,
+  spec: Spec,
+  facts: Facts,
+  repair: readonly PastRun[],
+): Rollback {
   const situation = understand(spec, facts);
   // Only etcd decides whether hosts go back together. An API server that cannot be asked may be the reason to go back.
   const doubts = doubtsAbout({ ...situation, facts: { ...situation.facts, unknownApiServers: {} } });
@@ -113,19 +111,17 @@ export function planRollback(spec: Spec, facts: Facts, repair: readonly PastRun[
   const objects = !works && stranded.length > 0 ? [] : objectsStep(situation, repair, kept);
   const changes = [...fileStages(situation, returns, stranded.length > 0), objects].filter((stage) => stage.length > 0);
   const unreached = spec.nodes.filter(({ name, absent }) => !absent && !(name in situation.facts.hosts));
-  const record = step(
-    { kind: "record", ledger: reopened(situation, moves) },
-    "RepairPlan",
-    "note on every host that the repair is open again",
-  );
+  const ledger = reopened(situation, moves);
+  const record = step(situation, saveLedger, { ledger, owner: "RepairPlan", purpose: "that the repair is open again" });
   const paths = unique(returns.flatMap(({ edits }) => edits.map(({ path }) => path)));
-  const ruledOut = changes.length > 0 ? (lifecycleOf(situation).rollbackRefusals?.(moves, paths) ?? []) : [];
+  const ruledOut =
+    changes.length > 0 ? [...present([unsupported.rollback]), ...(rollbackRefusals?.(moves, paths) ?? [])] : [];
   const allNew =
     withRole(spec, "control-plane").every(({ name }) => kept.includes(name)) &&
     moves.some(({ left }) => left.some(({ role }) => role !== "worker"));
   return {
     stages: [
-      leftoverSteps(situation),
+      clearingSteps(situation),
       ...(changes.length > 0 ? [backupSteps(situation), [record], ...changes] : []),
     ].filter((stage) => stage.length > 0),
     irreversible: [

@@ -112,7 +112,7 @@ scenario(
     const changed = await expectOnlyNamedChanges(lab.hosts);
     expect(changed).toEqual(expect.arrayContaining(["m1:/etc/kubernetes/admin.conf", "lb:/etc/haproxy/real.cfg"]));
     for (const kept of ["w1:/etc/fstab", "m1:/root/.kube/config", `lb:${HAPROXY}`]) expect(changed).not.toContain(kept);
-    await lab.host("m1").run("kubectl --kubeconfig /root/.kube/config get nodes");
+    await lab.host("m1").run("kubectl --kubeconfig /root/.kube/config --cache-dir /tmp/kubectl get nodes");
     expect(await lab.kubectl(["get", "pv", "shared", "-o=jsonpath={.spec.nfs.server}"])).toBe(STALE);
     expect(await lb.readFile(HAPROXY)).toMatch(/shop\n.*\n {2}server m2 m2:8081\n {2}server web 198.18.9.9:8081\n$/);
     expect(await contractorsCertificate()).toBe(expired);

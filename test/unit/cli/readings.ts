@@ -1,11 +1,12 @@
-import { makePlan } from "../../../provider/plan/plan.ts";
+import { makePlan } from "../../../provider/engine.ts";
 import { writeReport } from "../../../provider/report/report.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
+import { observedAs } from "../support/plans.ts";
 
 /** What the commands would read from a cluster on paper. `settings` are the stack's other keys. */
 export function readingOf(cluster, settings = {}, moreFacts = {}) {
   const { spec, problems } = parseDeclaration({ nodes: cluster.nodes, ...settings });
-  const facts = { ...cluster.facts(), ...moreFacts };
+  const facts = observedAs(cluster.nodes, { ...cluster.facts(), ...moreFacts });
   return { spec, facts, plan: makePlan(spec, facts, problems) };
 }
 

@@ -1,9 +1,10 @@
 import { expect, test } from "vitest";
 import { applyTextChanges } from "../../../provider/formats/change.ts";
 import { readInventory } from "../../../provider/formats/inventory/ansible.ts";
+import { copySoftware } from "../../../provider/operations/host/copy-software.ts";
 import { CLUSTER_FOLDER, UNITS } from "../../lab/kinds/kubeasz/plan.ts";
 import { kubeaszCluster, MASTERS, urlsOf } from "../support/kubeasz-cluster.ts";
-import { changesTo, stepsOf } from "../support/plans.ts";
+import { changesTo, detailsOf, stepsOf } from "../support/plans.ts";
 
 function planFor(count, change) {
   const { cluster, facts } = kubeaszCluster(count, change);
@@ -42,7 +43,6 @@ test("a master that becomes a worker moves to [kube_node], and a bare one gets i
   const { groups } = readInventory(after("master1", `${CLUSTER_FOLDER}/hosts`));
   expect(groups.kube_node).toMatchObject([{ host: "10.0.1.1", variables: { k8s_nodename: "master1" } }]);
   expect(groups.kube_master.map(({ host }) => host)).toEqual(["10.0.1.2", "10.0.1.3"]);
-  expect(stepsOf(plan, "provision").map(({ shipment }) => shipment.from)).toEqual(["master2", "master2"]);
-  const lines = plan.stages.flat().flatMap((step) => step.lines.map(({ text }) => text));
-  expect(lines).toContain(`  ${CLUSTER_FOLDER}/yml/calico.yaml: drop 10.0.1.1`);
+  expect(stepsOf(plan, copySoftware).map(({ shipment }) => shipment.from)).toEqual(["master2", "master2"]);
+  expect(detailsOf(plan.stages.flat())).toContain(`${CLUSTER_FOLDER}/yml/calico.yaml: drop 10.0.1.1`);
 });

@@ -1,13 +1,16 @@
 import { describe, expect, test } from "vitest";
 import { settingsFor, sharedSettings } from "../../../provider/installers/rke2/inherit.ts";
+import { joinRke2 } from "../../../provider/installers/rke2/operations.ts";
+import { saveLedger } from "../../../provider/operations/host/save-ledger.ts";
+import { verify } from "../../../provider/operations/verify.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
-import { planned, stepsOf } from "../support/plans.ts";
+import { planned, stepsBut, stepsOf } from "../support/plans.ts";
 import { CONFIG, DATA, Rke2Cluster, TOKEN } from "../support/rke2-cluster.ts";
 
 const OURS = `${CONFIG}.d/z.yaml`;
 const refusalsOf = (cluster) => cluster.plan().refusals.map(describeProblem).join("\n");
-const changesOf = (plan) => plan.stages.flat().filter(({ kind }) => !["record", "prove"].includes(kind));
+const changesOf = (plan) => stepsBut(plan, saveLedger, verify);
 
 describe("a server's etcd", () => {
   const ETCD_CONFIG = `${DATA}/server/db/etcd/config`;
@@ -95,7 +98,7 @@ describe("a newcomer", () => {
       .wipe(name)
       .write(name, { [`/etc/default/${unit}`]: `RKE2_TOKEN=${TOKEN}\n` })
       .plan();
-    expect(stepsOf(plan, "distro").find(({ task }) => task.name === "join").task.setup.token).toBe(needsToken);
+    expect(stepsOf(plan, joinRke2)[0].setup.token).toBe(needsToken);
   });
 
   describe("that is not hardened", () => {

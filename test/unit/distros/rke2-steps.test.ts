@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { performRke2Step } from "../../../provider/installers/rke2/perform.ts";
+import { archiveRke2Data, uninstallRke2 } from "../../../provider/installers/rke2/operations.ts";
 import { ownersManifests, PROBE_SCRIPT, versionFault, versionOf } from "../../../provider/installers/rke2/probe.ts";
 import { renewClusterId } from "../../../provider/installers/rke2/reset.ts";
 import { localShell } from "../support/local-run.ts";
@@ -24,7 +24,7 @@ test("a real etcd starts on its data under a new cluster id", { timeout: 120_000
   expect(after.ClusterID).not.toBe(before.ClusterID);
 });
 
-describe.each(["retire", "uninstall"])("the step %s", (name) => {
+describe.each([archiveRke2Data, uninstallRke2])("the step $name", (operation) => {
   const isStop = (script) => script.includes("systemctl disable");
 
   /** The host is a stand-in that records its scripts. `sockets` plays the listing of its sockets. */
@@ -34,7 +34,7 @@ describe.each(["retire", "uninstall"])("the step %s", (name) => {
     const connection = { run: async ({ source }) => (scripts.push(source), source.includes("ss -l") ? sockets() : "") };
     const fleet = { read: async () => facts.hosts.s2, host: () => facts.hosts.s2, connection: () => connection };
     const run = { spec: { nodes: [] }, facts, fleet, folder: "/run" };
-    return { scripts, done: performRke2Step(run, { node: "s2", task: { name } }) };
+    return { scripts, done: operation.run(run, { node: "s2" }) };
   }
 
   test("stops RKE2 without its script that unmounts the data", async () => {

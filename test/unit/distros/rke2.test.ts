@@ -1,29 +1,46 @@
 import { describe, expect, test } from "vitest";
 import { configOf } from "../../../provider/installers/rke2/config.ts";
+import {
+  archiveRke2Data,
+  forgetPassword,
+  joinRke2,
+  uninstallRke2,
+} from "../../../provider/installers/rke2/operations.ts";
+import { receiveSnapshot, resetCluster } from "../../../provider/installers/rke2/reset.ts";
+import { removeMember } from "../../../provider/operations/etcd/remove-member.ts";
+import { updatePeerUrls } from "../../../provider/operations/etcd/update-peer-urls.ts";
+import { updateHost } from "../../../provider/operations/host/update-host.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { FILE_STYLES } from "../support/file-styles.ts";
-import { changesTo, consentOffered, planned, stepsOf } from "../support/plans.ts";
+import { changesTo, consentOffered, faultsOf, planned, stepsOf } from "../support/plans.ts";
 import { CONFIG, DATA, PEER, Rke2Cluster, TOKEN } from "../support/rke2-cluster.ts";
 
 const DROP_IN = `${CONFIG}.d/kubemend.yaml`;
 const url = (address) => `https://${address}:9345`;
 const refusalsOf = (plan) => plan.refusals.map(describeProblem).join("\n");
-const setupOf = (plan, name) =>
-  stepsOf(plan, "distro").find(({ node, task }) => node === name && task.setup).task.setup;
+const setupOf = (plan, name) => stepsOf(plan, joinRke2, resetCluster).find(({ node }) => node === name).setup;
 const serverSet = (edits) => edits.flatMap(({ changes }) => changes).find(({ name }) => name === "server")?.value;
 const consented = (cluster, settings = {}, facts = {}) =>
   cluster.plan({ ...settings, acceptDataLoss: consentOffered(cluster.plan(settings, facts)) }, facts);
 
-/** The steps that change a host or etcd's members, in order. */
+const SHORT = new Map([
+  [archiveRke2Data, "retire"],
+  [joinRke2, "join"],
+  [resetCluster, "reset"],
+  [uninstallRke2, "uninstall"],
+  [forgetPassword, "forget-password"],
+  [receiveSnapshot, "send-snapshot"],
+  [removeMember, "remove"],
+]);
 const outline = (plan) =>
-  plan.stages.flat().flatMap(({ kind, task, node, name, restart }) => {
-    if (kind === "edit") return `${restart.length > 0 ? "restart" : "edit"} ${node}`;
-    return task || kind === "remove-member" ? `${task?.name ?? "remove"} ${node ?? name}` : [];
-  });
+  stepsOf(plan, updateHost, ...SHORT.keys()).map(
+    ({ operation, node, name, restart }) =>
+      `${SHORT.get(operation) ?? (restart.length > 0 ? "restart" : "edit")} ${node ?? name}`,
+  );
 
 test("a healthy cluster is left alone, and its plan says how RKE2 was tested", () => {
   const plan = new Rke2Cluster().plan();
-  expect([plan.findings, plan.refusals, outline(plan)]).toEqual([[], [], []]);
+  expect([faultsOf(plan), plan.refusals, outline(plan)]).toEqual([[], [], []]);
   expect(plan.caveat).toContain("tested against a stand-in");
 });
 
@@ -40,7 +57,7 @@ test("settings are merged as RKE2 does it", () => {
 describe("a server whose Node was deleted", () => {
   test.each([2, 3])("is explained and rejoins with its files as they are, among %i", (servers) => {
     const plan = new Rke2Cluster(servers).deleteNode("s2").plan();
-    expect(plan.findings[0]).toMatch(/^s2 cannot start: its etcd member was removed/);
+    expect(faultsOf(plan)[0]).toMatch(/^s2 cannot start: its etcd member was removed/);
     expect(outline(plan)).toEqual(["retire s2", "join s2"]);
     expect(setupOf(plan, "s2")).toMatchObject({ edits: [], token: false, settings: [], files: [] });
   });
@@ -118,7 +135,10 @@ describe("moves", () => {
     cluster.write("s1", { [`${DATA}/server/db/etcd/config`]: "advertise-client-urls: https://10.0.1.2:2379\n" });
     const plan = cluster.plan();
     expect(stepsOf(plan, "distro")).toEqual([]);
-    expect(stepsOf(plan, "reunite")[0].peerUrls).toEqual({ s1: "https://10.0.1.2:2380", s2: "https://10.0.1.1:2380" });
+    expect(stepsOf(plan, updatePeerUrls)[0].peerUrls).toEqual({
+      s1: "https://10.0.1.2:2380",
+      s2: "https://10.0.1.1:2380",
+    });
     expect(changesTo(plan, "s2", PEER)[0].names).toEqual(["localhost", "10.0.1.2", "10.0.1.1"]);
     expect(planned(cluster, plan, "s2", CONFIG)).toBe(
       `server: ${url("10.0.1.2")}\ntoken: ${TOKEN}\nnode-ip: 10.0.1.1\n`,
@@ -176,7 +196,7 @@ test.each([
 test("a registry's settings are copied under its new address in the visit that restarts a moved server", () => {
   const path = (address) => `/etc/containerd/certs.d/${address}:5000/hosts.toml`;
   const cluster = new Rke2Cluster().write("s2", { [path("10.0.1.2")]: "" }).move({ s2: "10.0.2.2" });
-  const edits = stepsOf(cluster.plan(), "edit").flatMap(({ edits }) => edits);
+  const edits = stepsOf(cluster.plan(), updateHost).flatMap(({ edits }) => edits);
   expect(edits).toContainEqual({ path: path("10.0.2.2"), from: path("10.0.1.2"), changes: [] });
 });
 

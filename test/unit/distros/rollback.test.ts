@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
+import { planRollback } from "../../../provider/engine.ts";
 import { stampOf } from "../../../provider/formats/journal.ts";
 import { emptyLedger, LEDGER_FILE } from "../../../provider/formats/ledger.ts";
-import { planRollback } from "../../../provider/plan/rollback/rollback.ts";
+import { updateHost } from "../../../provider/operations/host/update-host.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { OkdCluster, SYSCONFIG } from "../support/okd-cluster.ts";
@@ -42,7 +43,7 @@ test.each([CONFIG, `${CONFIG}.d/kubemend.yaml`, "/etc/default/rke2-agent"])("on 
 test("on RKE2 other files go back, and RKE2 runs on", () => {
   const rollback = rollbackOf(new Rke2Cluster(), "s2", HOSTS);
   expect(rollback.refusals).toEqual([]);
-  expect(stepsOf(rollback, "edit")).toMatchObject([
+  expect(stepsOf(rollback, updateHost)).toMatchObject([
     { node: "s2", restart: [], edits: [{ path: "/etc/hosts", from: expect.stringContaining(RUN), changes: [] }] },
   ]);
 });

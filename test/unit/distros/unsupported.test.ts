@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { describeProblem } from "../../../provider/problem.ts";
 import { Cluster } from "../support/cluster.ts";
+import { withFaults } from "../support/plans.ts";
 
 describe.each([
   ["k3s", "/var/lib/rancher/k3s/agent"],
@@ -15,7 +16,7 @@ describe.each([
       expect(plan.refusals.map(describeProblem)).toEqual(
         names.map((name) => expect.stringContaining(`${name}: it was set up by ${installer}, which kubemend cannot`)),
       );
-      expect(plan).toMatchObject({ findings: [], holds: [], warnings: [], stages: [] });
+      expect(withFaults(plan)).toMatchObject({ faults: [], holds: [], warnings: [], stages: [] });
     },
   );
 

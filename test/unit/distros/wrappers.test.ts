@@ -1,6 +1,7 @@
 // Installers that wrap kubeadm, whose hosts look like its own.
 import { describe, expect, test } from "vitest";
-import { MARKERS, unsupportedCluster } from "../../../provider/distros/index.ts";
+import { unsupportedCluster } from "../../../provider/analyze/distro.ts";
+import { DISTROS } from "../../../provider/distros/index.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { Cluster } from "../support/cluster.ts";
 
@@ -8,7 +9,10 @@ const KUBELET_ENV = "/etc/kubernetes/kubelet.env";
 
 function clusterWith(paths, names = ["master1", "master2", "master3"]) {
   const cluster = new Cluster();
-  for (const name of names) cluster.machines[name].traits = { markers: paths.filter((path) => MARKERS.includes(path)) };
+  for (const name of names)
+    cluster.machines[name].traits = {
+      markers: paths.filter((path) => DISTROS.unsupported.some(({ signs }) => signs.flat().includes(path))),
+    };
   return cluster;
 }
 const adoptionOf = (cluster) => unsupportedCluster(Object.values(cluster.facts().hosts)).map(describeProblem);

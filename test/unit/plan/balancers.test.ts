@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { updateHost } from "../../../provider/operations/host/update-host.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { Cluster, HAPROXY } from "../support/cluster.ts";
 import { K, yaml } from "../support/kubeadm-files.ts";
@@ -8,7 +9,7 @@ const HOSTS = "/etc/hosts";
 const NGINX = "/etc/nginx/nginx.conf";
 const unit = (...files) => ({ active: true, enabled: true, files, environmentFiles: [] });
 const warnings = (plan) => plan.warnings.map(describeProblem).join("\n");
-const editsOn = (plan, name) => stepsOf(plan, "edit").filter(({ node }) => node === name);
+const editsOn = (plan, name) => stepsOf(plan, updateHost).filter(({ node }) => node === name);
 const restarts = (plan, name) => editsOn(plan, name).flatMap(({ restart }) => restart);
 
 const listing = (masters, target = (n) => `master${n}:6443`) =>

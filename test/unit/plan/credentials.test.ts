@@ -3,13 +3,14 @@ import { describe, expect, test } from "vitest";
 import { findSigner, keysOn } from "../../../provider/analyze/host/certificates.ts";
 import { issueAdministrator, reissue } from "../../../provider/formats/signing.ts";
 import { render, renderCopy } from "../../../provider/operations/files/render.ts";
+import { updateHost } from "../../../provider/operations/host/update-host.ts";
+import { rewriterFor } from "../../../provider/operations/support/rewriter.ts";
 import { describeProblem } from "../../../provider/problem.ts";
-import { rewriterFor } from "../../../provider/steps/objects/sweep.ts";
 import { Cluster } from "../support/cluster.ts";
 import { FILE_STYLES } from "../support/file-styles.ts";
 import { API_MANIFEST, ETCD_MANIFEST, K, kubeconfig, PKI, yaml } from "../support/kubeadm-files.ts";
 import { authority, leaf } from "../support/pki.ts";
-import { changesTo, planned, stepsOf } from "../support/plans.ts";
+import { changesTo, faultsOf, planned, stepsOf, withFaults } from "../support/plans.ts";
 
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
@@ -50,7 +51,7 @@ describe("a person's expired certificate", () => {
       .plan({ renewCertificates: true });
     expect(plan.refusals).toEqual([]);
     expect(isSigned(plan, node, path)).toBe(false);
-    if (node === "master1") expect(plan.findings).toEqual([]);
+    if (node === "master1") expect(faultsOf(plan)).toEqual([]);
   });
 
   test("is named in a warning, and its kubeconfig still follows a move", () => {
@@ -157,7 +158,7 @@ describe("an empty file", () => {
     ["lb", "/etc/haproxy/haproxy.cfg", ""],
   ])("on %s in %s is a finding, and other repairs go on", (node, path, content) => {
     const plan = emptied(node, path, content).plan();
-    expect(plan.findings).toContain(`${node}: ${path} is empty.`);
+    expect(faultsOf(plan)).toContain(`${node}: ${path} is empty.`);
     expect(plan.refusals).toEqual([]);
   });
 
@@ -172,7 +173,11 @@ describe("an empty file", () => {
   });
 
   test("that nothing needs is nothing wrong", () => {
-    expect(emptied("master1", `${PKI}/notes.txt`, "").plan()).toMatchObject({ findings: [], refusals: [], stages: [] });
+    expect(withFaults(emptied("master1", `${PKI}/notes.txt`, "").plan())).toMatchObject({
+      faults: [],
+      refusals: [],
+      stages: [],
+    });
   });
 });
 
@@ -231,7 +236,7 @@ describe("clocks", () => {
     const { names } = ahead.hosts.master3.certificates.find((one) => one.path === path);
     const early = await reissue(ahead.hosts.master3.files[path].content, signer, { names });
     const plan = new Cluster().write("master3", { [path]: early }).plan();
-    expect(plan.findings).toContain("master3 has certificates that are not valid yet.");
+    expect(faultsOf(plan)).toContain("master3 has certificates that are not valid yet.");
     expect(isSigned(plan, "master3", path)).toBe(true);
   });
 });
@@ -276,8 +281,8 @@ describe("with serverTLSBootstrap", () => {
     const cluster = new Cluster().adopt();
     const servingRequests = { blocking: [{ node: "worker1", name: "csr-7" }] };
     const plan = cluster.plan({}, { api: { ...cluster.facts().api, servingRequests } });
-    expect(plan.findings).toEqual([expect.stringMatching(/^worker1: .* csr-7 is pending/)]);
+    expect(faultsOf(plan)).toEqual([expect.stringMatching(/^worker1: .* csr-7 is pending/)]);
     expect(said(plan.warnings)).toContain("kubectl certificate approve csr-7");
-    expect(stepsOf(plan, "edit")).toEqual([]);
+    expect(stepsOf(plan, updateHost)).toEqual([]);
   });
 });

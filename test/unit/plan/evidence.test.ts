@@ -1,13 +1,28 @@
 import { describe, expect, test } from "vitest";
-import { idOf, permissionsOf } from "../../../provider/plan/permissions.ts";
-import { planRollback } from "../../../provider/plan/rollback/rollback.ts";
+import { planRollback } from "../../../provider/engine.ts";
+import { patchNode } from "../../../provider/operations/api/patch-node.ts";
+import { backUp } from "../../../provider/operations/etcd/back-up.ts";
+import { joinMember } from "../../../provider/operations/etcd/join-member.ts";
+import { updatePeerUrls } from "../../../provider/operations/etcd/update-peer-urls.ts";
+import { install } from "../../../provider/operations/host/install.ts";
+import { saveLedger } from "../../../provider/operations/host/save-ledger.ts";
+import { permissionsOf } from "../../../provider/plan/approval.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { Cluster } from "../support/cluster.ts";
 import { ETCD_MANIFEST } from "../support/kubeadm-files.ts";
-import { consentOffered, membershipChanges, planned, stepsOf } from "../support/plans.ts";
+import {
+  consentOffered,
+  faultsOf,
+  is,
+  membershipChanges,
+  OBJECT_CHANGES,
+  planned,
+  stepsOf,
+  withFaults,
+} from "../support/plans.ts";
 
-const said = (plan) => [...plan.findings, ...[...plan.refusals, ...plan.holds].map(describeProblem)].join("\n");
+const said = (plan) => [...faultsOf(plan), ...[...plan.refusals, ...plan.holds].map(describeProblem)].join("\n");
 const MASTERS = ["master1", "master2", "master3"];
 const SNAPSHOT = { snapshot: { hash: "5eed5eed", bytes: 1000, hosts: [] } };
 const RESTORE = { restore: { file: "saved.db" } };
@@ -54,7 +69,11 @@ test.each([
     .adopt()
     .powerOff(...off)
     .plan();
-  expect(plan).toMatchObject({ findings: [], holds: [], refusals: [{ found: expect.stringContaining(found) }] });
+  expect(withFaults(plan)).toMatchObject({
+    faults: [],
+    holds: [],
+    refusals: [{ found: expect.stringContaining(found) }],
+  });
   expect(said(plan)).not.toMatch(/quorum|absent|API/);
 });
 
@@ -79,9 +98,9 @@ describe("a member without its manifest", () => {
     const plan = cluster.plan();
     expect(said(plan)).toContain("master2 has its etcd data, but no manifest");
     expect(membershipChanges(plan)).toEqual([]);
-    expect(stepsOf(plan, "install").map(({ node }) => node)).toEqual(names);
+    expect(stepsOf(plan, install).map(({ node }) => node)).toEqual(names);
     expect(planned(cluster, plan, "master2", ETCD_MANIFEST, "master1")).toMatch(/--name=master2\n/);
-    expect(stepsOf(plan, "reunite")[0].peerUrls.master2).toBe("https://10.0.1.2:2380");
+    expect(stepsOf(plan, updatePeerUrls)[0].peerUrls.master2).toBe("https://10.0.1.2:2380");
   });
 
   test("is refused where no sibling has one", () => {
@@ -94,8 +113,8 @@ test("a damaged database is a finding, and its member rejoins instead of being r
   const cluster = new Cluster();
   const damaged = { serving: false, down: "it has no process", members: undefined, damaged: "db is cut short" };
   const plan = cluster.plan({}, altered(cluster, "members", ["master3"], damaged));
-  expect(plan.findings).toContain("master3 has damaged etcd data: db is cut short.");
-  expect(membershipChanges(plan)).toEqual(["retire-member master3", "remove-member master3", "join-member master3"]);
+  expect(faultsOf(plan)).toContain("master3 has damaged etcd data: db is cut short.");
+  expect(membershipChanges(plan)).toEqual(["archive-data master3", "remove-member master3", "join-member master3"]);
 });
 
 test("a restore over data that cannot be identified takes consent and a copy", () => {
@@ -104,14 +123,14 @@ test("a restore over data that cannot be identified takes consent and a copy", (
   const facts = { ...SNAPSHOT, ...altered(cluster, "hosts", ["master1"], { dataFault: "its log cannot be read" }) };
   const acceptDataLoss = consentOffered(cluster.plan(RESTORE, facts));
   expect(acceptDataLoss).toBe("restore-unidentified-5eed5eed");
-  expect(stepsOf(cluster.plan({ ...RESTORE, acceptDataLoss }, facts), "back-up")).toMatchObject([{ by: "copy" }]);
+  expect(stepsOf(cluster.plan({ ...RESTORE, acceptDataLoss }, facts), backUp)).toMatchObject([{ by: "copy" }]);
 });
 
 test("a restore line that stays does nothing once its file holds a newer snapshot", () => {
   const cluster = new Cluster().adopt();
   const ledger = JSON.parse(cluster.read("master1", "/var/lib/kubemend/ledger.json"));
   cluster.perform({
-    kind: "record",
+    operation: saveLedger,
     ledger: { ...ledger, restores: [{ source: "saved.db", hash: "01d", finished: true }] },
   });
   const plan = cluster.wipe("master2").plan(RESTORE, SNAPSHOT);
@@ -130,7 +149,7 @@ test("a flag that forces a new cluster is taken out before anyone joins", () => 
     ({ node, edits }) => node === "master1" && edits?.some(({ path }) => path === ETCD_MANIFEST),
   );
   expect(edit).toBeGreaterThan(0);
-  expect(edit).toBeLessThan(steps.findIndex(({ kind }) => kind === "join-member"));
+  expect(edit).toBeLessThan(steps.findIndex((one) => is(one, joinMember)));
 });
 
 test.each([[[]], [["master2"]]])(
@@ -148,7 +167,7 @@ test.each([[[]], [["master2"]]])(
       ({ node, restart }) => node === "worker1" && restart?.some(({ name }) => name === "kubelet"),
     );
     expect(worker).toBeGreaterThan(0);
-    expect(worker).toBeLessThan(steps.findIndex(({ kind }) => /-objects$|^mark-node$/.test(kind)));
+    expect(worker).toBeLessThan(steps.findIndex((one) => is(one, ...OBJECT_CHANGES, patchNode)));
   },
 );
 
@@ -165,9 +184,9 @@ test("a rollback is refused while a member cannot be asked", () => {
 
 test("the same move, planned a minute later, needs the same permissions", () => {
   const cluster = new Cluster().move({ master1: "10.0.2.1", master2: "10.0.2.2", master3: "10.0.2.3" });
-  const needs = () => permissionsOf(cluster.plan({ rewrite: ["configmap/default/app"], restartPods: true })).map(idOf);
+  const needs = () => permissionsOf(cluster.plan({ rewrite: ["configmap/default/app"], restartPods: true }));
   const first = needs();
   cluster.now += 60_000;
-  expect(first.join()).toMatch(/stored configuration.*objects follow.*objects named/);
+  expect(first.map(({ text }) => text).join()).toMatch(/stored configuration.*API follow.*objects named/);
   expect(needs()).toEqual(first);
 });

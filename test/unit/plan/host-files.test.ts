@@ -1,4 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { updateHost } from "../../../provider/operations/host/update-host.ts";
+import { releaseKubeVip } from "../../../provider/operations/network/release-kube-vip.ts";
 import { Cluster } from "../support/cluster.ts";
 import { FILE_STYLES } from "../support/file-styles.ts";
 import { KUBELET_FLAGS } from "../support/kubeadm-files.ts";
@@ -32,7 +34,7 @@ describe.each(FILE_STYLES)("with %s", (_, styled) => {
 function restartsWith(files, traits) {
   const cluster = new Cluster().write("lb", files);
   cluster.machines.lb.traits = traits;
-  return stepsOf(cluster.plan(MOVED), "edit").find(({ node }) => node === "lb").restart;
+  return stepsOf(cluster.plan(MOVED), updateHost).find(({ node }) => node === "lb").restart;
 }
 
 const unit = (active, ...files) => ({ active, enabled: active, files, environmentFiles: [] });
@@ -62,7 +64,7 @@ test("a registry's folder is copied under its new address, and the old one leads
   const at = (address) => `/etc/containerd/certs.d/${address}:5000/hosts.toml`;
   const cluster = new Cluster().write("worker1", { [at("10.0.1.5")]: 'server = "http://10.0.1.5:5000"\n' });
   const plan = cluster.plan(MOVED);
-  const edits = stepsOf(plan, "edit").flatMap((step) => step.edits);
+  const edits = stepsOf(plan, updateHost).flatMap((step) => step.edits);
   expect(edits.find(({ path }) => path === at("10.0.2.5")).from).toBe(at("10.0.1.5"));
   expect(changesTo(plan, "worker1", at("10.0.2.5"))).toEqual(changesTo(plan, "worker1", at("10.0.1.5")));
   expect(planned(cluster, plan, "worker1", at("10.0.1.5"))).toContain("10.0.2.5");
@@ -94,7 +96,7 @@ test("kube-vip's address is given up where it has moved, and on a master that le
     "kind: Pod\nmetadata: {name: kube-vip}\nspec:\n  containers:\n  - env:\n    - name: address\n      value: 10.0.1.5\n";
   const cluster = new Cluster();
   for (const name of ["master1", "master3"]) cluster.write(name, { "/etc/kubernetes/manifests/kube-vip.yaml": pod });
-  const released = (plan) => stepsOf(plan, "release-floating").map(({ node, addresses }) => `${node} ${addresses}`);
+  const released = (plan) => stepsOf(plan, releaseKubeVip).map(({ node, addresses }) => `${node} ${addresses}`);
   expect(released(cluster.plan())).toEqual([]);
   expect(released(cluster.plan(MOVED))).toEqual(["master1 10.0.1.5", "master3 10.0.1.5"]);
   expect(released(cluster.declare("master3", { state: "absent" }).plan())).toEqual(["master3 10.0.1.5"]);

@@ -1,6 +1,9 @@
 import { expect, test } from "vitest";
 import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
+import { DISTROS } from "../../../provider/distros/index.ts";
 import { applyTextChanges } from "../../../provider/formats/change.ts";
+import { saveLedger } from "../../../provider/operations/host/save-ledger.ts";
+import { updateHost } from "../../../provider/operations/host/update-host.ts";
 import { oncePerFile } from "../../../provider/plan/linked-files.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { Cluster } from "../support/cluster.ts";
@@ -15,11 +18,11 @@ function linked(cluster) {
   const { hosts } = cluster.facts();
   const shared = NAMES.map((path) => [path, { ...hosts.master1.files[path], inode: "1:1" }]);
   const files = { ...hosts.master1.files, ...Object.fromEntries(shared) };
-  return { hosts: { ...hosts, master1: interpretHost("master1", { ...hosts.master1, files }) } };
+  return { hosts: { ...hosts, master1: interpretHost("master1", { ...hosts.master1, files }, DISTROS) } };
 }
 
 const editsOf = (plan) =>
-  stepsOf(plan, "edit")
+  stepsOf(plan, updateHost)
     .flatMap(({ node, edits }) => (node === "master1" ? edits : []))
     .filter(({ path }) => NAMES.includes(path));
 const swapped = () => new Cluster({ masters: 1, balancer: false }).move({ master1: "10.0.1.21", worker1: "10.0.1.1" });
@@ -33,9 +36,9 @@ test("a swap is made once to a file with two names", () => {
 test("a resumed run does not swap again what was swapped and recorded under one name only", () => {
   const cluster = swapped();
   const plan = cluster.plan();
-  cluster.perform(stepsOf(plan, "record")[0]).perform({ node: "master1", edits: editsOf(plan) });
+  cluster.perform(stepsOf(plan, saveLedger)[0]).perform({ node: "master1", edits: editsOf(plan) });
   const resumed = cluster.plan({}, linked(cluster));
-  expect(stepsOf(resumed, "edit")).not.toEqual([]);
+  expect(stepsOf(resumed, updateHost)).not.toEqual([]);
   expect(editsOf(resumed)).toEqual([]);
 });
 
@@ -44,7 +47,7 @@ const dial = (host) => ({ kind: "server", url: `https://${host}:6443` });
 
 function merged(...changes) {
   const edit = (path, index) => [
-    { kind: "edit", node: "master1", edits: [{ path, changes: changes[index] }], restart: [index] },
+    { operation: updateHost, node: "master1", edits: [{ path, changes: changes[index] }], restart: [index] },
   ];
   return oncePerFile(linked(new Cluster({ masters: 1, balancer: false })), NAMES.map(edit));
 }

@@ -1,6 +1,14 @@
 import { describe, expect, test } from "vitest";
 import { understand } from "../../../provider/analyze/analyze.ts";
 import { reachable } from "../../../provider/model/cluster-state.ts";
+import { awaitApi } from "../../../provider/operations/api/await-api.ts";
+import { drainApiServer } from "../../../provider/operations/api/drain-api-server.ts";
+import { saveLedger } from "../../../provider/operations/host/save-ledger.ts";
+import { updateHost } from "../../../provider/operations/host/update-host.ts";
+import { addAddresses } from "../../../provider/operations/network/add-addresses.ts";
+import { dropAddress } from "../../../provider/operations/network/drop-address.ts";
+import { updateBalancer } from "../../../provider/operations/network/update-balancer.ts";
+import { holdVips } from "../../../provider/operations/network/vips.ts";
 import { describePlan } from "../../../provider/plan/print.ts";
 import { returnOf } from "../../../provider/plan/rollback/files.ts";
 import { describeProblem } from "../../../provider/problem.ts";
@@ -8,47 +16,47 @@ import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { HAPROXY } from "../support/cluster.ts";
 import { API_MANIFEST, ETCD_MANIFEST, K, PKI } from "../support/kubeadm-files.ts";
 import { KEEPALIVED, MovingCluster, NETPLAN } from "../support/moving-cluster.ts";
-import { changesTo, planned, stepsOf } from "../support/plans.ts";
+import { changesTo, is, planned, stepsOf, withFaults } from "../support/plans.ts";
 
 const NETWORK = { network: { prefix: 24, gateway: "10.0.2.254" } };
 const said = (problems) => problems.map(describeProblem).join("\n");
 const outline = ({ stages }) =>
-  stages.map((stage) => [stage[0].kind, ...stage.flatMap(({ node }) => node ?? [])].join(" "));
+  stages.map((stage) => [stage[0].operation.name, ...stage.flatMap(({ node }) => node ?? [])].join(" "));
 const turn = (node, ...before) => [
-  "balance lb",
-  `quiesce ${node}`,
+  "update-balancer lb",
+  `drain-api-server ${node}`,
   ...before,
-  `edit ${node}`,
-  "reunite",
+  `update-host ${node}`,
+  "update-peer-urls",
   `await-api ${node}`,
 ];
 
 describe("with kubemend:network", () => {
   test("addresses come first and go last, and masters move out of service one at a time, the leader last", () => {
     const plan = new MovingCluster().declareAll().plan(NETWORK);
-    expect(plan).toMatchObject({ findings: [], refusals: [], holds: [], endpoint: "10.0.2.100:6443" });
-    expect(outline(plan).filter((stage) => !stage.endsWith("-objects"))).toEqual([
+    expect(withFaults(plan)).toMatchObject({ faults: [], refusals: [], holds: [], endpoint: "10.0.2.100:6443" });
+    expect(outline(plan).filter((stage) => !stage.startsWith("rewrite-"))).toEqual([
       "back-up master1",
       "add-addresses",
-      "record",
-      "edit master1 master2 master3",
+      "save-ledger",
+      "update-host master1 master2 master3",
       ...turn("master2"),
       ...turn("master3"),
-      ...turn("master1", "hand-over master1"),
-      "balance lb",
-      "edit lb master1 master2 master3 worker1",
-      "edit master2",
-      "edit master3",
-      "edit master1",
-      "edit worker1",
+      ...turn("master1", "move-leader master1"),
+      "update-balancer lb",
+      "update-host lb master1 master2 master3 worker1",
+      "update-host master2",
+      "update-host master3",
+      "update-host master1",
+      "update-host worker1",
       "await-quiet",
-      "edit master1 master2 master3",
+      "update-host master1 master2 master3",
       "drop-address master1",
       "drop-address master2",
       "drop-address master3",
       "drop-address lb worker1",
-      "record",
-      "prove",
+      "save-ledger",
+      "verify",
     ]);
   });
 
@@ -59,7 +67,7 @@ describe("with kubemend:network", () => {
       [...own, "10.0.1.2", "10.0.1.100", "10.0.2.2", "10.0.2.100"],
       [...own, "10.0.2.2", "10.0.2.100"],
     ]);
-    expect(stepsOf(plan, "edit").filter(({ interim }) => interim)).toMatchObject(Array(3).fill({ restart: [] }));
+    expect(stepsOf(plan, updateHost).filter(({ interim }) => interim)).toMatchObject(Array(3).fill({ restart: [] }));
   });
 
   test("no client dials the new endpoint before the last API server is certified for it", () => {
@@ -67,7 +75,7 @@ describe("with kubemend:network", () => {
     const plan = cluster.plan(NETWORK);
     const steps = plan.stages.flat();
     const first = steps.findIndex(({ edits }) => edits?.some(({ path }) => path === `${K}/admin.conf`));
-    expect(first).toBeGreaterThan(steps.findLastIndex(({ kind }) => kind === "await-api"));
+    expect(first).toBeGreaterThan(steps.findLastIndex((one) => is(one, awaitApi)));
     for (const path of [API_MANIFEST, ETCD_MANIFEST, `${K}/admin.conf`, `${K}/kubelet.conf`, "/etc/hosts"]) {
       expect(planned(cluster, plan, "master3", path)).not.toContain("10.0.1.");
     }
@@ -84,15 +92,15 @@ describe("with kubemend:network", () => {
 
   test("a worker moves by itself without a master or a balancer being disturbed", () => {
     const plan = new MovingCluster().ahead({ worker1: "10.0.2.21" }).plan(NETWORK);
-    expect([...stepsOf(plan, "quiesce"), ...stepsOf(plan, "balance")]).toEqual([]);
-    expect(stepsOf(plan, "edit").filter(({ restart }) => restart.length > 0)).toMatchObject([{ node: "worker1" }]);
-    expect(stepsOf(plan, "drop-address")).toMatchObject([{ node: "worker1" }]);
+    expect([...stepsOf(plan, drainApiServer), ...stepsOf(plan, updateBalancer)]).toEqual([]);
+    expect(stepsOf(plan, updateHost).filter(({ restart }) => restart.length > 0)).toMatchObject([{ node: "worker1" }]);
+    expect(stepsOf(plan, dropAddress)).toMatchObject([{ node: "worker1" }]);
   });
 
   test("keepalived's addresses are held while the old ones are dropped, but not those of its sample file", () => {
     const cluster = new MovingCluster().withKeepalived("10.0.1.100").declareAll();
     cluster.write("master1", { [`${KEEPALIVED}.sample`]: "virtual_ipaddress { 192.168.200.16 }" });
-    expect(stepsOf(cluster.plan({ ...NETWORK, endpoint: "10.0.2.100:6443" }), "hold-vips")).toMatchObject([
+    expect(stepsOf(cluster.plan({ ...NETWORK, endpoint: "10.0.2.100:6443" }), holdVips)).toMatchObject([
       { addresses: ["10.0.1.100"], stopKeepalived: false },
       { addresses: ["10.0.2.100"], stopKeepalived: true },
     ]);
@@ -101,19 +109,19 @@ describe("with kubemend:network", () => {
   test("an interrupted run carries on with the master that it left stopped, and drains the rest", () => {
     const cluster = new MovingCluster().declareAll();
     const first = cluster.plan(NETWORK);
-    cluster.addAddresses().perform(stepsOf(first, "record")[0]);
+    cluster.addAddresses().perform(stepsOf(first, saveLedger)[0]);
     cluster.machines.master3.traits = { startedAt: {} };
     cluster.stoppedApi = "master3";
     const plan = cluster.plan(NETWORK);
     expect(said(plan.refusals)).toBe("");
-    expect(stepsOf(plan, "quiesce").map(({ node }) => node)).toEqual(["master3", "master2", "master1"]);
-    expect(stepsOf(plan, "drop-address")).toHaveLength(5);
+    expect(stepsOf(plan, drainApiServer).map(({ node }) => node)).toEqual(["master3", "master2", "master1"]);
+    expect(stepsOf(plan, dropAddress)).toHaveLength(5);
   });
 
   test("a run that lost its old addresses part-way still lists every master again", () => {
     const cluster = new MovingCluster().move({ master3: "10.0.2.3" });
     cluster.write("lb", { [HAPROXY]: cluster.read("lb", HAPROXY).replace("  server master2", "#kubemend-drained#$&") });
-    expect(stepsOf(cluster.plan(), "balance")).toMatchObject([{ node: "lb", paths: [HAPROXY] }]);
+    expect(stepsOf(cluster.plan(), updateBalancer)).toMatchObject([{ node: "lb", paths: [HAPROXY] }]);
   });
 
   test.each([
@@ -175,7 +183,7 @@ describe("with kubemend:network", () => {
     expect(said(cluster.plan({ network: { prefix: 24 } }).refusals)).toMatch(
       /10.0.1.254 is outside.*Give the new `gateway`/,
     );
-    expect(stepsOf(cluster.plan({ network: { prefix: 16 } }), "drop-address")).toMatchObject([
+    expect(stepsOf(cluster.plan({ network: { prefix: 16 } }), dropAddress)).toMatchObject([
       { change: { to: { prefix: 16, gateway: "10.0.1.254" } } },
     ]);
   });
@@ -211,7 +219,7 @@ describe("where downtime cannot be avoided, the preview says so", () => {
       .ahead({ master1: "10.0.1.2", master2: "10.0.1.1" })
       .plan({ network: { prefix: 24 } });
     expect(said(plan.holds)).toMatch(/^master1, master2: .*cannot be done without downtime/);
-    expect(stepsOf(plan, "add-addresses")).toEqual([]);
+    expect(stepsOf(plan, addAddresses)).toEqual([]);
   });
 
   test("but not with three masters behind a balancer", () => {
@@ -230,8 +238,8 @@ describe("without kubemend:network", () => {
   test("hosts that have both addresses roll, and keep both", () => {
     const plan = new MovingCluster().adopt().declareAll().addAddresses().plan();
     expect(plan.holds).toEqual([]);
-    expect(stepsOf(plan, "quiesce")).toHaveLength(3);
-    expect([...stepsOf(plan, "add-addresses"), ...stepsOf(plan, "drop-address")]).toEqual([]);
+    expect(stepsOf(plan, drainApiServer)).toHaveLength(3);
+    expect([...stepsOf(plan, addAddresses), ...stepsOf(plan, dropAddress)]).toEqual([]);
     expect(said(plan.warnings)).toContain("the old address stays");
   });
 
@@ -239,8 +247,8 @@ describe("without kubemend:network", () => {
     const cluster = new MovingCluster().withKeepalived("10.0.1.100");
     const plan = cluster.plan({ endpoint: "10.0.1.101:6443" });
     expect(planned(cluster, plan, "master2", KEEPALIVED)).toContain("10.0.1.101/24");
-    expect(stepsOf(plan, "quiesce")).toMatchObject(Array(3).fill({ vip: "10.0.1.100" }));
-    expect(outline(plan).slice(-5, -2)).toEqual(["await-quiet", "edit master1 master2 master3", "release-vips"]);
+    expect(stepsOf(plan, drainApiServer)).toMatchObject(Array(3).fill({ vip: "10.0.1.100" }));
+    expect(outline(plan).slice(-5, -2)).toEqual(["await-quiet", "update-host master1 master2 master3", "release-vips"]);
   });
 });
 
@@ -252,8 +260,11 @@ describe("at the next boot", () => {
       .ahead({ master1: "10.0.1.2", master2: "10.0.1.1" })
       .plan({ network: { prefix: 24, atNextBoot: true } });
     expect(plan).toMatchObject({ refusals: [], holds: [], endpoint: "10.0.1.100:6443" });
-    expect(outline(plan)).toEqual(["back-up master1", "record", "stage-network master1 master2"]);
-    expect(stepsOf(plan, "record")[0].ledger).toMatchObject({ moves: [], nodes: { master1: { address: "10.0.1.1" } } });
+    expect(outline(plan)).toEqual(["back-up master1", "save-ledger", "stage-network master1 master2"]);
+    expect(stepsOf(plan, saveLedger)[0].ledger).toMatchObject({
+      moves: [],
+      nodes: { master1: { address: "10.0.1.1" } },
+    });
   });
 
   test("once they are written there is nothing to do, and a host that has not booted yet holds the repair", () => {

@@ -1,17 +1,26 @@
 import { describe, expect, test } from "vitest";
-import { CLUSTER_ID, Cluster, HAPROXY, peerUrl } from "../support/cluster.ts";
+import { deleteNode } from "../../../provider/operations/api/delete-node.ts";
+import { drain } from "../../../provider/operations/api/drain.ts";
+import { backUp } from "../../../provider/operations/etcd/back-up.ts";
+import { joinMember } from "../../../provider/operations/etcd/join-member.ts";
+import { removeMember } from "../../../provider/operations/etcd/remove-member.ts";
+import { install } from "../../../provider/operations/host/install.ts";
+import { saveLedger } from "../../../provider/operations/host/save-ledger.ts";
+import { updateHost } from "../../../provider/operations/host/update-host.ts";
+import { verify } from "../../../provider/operations/verify.ts";
+import { Cluster, CLUSTER_ID, HAPROXY, peerUrl } from "../support/cluster.ts";
 import { API_MANIFEST, ETCD_MANIFEST, K, KUBELET_FLAGS, PKI } from "../support/kubeadm-files.ts";
-import { changesTo, membershipChanges, planned, stepsOf } from "../support/plans.ts";
+import { changesTo, is, membershipChanges, operationsOf, planned, stepsOf, withFaults } from "../support/plans.ts";
 
 describe("a healthy cluster", () => {
   test("is adopted with a note and a proof, and no file changes", () => {
     const plan = new Cluster().plan();
-    expect(plan).toMatchObject({ findings: [], warnings: [], refusals: [], holds: [], replaced: [] });
-    expect(plan.stages.flat().map(({ kind }) => kind)).toEqual(["record", "prove"]);
+    expect(withFaults(plan)).toMatchObject({ faults: [], warnings: [], refusals: [], holds: [], replaced: [] });
+    expect(operationsOf(plan)).toEqual([saveLedger, verify]);
   });
 
   test("has an empty plan once it is adopted", () => {
-    expect(new Cluster().adopt().plan()).toMatchObject({ stages: [], findings: [], refusals: [] });
+    expect(withFaults(new Cluster().adopt().plan())).toMatchObject({ stages: [], faults: [], refusals: [] });
   });
 
   test("of an even number of members is warned about", () => {
@@ -21,7 +30,7 @@ describe("a healthy cluster", () => {
   test("has a stray copy of a manifest set aside", () => {
     const cluster = new Cluster();
     const plan = cluster.write("master2", { [`${API_MANIFEST}.bak`]: cluster.read("master2", API_MANIFEST) }).plan();
-    expect(stepsOf(plan, "edit")).toMatchObject([
+    expect(stepsOf(plan, updateHost)).toMatchObject([
       { node: "master2", edits: [{ path: `${API_MANIFEST}.bak`, changes: [{ kind: "set-aside" }] }] },
     ]);
   });
@@ -32,7 +41,7 @@ describe("a wiped master", () => {
     const plan = new Cluster().wipe("master1").plan();
     expect(membershipChanges(plan)).toEqual(["remove-member master1", "join-member master1"]);
     expect(plan.replaced).toEqual(["EtcdMember/master1", "ControlPlaneNode/master1"]);
-    expect(stepsOf(plan, "edit").filter(({ node }) => node !== "master1")).toEqual([]);
+    expect(stepsOf(plan, updateHost).filter(({ node }) => node !== "master1")).toEqual([]);
   });
 
   test("with a new address gets its sibling's files under its own name and address", () => {
@@ -55,7 +64,7 @@ describe("a wiped master", () => {
       .read("master1", API_MANIFEST)
       .replace(/( +- )--secure/, `$1--audit-policy-file=${policy}\n$&`);
     const plan = cluster.write("master1", { [API_MANIFEST]: manifest, [policy]: "kind: Policy\n" }).plan();
-    expect(stepsOf(plan, "install").flatMap(({ copy }) => copy.files)).toContainEqual({ path: policy, changes: [] });
+    expect(stepsOf(plan, install).flatMap(({ copy }) => copy.files)).toContainEqual({ path: policy, changes: [] });
   });
 
   test("has a learner that an earlier join left behind removed first", () => {
@@ -63,13 +72,13 @@ describe("a wiped master", () => {
     cluster.members[2] = { id: "b3", name: "", peerUrls: [peerUrl("10.0.1.3")], learner: true };
     const plan = cluster.plan();
     expect(membershipChanges(plan)).toEqual(["remove-member that never started", "join-member master3"]);
-    expect(stepsOf(plan, "remove-member")).toMatchObject([{ id: "b3" }]);
+    expect(stepsOf(plan, removeMember)).toMatchObject([{ id: "b3" }]);
   });
 
   test("leaves no key, certificate or file content in the plan", () => {
     const cluster = new Cluster().wipe("master1").wipe("worker1").move({ master2: "10.0.2.2" });
     const plan = cluster.plan({ ssh: { password: "open sesame" } });
-    expect(stepsOf(plan, "join-member")).toHaveLength(1);
+    expect(stepsOf(plan, joinMember)).toHaveLength(1);
     expect(JSON.stringify(plan)).not.toMatch(/BEGIN|[A-Za-z0-9+]{40}|open sesame|apiVersion/);
   });
 });
@@ -86,8 +95,8 @@ describe("the first master, after its data was emptied and it founded a cluster 
     ["the very same ids", CLUSTER_ID],
   ])("rejoins the real cluster when it has %s", (_, clusterId) => {
     const plan = refounded(clusterId).plan();
-    expect(membershipChanges(plan)).toEqual(["retire-member master1", "remove-member master1", "join-member master1"]);
-    expect(stepsOf(plan, "back-up")).toMatchObject([{ node: "master2" }]);
+    expect(membershipChanges(plan)).toEqual(["archive-data master1", "remove-member master1", "join-member master1"]);
+    expect(stepsOf(plan, backUp)).toMatchObject([{ node: "master2" }]);
   });
 
   test("is not discarded unasked once its history is the longer one", () => {
@@ -99,31 +108,31 @@ describe("the first master, after its data was emptied and it founded a cluster 
 describe("coming and going", () => {
   test("one of two masters is removed while both run, and only then stopped", () => {
     const plan = new Cluster({ masters: 2 }).declare("master2", { state: "absent" }).plan();
-    expect(membershipChanges(plan)).toEqual(["remove-member master2", "retire-member master2"]);
-    expect(stepsOf(plan, "remove-member")).toMatchObject([{ liveOn: "master2" }]);
-    expect(stepsOf(plan, "drain")).toMatchObject([{ node: "master2" }]);
+    expect(membershipChanges(plan)).toEqual(["remove-member master2", "archive-data master2"]);
+    expect(stepsOf(plan, removeMember)).toMatchObject([{ liveOn: "master2" }]);
+    expect(stepsOf(plan, drain)).toMatchObject([{ node: "master2" }]);
   });
 
   test("a dead master is replaced by a machine with its address and another name", () => {
     const cluster = new Cluster().powerOff("master3").declare("master3", { state: "absent", address: undefined });
     const plan = cluster.add("master4", "10.0.1.3").plan();
     expect(membershipChanges(plan)).toEqual(["remove-member master3", "join-member master4"]);
-    expect(stepsOf(plan, "join-member")).toMatchObject([{ name: "master4" }]);
-    expect(stepsOf(plan, "delete-node")).toMatchObject([{ node: "master3" }]);
+    expect(stepsOf(plan, joinMember)).toMatchObject([{ name: "master4" }]);
+    expect(stepsOf(plan, deleteNode)).toMatchObject([{ node: "master3" }]);
     expect(planned(cluster, plan, "lb", "/etc/hosts")).toMatch(/^(?!.*master3).*10\.0\.1\.3 master4\n$/s);
   });
 
   test("a newcomer joins before a live master leaves, and the balancer follows both", () => {
     const cluster = new Cluster().add("master4", "10.0.1.4").declare("master1", { state: "absent" });
     const plan = cluster.plan();
-    expect(membershipChanges(plan)).toEqual(["join-member master4", "remove-member master1", "retire-member master1"]);
+    expect(membershipChanges(plan)).toEqual(["join-member master4", "remove-member master1", "archive-data master1"]);
     expect(planned(cluster, plan, "lb", HAPROXY).match(/master\d/g)).toEqual(["master2", "master3", "master4"]);
   });
 
   test("workers join in one stage, dial the endpoint, and get no CA key", () => {
     const cluster = new Cluster().add("worker2", "10.0.1.22", ["worker"]).add("worker3", "10.0.1.23", ["worker"]);
     const plan = cluster.plan();
-    const installs = plan.stages.find(([{ kind }]) => kind === "install");
+    const installs = plan.stages.find(([one]) => is(one, install));
     expect(installs).toMatchObject([{ node: "worker2" }, { node: "worker3" }]);
     expect(installs[0].copy.files.map(({ path }) => path)).not.toContain(`${PKI}/ca.key`);
     expect(planned(cluster, plan, "worker2", `${K}/kubelet.conf`, "master1")).toContain("https://10.0.1.100:6443");
@@ -147,7 +156,7 @@ describe("certificates that last a year", () => {
   test("are a warning shortly before, and renewed on request", () => {
     const plan = planAfter(350);
     expect(plan.warnings.map(({ node }) => node)).toEqual(["master1", "worker1"]);
-    expect(stepsOf(plan, "edit")).toEqual([]);
+    expect(stepsOf(plan, updateHost)).toEqual([]);
     expect(changesTo(planAfter(350, { renewCertificates: true }), "master1", `${PKI}/apiserver.crt`)).toMatchObject(
       renewal,
     );
@@ -159,6 +168,6 @@ test("a master that becomes a worker is no longer recorded as a member", () => {
     .adopt()
     .declare("master3", { roles: ["worker"] })
     .plan();
-  const { master2, master3 } = stepsOf(plan, "record").at(-1).ledger.nodes;
+  const { master2, master3 } = stepsOf(plan, saveLedger).at(-1).ledger.nodes;
   expect([master2.memberId, master3.memberId]).toEqual(["a2", undefined]);
 });

@@ -1,7 +1,9 @@
 import { describe, expect, test } from "vitest";
+import { saveLedger } from "../../../provider/operations/host/save-ledger.ts";
+import { updateHost } from "../../../provider/operations/host/update-host.ts";
 import { Cluster, HAPROXY } from "../support/cluster.ts";
 import { API_MANIFEST, ETCD_MANIFEST, K, PKI } from "../support/kubeadm-files.ts";
-import { changesTo, membershipChanges, planned, stepsOf } from "../support/plans.ts";
+import { changesTo, is, membershipChanges, planned, stepsOf } from "../support/plans.ts";
 
 const SWAP = { master1: "10.0.1.2", master2: "10.0.1.1" };
 const KUBELET_CONF = `${K}/kubelet.conf`;
@@ -50,8 +52,8 @@ describe("a swap that was interrupted", () => {
     const cluster = new Cluster().move(SWAP);
     const first = cluster.plan();
     const expected = (node, path) => planned(new Cluster(), first, node, path);
-    cluster.perform(stepsOf(first, "record")[0]);
-    for (const step of stepsOf(first, "edit")) if (visited.includes(step.node)) cluster.perform(step);
+    cluster.perform(stepsOf(first, saveLedger)[0]);
+    for (const step of stepsOf(first, updateHost)) if (visited.includes(step.node)) cluster.perform(step);
     return { cluster, expected };
   }
 
@@ -61,7 +63,7 @@ describe("a swap that was interrupted", () => {
       const { cluster, expected } = interruptedAfter(...visited);
       const plan = cluster.plan();
       expect(plan.refusals).toEqual([]);
-      expect(stepsOf(plan, "record")[0].ledger.moves).toHaveLength(1);
+      expect(stepsOf(plan, saveLedger)[0].ledger.moves).toHaveLength(1);
       for (const { name, files } of Object.values(new Cluster().machines))
         for (const path of Object.keys(files))
           expect(planned(cluster, plan, name, path), `${name} ${path}`).toBe(expected(name, path));
@@ -85,12 +87,12 @@ test("a worker that is off does not block a move, and alone catches up later", (
   const cluster = new Cluster().adopt().powerOff("worker1").move({ lb: "10.0.2.100" });
   const first = cluster.plan();
   expect(first.warnings).toMatchObject([{ node: "worker1", found: expect.stringContaining("pending") }]);
-  for (const step of first.stages.flat()) if (["record", "edit"].includes(step.kind)) cluster.perform(step);
+  for (const step of first.stages.flat()) if (is(step, saveLedger, updateHost)) cluster.perform(step);
   cluster.endpoint = first.endpoint;
   cluster.machines.worker1.on = true;
 
   const second = cluster.plan();
-  expect(stepsOf(second, "edit")).toMatchObject([{ node: "worker1", restart: [{ name: "kubelet" }] }]);
+  expect(stepsOf(second, updateHost)).toMatchObject([{ node: "worker1", restart: [{ name: "kubelet" }] }]);
   expect(planned(cluster, second, "worker1", KUBELET_CONF)).toContain("server: https://10.0.2.100:6443");
-  expect(stepsOf(second, "record").at(-1).ledger.moves).toMatchObject([{ finished: true, waiting: [] }]);
+  expect(stepsOf(second, saveLedger).at(-1).ledger.moves).toMatchObject([{ finished: true, waiting: [] }]);
 });

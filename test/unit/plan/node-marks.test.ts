@@ -1,4 +1,7 @@
 import { expect, test } from "vitest";
+import { patchNode } from "../../../provider/operations/api/patch-node.ts";
+import { saveLedger } from "../../../provider/operations/host/save-ledger.ts";
+import { verify } from "../../../provider/operations/verify.ts";
 import { Cluster } from "../support/cluster.ts";
 import { stepsOf } from "../support/plans.ts";
 
@@ -15,7 +18,7 @@ test.each([
   ["v1.25.0", [CONTROL_PLANE, UNBALANCED], [CONTROL_PLANE], SOCKET],
   ["v1.34.3", [CONTROL_PLANE, UNBALANCED], [CONTROL_PLANE], {}],
 ])("a new master of %s is marked as that kubeadm would", (version, labels, taints, annotations) => {
-  const [step] = stepsOf(new Cluster({ masters: 2, version }).add("master3", "10.0.1.3").plan(), "mark-node");
+  const [step] = stepsOf(new Cluster({ masters: 2, version }).add("master3", "10.0.1.3").plan(), patchNode);
   expect(Object.keys(step.asMaster.labels)).toEqual(labels);
   expect(step.asMaster.addTaints).toEqual(taints.map((key) => `${key}:NoSchedule`));
   expect(step.annotations).toEqual(annotations);
@@ -23,15 +26,15 @@ test.each([
 
 test("a new master that is also a worker gets no taint", () => {
   const cluster = new Cluster({ masters: 2 }).add("master3", "10.0.1.3", ["etcd", "control-plane", "worker"]);
-  expect(stepsOf(cluster.plan(), "mark-node")).toMatchObject([{ asMaster: { addTaints: [] } }]);
+  expect(stepsOf(cluster.plan(), patchNode)).toMatchObject([{ asMaster: { addTaints: [] } }]);
 });
 
 test("declared labels and taints are applied with no backup and no restart", () => {
   const plan = new Cluster().declare("worker1", { labels: { disk: "ssd" }, taints: ["db=yes:NoSchedule"] }).plan();
   expect(plan.stages.flat()).toMatchObject([
-    { kind: "record" },
-    { kind: "mark-node", node: "worker1", marks: { labels: { disk: "ssd" }, addTaints: ["db=yes:NoSchedule"] } },
-    { kind: "record" },
-    { kind: "prove" },
+    { operation: saveLedger },
+    { operation: patchNode, node: "worker1", marks: { labels: { disk: "ssd" }, addTaints: ["db=yes:NoSchedule"] } },
+    { operation: saveLedger },
+    { operation: verify },
   ]);
 });

@@ -1,8 +1,9 @@
 import { describe, expect, test } from "vitest";
+import { saveLedger } from "../../../provider/operations/host/save-ledger.ts";
 import { Cluster } from "../support/cluster.ts";
 import { API_MANIFEST, ETCD_MANIFEST, K, kubeconfig, KUBELET_FLAGS, PKI } from "../support/kubeadm-files.ts";
 import { authority, leaf } from "../support/pki.ts";
-import { changesTo, planned } from "../support/plans.ts";
+import { changesTo, detailsOf, is, planned } from "../support/plans.ts";
 
 const [FIRST, NEW] = ["10.0.1.1", "10.0.1.9"];
 const CONFIG = "/var/lib/kubelet/config.yaml";
@@ -24,7 +25,7 @@ const withVariable = (text, name, value) =>
 function joining(cluster, roles?) {
   const plan = cluster.add("new", NEW, roles).plan();
   expect(plan.refusals).toEqual([]);
-  const lines = plan.stages.flat().flatMap((step) => step.lines.map(({ text }) => text));
+  const lines = detailsOf(plan.stages.flat());
   return { plan, lines: lines.join("\n"), copy: (path) => planned(cluster, plan, "new", path, "master1") };
 }
 
@@ -151,7 +152,7 @@ test("a master that becomes a worker is the last to be copied from, and is noted
   const cluster = new Cluster({ masters: 5 }).adopt().declare("master1", { roles: ["worker"] });
   const steps = cluster.wipe("master3").plan().stages.flat();
   expect(new Set(steps.flatMap(({ copy }) => copy?.template.name ?? []))).toEqual(new Set(["master2"]));
-  const { joined } = steps.find(({ kind }) => kind === "record").ledger.moves.at(-1);
+  const { joined } = steps.find((one) => is(one, saveLedger)).ledger.moves.at(-1);
   expect(joined).toContainEqual({ name: "master1", role: "worker", address: FIRST });
 });
 

@@ -1,9 +1,16 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { faultsAmong } from "../../../provider/diagnose/finding.ts";
+import { backUp } from "../../../provider/operations/etcd/back-up.ts";
+import { restoreDataDir } from "../../../provider/operations/etcd/restore-data-dir.ts";
+import { updatePeerUrls } from "../../../provider/operations/etcd/update-peer-urls.ts";
+import { saveLedger } from "../../../provider/operations/host/save-ledger.ts";
+import { verify } from "../../../provider/operations/verify.ts";
+import { describeProblem } from "../../../provider/problem.ts";
 import { peerUrl } from "../support/cluster.ts";
 import { EtcdModel } from "../support/etcd-model.ts";
 import { clusterAfter, incidents } from "../support/incidents.ts";
-import { consentOffered, stepsOf } from "../support/plans.ts";
+import { consentOffered, faultsOf, MEMBER_CHANGES, operationsOf, stepsOf } from "../support/plans.ts";
 
 const RUNS = Number(process.env.KUBEMEND_PROPERTY_RUNS ?? 150);
 
@@ -19,9 +26,29 @@ function expectDeclaredCluster(cluster, plan) {
 }
 
 function expectBackupFirst(plan) {
-  const kinds = plan.stages.flat().map(({ kind }) => kind);
-  const firstRisk = kinds.findIndex((kind) => /-member$|-data$|^reunite$/.test(kind));
-  if (firstRisk >= 0) expect(kinds.slice(0, firstRisk)).toContain("back-up");
+  const operations = operationsOf(plan);
+  const firstRisk = operations.findIndex((one) => [...MEMBER_CHANGES, updatePeerUrls].includes(one));
+  if (firstRisk >= 0) expect(operations.slice(0, firstRisk)).toContain(backUp);
+}
+
+function expectEveryChangeCitesAFinding({ stages, findings }) {
+  const reasons = findings.map(({ reason }) => reason);
+  for (const one of stages.flat().filter((step) => step.operation.permissions(step).length > 0)) {
+    expect(one.reasons, one.title).not.toEqual([]);
+    expect(reasons, one.title).toEqual(expect.arrayContaining(one.reasons));
+  }
+}
+
+/** Health is judged by the model, which shares nothing with the causes. */
+function expectUnhealthyHasAFault(cluster, plan) {
+  const etcd = new EtcdModel(cluster);
+  const staying = etcd.voters.filter(({ node }) => cluster.nodes[node].state !== "absent");
+  if (etcd.hasQuorum() && staying.every((voter) => etcd.working().includes(voter))) return;
+  // Where a read failed or no host answers, nothing is diagnosed, and the refusal says so.
+  if (plan.findings.length === 0)
+    expect(plan.refusals.map(describeProblem).join()).toMatch(/answers|does not answer|not known|cannot be true/);
+  else expect(faultsOf(plan)).not.toEqual([]);
+  for (const { evidence, reason } of faultsAmong(plan.findings)) expect(evidence, reason).not.toEqual([]);
 }
 
 /** Two scripts that change one host at once would each take the other's writes for a stranger's. */
@@ -34,18 +61,18 @@ function expectOneChangePerHost({ stages }) {
 
 /** A plan is printed and journalled, and a resumed run relies on the ledger. */
 function expectRecordedAndProven(plan) {
-  const kinds = plan.stages.flat().map(({ kind }) => kind);
+  const operations = operationsOf(plan);
   expect(JSON.stringify(plan)).not.toMatch(/-----BEGIN|LS0tLS1CRUdJT/);
-  if (kinds.length === 0) return;
-  expect(kinds.find((kind) => kind !== "back-up")).toMatch(/^(record|prove)$/);
-  expect(kinds.at(-1)).toBe("prove");
+  if (operations.length === 0) return;
+  expect([saveLedger, verify]).toContain(operations.find((one) => one !== backUp));
+  expect(operations.at(-1)).toBe(verify);
 }
 
 function expectLastResort(cluster, plan) {
   const staying = Object.values(cluster.machines).filter(
     ({ name, data }) => data && cluster.nodes[name].state !== "absent",
   );
-  const [{ node }] = stepsOf(plan, "prepare-data");
+  const [{ node }] = stepsOf(plan, restoreDataDir);
   expect(new EtcdModel(cluster).hasQuorum()).toBe(false);
   expect(staying.length * 2).toBeLessThanOrEqual(cluster.members.length);
   expect(cluster.machines[node].data.index).toBe(Math.max(...staying.map(({ data }) => data.index)));
@@ -56,9 +83,11 @@ test("any incident is refused, or repaired without costing a quorum and up to th
   const check = (incident) => {
     const cluster = clusterAfter(incident);
     const unasked = cluster.plan();
-    expect(stepsOf(unasked, "prepare-data")).toEqual([]);
+    expect(stepsOf(unasked, restoreDataDir)).toEqual([]);
     const acceptDataLoss = consentOffered(unasked);
     const plan = acceptDataLoss ? cluster.plan({ acceptDataLoss }) : unasked;
+    expectUnhealthyHasAFault(cluster, plan);
+    expectEveryChangeCitesAFinding(plan);
     if (plan.refusals.length + plan.holds.length > 0) {
       expect(plan.stages).toEqual([]);
       outcomes.stopped++;

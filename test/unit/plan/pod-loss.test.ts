@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
+import { drain } from "../../../provider/operations/api/drain.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { Cluster } from "../support/cluster.ts";
-import { consentOffered, stepsOf } from "../support/plans.ts";
+import { consentOffered, detailsOf, stepsOf } from "../support/plans.ts";
 
 const pod = (node, name) => ({ node, name: `shop/${name}`, uid: `${name}-uid`, unmanaged: true, volumes: ["scratch"] });
 const leaving = () =>
@@ -18,9 +19,9 @@ test("a drain that would destroy pods lists them, and needs consent that fits on
   ]);
   const acceptDataLoss = consentOffered(refused);
   expect(acceptDataLoss).not.toContain("stays");
-  const [first] = stepsOf(planWith(pods, { acceptDataLoss }), "drain");
+  const [first] = stepsOf(planWith(pods, { acceptDataLoss }), drain);
   expect(first.cordon).toEqual(["worker1", "worker2"]);
-  expect(first.lines.map(({ text }) => text).join()).toContain("destroy shop/a");
+  expect(detailsOf([first]).join()).toContain("destroy shop/a");
   const later = planWith([...pods, pod("worker1", "c")], { acceptDataLoss });
   expect(later.refusals.map(describeProblem)).toEqual([expect.stringContaining("pods: on worker1, shop/c ")]);
 });

@@ -1,10 +1,13 @@
 import { describe, expect, test } from "vitest";
 import { PROGRESS_FILE } from "../../../provider/formats/ledger.ts";
+import { saveLedger } from "../../../provider/operations/host/save-ledger.ts";
+import { updateHost } from "../../../provider/operations/host/update-host.ts";
+import { verify } from "../../../provider/operations/verify.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { Cluster, HAPROXY, peerUrl } from "../support/cluster.ts";
 import { API_MANIFEST, ETCD_MANIFEST, K, KUBELET_FLAGS, PKI } from "../support/kubeadm-files.ts";
 import { authority, leaf } from "../support/pki.ts";
-import { changesTo, planned, stepsOf } from "../support/plans.ts";
+import { changesTo, faultsOf, is, planned, stepsBut, stepsOf, withFaults } from "../support/plans.ts";
 
 const STORAGE = "10.0.1.50";
 const PUBLIC = "203.0.113.7";
@@ -22,15 +25,15 @@ const pin = (cluster, name, address) =>
   cluster.write(name, { [KUBELET_FLAGS]: `KUBELET_KUBEADM_ARGS="--node-ip=${address}"\n` });
 const report = (cluster, name, address) => (cluster.registered.find((node) => node.name === name).address = address);
 const warned = (plan) => plan.warnings.map(describeProblem).join("\n");
-const mapsOf = (plan) => (stepsOf(plan, "record").at(-1)?.ledger.moves ?? []).map(({ map }) => map);
+const mapsOf = (plan) => (stepsOf(plan, saveLedger).at(-1)?.ledger.moves ?? []).map(({ map }) => map);
 const performAll = (cluster, plan) => {
-  for (const step of plan.stages.flat()) if (["record", "edit"].includes(step.kind)) cluster.perform(step);
+  for (const step of plan.stages.flat()) if (is(step, saveLedger, updateHost)) cluster.perform(step);
   return cluster;
 };
 
 function expectLeftAlone(plan) {
-  expect(plan).toMatchObject({ findings: [], refusals: [], movedFrom: {} });
-  expect(plan.stages.flat().filter(({ kind }) => !["record", "prove"].includes(kind))).toEqual([]);
+  expect(withFaults(plan)).toMatchObject({ faults: [], refusals: [], movedFrom: {} });
+  expect(stepsBut(plan, saveLedger, verify)).toEqual([]);
   expect(mapsOf(plan)).toEqual([]);
 }
 
@@ -129,7 +132,7 @@ describe("a move that is proven", () => {
     cluster.write("master3", { [`${PKI}/etcd/peer.crt`]: certificate });
     edit(cluster, "master3", `${K}/scheduler.conf`, "10.0.1.13", "10.0.1.3");
     const plan = cluster.write("master3", { "/etc/fstab": "10.0.1.3:/export /mnt nfs\n" }).plan();
-    expect(stepsOf(plan, "edit").flatMap(({ edits }) => edits.map(({ path }) => path))).toEqual([
+    expect(stepsOf(plan, updateHost).flatMap(({ edits }) => edits.map(({ path }) => path))).toEqual([
       `${K}/scheduler.conf`,
     ]);
     expect(planned(cluster, plan, "master3", `${K}/scheduler.conf`)).toContain("https://10.0.1.13:6443");
@@ -225,7 +228,7 @@ describe("a worker that alone knows where it was", () => {
     expect(planned(cluster, plan, "worker1", "/etc/environment")).toBe("no_proxy=10.0.2.21\n");
     expect(changesTo(plan, "master1", "/etc/environment")).toEqual([]);
     expect(mapsOf(plan).flatMap(Object.keys)).not.toContain("10.0.1.21");
-    expect(plan.findings.join()).toContain(`worker1 has 10.0.1.21 for its own address in`);
+    expect(faultsOf(plan).join()).toContain(`worker1 has 10.0.1.21 for its own address in`);
   });
 
   test.each([1, 2, 3])("ends with the same files when the run stops after %i steps that write", (count) => {
@@ -234,7 +237,7 @@ describe("a worker that alone knows where it was", () => {
     const writing = cut
       .plan()
       .stages.flat()
-      .filter(({ kind }) => ["record", "edit"].includes(kind));
+      .filter((one) => is(one, saveLedger, updateHost));
     // No move is recorded, so nothing may depend on a record of how far the files have come.
     const forget = () => cut.write("worker1", { [PROGRESS_FILE]: undefined });
     performAll(cut, { stages: writing.slice(0, count) });
@@ -243,7 +246,7 @@ describe("a worker that alone knows where it was", () => {
     for (const path of [KUBELET_CONFIG, KUBELET_FLAGS, "/etc/environment"])
       expect(cut.read("worker1", path)).toBe(whole.read("worker1", path));
     report(cut, "worker1", "10.0.2.21");
-    expect(cut.plan()).toMatchObject({ findings: [], warnings: [], stages: [] });
+    expect(withFaults(cut.plan())).toMatchObject({ faults: [], warnings: [], stages: [] });
   });
 
   test("changes only the setting itself where the records contradict it", () => {

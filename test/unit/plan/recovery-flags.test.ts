@@ -1,9 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { dropFlag, isSwitchedOn } from "../../../provider/formats/flags.ts";
+import { joinMember } from "../../../provider/operations/etcd/join-member.ts";
+import { updateHost } from "../../../provider/operations/host/update-host.ts";
 import { Cluster } from "../support/cluster.ts";
 import { FILE_STYLES } from "../support/file-styles.ts";
 import { ETCD_MANIFEST } from "../support/kubeadm-files.ts";
-import { planned } from "../support/plans.ts";
+import { faultsOf, planned } from "../support/plans.ts";
 
 const FLAG = "force-new-cluster";
 
@@ -51,12 +53,12 @@ function revived(edit) {
 test("a survivor loses the flag before anyone joins it", () => {
   const { cluster, clean } = revived((text) => text.replace("    - etcd\n", `$&    - --${FLAG}\n`));
   const plan = cluster.plan();
-  expect(plan.findings.join()).toContain(`master1: ${ETCD_MANIFEST} has --${FLAG}`);
+  expect(faultsOf(plan).join()).toContain(`master1: ${ETCD_MANIFEST} has --${FLAG}`);
   expect(planned(cluster, plan, "master1", ETCD_MANIFEST)).toBe(clean);
   const order = plan.stages
     .flat()
-    .filter(({ kind, edits }) => kind === "join-member" || edits?.some(({ path }) => path === ETCD_MANIFEST));
-  expect(order.map(({ kind }) => kind)).toEqual(["edit", "join-member", "join-member"]);
+    .filter(({ operation, edits }) => operation === joinMember || edits?.some(({ path }) => path === ETCD_MANIFEST));
+  expect(order.map(({ operation }) => operation)).toEqual([updateHost, joinMember, joinMember]);
 });
 
 test("a form that cannot be taken out is refused", () => {

@@ -5,7 +5,7 @@ import { consentOffered, membershipChanges } from "../support/plans.ts";
 function firstHostOf(cluster, settings = {}, moreFacts = {}) {
   const acceptDataLoss = consentOffered(cluster.plan(settings, moreFacts));
   const changes = membershipChanges(cluster.plan({ ...settings, acceptDataLoss }, moreFacts));
-  return changes.find((change) => change.startsWith("prepare-data")).split(" ")[1];
+  return changes.find((change) => change.startsWith("restore-data-dir")).split(" ")[1];
 }
 
 test.each(["master1", "master2", "master3"])("a restore starts on the same host when %s is a write ahead", (ahead) => {

@@ -155,8 +155,8 @@ describe("without a quorum", () => {
     const refused = cluster.plan({ acceptDataLoss: "true" });
     expectRefusals(refused, /1 of 3 members remain.*rebuilt from master2/);
     expect(membershipChanges(cluster.plan({ acceptDataLoss: consentOffered(refused) }))).toEqual([
-      "prepare-data master2",
-      "adopt-data master2",
+      "restore-data-dir master2",
+      "swap-data-dir master2",
       "join-member master1",
       "join-member master3",
     ]);

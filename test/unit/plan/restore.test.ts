@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { backUp } from "../../../provider/operations/etcd/back-up.ts";
 import { Cluster } from "../support/cluster.ts";
 import { consentOffered, stepsOf } from "../support/plans.ts";
 
@@ -14,7 +15,7 @@ test("a restore first copies data that belongs to no member it can name", () => 
   const cluster = new Cluster().wipe("master3");
   for (const name of ["master1", "master2"]) cluster.machines[name].data = undefined;
   cluster.machines.master1.traits = { dataFault: "the write-ahead log in /var/lib/etcd/member/wal cannot be read" };
-  expect(stepsOf(restoring(cluster), "back-up")).toMatchObject([{ node: "master1", by: "copy" }]);
+  expect(stepsOf(restoring(cluster), backUp)).toMatchObject([{ node: "master1", by: "copy" }]);
 });
 
 test("a restore is refused if the host that unpacks it lacks etcd's tools, and not for any other host", () => {

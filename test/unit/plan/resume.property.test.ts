@@ -1,15 +1,18 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { saveLedger } from "../../../provider/operations/host/save-ledger.ts";
+import { updateHost } from "../../../provider/operations/host/update-host.ts";
 import { forAll, some } from "../support/arbitraries.ts";
 import { Cluster, HAPROXY } from "../support/cluster.ts";
 import { API_MANIFEST, ETCD_MANIFEST, K } from "../support/kubeadm-files.ts";
+import { is } from "../support/plans.ts";
 
 const NODES = { master1: "10.0.1.1", master2: "10.0.1.2", master3: "10.0.1.3", worker1: "10.0.1.21" };
 const FILES = ["/etc/hosts", HAPROXY, API_MANIFEST, ETCD_MANIFEST, `${K}/kubelet.conf`, `${K}/scheduler.conf`];
 
 const writesOf = (plan) => {
   expect([...plan.refusals, ...plan.holds]).toEqual([]);
-  return plan.stages.flat().filter(({ kind }) => kind === "edit" || kind === "record");
+  return plan.stages.flat().filter((one) => is(one, updateHost, saveLedger));
 };
 
 const filesOf = (cluster) =>

@@ -1,12 +1,15 @@
 import { expect, test } from "vitest";
 import { uniqueBy } from "../../../provider/collections.ts";
+import { planRollback } from "../../../provider/engine.ts";
 import { readJournal, stampOf } from "../../../provider/formats/journal.ts";
+import { updatePeerUrls } from "../../../provider/operations/etcd/update-peer-urls.ts";
+import { saveLedger } from "../../../provider/operations/host/save-ledger.ts";
+import { updateHost } from "../../../provider/operations/host/update-host.ts";
 import { lastRepair, versionsOn } from "../../../provider/plan/rollback/history.ts";
-import { planRollback } from "../../../provider/plan/rollback/rollback.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { Cluster } from "../support/cluster.ts";
-import { stepsOf } from "../support/plans.ts";
+import { is, stepsOf } from "../support/plans.ts";
 
 const traces = (more) => ({ bytes: 0, saved: [], created: [], objects: [], data: [], ...more });
 const run = (id, outcome, own = { saved: ["/a"] }, undoes?) => ({
@@ -55,7 +58,7 @@ function rollbackAfter(cluster, settings, meanwhile = () => {}) {
   for (const step of cluster
     .plan(settings)
     .stages.flat()
-    .filter(({ kind }) => kind === "edit" || kind === "record")) {
+    .filter((one) => is(one, updateHost, saveLedger))) {
     for (const { path } of step.edits ?? []) {
       (hosts[step.node] ??= traces({})).saved.push(path);
       cluster.write(step.node, { [`/var/lib/kubemend/runs/${id}/files${path}`]: cluster.read(step.node, path) });
@@ -74,12 +77,12 @@ test("in a working cluster the members go back one at a time, and the move is op
   expect(rollback.refusals).toEqual([]);
   const guarded = rollback.stages.filter((stage) => stage.some((step) => step.guardQuorum));
   expect(guarded.map((stage) => stage.map(({ node }) => node))).toEqual([["master1"], ["master2"], ["master3"]]);
-  expect(stepsOf(rollback, "reunite").map(({ peerUrls }) => peerUrls)).toEqual([
+  expect(stepsOf(rollback, updatePeerUrls).map(({ peerUrls }) => peerUrls)).toEqual([
     { master1: "https://10.0.1.1:2380" },
     { master2: "https://10.0.1.2:2380" },
     { master3: "https://10.0.1.3:2380" },
   ]);
-  expect(stepsOf(rollback, "record")[0].ledger.moves).toMatchObject([{ finished: false }]);
+  expect(stepsOf(rollback, saveLedger)[0].ledger.moves).toMatchObject([{ finished: false }]);
 });
 
 test("a rollback that would stop a working master is refused", () => {
@@ -89,7 +92,7 @@ test("a rollback that would stop a working master is refused", () => {
 
 test("a host that joined keeps its files, and the others get theirs back", () => {
   const rollback = rollbackAfter(new Cluster().add("master4", "10.0.1.4"), {});
-  expect(stepsOf(rollback, "edit").map(({ node }) => node)).toContain("lb");
-  expect(stepsOf(rollback, "edit").map(({ node }) => node)).not.toContain("master4");
+  expect(stepsOf(rollback, updateHost).map(({ node }) => node)).toContain("lb");
+  expect(stepsOf(rollback, updateHost).map(({ node }) => node)).not.toContain("master4");
   expect(rollback.irreversible.join()).toContain("master4 joined");
 });

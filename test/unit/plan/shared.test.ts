@@ -1,9 +1,11 @@
 import { createPrivateKey, createPublicKey } from "node:crypto";
 import { describe, expect, test } from "vitest";
+import { verify } from "../../../provider/operations/verify.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { Cluster } from "../support/cluster.ts";
 import { API_MANIFEST, K, PKI, yaml } from "../support/kubeadm-files.ts";
 import { authority } from "../support/pki.ts";
+import { faultsOf, operationsOf } from "../support/plans.ts";
 
 const MASTERS = ["master1", "master2", "master3"];
 const ENCRYPTION = `${K}/encryption.yaml`;
@@ -61,9 +63,9 @@ describe.each([
 ])("a master with another %s", (_, place, spoil) => {
   test("is named, and nothing is restarted or changed for it", () => {
     const plan = spoil(clusterOf(3).adopt()).plan();
-    expect(plan.findings[0]).toMatch(/^master1 differs from master2 and master3 in /);
-    expect(plan.findings.join()).toContain(place);
-    expect(plan.stages.flat().map(({ kind }) => kind)).toEqual(["prove"]);
+    expect(faultsOf(plan)[0]).toMatch(/^master1 differs from master2 and master3 in /);
+    expect(faultsOf(plan).join()).toContain(place);
+    expect(operationsOf(plan)).toEqual([verify]);
   });
 
   test("is not copied from, and the plan holds nothing of the keys", () => {
@@ -95,7 +97,7 @@ test.each([
 ])("a master with %s is like the others", (_, change) => {
   const plan = change(clusterOf(3)).wipe("master2").plan();
   expect(plan.refusals).toEqual([]);
-  expect(plan.findings.join()).not.toContain("differ");
+  expect(faultsOf(plan).join()).not.toContain("differ");
 });
 
 test("masters may sign with different keys while each accepts them all, in files of any order", () => {
@@ -106,7 +108,7 @@ test("masters may sign with different keys while each accepts them all, in files
   addFlag(cluster, "master1", `--service-account-key-file=${PKI}/next.pub`);
   for (const name of ["master2", "master3"])
     cluster.write(name, { [`${PKI}/sa.pub`]: publicKey(stranger.key) + publicKey(tokens) });
-  expect(cluster.plan().findings).toEqual([]);
+  expect(faultsOf(cluster.plan())).toEqual([]);
 });
 
 test("a master that has lost a key is passed over, and one other is enough", () => {
@@ -114,7 +116,7 @@ test("a master that has lost a key is passed over, and one other is enough", () 
     .write("master1", { [`${PKI}/sa.key`]: undefined })
     .wipe("master2")
     .plan();
-  expect(plan.findings.join()).toContain(`On master1, ${PKI}/sa.key is missing`);
+  expect(faultsOf(plan).join()).toContain(`On master1, ${PKI}/sa.key is missing`);
   expect(templatesIn(plan)).toEqual(["master3"]);
 });
 

@@ -1,12 +1,18 @@
 import { X509Certificate } from "node:crypto";
 import { expect, test } from "vitest";
 import { readCertificates } from "../../../provider/analyze/host/certificates.ts";
+import { makePlan } from "../../../provider/engine.ts";
 import { hashOf } from "../../../provider/formats/text.ts";
 import { sweep } from "../../../provider/observe/scan/scan.ts";
-import { makePlan } from "../../../provider/plan/plan.ts";
+import { restartPods } from "../../../provider/operations/api/restart-pods.ts";
+import { rewriteConfiguration } from "../../../provider/operations/api/rewrite-configuration.ts";
+import { rewriteNamedObjects } from "../../../provider/operations/api/rewrite-named-objects.ts";
+import { rewriteObjects } from "../../../provider/operations/api/rewrite-objects.ts";
+import { rewriteNamedFiles } from "../../../provider/operations/host/rewrite-named-files.ts";
+import { saveLedger } from "../../../provider/operations/host/save-ledger.ts";
+import { rewriterFor } from "../../../provider/operations/support/rewriter.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
-import { rewriterFor } from "../../../provider/steps/objects/sweep.ts";
 import { Cluster } from "../support/cluster.ts";
 import { FILE_STYLES } from "../support/file-styles.ts";
 import { authority, leaf } from "../support/pki.ts";
@@ -36,7 +42,7 @@ function planWith(cluster, settings, { files = { "/etc/app.conf": OLD }, searche
   return { ...plan, said: [...plan.refusals, ...plan.warnings].map(describeProblem).join("\n") };
 }
 
-const finish = (cluster, settings) => cluster.perform(stepsOf(cluster.plan(settings), "record").at(-1));
+const finish = (cluster, settings) => cluster.perform(stepsOf(cluster.plan(settings), saveLedger).at(-1));
 
 test("nothing is read while nothing has moved", async () => {
   const cluster = healthy();
@@ -68,7 +74,7 @@ test("a finished move's leftover is no diff until it is named, and is forgotten 
   cluster.now += 29 * DAY;
   expect(planWith(cluster, MOVED)).toMatchObject({ stages: [], said: expect.stringContaining(FILE) });
   const named = planWith(cluster, { rewrite: [" worker1:/etc//app.conf "] });
-  expect(stepsOf(named, "sweep-files")).toMatchObject([{ node: "worker1", files: [{ path: "/etc/app.conf" }] }]);
+  expect(stepsOf(named, rewriteNamedFiles)).toMatchObject([{ node: "worker1", files: [{ path: "/etc/app.conf" }] }]);
   expect(named.said).toBe("");
   cluster.now += 2 * DAY;
   expect(planWith(cluster, MOVED).said).toBe("");
@@ -84,15 +90,15 @@ test("a swap reaches a named file once, and is no longer listed when it is finis
   expect(planWith(cluster, SWAPPED).said).toContain("Do so before this `up`");
   const settings = { ...SWAPPED, rewrite: [FILE] };
   const plan = planWith(cluster, settings);
-  expect(stepsOf(plan, "sweep-files")).toHaveLength(1);
-  cluster.perform(stepsOf(plan, "record")[0]);
+  expect(stepsOf(plan, rewriteNamedFiles)).toHaveLength(1);
+  cluster.perform(stepsOf(plan, saveLedger)[0]);
   cluster.perform({
     node: "worker1",
     edits: [{ path: "/etc/app.conf", changes: [{ kind: "addresses", map: SWAPPED.moved }] }],
   });
   for (const content of [NEW, `${NEW} # edited`]) {
     const resumed = planWith(cluster, settings, { files: { "/etc/app.conf": content } });
-    expect(stepsOf(resumed, "sweep-files")).toEqual([]);
+    expect(stepsOf(resumed, rewriteNamedFiles)).toEqual([]);
     expect(resumed.said).not.toContain("app.conf");
   }
   expect(planWith(finish(healthy(), SWAPPED), {}).said).toBe("");
@@ -116,14 +122,19 @@ test("with the API down, the objects' steps are rules", () => {
   const cluster = healthy().move({ master1: "10.0.2.1" });
   const { stages } = cluster.plan({ rewrite: ["secret/shop/db"], restartPods: true });
   const rules = stages.flat().filter(({ title }) => title.startsWith("once the API answers"));
-  expect(rules.map(({ kind }) => kind)).toEqual(["rewrite-objects", "follow-objects", "sweep-objects", "restart-pods"]);
+  expect(rules.map(({ operation }) => operation)).toEqual([
+    rewriteConfiguration,
+    rewriteObjects,
+    rewriteNamedObjects,
+    restartPods,
+  ]);
 });
 
 test("kube-proxy restarts after a move when it dials the endpoint by name", () => {
   const cluster = healthy();
-  expect(stepsOf(cluster.plan(MOVED), "rewrite-objects")).toEqual([]);
+  expect(stepsOf(cluster.plan(MOVED), rewriteConfiguration)).toEqual([]);
   cluster.endpoint = "api.example:6443";
-  expect(stepsOf(cluster.plan(MOVED), "rewrite-objects")).toMatchObject([{ staleName: true }]);
+  expect(stepsOf(cluster.plan(MOVED), rewriteConfiguration)).toMatchObject([{ staleName: true }]);
 });
 
 const ca = authority("own");
@@ -167,7 +178,7 @@ test.each([
 ])("the file %j is listed as %s, and rewritten under that name", (path, place) => {
   const found = { files: { [path]: OLD } };
   expect(planWith(healthy(), MOVED, found).said).toContain(`- ${JSON.stringify(place)}`);
-  expect(stepsOf(planWith(healthy(), { ...MOVED, rewrite: [place] }, found), "sweep-files")).toMatchObject([
+  expect(stepsOf(planWith(healthy(), { ...MOVED, rewrite: [place] }, found), rewriteNamedFiles)).toMatchObject([
     { files: [{ path }] },
   ]);
 });

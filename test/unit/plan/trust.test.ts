@@ -3,12 +3,16 @@ import { heirToEndpoint } from "../../../provider/analyze/addresses/endpoint.ts"
 import { isVouchedFor, pretenders } from "../../../provider/analyze/workers.ts";
 import { kubeadm } from "../../../provider/distros/kubeadm.ts";
 import { emptyLedger } from "../../../provider/formats/ledger.ts";
+import { copySoftware } from "../../../provider/operations/host/copy-software.ts";
+import { install } from "../../../provider/operations/host/install.ts";
+import { saveLedger } from "../../../provider/operations/host/save-ledger.ts";
+import { updateHost } from "../../../provider/operations/host/update-host.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { Cluster } from "../support/cluster.ts";
 import { K, KUBELET_FLAGS } from "../support/kubeadm-files.ts";
 import { authority, leaf } from "../support/pki.ts";
-import { changesTo, planned, stepsOf } from "../support/plans.ts";
+import { changesTo, planned, stepsOf, withFaults } from "../support/plans.ts";
 
 const STORAGE = "10.0.1.50";
 
@@ -30,8 +34,8 @@ test.each(Object.entries(LIES))("a worker that claims another machine's address 
   lie(cluster);
   const plan = cluster.plan();
   expect(plan.warnings.map(describeProblem).join()).toContain(`set previousAddress: ${STORAGE}`);
-  expect(stepsOf(plan, "edit").filter(({ node }) => node !== "worker1")).toEqual([]);
-  expect(stepsOf(plan, "record").flatMap(({ ledger }) => ledger.moves)).toEqual([]);
+  expect(stepsOf(plan, updateHost).filter(({ node }) => node !== "worker1")).toEqual([]);
+  expect(stepsOf(plan, saveLedger).flatMap(({ ledger }) => ledger.moves)).toEqual([]);
   expect(planned(cluster, plan, "worker1", KUBELET_FLAGS)).not.toContain(STORAGE);
 
   const confirmed = cluster.declare("worker1", { previousAddress: STORAGE }).plan();
@@ -62,7 +66,7 @@ test("a worker with the leader's hostname and a wrong clock restarts no controll
   const cluster = new Cluster().adopt();
   cluster.machines = { worker1: cluster.machines.worker1, ...cluster.machines };
   cluster.machines.worker1.traits = { hostname: "master1", clockOffset: 3_600_000 };
-  expect(cluster.plan()).toMatchObject({ findings: [], stages: [] });
+  expect(withFaults(cluster.plan())).toMatchObject({ faults: [], stages: [] });
 });
 
 test("a worker whose Node reports the endpoint's address does not make the endpoint pass to a master", () => {
@@ -92,7 +96,7 @@ test("a new worker gets no CA key, under whatever name its sibling's kubelet has
   const cluster = new Cluster({ masters: 1 }).add("worker2", "10.0.1.22", ["worker"]);
   const { key } = authority("kubernetes");
   cluster.write("master1", { [KUBELET_FLAGS]: 'KUBELET_KUBEADM_ARGS="--extra=/etc/spare"\n', "/etc/spare": key });
-  const copied = stepsOf(cluster.plan(), "install").flatMap(({ copy }) => copy.files.map(({ path }) => path));
+  const copied = stepsOf(cluster.plan(), install).flatMap(({ copy }) => copy.files.map(({ path }) => path));
   expect(copied).toContain("/etc/kubernetes/pki/ca.crt");
   expect(copied.filter((path) => cluster.read("master1", path).includes(key))).toEqual([]);
 });
@@ -116,7 +120,7 @@ test("a worker's haproxy pod reaches a new worker only if the stack names it", (
     expect.stringMatching(/^worker3: .*balancerFrom: worker1/),
   ]);
 
-  const shipments = stepsOf(cluster.declare("worker3", { balancerFrom: "worker2" }).plan(), "provision");
+  const shipments = stepsOf(cluster.declare("worker3", { balancerFrom: "worker2" }).plan(), copySoftware);
   expect(shipments.map(({ shipment }) => [shipment.from, shipment.images])).toEqual([["worker2", ["worker2/haproxy"]]]);
 
   const demoted = cluster.declare("master3", { roles: ["worker"] }).plan();

@@ -1,10 +1,17 @@
 import { describe, expect, test, vi } from "vitest";
-import { beyond, grantOf } from "../../../provider/plan/approval.ts";
-import { permissionsFor, permissionsOf } from "../../../provider/plan/permissions.ts";
+import { distroFor } from "../../../provider/engine.ts";
+import { awaitApi } from "../../../provider/operations/api/await-api.ts";
+import { backUp } from "../../../provider/operations/etcd/back-up.ts";
+import { saveLedger } from "../../../provider/operations/host/save-ledger.ts";
+import { updateHost } from "../../../provider/operations/host/update-host.ts";
+import { beyond } from "../../../provider/operations/permission.ts";
+import { verify } from "../../../provider/operations/verify.ts";
+import { grantOf, permissionsOf } from "../../../provider/plan/approval.ts";
 import { beyondSettingUp } from "../../../provider/plan/unseen.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { Cluster, HAPROXY } from "../support/cluster.ts";
 import { OkdCluster } from "../support/okd-cluster.ts";
+import { is, OBJECT_CHANGES, stepsOf } from "../support/plans.ts";
 import { Rke2Cluster } from "../support/rke2-cluster.ts";
 
 vi.setConfig({ testTimeout: 120_000 });
@@ -67,15 +74,17 @@ describe("a move of every address, printed while the API is down,", () => {
 
   test("has only waits, the backup and the proof without a permission", () => {
     const steps = moved().plan().stages.flat();
-    const free = steps.filter((step) => permissionsFor(step).length === 0).map(({ kind }) => kind);
-    expect(new Set(free)).toEqual(new Set(["back-up", "await-api", "prove"]));
+    const free = steps
+      .filter((step) => step.operation.permissions(step).length === 0)
+      .map(({ operation }) => operation);
+    expect(new Set(free)).toEqual(new Set([backUp, awaitApi, verify]));
   });
 
   test("allows what is left of it after any step", () => {
     const cluster = moved();
     const printed = print(cluster);
     const steps = cluster.plan().stages.flat();
-    for (const step of steps.filter(({ kind }) => kind === "record" || kind === "edit").slice(0, -1)) {
+    for (const step of steps.filter((one) => is(one, saveLedger, updateHost)).slice(0, -1)) {
       expect(unprinted(printed, cluster.perform(step)), step.title).toEqual([]);
     }
   });
@@ -89,7 +98,7 @@ describe("a move of every address, printed while the API is down,", () => {
 
   test("allows its rules for no other addresses", () => {
     expect(unprinted(print(moved()), moved({ ...NEW, worker1: "10.0.2.22" }))).toEqual(
-      expect.arrayContaining([expect.stringMatching(/once the API answers, make its objects follow/)]),
+      expect.arrayContaining([expect.stringMatching(/make objects in the API follow/)]),
     );
   });
 });
@@ -99,7 +108,7 @@ describe("where the API", () => {
   const moved = () => new Cluster({ masters: 1, balancer: false }).adopt().move({ master1: "10.0.2.1" });
   const objectSteps = (plan) => ({
     ...plan,
-    stages: [plan.stages.flat().filter(({ kind }) => kind.endsWith("-objects"))],
+    stages: [stepsOf(plan, ...OBJECT_CHANGES)],
   });
 
   test("comes back, a rule covers its list; where it goes, a list does not cover the rule", () => {
@@ -122,7 +131,9 @@ describe("with inputs that the preview did not know,", () => {
   function unseen(cluster, unknown, more = {}) {
     const plan = cluster.plan({}, more);
     expect(plan.stages).not.toEqual([]);
-    return texts(beyondSettingUp(plan, specOf(cluster), { ...cluster.facts(), ...more }, unknown));
+    return texts(
+      beyondSettingUp(distroFor(cluster.facts()), plan, specOf(cluster), { ...cluster.facts(), ...more }, unknown),
+    );
   }
   const grown = (roles = ["worker"]) => new Cluster().adopt().add("fresh", "10.0.1.50", roles);
 
@@ -141,8 +152,8 @@ describe("with inputs that the preview did not know,", () => {
   ])("%s joins by its installer's tasks", (_, make, name, settings) => {
     const cluster = make();
     const [plan, spec] = [cluster.plan(), specOf(cluster, settings)];
-    expect(texts(beyondSettingUp(plan, spec, cluster.facts(), [name]))).toEqual([]);
-    expect(beyondSettingUp(plan, spec, cluster.facts(), [])).not.toEqual([]);
+    expect(texts(beyondSettingUp(distroFor(cluster.facts()), plan, spec, cluster.facts(), [name]))).toEqual([]);
+    expect(beyondSettingUp(distroFor(cluster.facts()), plan, spec, cluster.facts(), [])).not.toEqual([]);
   });
 
   test("a worker that was made anew joins at its new address", () => {

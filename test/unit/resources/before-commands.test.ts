@@ -1,6 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { repairWithin } from "../../../provider/engine.ts";
 import { survey } from "../../../provider/observe/observe.ts";
+import { install } from "../../../provider/operations/host/install.ts";
 import { grantOf } from "../../../provider/plan/approval.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
@@ -45,7 +46,7 @@ test("the runner refuses what the command did not supply, and goes on once it ha
     /swap is on.*before commands have run/s,
   );
   const { stages } = await planAgain(cluster.wipe("worker2"), printed);
-  expect(stages.flat()).toContainEqual(expect.objectContaining({ kind: "install", node: "worker2" }));
+  expect(stages.flat()).toContainEqual(expect.objectContaining({ operation: install, node: "worker2" }));
 });
 
 test("a command widens what may happen on its own host alone", async () => {

@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import * as pulumi from "@pulumi/pulumi";
 import { beforeEach, describe, expect, test, vi } from "vitest";
 import { Cluster } from "../../../provider/index.ts";
-import { inspect } from "../../../provider/observe/inspect.ts";
+import { inspectWith } from "../../../provider/observe/inspect.ts";
 import { Cluster as Model } from "../support/cluster.ts";
 import { runProgram, secretIn } from "./program.ts";
 
@@ -15,7 +15,7 @@ let model: Model;
 
 beforeEach(() => {
   model = new Model({ masters: 1, workers: 2, balancer: false }).adopt();
-  vi.mocked(inspect)
+  vi.mocked(inspectWith)
     .mockReset()
     .mockImplementation(async () => model.facts());
 });
@@ -80,10 +80,10 @@ describe("inputs", () => {
   test("that are unknown leave the hosts unread, and every resource declared", async () => {
     model.declare("worker1", { before: "true" });
     const known = await runProgram(declare, { preview: true });
-    vi.mocked(inspect).mockClear();
+    vi.mocked(inspectWith).mockClear();
     const unknown = await runProgram(() => declare({ endpoint: pulumi.output(pulumi.unknown) }), { preview: true });
     expect(unknown.order.toSorted()).toEqual(known.order.toSorted());
-    expect(inspect).not.toHaveBeenCalled();
+    expect(inspectWith).not.toHaveBeenCalled();
     expect(complaints).toHaveBeenCalledWith(expect.stringContaining("Not known yet: endpoint."));
   });
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { afterAll, beforeEach, expect, test, vi } from "vitest";
 import { Cluster } from "../../../provider/index.ts";
-import { inspect } from "../../../provider/observe/inspect.ts";
+import { inspectWith } from "../../../provider/observe/inspect.ts";
 import { findEngine } from "../../../provider/pulumi/engine.ts";
 import { Cluster as Model } from "../support/cluster.ts";
 import { scratchFolder } from "../support/scratch.ts";
@@ -26,7 +26,7 @@ function under(command, { pid = 100, since = "noon" } = {}) {
 
 beforeEach(() => {
   model = new Model().adopt().declare("worker1", { labels: { rack: "a" } });
-  vi.mocked(inspect).mockImplementation(async () => model.facts());
+  vi.mocked(inspectWith).mockImplementation(async () => model.facts());
   vi.stubEnv("PULUMI_HOME", mkdtempSync(join(scratch, "home-")));
   folder = join(process.env.PULUMI_HOME, "kubemend-previews");
   under("pulumi up");

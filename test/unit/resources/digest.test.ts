@@ -11,5 +11,5 @@ test("a plan's digest changes with any printed step", { timeout: 60_000 }, () =>
 test("bad health gives a digest even where no step is planned", () => {
   const settled = new Cluster().adopt().plan();
   expect(digestOf(settled, [])).toBe("");
-  expect(digestOf({ ...settled, findings: ["worker1 is not Ready."] }, [])).not.toBe("");
+  expect(digestOf({ ...settled, findings: [{ reason: "NodeNotReady" }] }, [])).not.toBe("");
 });

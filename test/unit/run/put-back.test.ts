@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { distroNamed } from "../../../provider/distros/index.ts";
+import { kubeadm } from "../../../provider/distros/kubeadm.ts";
 import { emptyLedger, PROGRESS_FILE } from "../../../provider/formats/ledger.ts";
 import { hashOf } from "../../../provider/formats/text.ts";
 import { surveyRuns } from "../../../provider/observe/runs.ts";
@@ -24,7 +24,7 @@ async function rollBack() {
   const run = await host.begin();
   const runs = await surveyRuns(fleet, ["w1"]);
   const facts = await fleet.read("w1", { files: versionsOn(runs, "w1").flatMap(({ from }) => from ?? []) });
-  const situation = { distro: distroNamed("kubeadm"), recorded: emptyLedger("") };
+  const situation = { distro: kubeadm, recorded: emptyLedger("") };
   const way = returnOf(situation, { node: { name: "w1", roles: [] }, host: facts }, runs);
   const { edits, links } = returnStep(way, false);
   if (way.refusals.length === 0)

@@ -2,16 +2,14 @@ import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Connection } from "../../../provider/clients/ssh.ts";
-import { Runner } from "../../../provider/execute/runner.ts";
+import { startRun } from "../../../provider/engine.ts";
 import { runningCommands, withLockedCommands } from "../../../provider/execute/running-commands.ts";
 import { sh } from "../../../provider/formats/shell.ts";
 import { CHANGE_LOCK } from "../../../provider/scripts/change-lock.ts";
-import { perform } from "../../../provider/steps/index.ts";
 import { startSshd, useSshConfig } from "../support/real-sshd.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
 vi.mock("../../../provider/limits.ts", async (real) => ({ ...(await real()), COMMAND_SECONDS: 6 }));
-vi.mock("../../../provider/steps/index.ts");
 vi.setConfig({ testTimeout: 120_000 });
 const scratch = scratchFolder();
 
@@ -29,8 +27,8 @@ async function host(settings = "") {
   };
   /** A run whose one step is this script. */
   const run = async (script, { roles = ["etcd"], say = () => undefined, planned = () => undefined } = {}) => {
-    vi.mocked(perform).mockImplementation(({ fleet }) => fleet.connection("m1").run(script));
-    const runner = await Runner.start({
+    const operation = { run: ({ fleet }) => fleet.connection("m1").run(script) };
+    const runner = await startRun({
       spec: { nodes: [{ name: "m1", address: "127.0.0.1", roles, login: sshd.login }] },
       credentials: { passwords: {} },
       project: sshd.folder,
@@ -38,7 +36,10 @@ async function host(settings = "") {
       say,
       plan: async () => (
         planned(),
-        { facts: { hosts: {}, noAccess: {}, members: {} }, stages: [[{ title: "copy the data", lines: [] }]] }
+        {
+          facts: { hosts: {}, noAccess: {}, members: {} },
+          stages: [[{ title: "copy the data", sections: [], operation }]],
+        }
       ),
     });
     await runner.advance("ClusterHealth");

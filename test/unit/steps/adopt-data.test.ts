@@ -2,8 +2,8 @@ import { globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { readWalIdentity } from "../../../provider/formats/wal.ts";
-import { adoptData } from "../../../provider/steps/adopt-data.ts";
-import { backUp } from "../../../provider/steps/back-up.ts";
+import { backUp } from "../../../provider/operations/etcd/back-up.ts";
+import { swapDataDir } from "../../../provider/operations/etcd/swap-data-dir.ts";
 import { withEtcd } from "../support/real-etcd.ts";
 import { sandboxHost } from "../support/sandbox-host.ts";
 import { scratchFolder } from "../support/scratch.ts";
@@ -51,7 +51,7 @@ describe.each([
   });
 
   test("new data goes where etcd reads it, and all of the old is set aside", async () => {
-    await adoptData(await prepared(layout, walDir), { node: "m1", dataDir, walDir });
+    await swapDataDir.run(await prepared(layout, walDir), { node: "m1", dataDir, walDir });
     const log = walDir ?? `${dataDir}/member/wal`;
     expect(await host.shell(`cat ${dataDir}/member/snap/db ${log}/*`)).toBe("new\nnew\n");
     expect(await filesIn("/mnt/etc")).toHaveLength(2);
@@ -79,6 +79,6 @@ test.each([
   ["another member's", { etcdData: { directory: dataDir, memberId: "a1", clusterId: "c1" } }, "holds other data"],
 ])("data is left alone where the plan saw %s", async (_, planned, message) => {
   const run = await prepared(":", undefined, planned);
-  await expect(adoptData(run, { node: "m1", dataDir })).rejects.toThrow(`${dataDir} ${message}`);
+  await expect(swapDataDir.run(run, { node: "m1", dataDir })).rejects.toThrow(`${dataDir} ${message}`);
   expect(await host.shell(`cat ${dataDir}/member/snap/db`)).toBe("old\n");
 });

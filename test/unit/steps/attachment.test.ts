@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { sh } from "../../../provider/formats/shell.ts";
-import { attach, detach, undoAttach, undoDetach } from "../../../provider/steps/live/attachment.ts";
+import { attach, detach, undoAttach, undoDetach } from "../../../provider/operations/network/attachment.ts";
 
 const at = (address, prefix, gateway, device = "eth0") => ({ address, prefix, gateway, device });
 const OLD = at("198.18.1.2", 24, "198.18.1.254");

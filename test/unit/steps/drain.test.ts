@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { accepts, askConsent } from "../../../provider/analyze/consent.ts";
 import { podsOn, surveyPodsAtRisk } from "../../../provider/observe/api.ts";
+import { drain } from "../../../provider/operations/api/drain.ts";
 import { messageOf } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
-import { drain } from "../../../provider/steps/drain.ts";
 import { localRun } from "../support/local-run.ts";
 import { eventually, realApi } from "../support/real-api.ts";
 import { scratchFolder } from "../support/scratch.ts";
@@ -22,7 +22,7 @@ function addPod(nodeName, name, ownerReferences?, volumes?) {
 async function drained(node, acceptDataLoss?) {
   const run = localRun(cluster, folder);
   const action = { node, reachable: false, cordon: [node] };
-  const said = await drain({ ...run, spec: { ...run.spec, acceptDataLoss } }, action).then(() => "", messageOf);
+  const said = await drain.run({ ...run, spec: { ...run.spec, acceptDataLoss } }, action).then(() => "", messageOf);
   const left = (await podsOn(cluster.api, node)).map(({ metadata }) => metadata.name);
   const { spec } = await cluster.api.get(`/api/v1/nodes/${node}`);
   return { said, left, cordoned: spec.unschedulable ?? false, consent: /acceptDataLoss: (\S+)/.exec(said)?.[1] };

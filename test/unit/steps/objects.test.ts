@@ -3,9 +3,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
 import { objectPath, placeOf } from "../../../provider/formats/objects/kinds.ts";
 import { listObjects, listStashes } from "../../../provider/observe/scan/objects.ts";
-import { followObjects } from "../../../provider/steps/objects/follow-objects.ts";
-import { restartPods } from "../../../provider/steps/objects/restart-pods.ts";
-import { sweepObjects } from "../../../provider/steps/objects/sweep.ts";
+import { restartPods } from "../../../provider/operations/api/restart-pods.ts";
+import { rewriteNamedObjects } from "../../../provider/operations/api/rewrite-named-objects.ts";
+import { rewriteObjects } from "../../../provider/operations/api/rewrite-objects.ts";
 import { Killed, localRun } from "../support/local-run.ts";
 import { eventually, realApi } from "../support/real-api.ts";
 import { scratchFolder } from "../support/scratch.ts";
@@ -26,13 +26,13 @@ const move = (map, { endpoint, ...rest } = {}) => ({
   ...rest,
 });
 const swap = (left, right, rest) => move({ [left]: right, [right]: left }, rest);
-const follow = async (step, options, perform = followObjects) => {
+const follow = async (step, options, operation = rewriteObjects) => {
   const run = localRun(cluster, folder, options);
-  await perform(run, step);
+  await operation.run(run, step);
   return run;
 };
-const killed = (step, writes, perform) =>
-  follow(step, { writes }, perform).then(
+const killed = (step, writes, operation) =>
+  follow(step, { writes }, operation).then(
     () => false,
     (error) => error instanceof Killed || Promise.reject(error),
   );
@@ -310,10 +310,10 @@ test("pods that mount the old address are named, and restarted on request unless
   );
   expect(await uid()).toBe(before);
 
-  await restartPods(localRun(cluster, folder, { restartPods: true }), { addresses: [] });
+  await restartPods.run(localRun(cluster, folder, { restartPods: true }), { addresses: [] });
   const after = await uid();
   expect(after).not.toBe(before);
-  await restartPods(localRun(cluster, folder, { restartPods: true }), { addresses: [] });
+  await restartPods.run(localRun(cluster, folder, { restartPods: true }), { addresses: [] });
   expect([await uid(), (await read(bare)).metadata.uid]).toEqual([after, bare.metadata.uid]);
 });
 
@@ -336,7 +336,7 @@ test("named objects follow a swap once through any kill, an immutable one too, a
     maps: { abandoned: {}, moves: swap(a, b).moves },
   };
   // A dry run counts as a write, so the allowance has to grow.
-  for (let writes = 1; await killed(step, writes, sweepObjects); writes++);
+  for (let writes = 1; await killed(step, writes, rewriteNamedObjects); writes++);
   for (const [object, wanted] of cases) expect(await read(object)).toMatchObject(wanted);
   expect(await listStashes(cluster.api)).toEqual([]);
 });

@@ -2,8 +2,8 @@ import { cpSync, globSync, mkdirSync, readFileSync, renameSync, symlinkSync, tru
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { storedState } from "../../../provider/observe/stored-state.ts";
-import { prepareData } from "../../../provider/steps/prepare-data.ts";
-import { revisionSeen } from "../../../provider/steps/raise-revision.ts";
+import { revisionSeen } from "../../../provider/operations/etcd/raise-revision.ts";
+import { restoreDataDir } from "../../../provider/operations/etcd/restore-data-dir.ts";
 import { ETCD_3_5, ETCD_3_7 } from "../../lab/etcd-versions.ts";
 import { localShell } from "../support/local-run.ts";
 import { etcdProgram, withEtcd } from "../support/real-etcd.ts";
@@ -56,7 +56,13 @@ test.each([ETCD_3_5, ETCD_3_7])(
     symlinkSync(version === ETCD_3_5 ? "/bin/false" : etcdProgram("etcdutl", version), join(bin, "etcdutl"));
     const etcd = { program: join(bin, "etcd"), dataDir, walDir };
     const run = runWith({ m1: { name: "m1", components: { etcd }, units: {}, files: {} } });
-    await prepareData(run, { node: "m1", from: "survivor", template: { name: "m1" }, name: "solo", peerUrl: PEER_URL });
+    await restoreDataDir.run(run, {
+      node: "m1",
+      from: "survivor",
+      template: { name: "m1" },
+      name: "solo",
+      peerUrl: PEER_URL,
+    });
 
     expect(Buffer.concat(contents()).equals(before)).toBe(true);
     const directory = join(run.folder, "work/restored");

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { raiseRevision } from "../../../provider/steps/raise-revision.ts";
+import { raiseRevision } from "../../../provider/operations/etcd/raise-revision.ts";
 import { localShell } from "../support/local-run.ts";
 import { withEtcd } from "../support/real-etcd.ts";
 import { scratchFolder } from "../support/scratch.ts";

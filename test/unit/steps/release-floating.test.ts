@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { releaseScript } from "../../../provider/steps/release-floating.ts";
+import { releaseScript } from "../../../provider/operations/network/release-kube-vip.ts";
 
 test("only an address that stands alone is taken off, in a network namespace of the test's own", () => {
   const script = `

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { sh } from "../../../provider/formats/shell.ts";
 import { commitMark } from "../../../provider/formats/wal.ts";
-import { saveSurvivorDatabase } from "../../../provider/steps/survivor-database.ts";
+import { saveSurvivorDatabase } from "../../../provider/operations/etcd/survivor-database.ts";
 import { localShell } from "../support/local-run.ts";
 import { withEtcd } from "../support/real-etcd.ts";
 import { scratchFolder } from "../support/scratch.ts";

@@ -1,10 +1,12 @@
 import { X509Certificate } from "node:crypto";
 import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
+import { DISTROS } from "../../../provider/distros/index.ts";
+import { makePlan } from "../../../provider/engine.ts";
 import { applyTextChanges } from "../../../provider/formats/change.ts";
 import { LEDGER_FILE, NO_PROGRESS, PROGRESS_FILE } from "../../../provider/formats/ledger.ts";
 import { hashOf } from "../../../provider/formats/text.ts";
 import { COMPONENTS, CONTROLLERS } from "../../../provider/model/component.ts";
-import { makePlan } from "../../../provider/plan/plan.ts";
+import { saveLedger } from "../../../provider/operations/host/save-ledger.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import {
   ETCD_MANIFEST,
@@ -18,6 +20,7 @@ import {
 } from "./kubeadm-files.ts";
 import { memoised } from "./memoised.ts";
 import { authority } from "./pki.ts";
+import { is, observedAs } from "./plans.ts";
 
 export const MASTER = ["etcd", "control-plane"];
 export const CLUSTER_ID = "c1d";
@@ -30,35 +33,39 @@ const running = (files = [], environmentFiles = []) => ({ active: true, enabled:
 const numbered = (count, make) => Array.from({ length: count }, (_, index) => make(index + 1));
 
 const readHost = memoised(({ name, addresses, files, data, traits, version }, started) =>
-  interpretHost(name, {
-    hostname: name,
-    machineId: `id-of-${name}`,
-    architecture: "x86_64",
-    clockOffset: 0,
-    swap: false,
-    forwarding: true,
-    freeBytes: 20 * GIBIBYTE,
-    kubeletVersion: version,
-    interfaces: addresses.map((address, index) => ({ device: `eth${index}`, address, prefix: 24 })),
-    programs: ["iptables", "flock"],
-    markers: [],
-    units:
-      HAPROXY in files
-        ? { haproxy: running() }
-        : { containerd: running(), kubelet: running(Object.keys(KUBELET_UNIT), [KUBELET_FLAGS]) },
-    startedAt: Object.fromEntries(started.map((component) => [component, 2000])),
-    files: Object.fromEntries(
-      Object.entries(files).map(([path, content]) => [
-        path,
-        { content, hash: hashOf(content), mode: "600", owner: "root:root" },
-      ]),
-    ),
-    oversized: [],
-    etcdData: data && { directory: "/var/lib/etcd", memberId: data.id, clusterId: data.clusterId, bytes: GIBIBYTE },
-    leftovers: false,
-    lastRun: "",
-    ...traits,
-  }),
+  interpretHost(
+    name,
+    {
+      hostname: name,
+      machineId: `id-of-${name}`,
+      architecture: "x86_64",
+      clockOffset: 0,
+      swap: false,
+      forwarding: true,
+      freeBytes: 20 * GIBIBYTE,
+      kubeletVersion: version,
+      interfaces: addresses.map((address, index) => ({ device: `eth${index}`, address, prefix: 24 })),
+      programs: ["iptables", "flock"],
+      markers: [],
+      units:
+        HAPROXY in files
+          ? { haproxy: running() }
+          : { containerd: running(), kubelet: running(Object.keys(KUBELET_UNIT), [KUBELET_FLAGS]) },
+      startedAt: Object.fromEntries(started.map((component) => [component, 2000])),
+      files: Object.fromEntries(
+        Object.entries(files).map(([path, content]) => [
+          path,
+          { content, hash: hashOf(content), mode: "600", owner: "root:root" },
+        ]),
+      ),
+      oversized: [],
+      etcdData: data && { directory: "/var/lib/etcd", memberId: data.id, clusterId: data.clusterId, bytes: GIBIBYTE },
+      leftovers: false,
+      lastRun: "",
+      ...traits,
+    },
+    DISTROS,
+  ),
 );
 
 /**
@@ -150,7 +157,7 @@ export class Cluster {
 
   /** Carries out a `record` step, or the text edits of an `edit` step, and notes its progress as a run does. */
   perform(step) {
-    if (step.kind === "record") {
+    if (is(step, saveLedger)) {
       this.#lastMove = step.ledger.moves.at(-1)?.id;
       const reached = Object.values(this.machines).filter(({ on }) => on);
       for (const { name } of reached) this.write(name, { [LEDGER_FILE]: JSON.stringify(step.ledger) });
@@ -175,7 +182,7 @@ export class Cluster {
     return this.perform(
       this.plan()
         .stages.flat()
-        .findLast(({ kind }) => kind === "record"),
+        .findLast((one) => is(one, saveLedger)),
     );
   }
 
@@ -244,7 +251,7 @@ export class Cluster {
       new X509Certificate(certificate).fingerprint256,
       answering.filter(({ files }) => Object.values(files).includes(key)).map(({ name }) => name),
     ];
-    return {
+    return observedAs(this.nodes, {
       now: this.now,
       hosts,
       members,
@@ -255,12 +262,12 @@ export class Cluster {
         ({ name, addresses }) => ({ silent: true, problem: { node: name, found: `${addresses[0]} does not answer.` } }),
       ),
       keyHolders: Object.fromEntries([PKI_NAME, `${PKI_NAME}-etcd`].map((name) => holdersOf(authority(name)))),
-    };
+    });
   }
 
   /** `settings` are the stack's other `kubemend:` keys. */
   plan(settings = {}, moreFacts = {}) {
     const { spec, problems } = parseDeclaration({ nodes: this.nodes, ...settings });
-    return makePlan(spec, { ...this.facts(), ...moreFacts }, problems);
+    return makePlan(spec, observedAs(this.nodes, { ...this.facts(), ...moreFacts }), problems);
   }
 }

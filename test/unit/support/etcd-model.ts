@@ -1,7 +1,21 @@
 import assert from "node:assert/strict";
 import { applyTextChanges } from "../../../provider/formats/change.ts";
+import { awaitApi } from "../../../provider/operations/api/await-api.ts";
+import { deleteNode } from "../../../provider/operations/api/delete-node.ts";
+import { drain } from "../../../provider/operations/api/drain.ts";
+import { patchNode } from "../../../provider/operations/api/patch-node.ts";
+import { rewriteConfiguration } from "../../../provider/operations/api/rewrite-configuration.ts";
+import { archiveData } from "../../../provider/operations/etcd/archive-data.ts";
+import { joinMember } from "../../../provider/operations/etcd/join-member.ts";
+import { removeMember } from "../../../provider/operations/etcd/remove-member.ts";
+import { restoreDataDir } from "../../../provider/operations/etcd/restore-data-dir.ts";
+import { swapDataDir } from "../../../provider/operations/etcd/swap-data-dir.ts";
+import { updatePeerUrls } from "../../../provider/operations/etcd/update-peer-urls.ts";
+import { updateHost } from "../../../provider/operations/host/update-host.ts";
+import { verify } from "../../../provider/operations/verify.ts";
 import { peerUrl } from "./cluster.ts";
 import { ETCD_MANIFEST, PKI } from "./kubeadm-files.ts";
+import { is } from "./plans.ts";
 
 const isMajority = (part, whole) => part.length * 2 > whole.length;
 
@@ -92,34 +106,34 @@ export class EtcdModel {
 
   #perform(step) {
     const host = this.hosts[step.node];
-    if (host && !["mark-node", "drain", "delete-node"].includes(step.kind)) assert(host.on, "the host is off");
-    switch (step.kind) {
-      case "edit":
+    if (host && !is(step, patchNode, drain, deleteNode)) assert(host.on, "the host is off");
+    switch (step.operation) {
+      case updateHost:
         return this.#edit(host, step);
-      case "reunite":
+      case updatePeerUrls:
         return this.#reunite(step);
-      case "remove-member":
+      case removeMember:
         return this.#remove(step);
-      case "join-member":
+      case joinMember:
         return this.#join(host, step);
-      case "retire-member":
+      case archiveData:
         return Object.assign(host, { data: undefined, running: false });
-      case "prepare-data":
+      case restoreDataDir:
         assert(host.data, "there is no data to rebuild from");
         return (this.prepared = step);
-      case "adopt-data":
+      case swapDataDir:
         return this.#adoptData(host, step);
-      case "await-api":
+      case awaitApi:
         assert(
           this.working().some(({ node }) => node === step.node),
           "its own etcd does not work",
         );
         return assert(this.hasQuorum(), "the API needs a quorum");
-      case "rewrite-objects":
-      case "mark-node":
-      case "drain":
-      case "delete-node":
-      case "prove":
+      case rewriteConfiguration:
+      case patchNode:
+      case drain:
+      case deleteNode:
+      case verify:
         return assert(this.hasQuorum(), "the API needs a quorum");
     }
   }
@@ -131,7 +145,7 @@ export class EtcdModel {
     const others = this.working().filter(({ node }) => !restarted.some((step) => step.node === node));
     const mustPause = this.voters.length <= 2 && others.length === this.voters.length - 1;
     assert(!had || mustPause || isMajority(others, this.voters), "the restarts cost the quorum");
-    assert(stage.filter(({ kind }) => /^(join|remove)-member$/.test(kind)).length <= 1, "members change together");
+    assert(stage.filter((step) => is(step, joinMember, removeMember)).length <= 1, "members change together");
     for (const step of stage) this.#perform(step);
     const kept = this.hasQuorum() || (mustPause && isMajority(this.#started(), this.voters));
     assert(!had || kept, "the quorum is lost");

@@ -1,4 +1,5 @@
 import * as fc from "fast-check";
+import { saveLedger } from "../../../provider/operations/host/save-ledger.ts";
 import { Cluster } from "./cluster.ts";
 import { stepsOf } from "./plans.ts";
 
@@ -26,7 +27,7 @@ const healthyLedgers = new Map();
 export function clusterAfter({ members, added, reusesAddress, adopted }) {
   const cluster = new Cluster({ masters: members.length, workers: 0 });
   if (adopted) {
-    if (!healthyLedgers.has(members.length)) healthyLedgers.set(members.length, stepsOf(cluster.plan(), "record")[0]);
+    if (!healthyLedgers.has(members.length)) healthyLedgers.set(members.length, stepsOf(cluster.plan(), saveLedger)[0]);
     cluster.perform(healthyLedgers.get(members.length));
   }
   const masters = members.map((one, index) => ({ ...one, name: `master${index + 1}`, n: index + 1 }));

@@ -2,6 +2,7 @@
 import { X509Certificate } from "node:crypto";
 import { beforeAll } from "vitest";
 import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
+import { DISTROS } from "../../../provider/distros/index.ts";
 import { hashOf } from "../../../provider/formats/text.ts";
 import { issueCertificates, issued } from "../../lab/kinds/kubeasz/credentials.ts";
 import { deployFiles } from "../../lab/kinds/kubeasz/deploy-files.ts";
@@ -34,7 +35,11 @@ function hostWith(paper, contents) {
       /([^/]+)\.service/.exec(path)[1],
       { active: true, enabled: true, files: [path], environmentFiles: [] },
     ]);
-  return interpretHost(paper.name, { ...paper, files: Object.fromEntries(files), units: Object.fromEntries(units) });
+  return interpretHost(
+    paper.name,
+    { ...paper, files: Object.fromEntries(files), units: Object.fromEntries(units) },
+    DISTROS,
+  );
 }
 
 /** The first master is the deploy host. A host without etcd data is bare. */

@@ -2,6 +2,8 @@ import { execFile, spawn } from "node:child_process";
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { DISTROS } from "../../../provider/distros/index.ts";
+import { kubeadm } from "../../../provider/distros/kubeadm.ts";
 import { Hopeless } from "../../../provider/operations/support/wait.ts";
 
 /** A stand-in for a host's SSH connection: it runs scripts on this machine. */
@@ -15,7 +17,7 @@ export class Killed extends Hopeless {}
 
 /** A run with one master, whose API is `cluster`. It dies once it has made `writes` calls that change something. */
 export function localRun(cluster, folder, { writes = Infinity, restartPods = false, hosts = [], caKeys = [] } = {}) {
-  const m1 = { name: "m1", distro: "kubeadm", components: { "kube-apiserver": {} }, authorities: [], files: {} };
+  const m1 = { name: "m1", layout: kubeadm, components: { "kube-apiserver": {} }, authorities: [], files: {} };
   const said = [];
   let left = writes;
   const withApi = (_, use) => {
@@ -32,9 +34,11 @@ export function localRun(cluster, folder, { writes = Infinity, restartPods = fal
     say: (text) => said.push(text),
     folder: mkdtempSync(join(folder, "run-")),
     spec: { nodes: [{ name: "m1", roles: ["control-plane"] }], restartPods },
+    facts: { distro: kubeadm },
     trusted: ["m1"],
     fleet: {
       withApi,
+      distros: DISTROS,
       hosts: { m1, ...Object.fromEntries(hosts.map((host) => [host.name, host])) },
       host: () => m1,
       connection: () => localShell,

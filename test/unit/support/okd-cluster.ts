@@ -1,15 +1,19 @@
 import { X509Certificate } from "node:crypto";
 import { stringify } from "yaml";
 import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
+import { DISTROS } from "../../../provider/distros/index.ts";
+import { makePlan } from "../../../provider/engine.ts";
 import { editInventory, readInventory } from "../../../provider/formats/inventory/ansible.ts";
 import { hashOf } from "../../../provider/formats/text.ts";
 import { plainEdits } from "../../../provider/installers/playbooks/inventory.ts";
+import { editAnsibleInventory } from "../../../provider/installers/playbooks/operations/edit-inventory.ts";
+import { scaleUp } from "../../../provider/installers/playbooks/operations/playbooks.ts";
 import { COMPONENTS, CONTROLLERS } from "../../../provider/model/component.ts";
-import { makePlan } from "../../../provider/plan/plan.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { MASTER, peerUrl } from "./cluster.ts";
 import { kubeconfig } from "./kubeadm-files.ts";
 import { authority, leaf } from "./pki.ts";
+import { is, observedAs } from "./plans.ts";
 
 const [M, N] = ["/etc/origin/master", "/etc/origin/node"];
 export const SYSCONFIG = "/etc/sysconfig/origin-node";
@@ -129,17 +133,21 @@ export class OkdCluster {
   }
 
   #host(name, { address, hostname, files, units, memberId, traits }) {
-    return interpretHost(name, {
-      ...{ hostname, machineId: name, clockOffset: 0, freeBytes: 2 ** 34, lastRun: "" },
-      ...{ programs: [], markers: [], oversized: [], interfaces: [{ device: "eth0", address, prefix: 24 }] },
-      units: Object.fromEntries(units.map((unit) => [unit, { active: true, files: [], environmentFiles: [] }])),
-      startedAt: Object.fromEntries(COMPONENTS.map((component) => [component, 1])),
-      files: Object.fromEntries(
-        Object.entries(files).map(([path, content]) => [path, { content, hash: hashOf(content) }]),
-      ),
-      etcdData: memberId && { directory: "/var/lib/etcd", memberId, clusterId: "c1d", bytes: 1 },
-      ...traits,
-    });
+    return interpretHost(
+      name,
+      {
+        ...{ hostname, machineId: name, clockOffset: 0, freeBytes: 2 ** 34, lastRun: "" },
+        ...{ programs: [], markers: [], oversized: [], interfaces: [{ device: "eth0", address, prefix: 24 }] },
+        units: Object.fromEntries(units.map((unit) => [unit, { active: true, files: [], environmentFiles: [] }])),
+        startedAt: Object.fromEntries(COMPONENTS.map((component) => [component, 1])),
+        files: Object.fromEntries(
+          Object.entries(files).map(([path, content]) => [path, { content, hash: hashOf(content) }]),
+        ),
+        etcdData: memberId && { directory: "/var/lib/etcd", memberId, clusterId: "c1d", bytes: 1 },
+        ...traits,
+      },
+      DISTROS,
+    );
   }
 
   facts() {
@@ -155,7 +163,7 @@ export class OkdCluster {
     }));
     const leaders = CONTROLLERS.map((component) => ({ component, hostname: holders[0], renewedAt: now }));
     const answers = byName(Object.keys(this.nodes), (name) => this.dns[name] ?? []);
-    return {
+    return observedAs(this.nodes, {
       now,
       hosts,
       members: byName(holders, () => ({ serving, members: this.members, index: 1, hears: [], alarms: [] })),
@@ -173,7 +181,7 @@ export class OkdCluster {
         groups: this.version === "3.9" ? {} : this.groups,
         answers: byName(holders, () => answers),
       },
-    };
+    });
   }
 
   plan(settings = {}, facts = this.facts()) {
@@ -185,9 +193,9 @@ export class OkdCluster {
   /** The inventory as each playbook of a plan finds it, and last as the plan leaves it. */
   inventoriesOf({ stages }) {
     let text = this.inventory;
-    const seen = stages.flat().flatMap(({ task }) => {
-      if (task?.name === "edit-inventory") text = editInventory(text, plainEdits(text, task.edits));
-      return task?.name === "scale-up" ? text : [];
+    const seen = stages.flat().flatMap((step) => {
+      if (is(step, editAnsibleInventory)) text = editInventory(text, plainEdits(text, step.edits));
+      return is(step, scaleUp) ? text : [];
     });
     return [...seen, text];
   }

@@ -1,7 +1,39 @@
+import { distroOf, hostsOfNodes } from "../../../provider/analyze/distro.ts";
+import { describeFaults } from "../../../provider/diagnose/finding.ts";
+import { DISTROS } from "../../../provider/distros/index.ts";
 import { applyTextChanges } from "../../../provider/formats/change.ts";
+import { restoreObjects } from "../../../provider/operations/api/restore-objects.ts";
+import { rewriteConfiguration } from "../../../provider/operations/api/rewrite-configuration.ts";
+import { rewriteNamedObjects } from "../../../provider/operations/api/rewrite-named-objects.ts";
+import { rewriteObjects } from "../../../provider/operations/api/rewrite-objects.ts";
+import { archiveData } from "../../../provider/operations/etcd/archive-data.ts";
+import { joinMember } from "../../../provider/operations/etcd/join-member.ts";
+import { removeMember } from "../../../provider/operations/etcd/remove-member.ts";
+import { restoreDataDir } from "../../../provider/operations/etcd/restore-data-dir.ts";
+import { swapDataDir } from "../../../provider/operations/etcd/swap-data-dir.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 
-export const stepsOf = (plan, kind) => plan.stages.flat().filter((step) => step.kind === kind);
+export const is = (step, ...operations) => operations.includes(step.operation);
+export const stepsOf = (plan, ...operations) => plan.stages.flat().filter((step) => is(step, ...operations));
+export const stepsBut = (plan, ...operations) => plan.stages.flat().filter((step) => !is(step, ...operations));
+export const operationsOf = (plan) => plan.stages.flat().map(({ operation }) => operation);
+export const detailsOf = (steps) => steps.flatMap(({ sections }) => sections.flatMap(({ details }) => details));
+export const faultsOf = (plan) => describeFaults(plan.findings);
+
+/** For `toMatchObject`: the plan, with its faults as they are printed. */
+export const withFaults = (plan) => ({ ...plan, faults: faultsOf(plan) });
+
+export const MEMBER_CHANGES = [joinMember, removeMember, archiveData, restoreDataDir, swapDataDir];
+export const OBJECT_CHANGES = [rewriteConfiguration, rewriteObjects, rewriteNamedObjects, restoreObjects];
+
+/** Adds the distribution, which the hosts decide. */
+export function observedAs(nodes, facts) {
+  const declared = Object.entries(nodes).map(([name, { roles = [], state }]) => ({
+    name,
+    roles: state === "absent" ? [] : roles,
+  }));
+  return { ...facts, distro: distroOf(hostsOfNodes({ nodes: declared }, facts), DISTROS) };
+}
 
 /** The value of `kubemend:acceptDataLoss` that a refusal offers. */
 export const consentOffered = ({ refusals }) =>
@@ -9,10 +41,7 @@ export const consentOffered = ({ refusals }) =>
 
 /** The steps that change etcd's members or data, in order. */
 export const membershipChanges = (plan) =>
-  plan.stages
-    .flat()
-    .filter(({ kind }) => /-(member|data)$/.test(kind))
-    .map(({ kind, node, name }) => `${kind} ${node ?? name}`);
+  stepsOf(plan, ...MEMBER_CHANGES).map(({ operation, node, name }) => `${operation.name} ${node ?? name}`);
 
 /** The changes that a plan makes to one file, or to its copy on a joining host. */
 export const changesTo = (plan, node, path) =>

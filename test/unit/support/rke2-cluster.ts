@@ -1,12 +1,14 @@
 import { X509Certificate } from "node:crypto";
 import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
+import { DISTROS } from "../../../provider/distros/index.ts";
+import { makePlan } from "../../../provider/engine.ts";
 import { hashOf } from "../../../provider/formats/text.ts";
 import { COMPONENTS, CONTROLLERS } from "../../../provider/model/component.ts";
-import { makePlan } from "../../../provider/plan/plan.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { peerUrl } from "./cluster.ts";
 import { kubeconfig } from "./kubeadm-files.ts";
 import { authority, leaf } from "./pki.ts";
+import { observedAs } from "./plans.ts";
 
 export const CONFIG = "/etc/rancher/rke2/config.yaml";
 export const SERVER = ["etcd", "control-plane", "worker"];
@@ -119,23 +121,27 @@ export class Rke2Cluster {
         environmentFiles: [`/etc/default/${one}`, ...environmentFiles],
       },
     ];
-    return interpretHost(name, {
-      hostname: name,
-      machineId: name,
-      clockOffset: 0,
-      freeBytes: 2 ** 34,
-      interfaces: [{ device: "eth0", address, prefix: 24 }],
-      programs: ["iptables"],
-      markers: [],
-      oversized: [],
-      notes: { rke2: version, ...notes },
-      units: Object.fromEntries(version ? ["rke2-server", "rke2-agent"].map(state) : []),
-      startedAt: Object.fromEntries(unit ? COMPONENTS.map((component) => [component, 1]) : []),
-      files: Object.fromEntries(
-        Object.entries(files).map(([path, content]) => [path, { content, hash: hashOf(content) }]),
-      ),
-      etcdData: data && { directory: `${DATA}/server/db/etcd`, memberId: data.id, clusterId: "c1d", bytes: 1 },
-    });
+    return interpretHost(
+      name,
+      {
+        hostname: name,
+        machineId: name,
+        clockOffset: 0,
+        freeBytes: 2 ** 34,
+        interfaces: [{ device: "eth0", address, prefix: 24 }],
+        programs: ["iptables"],
+        markers: [],
+        oversized: [],
+        notes: { rke2: version, ...notes },
+        units: Object.fromEntries(version ? ["rke2-server", "rke2-agent"].map(state) : []),
+        startedAt: Object.fromEntries(unit ? COMPONENTS.map((component) => [component, 1]) : []),
+        files: Object.fromEntries(
+          Object.entries(files).map(([path, content]) => [path, { content, hash: hashOf(content) }]),
+        ),
+        etcdData: data && { directory: `${DATA}/server/db/etcd`, memberId: data.id, clusterId: "c1d", bytes: 1 },
+      },
+      DISTROS,
+    );
   }
 
   facts() {
@@ -150,7 +156,7 @@ export class Rke2Cluster {
     });
     const isReady = ({ name, addresses }) =>
       answering.some((one) => one.name === name && one.unit && one.address === addresses[0]);
-    return {
+    return observedAs(this.nodes, {
       now,
       apiServers,
       hosts: byName(answering, (one) => this.#host(one)),
@@ -170,11 +176,11 @@ export class Rke2Cluster {
         configMaps: [],
         exhaustedBudgets: [],
       },
-    };
+    });
   }
 
   plan(settings = {}, moreFacts = {}) {
     const { spec, problems } = parseDeclaration({ nodes: this.nodes, ...settings });
-    return makePlan(spec, { ...this.facts(), ...moreFacts }, problems);
+    return makePlan(spec, observedAs(this.nodes, { ...this.facts(), ...moreFacts }), problems);
   }
 }

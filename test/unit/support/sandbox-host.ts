@@ -2,10 +2,11 @@ import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { afterAll } from "vitest";
 import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
+import { DISTROS } from "../../../provider/distros/index.ts";
 import { stampOf } from "../../../provider/formats/journal.ts";
 import { PARKED_FOLDER, PROGRESS_FILE, RUNS_FOLDER } from "../../../provider/formats/ledger.ts";
 import { sh } from "../../../provider/formats/shell.ts";
-import { filesScript, PRELUDE, readProbe } from "../../../provider/observe/probe.ts";
+import { filesScript, prelude, readProbe } from "../../../provider/observe/probe.ts";
 
 const FREE = sh`echo "free $(df -Pk /var/lib | sed -n 2p)"`;
 const STARTED = Date.UTC(2026, 0, 1);
@@ -31,15 +32,17 @@ export async function sandboxHost(name = "w1") {
   let runs = 0;
   const fleet = {
     hosts: {},
+    distros: DISTROS,
     spec: { nodes: [{ name, roles: ["control-plane"] }] },
     connection: () => connection,
     host: () => fleet.hosts[name],
     async read(_?, { files = [] } = {}) {
       const folders = ["/mnt/etc", PARKED_FOLDER];
-      const script = sh`${[PRELUDE, FREE, filesScript({ files: [PROGRESS_FILE, ...files], folders, dataDir: "/none" })]}`;
+      const script = sh`${[prelude(DISTROS), FREE, filesScript({ files: [PROGRESS_FILE, ...files], folders, dataDir: "/none" })]}`;
       return (fleet.hosts[name] = interpretHost(
         name,
         readProbe(await execute(script.source), 0, { dataDir: "/none" }),
+        DISTROS,
       ));
     },
   };

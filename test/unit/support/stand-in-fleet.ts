@@ -1,5 +1,6 @@
 import { ApiError } from "../../../provider/clients/kubernetes.ts";
 import { LoginError } from "../../../provider/clients/ssh-dialling.ts";
+import { DISTROS } from "../../../provider/distros/index.ts";
 import { Fleet } from "../../../provider/observe/host-pool.ts";
 
 export const READS = [
@@ -26,7 +27,7 @@ const listener = (port, program) => ({ address: "*", port, waiting: 0, program }
  */
 export class StandInFleet extends Fleet {
   constructor(spec, truth, failure = () => undefined) {
-    super(spec, { passwords: {}, caKeys: [] }, "");
+    super({ spec, credentials: { passwords: {}, caKeys: [] }, project: "" }, DISTROS);
     this.truth = truth;
     this.failure = failure;
   }

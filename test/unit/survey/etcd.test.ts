@@ -2,12 +2,13 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
+import { DISTROS } from "../../../provider/distros/index.ts";
 import { sh } from "../../../provider/formats/shell.ts";
 import { surveyMember } from "../../../provider/observe/etcd.ts";
 import { Fleet } from "../../../provider/observe/host-pool.ts";
-import { filesScript, PRELUDE, readProbe } from "../../../provider/observe/probe.ts";
+import { filesScript, prelude, readProbe } from "../../../provider/observe/probe.ts";
+import { updateHost } from "../../../provider/operations/host/update-host.ts";
 import { assertAsPlanned } from "../../../provider/operations/support/recheck.ts";
-import { edit } from "../../../provider/steps/edit.ts";
 import { ETCD_3_3 } from "../../lab/etcd-versions.ts";
 import { localShell } from "../support/local-run.ts";
 import { authority, leaf } from "../support/pki.ts";
@@ -35,14 +36,21 @@ async function member({ urls, flags = {}, version, name = "solo", dataDir = join
   async function fleet() {
     const files = Object.entries(flags).flatMap(([flag, path]) => (flag.endsWith("-file") ? path : []));
     const wanted = { files, folders: [], dataDir, walDir: flags["wal-dir"] };
-    const output = await localShell.run(sh`${[PRELUDE, sh`echo free - 0 0 1; ss -ltn`, filesScript(wanted)]}`);
+    const output = await localShell.run(sh`${[prelude(DISTROS), sh`echo free - 0 0 1; ss -ltn`, filesScript(wanted)]}`);
     const probe = readProbe(output, Date.now(), wanted);
-    const found = new Fleet({ nodes: [{ name: "m1", roles: ["etcd"] }] }, { passwords: {}, caKeys: [] }, "");
-    found.hosts.m1 = interpretHost("m1", {
-      ...probe,
-      files: { ...probe.files, [UNIT]: { content: `ExecStart=/usr/bin/etcd ${command.join(" ")}\n` } },
-      units: { etcd: { active: true, enabled: true, files: [UNIT], environmentFiles: [] } },
-    });
+    const found = new Fleet(
+      { spec: { nodes: [{ name: "m1", roles: ["etcd"] }] }, credentials: { passwords: {}, caKeys: [] }, project: "" },
+      DISTROS,
+    );
+    found.hosts.m1 = interpretHost(
+      "m1",
+      {
+        ...probe,
+        files: { ...probe.files, [UNIT]: { content: `ExecStart=/usr/bin/etcd ${command.join(" ")}\n` } },
+        units: { etcd: { active: true, enabled: true, files: [UNIT], environmentFiles: [] } },
+      },
+      DISTROS,
+    );
     found.connection = () => ({ ...localShell, roundTrip: 0, forward: async (host, port) => ({ host, port }) });
     return found;
   }
@@ -129,9 +137,9 @@ test("a member that was planned as down and serves by now is neither retired nor
   await expect(assertAsPlanned(run, "m1")).rejects.toThrow("serves now");
 
   const step = { node: "m1", edits: [], disable: [], restart: [{ name: "etcd", unit: "etcd" }], ifStillDown: ["etcd"] };
-  await edit(run, step);
+  await updateHost.run(run, step);
   expect(said).toEqual(["  etcd on m1 works by now, and is not restarted"]);
   await a.stop("SIGKILL");
-  await edit(run, step);
+  await updateHost.run(run, step);
   expect(changes.map(({ restart }) => restart.length)).toEqual([0, 1]);
 });

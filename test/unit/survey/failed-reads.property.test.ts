@@ -1,12 +1,19 @@
 import * as fc from "fast-check";
 import { expect, test, vi } from "vitest";
+import { makePlan } from "../../../provider/engine.ts";
 import { survey } from "../../../provider/observe/observe.ts";
-import { makePlan } from "../../../provider/plan/plan.ts";
+import { deleteNode } from "../../../provider/operations/api/delete-node.ts";
+import { drainApiServer } from "../../../provider/operations/api/drain-api-server.ts";
+import { drain } from "../../../provider/operations/api/drain.ts";
+import { archiveData } from "../../../provider/operations/etcd/archive-data.ts";
+import { removeMember } from "../../../provider/operations/etcd/remove-member.ts";
+import { restoreDataDir } from "../../../provider/operations/etcd/restore-data-dir.ts";
+import { swapDataDir } from "../../../provider/operations/etcd/swap-data-dir.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { Cluster } from "../support/cluster.ts";
 import { clusterAfter, incidents } from "../support/incidents.ts";
-import { consentOffered, membershipChanges } from "../support/plans.ts";
+import { consentOffered, membershipChanges, withFaults } from "../support/plans.ts";
 import { READS, StandInFleet } from "../support/stand-in-fleet.ts";
 
 // The survey is the real one. What would run a script or wait goes to the stand-in.
@@ -38,13 +45,13 @@ async function planWith(cluster, failure?, settings = {}) {
   return makePlan(spec, await survey(new StandInFleet(spec, cluster.facts(), failure)));
 }
 
-const DISRUPTIVE = ["retire-member", "remove-member", "prepare-data", "adopt-data", "drain", "delete-node", "quiesce"];
+const DISRUPTIVE = [archiveData, removeMember, restoreDataDir, swapDataDir, drain, deleteNode, drainApiServer];
 
 function disruptionsOf({ stages }) {
   return stages
     .flat()
-    .flatMap(({ kind, node, id, restart = [], disable = [], edits = [] }) => [
-      ...(DISRUPTIVE.includes(kind) ? [`${kind} ${node ?? id}`] : []),
+    .flatMap(({ operation, node, id, restart = [], disable = [], edits = [] }) => [
+      ...(DISRUPTIVE.includes(operation) ? [`${operation.name} ${node ?? id}`] : []),
       ...[...restart.map(({ name }) => name), ...disable].map((name) => `stop ${name} on ${node}`),
       ...edits.filter(({ changes }) => changes[0]?.kind === "set-aside").map(({ path }) => `remove ${path} on ${node}`),
     ]);
@@ -105,15 +112,15 @@ test.each(["status", "quorum", "members", "alarms", "readyz", "nodes", "objects"
     const cluster = new Cluster().adopt();
     const failure = { read, error: "Deadline exceeded" };
     const plan = await planWith(cluster, failing([failure]));
-    expect(plan).toMatchObject({ findings: [], stages: [] });
+    expect(withFaults(plan)).toMatchObject({ faults: [], stages: [] });
     expect(describeProblem(plan.refusals[0])).toMatch(/^master1: whether .* works is not known: it was too slow/);
     const later = await planWith(cluster, failing([{ ...failure, passes: true }]));
-    expect(later).toMatchObject({ findings: [], stages: [], refusals: [] });
+    expect(withFaults(later)).toMatchObject({ faults: [], stages: [], refusals: [] });
   },
   120_000,
 );
 
 test("metrics that cannot be read decide nothing", async () => {
   const plan = await planWith(new Cluster().adopt(), failing([{ read: "metrics", error: "socket hang up" }]));
-  expect(plan).toMatchObject({ findings: [], stages: [], refusals: [] });
+  expect(withFaults(plan)).toMatchObject({ faults: [], stages: [], refusals: [] });
 }, 120_000);

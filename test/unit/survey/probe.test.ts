@@ -2,8 +2,9 @@ import { mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
+import { DISTROS } from "../../../provider/distros/index.ts";
 import { sh } from "../../../provider/formats/shell.ts";
-import { filesScript, HOST_SCRIPT, PRELUDE, readProbe } from "../../../provider/observe/probe.ts";
+import { filesScript, hostScript, prelude, readProbe } from "../../../provider/observe/probe.ts";
 import { Cluster } from "../support/cluster.ts";
 import { ETCD_MANIFEST, yaml } from "../support/kubeadm-files.ts";
 import { localShell } from "../support/local-run.ts";
@@ -18,9 +19,9 @@ async function probeWith(programs, dataDir = join(scratch, "none")) {
     writeFileSync(join(folder, name), `#!/bin/sh\n${body}\n`, { mode: 0o755 });
   const wanted = { files: [], folders: [], dataDir };
   // A unit's name makes the probe ask systemd, whatever this machine has installed.
-  const host = { source: HOST_SCRIPT.source.replace("units=;", "renamed=etcd.service; units=;") };
+  const host = { source: hostScript(DISTROS).source.replace("units=;", "renamed=etcd.service; units=;") };
   return readProbe(
-    await localShell.run(sh`PATH=${folder}:$PATH; ${[PRELUDE, host, filesScript(wanted)]}`),
+    await localShell.run(sh`PATH=${folder}:$PATH; ${[prelude(DISTROS), host, filesScript(wanted)]}`),
     1e12,
     wanted,
   );
@@ -58,11 +59,15 @@ test(
 
 const blank = new Cluster({ masters: 1 }).wipe("master1").facts().hosts.master1;
 const etcdOn = (files, units = {}) =>
-  interpretHost("m1", {
-    ...blank,
-    units,
-    files: Object.fromEntries(Object.entries(files).map(([path, content]) => [path, { content }])),
-  }).components.etcd;
+  interpretHost(
+    "m1",
+    {
+      ...blank,
+      units,
+      files: Object.fromEntries(Object.entries(files).map(([path, content]) => [path, { content }])),
+    },
+    DISTROS,
+  ).components.etcd;
 
 test("a pod's paths are those on the host", () => {
   const container = {

@@ -1,7 +1,5 @@
-import { mapOf, openMoves } from "../../../analyze/addresses/moves.ts";
 import { loses } from "../../../analyze/nodes.ts";
 import { present, unique } from "../../../collections.ts";
-import { describeMap } from "../../../formats/address.ts";
 import { ROLES } from "../../../formats/roles.ts";
 import { reachable, type Situation } from "../../../model/cluster-state.ts";
 import type { HostFacts } from "../../../model/host.ts";
@@ -11,6 +9,7 @@ import { type Group, GROUPS, hostsIn, inheritedBy } from "../inventory.ts";
 import {
   ETCD_CA,
   groupOf,
+  isInstalled,
   MASTER_CA,
   MASTER_CONFIG,
   NODE_CONFIG,
@@ -36,12 +35,13 @@ import {
 const VERSIONS = ["3.9", "3.10", "3.11"];
 // OKD's own certificates are valid from the moment of signing, so a clock that is behind rejects them.
 const CLOCK_TOLERANCE = 30_000;
-const WAY_ROUND = "add a freshly installed machine under a new name, and then set `state: absent` on the old one";
+export const WAY_ROUND =
+  "add a freshly installed machine under a new name, and then set `state: absent` on the old one";
 
 function layoutRefusals(situation: Situation): Problem[] {
   const known = `kubemend knows OKD ${listOf(VERSIONS)} as openshift-ansible installs them.`;
   const hosts = reachable(situation).flatMap(({ node, host }) =>
-    host.distro && node.roles.length > 0 && !isIn(situation, node, "new_nodes") ? host : [],
+    isInstalled(host) && node.roles.length > 0 && !isIn(situation, node, "new_nodes") ? host : [],
   );
   const oddityOf = (host: HostFacts): string | undefined => {
     const version = versionOf(host);
@@ -65,11 +65,7 @@ function layoutRefusals(situation: Situation): Problem[] {
   ];
 }
 
-/** What OKD's playbooks cannot do, and kubemend does not do behind their backs. */
-function unsupportedChanges(situation: Situation): Problem[] {
-  const { ledger, course } = situation;
-  const open = openMoves(ledger);
-  const moves = [describeMap(mapOf(open)), ...open.map(({ endpoint }) => endpoint?.to)].filter(Boolean);
+function roleChangeRefusals(situation: Situation): Problem[] {
   const recast = reachable(situation).filter(
     ({ node, host }) =>
       loses(situation, node, "control-plane") ||
@@ -79,25 +75,11 @@ function unsupportedChanges(situation: Situation): Problem[] {
         !host.components["kube-apiserver"] &&
         !isIn(situation, node, "new_masters")),
   );
-  return [
-    ...moves.map((move) => ({
-      found: `An address changes (${move}), which kubemend cannot do on OKD yet.`,
-      remedy: `Put the address back, or ${WAY_ROUND}.`,
-    })),
-    ...recast.map(({ node }) => ({
-      node: node.name,
-      found: "an OKD node cannot become a master, or stop being a master or a node, in place.",
-      remedy: `Put its roles back, or ${WAY_ROUND}.`,
-    })),
-    ...(course.refound
-      ? [
-          {
-            found: "kubemend cannot rebuild or restore etcd on OKD yet, even with consent.",
-            remedy: `Follow "Restoring etcd quorum" in OKD's manual; \`pulumi up\` then adds the other members.`,
-          },
-        ]
-      : []),
-  ];
+  return recast.map(({ node }) => ({
+    node: node.name,
+    found: "an OKD node cannot become a master, or stop being a master or a node, in place.",
+    remedy: `Put its roles back, or ${WAY_ROUND}.`,
+  }));
 }
 
 /** OKD 3.9 signs on whichever member has the CA and what that has signed. Later versions take the first. */
@@ -195,7 +177,7 @@ function installerRefusals(situation: Situation): Problem[] {
 export function refusals(situation: Situation): Problem[] {
   const oddities = layoutRefusals(situation);
   if (oddities.length > 0) return oddities;
-  const unsupported = unsupportedChanges(situation);
+  const unsupported = roleChangeRefusals(situation);
   return unsupported.length > 0
     ? unsupported
     : [...installerRefusals(situation), ...storageRefusals(situation), ...groupRefusals(situation)];

@@ -3,12 +3,14 @@ import { unique } from "../../../collections.ts";
 import { nodeObject, reachable, type Situation } from "../../../model/cluster-state.ts";
 import type { ComponentName } from "../../../model/component.ts";
 import type { HostFacts } from "../../../model/host.ts";
-import { awaitApiStep } from "../../../plan/stages/await-api.ts";
-import type { Stage, Step } from "../../../plan/step.ts";
+import { awaitApi } from "../../../operations/api/await-api.ts";
+import { type Stage, type Step, step } from "../../../operations/operation.ts";
 import { listOf, type Problem } from "../../../problem.ts";
 import { type NodeSpec, withRole } from "../../../spec/spec.ts";
 import { type Edit, type Group, storageGroupsOf } from "../inventory.ts";
-import { PLAYBOOKS, taskStep } from "../tasks.ts";
+import { isInstalled } from "../layout.ts";
+import { dialMembers } from "../operations/configure.ts";
+import { uninstallOkd } from "../operations/playbooks.ts";
 import { verifiedAddress } from "./aim.ts";
 import { forgettingStage } from "./names.ts";
 import { hasHeir, inventoryOf, inventoryStep, isIn, joinedMembers, listedAs } from "./roster.ts";
@@ -40,19 +42,16 @@ export function uninstallStep(
   names: readonly ComponentName[],
 ): Step[] {
   const isDue = names.includes("kubelet") || names.includes("etcd");
-  if (!node.absent || !isDue || !(host.distro ?? host.components.etcd) || hasHeir(situation, node)) return [];
+  if (!node.absent || !isDue || !(isInstalled(host) || host.components.etcd) || hasHeir(situation, node)) return [];
   const groups: Group[] = [
-    ...(host.distro ? (["nodes"] as const) : []),
+    ...(isInstalled(host) ? (["nodes"] as const) : []),
     ...(loses(situation, node, "control-plane") ? (["masters"] as const) : []),
     ...(names.includes("etcd") ? (["etcd"] as const) : []),
   ];
-  const task = {
-    host: listedAs(situation, node) ?? node.name,
-    address: verifiedAddress(situation, node, host),
-    groups,
-  };
-  const text = `save its settings and keys, then run ${PLAYBOOKS.uninstall} with an inventory of ${task.host} alone`;
-  return [taskStep(node, "host", { name: "uninstall", ...task }, text)];
+  const address = verifiedAddress(situation, node, host);
+  return [
+    step(situation, uninstallOkd, { node: node.name, host: listedAs(situation, node) ?? node.name, address, groups }),
+  ];
 }
 
 /** The playbook tells the API servers of a new member, if it gets that far. Nothing tells them of one that left. */
@@ -62,12 +61,11 @@ function diallingStages(situation: Situation): Stage[] {
   const isCutShort = joinedMembers(situation).length > 0 || joined.length > situation.course.joining.length;
   if (gone.length === 0 && !isCutShort) return [];
   const members = withRole(situation.spec, "etcd").map(({ name, address }) => ({ name, address }));
-  const text = `have its API server dial the members ${members.map(({ name }) => name).join(", ")}`;
   return reachable(situation)
     .filter(({ node }) => node.roles.includes("control-plane"))
     .flatMap(({ node }) => [
-      [taskStep(node, "control-plane", { name: "dial-members", members, gone }, text)],
-      [awaitApiStep(node)],
+      [step(situation, dialMembers, { node: node.name, members, gone })],
+      [step(situation, awaitApi, { node: node.name })],
     ]);
 }
 

@@ -1,9 +1,8 @@
 import type { Situation } from "../../../model/cluster-state.ts";
-import type { Stage } from "../../../plan/step.ts";
-import { listOf } from "../../../problem.ts";
+import { type Stage, step } from "../../../operations/operation.ts";
 import { isCore, type NodeSpec } from "../../../spec/spec.ts";
 import { CLUSTER_GROUP, type Edit, type Group, GROUPS, hostsIn, loginAddressOf } from "../inventory.ts";
-import { PLAYBOOKS, taskStep } from "../tasks.ts";
+import { scaleUp } from "../operations/playbooks.ts";
 import { lineVariables } from "./node-groups.ts";
 import {
   addressOf,
@@ -65,10 +64,8 @@ function playbookStages(situation: Situation, playbook: Group, groups: readonly 
   if (!first) return [];
   const hostsOf = (group: Group): string[] => joinersOf(situation, group).map((node) => hostFor(situation, node));
   const staged = Object.fromEntries(groups.map((group) => [group, hostsOf(group)]));
-  const text = `run ${PLAYBOOKS[playbook]} for ${listOf(nodes.map(({ name }) => name))}`;
-  const part = playbook === "etcd" ? "etcd" : "kubelet";
   return [
-    [taskStep(first, part, { name: "scale-up", group: playbook, staged }, text)],
+    [step(situation, scaleUp, { node: first.name, nodes: nodes.map(({ name }) => name), group: playbook, staged })],
     inventoryStep(
       situation,
       first,

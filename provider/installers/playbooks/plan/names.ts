@@ -1,22 +1,17 @@
-import { isHostAddress } from "../../../formats/address.ts";
-import { HOSTS_FILE, type HostsEntry, readHosts } from "../../../formats/hosts-file.ts";
+import type { HostsEntry } from "../../../formats/hosts-file.ts";
 import { reachable, type Situation } from "../../../model/cluster-state.ts";
 import type { HostFacts, Site } from "../../../model/host.ts";
-import type { Stage, Step } from "../../../plan/step.ts";
+import { type Stage, type Step, step } from "../../../operations/operation.ts";
 import type { Problem } from "../../../problem.ts";
 import type { NodeSpec } from "../../../spec/spec.ts";
 import { UPSTREAM_RESOLVERS } from "../layout.ts";
+import { checkNames, describeNames, entriesOn, type SetNames, setNames } from "../operations/names.ts";
 import { nameserversIn, recordedNames } from "../resolvers.ts";
-import { type TaskOf, taskStep } from "../tasks.ts";
 import { allJoiners, installedMasters, installerOf } from "./roster.ts";
 
-type Names = Omit<TaskOf<"set-names">, "name">;
+type Names = Omit<SetNames, "node">;
 
 const entryOf = ({ name, address }: NodeSpec): HostsEntry => ({ address, names: [name] });
-
-function entriesOn(host: HostFacts): HostsEntry[] {
-  return readHosts(host.files[HOSTS_FILE]?.content ?? "").filter(({ address }) => isHostAddress(address));
-}
 
 function listsNodes({ spec }: Situation, host: HostFacts): boolean {
   const names = entriesOn(host).flatMap((entry) => entry.names);
@@ -57,21 +52,9 @@ function newcomersNames(situation: Situation, { node, host }: Site): Omit<Names,
   };
 }
 
-function namesStep({ node, host }: Site, names: Names): Step[] {
-  const { hostname, hosts, nameservers, records } = names;
-  const known = entriesOn(host).flatMap((entry) => entry.names);
-  const added = hosts.flatMap((entry) => entry.names).filter((name) => !known.includes(name));
-  const changes = [...records.add.map(({ name }) => `add ${name}`), ...records.drop.map((name) => `drop ${name}`)];
-  const details = [
-    hostname && `hostname: ${host.hostname} => ${hostname}`,
-    added.length > 0 && `${HOSTS_FILE}: add ${added.join(", ")}`,
-    nameservers.length > 0 && `/etc/resolv.conf: ask ${nameservers.join(", ")}`,
-    ...records.files.map((path) => `${path}: ${changes.join(", ")}`),
-    host.units.dnsmasq?.active && "have dnsmasq read its files again",
-  ].flatMap((detail) => detail || []);
-  return details.length > 0
-    ? [taskStep(node, "host", { name: "set-names", ...names }, "update its names", details)]
-    : [];
+function namesStep(situation: Situation, { node }: Site, names: Names): Step[] {
+  const args = { node: node.name, ...names };
+  return describeNames(args, situation).length > 0 ? [step(situation, setNames, args)] : [];
 }
 
 /** Makes every host know the newcomers, and the newcomers every host, and then checks that they do. */
@@ -80,38 +63,29 @@ export function namingStages(situation: Situation): Stage[] {
   if (joiners.length === 0) return [];
   const add = joiners.map(({ name, address }) => ({ name, address }));
   const updates = reachable(situation).flatMap((site) =>
-    namesStep(site, {
+    namesStep(situation, site, {
       hosts: listsNodes(situation, site.host) ? joiners.map(entryOf) : [],
       nameservers: [],
       ...(joiners.includes(site.node) && newcomersNames(situation, site)),
       records: { files: recordFiles(situation, site.host).slice(0, 1), add, drop: [] },
     }),
   );
-  const text = "check that every host resolves its name, and that it resolves the masters'";
-  return [updates, joiners.map((node) => taskStep(node, "host", { name: "check-names", address: node.address }, text))];
+  return [updates, joiners.map(({ name, address }) => step(situation, checkNames, { node: name, address }))];
 }
 
 /** Hosts files have lost these names already. */
 export function forgettingStage(situation: Situation, drop: readonly string[]): Stage {
   return (drop.length > 0 ? reachable(situation) : []).flatMap((site) => {
     const files = recordFiles(situation, site.host);
-    return files.length > 0 ? namesStep(site, { hosts: [], nameservers: [], records: { files, add: [], drop } }) : [];
-  });
-}
-
-function unresolvedOn(situation: Situation, { name, address }: NodeSpec): HostFacts[] {
-  const { answers } = installerOf(situation);
-  return installedMasters(situation).filter((master) => answers[master.name]?.[name]?.includes(address) === false);
-}
-
-/** For a node whose playbook has run already, this is why it failed. */
-export function nameFindings(situation: Situation): string[] {
-  return allJoiners(situation).flatMap((node) => {
-    const [master] = situation.facts.hosts[node.name]?.components.kubelet ? unresolvedOn(situation, node) : [];
-    return master
-      ? `The DNS of ${master.name} does not resolve ${node.name}, so the API server cannot dial it, and the approval of its certificates fails.`
+    return files.length > 0
+      ? namesStep(situation, site, { hosts: [], nameservers: [], records: { files, add: [], drop } })
       : [];
   });
+}
+
+export function unresolvedOn(situation: Situation, { name, address }: NodeSpec): HostFacts[] {
+  const { answers } = installerOf(situation);
+  return installedMasters(situation).filter((master) => answers[master.name]?.[name]?.includes(address) === false);
 }
 
 export function nameRefusals(situation: Situation, node: NodeSpec): Problem[] {

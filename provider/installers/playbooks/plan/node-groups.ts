@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { commonest, present, unique } from "../../../collections.ts";
 import { readYaml } from "../../../formats/text.ts";
 import { reachable, type Situation } from "../../../model/cluster-state.ts";
-import type { Stage, Step } from "../../../plan/step.ts";
+import { type Stage, step, type Step } from "../../../operations/operation.ts";
 import type { Problem } from "../../../problem.ts";
 import { type NodeSpec, runsKubelet } from "../../../spec/spec.ts";
 import { type KubeletArguments, kubeletArgumentsIn, withKubeletArguments } from "../configs.ts";
@@ -17,7 +17,7 @@ import {
   variablesOf,
 } from "../inventory.ts";
 import { groupOf, nodeConfigOf } from "../layout.ts";
-import { taskStep } from "../tasks.ts";
+import { configureKubelet, saveGroup, switchGroup } from "../operations/configure.ts";
 import { hasNodeGroups, installerOf, inventoryOf, inventoryStep, joinersOf, listedAs } from "./roster.ts";
 
 const GROUP_VARIABLE = "openshift_node_group_name";
@@ -39,10 +39,6 @@ function reservationsOf({ systemReserved, kubeReserved }: NodeSpec): KubeletArgu
     return pairs.length > 0 ? [[flag, [pairs.sort().join(",")]] as const] : [];
   });
   return given.length > 0 ? Object.fromEntries(given) : undefined;
-}
-
-function describe(settings: KubeletArguments = {}): string[] {
-  return Object.entries(settings).map(([flag, values]) => `${flag}: ${values.join()}`);
 }
 
 function listedVariables(situation: Situation, node: NodeSpec): Record<string, string> {
@@ -98,51 +94,38 @@ export function misconfigured(situation: Situation): NodeSpec[] {
   });
 }
 
-/** Makes the groups of nodes with reservations, and has the inventory say so, ahead of any playbook. */
-export function groupStages(situation: Situation): Stage[] {
+/** Makes the group of a node with reservations, and has the inventory say so, ahead of any playbook. */
+export function groupStages(situation: Situation, node: NodeSpec): Stage[] {
   const shared = Object.keys(installerOf(situation).groups).filter((name) => !name.includes(OWN));
   const existing = shared.map((name) => groupNamed(situation, name));
-  return misconfigured(situation).flatMap((node): Stage[] => {
-    const [base = "", name] = [baseGroup(situation, node), wantedGroup(situation, node)];
-    const settings = hasNodeGroups(situation) ? reservationsOf(node) : undefined;
-    const host = joinersOf(situation, "nodes").includes(node) ? undefined : listedAs(situation, node);
-    const group = { ...groupNamed(situation, base), name, settings };
-    const edits: Edit[] = [
-      ...(settings ? [{ op: "node-group", name, group, existing } as const] : []),
-      ...Object.entries(lineVariables(situation, node)).flatMap(([name, value]) =>
-        host ? [{ op: "set", host, name, value, groups: ["nodes"] } as const] : [],
-      ),
-    ];
-    const text = `make the node group ${name} from ${base}`;
-    return [
-      settings ? [taskStep(node, "kubelet", { name: "save-group", group: name, base, settings }, text)] : [],
-      inventoryStep(situation, node, edits),
-    ];
-  });
+  const [base = "", name] = [baseGroup(situation, node), wantedGroup(situation, node)];
+  const settings = hasNodeGroups(situation) ? reservationsOf(node) : undefined;
+  const host = joinersOf(situation, "nodes").includes(node) ? undefined : listedAs(situation, node);
+  const group = { ...groupNamed(situation, base), name, settings };
+  const edits: Edit[] = [
+    ...(settings ? [{ op: "node-group", name, group, existing } as const] : []),
+    ...Object.entries(lineVariables(situation, node)).flatMap(([name, value]) =>
+      host ? [{ op: "set", host, name, value, groups: ["nodes"] } as const] : [],
+    ),
+  ];
+  return [
+    settings ? [step(situation, saveGroup, { node: node.name, group: name, base, settings })] : [],
+    inventoryStep(situation, node, edits),
+  ];
 }
 
-/** One node at a time, since its kubelet restarts. */
-export function configuringStages(situation: Situation): Stage[] {
-  return misconfigured(situation).map((node): Step[] => {
-    const [group, settings = {}] = [wantedGroup(situation, node), reservationsOf(node)];
-    const [task, text] = hasNodeGroups(situation)
-      ? ([{ name: "switch-group", group }, `have its kubelet run with the settings of the group ${group}`] as const)
-      : ([{ name: "configure-kubelet", settings }, "change its node-config.yaml, and restart its kubelet"] as const);
-    return [taskStep(node, "kubelet", task, text, describe(settings))];
-  });
+export function configuringStep(situation: Situation, node: NodeSpec): Step {
+  const settings = reservationsOf(node) ?? {};
+  return hasNodeGroups(situation)
+    ? step(situation, switchGroup, { node: node.name, group: wantedGroup(situation, node), settings })
+    : step(situation, configureKubelet, { node: node.name, settings });
 }
 
-/** Drops the groups that were made for nodes which have left, or which no longer need them. */
-export function tidyingStages(situation: Situation): Stage[] {
-  const { spec, facts } = situation;
+/** The groups that were made for a node which has left, or which no longer needs them. */
+export function unusedGroups(situation: Situation, node: NodeSpec): string[] {
   const { groups, inventory } = installerOf(situation);
-  return spec.nodes.flatMap((node) =>
-    Object.keys(inventory && (node.absent || node.name in facts.hosts) ? groups : {})
-      .filter((name) => name.endsWith(OWN + node.name) && (node.absent || name !== wantedGroup(situation, node)))
-      .flatMap((name) => [
-        inventoryStep(situation, node, [{ op: "node-group", name, existing: [] }]),
-        [taskStep(node, "host", { name: "drop-group", group: name }, `delete the node group ${name}`)],
-      ]),
+  return Object.keys(inventory && (node.absent || node.name in situation.facts.hosts) ? groups : {}).filter(
+    (name) => name.endsWith(OWN + node.name) && (node.absent || name !== wantedGroup(situation, node)),
   );
 }
 

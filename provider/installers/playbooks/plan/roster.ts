@@ -4,16 +4,18 @@ import type { Inventory } from "../../../formats/inventory/ansible.ts";
 import type { InstallerFacts } from "../../../model/ansible.ts";
 import { nodeObject, reachable, type Situation } from "../../../model/cluster-state.ts";
 import type { HostFacts } from "../../../model/host.ts";
-import type { Step } from "../../../plan/step.ts";
+import { type Step, step } from "../../../operations/operation.ts";
 import { isCore, type NodeSpec, runsKubelet } from "../../../spec/spec.ts";
-import { describeEdit, type Edit, type Group, GROUPS, hostsIn, loginAddressOf } from "../inventory.ts";
+import { type Edit, type Group, GROUPS, hostsIn, loginAddressOf } from "../inventory.ts";
 import { versionOf } from "../layout.ts";
-import { taskStep } from "../tasks.ts";
+import { editAnsibleInventory } from "../operations/edit-inventory.ts";
 
 const NO_INVENTORY: Inventory = { groups: {}, variables: {}, children: {} };
 
 export function installerOf({ facts }: Situation): InstallerFacts {
-  return facts.installer as InstallerFacts;
+  return (
+    facts.installer ?? { fault: "it was not read", missing: [], groupsDefinedApart: false, groups: {}, answers: {} }
+  );
 }
 
 export function inventoryOf(situation: Situation): Inventory {
@@ -93,8 +95,6 @@ export function joinedMembers(situation: Situation): NodeSpec[] {
   return situation.course.kept.flatMap(({ node }) => (node && isIn(situation, node, "new_etcd") ? node : []));
 }
 
-export function inventoryStep({ spec }: Situation, node: NodeSpec | undefined, edits: readonly Edit[]): Step[] {
-  if (!node || edits.length === 0) return [];
-  const text = `edit the inventory, ${spec.inventory?.file}${spec.inventory?.host ? ` on ${spec.inventory.host}` : ""}`;
-  return [taskStep(node, "host", { name: "edit-inventory", edits }, text, edits.map(describeEdit))];
+export function inventoryStep(situation: Situation, node: NodeSpec | undefined, edits: readonly Edit[]): Step[] {
+  return node && edits.length > 0 ? [step(situation, editAnsibleInventory, { node: node.name, edits })] : [];
 }

@@ -1,11 +1,13 @@
 import { describe, expect, test } from "vitest";
+import { awaitApi } from "../../../../provider/operations/api/await-api.ts";
+import { drainApiServer } from "../../../../provider/operations/api/drain-api-server.ts";
 import { fenced, plain } from "../../../../provider/report/markdown.ts";
 import { drawChange } from "../../../../provider/report/mermaid.ts";
 import { Cluster, HAPROXY, MASTER } from "../../support/cluster.ts";
 import { API_MANIFEST, K } from "../../support/kubeadm-files.ts";
 import { MovingCluster, NETPLAN } from "../../support/moving-cluster.ts";
 import { OkdCluster } from "../../support/okd-cluster.ts";
-import { consentOffered } from "../../support/plans.ts";
+import { consentOffered, is } from "../../support/plans.ts";
 import { Rke2Cluster, TOKEN } from "../../support/rke2-cluster.ts";
 import { readingOf, reportOf, sectionOf } from "../readings.ts";
 
@@ -109,7 +111,7 @@ describe("downtime", () => {
   test("a cluster that is down stays so until its API servers are awaited", () => {
     const lost = new Cluster().wipe("master2").wipe("master3");
     const settings = { acceptDataLoss: consentOffered(lost.plan()) };
-    const until = numberOf(lost.plan(settings), ({ kind }) => kind === "await-api");
+    const until = numberOf(lost.plan(settings), (one) => is(one, awaitApi));
     expect(downtimeOf(lost, settings).match(/The API.*/g)).toEqual([
       `The API is down now, and until step ${until} is done: too few etcd members run for a quorum.`,
     ]);
@@ -123,8 +125,8 @@ describe("downtime", () => {
   test("clients that dial one master lose the API in its turn", () => {
     const cluster = new MovingCluster({ balancer: false }).declareAll();
     const { plan } = readingOf(cluster, NETWORK);
-    const [from, until] = ["quiesce", "await-api"].map((kind) =>
-      numberOf(plan, (step) => step.kind === kind && step.node === "master1"),
+    const [from, until] = [drainApiServer, awaitApi].map((operation) =>
+      numberOf(plan, (step) => is(step, operation) && step.node === "master1"),
     );
     expect(downtimeOf(cluster, NETWORK)).toContain(`have no API from step ${from} until step ${until} is done`);
   });

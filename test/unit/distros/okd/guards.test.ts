@@ -1,10 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { readInventory } from "../../../../provider/formats/inventory/ansible.ts";
 import { inventoryOfOne, variablesOf } from "../../../../provider/installers/playbooks/inventory.ts";
+import { uninstallOkd } from "../../../../provider/installers/playbooks/operations/playbooks.ts";
 import { describeProblem } from "../../../../provider/problem.ts";
 import { MASTER } from "../../support/cluster.ts";
 import { INVENTORY, OkdCluster, SIGNING_FILES } from "../../support/okd-cluster.ts";
 import { authority, leaf } from "../../support/pki.ts";
+import { stepsOf } from "../../support/plans.ts";
 
 const HERE = { inventory: "hosts" };
 const refusalsOf = (plan) => plan.refusals.map(describeProblem).join("\n").replaceAll(".example.com", "");
@@ -29,11 +31,7 @@ describe("Ansible's own machine", () => {
   ])("is the uninstall's address only through our own tunnel at %s:2222: %j", (host, variables, address) => {
     const cluster = new OkdCluster().declare("w1", { state: "absent", ssh: { host, port: 2222 } });
     cluster.inventory = INVENTORY.replace("w1.example.com", `$& ${variables}`);
-    const tasks = cluster
-      .plan(HERE)
-      .stages.flat()
-      .map(({ task }) => task);
-    expect(tasks.find((task) => task?.name === "uninstall").address).toBe(address);
+    expect(stepsOf(cluster.plan(HERE), uninstallOkd)[0].address).toBe(address);
   });
 
   test.each(["ansible_connection=local", "ansible_host=localhost"])("is no master in a scale-up: %s", (variable) => {

@@ -1,23 +1,31 @@
 import { describe, expect, test } from "vitest";
 import { readInventory } from "../../../../provider/formats/inventory/ansible.ts";
 import { hostsIn } from "../../../../provider/installers/playbooks/inventory.ts";
+import { editAnsibleInventory } from "../../../../provider/installers/playbooks/operations/edit-inventory.ts";
+import { setNames } from "../../../../provider/installers/playbooks/operations/names.ts";
+import { uninstallOkd } from "../../../../provider/installers/playbooks/operations/playbooks.ts";
+import { awaitApi } from "../../../../provider/operations/api/await-api.ts";
+import { patchNode } from "../../../../provider/operations/api/patch-node.ts";
+import { backUp } from "../../../../provider/operations/etcd/back-up.ts";
+import { saveLedger } from "../../../../provider/operations/host/save-ledger.ts";
+import { updateHost } from "../../../../provider/operations/host/update-host.ts";
+import { verify } from "../../../../provider/operations/verify.ts";
 import { describeProblem } from "../../../../provider/problem.ts";
 import { MASTER } from "../../support/cluster.ts";
 import { INVENTORY, OkdCluster, SIGNING_FILES, SYSCONFIG } from "../../support/okd-cluster.ts";
+import { faultsOf, stepsBut, stepsOf } from "../../support/plans.ts";
 
 const short = (text) => text.replaceAll(".example.com", "");
-const tasksOf = (plan, name) => plan.stages.flat().filter(({ task }) => task?.name === name);
 const refusalsOf = (plan) => short(plan.refusals.map(describeProblem).join("\n"));
 const RESERVED = { systemReserved: { memory: "1Gi", cpu: "200m" } };
 const OWN_GROUP = "node-config-compute-kubemend-w1.example.com";
 
 function course(plan) {
   expect(refusalsOf(plan)).toBe("");
-  const quiet = ["record", "prove", "back-up", "edit", "await-api", "mark-node", "set-names", "edit-inventory"];
-  return plan.stages
-    .flat()
-    .filter(({ kind, task }) => !quiet.includes(task?.name ?? kind))
-    .map(({ kind, task, node, name }) => short(`${task?.name ?? kind} ${task?.staged ? task.group : (node ?? name)}`));
+  const quiet = [saveLedger, verify, backUp, updateHost, awaitApi, patchNode, setNames, editAnsibleInventory];
+  return stepsBut(plan, ...quiet).map(({ operation, staged, group, node, name }) =>
+    short(`${operation.name} ${staged ? group : (node ?? name)}`),
+  );
 }
 
 function groupsIn(text) {
@@ -28,7 +36,7 @@ function groupsIn(text) {
 
 test("a healthy cluster needs nothing, and is told of the stand-in", () => {
   const plan = new OkdCluster().plan();
-  expect([...course(plan), ...plan.findings]).toEqual([]);
+  expect([...course(plan), ...faultsOf(plan)]).toEqual([]);
   expect(plan.caveat).toMatch("tested against a stand-in");
 });
 
@@ -39,10 +47,10 @@ describe("a new worker", () => {
     const cluster = added();
     const plan = cluster.plan();
     expect(course(plan)).toEqual(["check-names w2", "scale-up nodes"]);
-    const names = tasksOf(plan, "set-names");
+    const names = stepsOf(plan, setNames);
     expect(names.map(({ node }) => short(node))).toEqual(["m1", "m2", "m3", "w1", "w2"]);
-    expect(names[4].task.hostname).toBe("w2.example.com");
-    expect(names[4].task.hosts).toHaveLength(5);
+    expect(names[4].hostname).toBe("w2.example.com");
+    expect(names[4].hosts).toHaveLength(5);
     const [staged, settled] = cluster.inventoriesOf(plan);
     expect(groupsIn(staged)).toMatchObject({ nodes: "m1 m2 m3 w1", new_nodes: "w2" });
     const line = "w2.example.com openshift_node_group_name=node-config-compute";
@@ -54,7 +62,7 @@ describe("a new worker", () => {
     const cluster = added().install("w2");
     cluster.inventory += "[new_nodes]\nw2.example.com openshift_node_group_name=node-config-compute\n";
     const plan = cluster.plan();
-    expect(short(plan.findings[0])).toMatch("The DNS of m1 does not resolve w2");
+    expect(short(faultsOf(plan)[0])).toMatch("The DNS of m1 does not resolve w2");
     expect(course(plan)).toEqual(["check-names w2", "scale-up nodes"]);
     expect(groupsIn(cluster.inventoriesOf(plan)[1]).nodes).toBe("m1 m2 m3 w1 w2");
   });
@@ -65,7 +73,7 @@ describe("a new worker", () => {
     expect(refusalsOf(cluster.plan())).toMatch("w2: the DNS of m1 does not resolve this name to 10.0.1.22");
     cluster.add("dns", "10.0.1.53", []).machine("dns").units = ["dnsmasq"];
     cluster.machine("dns").files["/etc/dnsmasq.d/okd.conf"] = "address=/m1.example.com/10.0.1.1\n";
-    const names = Object.fromEntries(tasksOf(cluster.plan(), "set-names").map(({ node, task }) => [short(node), task]));
+    const names = Object.fromEntries(stepsOf(cluster.plan(), setNames).map((one) => [short(one.node), one]));
     expect(names.dns.records).toMatchObject({ files: ["/etc/dnsmasq.d/okd.conf"], add: [{ address: "10.0.1.22" }] });
     expect(names.w2).toMatchObject({ nameservers: ["10.0.1.53"], hosts: [] });
     cluster.machine("dns").units = [];
@@ -104,7 +112,7 @@ describe("a new worker", () => {
 test("the uninstall goes to where the node was found, not to a stale address in the inventory", () => {
   const cluster = new OkdCluster().declare("w1", { state: "absent" });
   cluster.inventory = INVENTORY.replace("w1.example.com", "$& ansible_host=10.0.1.1");
-  expect(tasksOf(cluster.plan(), "uninstall")[0].task).toMatchObject({ address: "10.0.1.21", groups: ["nodes"] });
+  expect(stepsOf(cluster.plan(), uninstallOkd)[0]).toMatchObject({ address: "10.0.1.21", groups: ["nodes"] });
 });
 
 describe("reservations", () => {
@@ -169,7 +177,7 @@ describe("masters", () => {
     const cluster = new OkdCluster().declare("m3", { state: "absent" });
     const plan = cluster.plan();
     expect(course(plan).join()).toBe(
-      "drain m3,remove-member m3,retire-member m3,uninstall m3,delete-node m3,dial-members m1,dial-members m2",
+      "drain m3,remove-member m3,archive-data m3,uninstall-okd m3,delete-node m3,dial-members m1,dial-members m2",
     );
     expect(groupsIn(cluster.inventoriesOf(plan)[0])).toEqual({ masters: "m1 m2", etcd: "m1 m2", nodes: "m1 m2 w1" });
   });
@@ -216,5 +224,5 @@ test("a leaver that claims another node's address is not uninstalled there", () 
   const cluster = new OkdCluster().declare("w1", { state: "absent" });
   cluster.inventory = INVENTORY.replace("w1.example.com ", "w1.example.com ansible_host=10.0.1.2 ");
   cluster.machine("w1").traits = { interfaces: ["10.0.1.21", "10.0.1.2"].map((address) => ({ address, prefix: 24 })) };
-  expect(tasksOf(cluster.plan(), "uninstall")).toMatchObject([{ task: { address: "10.0.1.21" } }]);
+  expect(stepsOf(cluster.plan(), uninstallOkd)).toMatchObject([{ address: "10.0.1.21" }]);
 });

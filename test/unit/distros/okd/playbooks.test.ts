@@ -2,7 +2,9 @@
 import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { performOkdStep } from "../../../../provider/installers/playbooks/steps/index.ts";
+import { DISTROS } from "../../../../provider/distros/index.ts";
+import { editAnsibleInventory } from "../../../../provider/installers/playbooks/operations/edit-inventory.ts";
+import { scaleUp, uninstallOkd } from "../../../../provider/installers/playbooks/operations/playbooks.ts";
 import { Fleet } from "../../../../provider/observe/host-pool.ts";
 import { parseDeclaration } from "../../../../provider/spec/parse.ts";
 import { scratchFolder } from "../../support/scratch.ts";
@@ -18,12 +20,17 @@ function project(script) {
   vi.stubEnv("PATH", `${folder}:${process.env.PATH}`);
   const { spec, credentials } = parseDeclaration({ inventory: "hosts", playbooks: "checkout" });
   const said = [];
-  const run = { spec, fleet: new Fleet(spec, credentials, folder), trusted: [], say: (line) => said.push(line) };
-  return { folder, said, run, perform: (task) => performOkdStep(run, { node: "w2", task }) };
+  const run = {
+    spec,
+    fleet: new Fleet({ spec, credentials, project: folder }, DISTROS),
+    trusted: [],
+    say: (line) => said.push(line),
+  };
+  return { folder, said, run, perform: ({ operation, ...args }) => operation.run(run, { node: "w2", ...args }) };
 }
 
-const STAGE = { name: "edit-inventory", edits: [{ op: "add", group: "new_nodes", host: "w2" }] };
-const SCALE_UP = { name: "scale-up", group: "nodes", staged: { nodes: ["w2"] } };
+const STAGE = { operation: editAnsibleInventory, edits: [{ op: "add", group: "new_nodes", host: "w2" }] };
+const SCALE_UP = { operation: scaleUp, group: "nodes", staged: { nodes: ["w2"] } };
 
 test("the playbook runs in its folder, on the edited inventory", async () => {
   const { folder, said, perform } = project(`pwd; echo "$@"`);
@@ -52,7 +59,7 @@ test("the uninstall is aimed past the inventory, and follows a playbook that loo
   let onHost = "";
   Object.assign(run, { folder: "/run" });
   Object.assign(run.fleet, { read: async () => ({}), connection: () => ({ run: ({ source }) => (onHost += source) }) });
-  await perform({ name: "uninstall", host: "localhost", address: "10.0.1.22", groups: ["nodes"] });
+  await perform({ operation: uninstallOkd, host: "localhost", address: "10.0.1.22", groups: ["nodes"] });
   const [variables, proof, playbook] = said.map((line) => line.slice("  | ".length));
   expect(JSON.parse(variables)).toMatchObject({ ansible_connection: "ssh", ansible_host: "10.0.1.22" });
   expect(onHost).toMatch(`touch '${/^test -e (.+)/.exec(JSON.parse(proof)[0].tasks[0].raw)[1]}'`);

@@ -1,6 +1,7 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { DISTROS } from "../../../../provider/distros/index.ts";
 import { surveyOkd } from "../../../../provider/installers/playbooks/survey.ts";
 import { Fleet } from "../../../../provider/observe/host-pool.ts";
 import { parseDeclaration } from "../../../../provider/spec/parse.ts";
@@ -10,7 +11,11 @@ const scratch = scratchFolder();
 
 function surveyed(inventory) {
   const { spec, credentials } = parseDeclaration({ inventory: "hosts" });
-  return surveyOkd(new Fleet(spec, credentials, scratch), { inventory, hosts: {}, apiServers: [] });
+  return surveyOkd(new Fleet({ spec, credentials, project: scratch }, DISTROS), {
+    inventory,
+    hosts: {},
+    apiServers: [],
+  });
 }
 
 test("an inventory that cannot be read is not taken for an empty one", async () => {

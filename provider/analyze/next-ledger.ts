@@ -1,0 +1,82 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Ledger, RecordedNode } from "../formats/ledger.ts";
+import type { Situation } from "../model/cluster-state.ts";
+import { describeSource } from "../spec/spec.ts";
+
+function recordedNodes({ spec, facts, recorded, membership }: Situation): Record<string, RecordedNode> {
+  const nodes = spec.nodes
+    .filter((node) => !node.absent)
+    .map((node): [string, RecordedNode] => {
+      const { name, address, roles, taints } = node;
+      const memberId = roles.includes("etcd")
+        ? membership.seats.find((seat) => seat.node === node)?.member.id
+        : undefined;
+      const hostKey = name in facts.hosts ? node.login.hostKey : recorded.nodes[name]?.hostKey;
+      return [name, { address, roles, hostKey, memberId, labels: Object.keys(node.labels), taints }];
+    });
+  // A node whose line was deleted is still there, and may be given `state: absent` later.
+  const unlisted = Object.entries(recorded.nodes).filter(
+    ([name, { roles }]) => roles.length > 0 && !spec.nodes.some((node) => node.name === name),
+  );
+  // A node that was given up unseen may come back with its old data, so where to look for it is kept.
+  const unseen = Object.entries(recorded.nodes)
+    .filter(([name]) => !(name in facts.hosts) && spec.nodes.some((node) => node.name === name && node.absent))
+    .map(([name, { address, hostKey }]): [string, RecordedNode] => [
+      name,
+      { address, hostKey, roles: [], labels: [], taints: [] },
+    ]);
+  return Object.fromEntries([...unlisted, ...unseen, ...nodes]);
+}
+
+/** Written before the first change. Roles, labels and taints stay as they were, so that a resumed run sees what changed. */
+export function openingLedger(situation: Situation): Ledger {
+  const { ledger, spec, facts, course, membership } = situation;
+  const nodes = Object.entries(recordedNodes(situation)).map(
+    ([name, node]) =>
+      [name, { ...node, ...ledger.nodes[name], address: node.address, memberId: node.memberId }] as const,
+  );
+  const hash = facts.snapshot?.hash ?? "";
+  const restore = course.refound?.from === "snapshot" && spec.restore;
+  const replaced =
+    course.refound && membership.clusterId && !ledger.retired.includes(membership.clusterId)
+      ? [membership.clusterId]
+      : [];
+  return {
+    ...ledger,
+    serial: ledger.serial + 1,
+    distro: situation.distro.name,
+    nodes: { ...ledger.nodes, ...Object.fromEntries(nodes) },
+    retired: [...ledger.retired, ...replaced],
+    restores: restore
+      ? [
+          ...ledger.restores.filter((entry) => entry.hash !== hash),
+          { source: describeSource(restore), hash, finished: false },
+        ]
+      : ledger.restores,
+  };
+}
+
+/** Written once everything is done. Only the `deferred` hosts, and those that do not answer, still have moves to follow. */
+export function closingLedger(situation: Situation, deferred: readonly string[] = []): Ledger {
+  const silent = situation.spec.nodes.filter(({ name, absent }) => !absent && !(name in situation.facts.hosts));
+  const behind = [...silent.map(({ name }) => name), ...deferred];
+  const opening = openingLedger(situation);
+  return {
+    ...opening,
+    serial: opening.serial + 1,
+    nodes: recordedNodes(situation),
+    moves: opening.moves.map((move) => ({
+      ...move,
+      finished: true,
+      waiting: move.waiting.filter((name) => behind.includes(name)),
+    })),
+    restores: opening.restores.map((entry) => ({ ...entry, finished: true })),
+  };
+}
+
+/** A ledger that only lacks the distribution's name is not worth a run. */
+export function sameLedger(next: Ledger, recorded: Ledger): boolean {
+  const asStored = (ledger: Ledger): unknown =>
+    JSON.parse(JSON.stringify({ ...ledger, serial: 0, distro: recorded.distro && ledger.distro }));
+  return isDeepStrictEqual(asStored(next), asStored(recorded));
+}

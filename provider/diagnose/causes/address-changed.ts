@@ -1,0 +1,23 @@
+import { mapOf, movedFrom, openMoves } from "../../analyze/addresses/moves.ts";
+import { describeMap } from "../../formats/address.ts";
+import { type Cause, inStack, type Intent } from "../finding.ts";
+
+export const addressChanged: Cause = {
+  reason: "AddressChanged",
+  detect(cluster) {
+    const from = movedFrom(cluster);
+    const moves = cluster.spec.nodes.flatMap(({ name, address }) =>
+      name in from ? { name, text: `${from[name]} => ${address}` } : [],
+    );
+    const wants: Intent[] = [{ want: "followMove" }, { want: "rewriteFiles" }];
+    if (moves.length > 0) {
+      const message = `Moved: ${moves.map(({ name, text }) => `${name} ${text}`).join(", ")}.`;
+      return [{ message, evidence: moves.map(({ name, text }) => inStack(name, text)), wants }];
+    }
+    // A storage server, a virtual address, or another machine that is no node.
+    const others = describeMap(mapOf(openMoves(cluster.ledger)));
+    return others
+      ? [{ kind: "change", message: `Moved: ${others}.`, evidence: [inStack(undefined, others)], wants }]
+      : [];
+  },
+};

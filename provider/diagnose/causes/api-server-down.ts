@@ -1,0 +1,32 @@
+import { apiServerHealth } from "../../analyze/health.ts";
+import { reachable } from "../../model/cluster-state.ts";
+import { CONTROL_PLANE } from "../../model/component.ts";
+import { withRole } from "../../spec/spec.ts";
+import { about, type Cause, type Detection, toRestartIfDown, unlessJoining } from "../finding.ts";
+
+/** The controllers beside it restart too, which clears their back-off. */
+export const apiServerDown: Cause = {
+  reason: "ApiServerDown",
+  detect(cluster) {
+    const { spec, facts } = cluster;
+    const down = reachable(cluster)
+      .filter(({ node }) => node.roles.includes("control-plane"))
+      .map(({ node }) => ({ node, ...apiServerHealth(facts, node.name) }))
+      .filter(({ state }) => state === "unhealthy");
+    const each = down.map(({ node, evidence }): Detection => ({
+      ...about(node.name, "has no ready API server.", "have no ready API server."),
+      kind: facts.api ? unlessJoining(cluster, node) : "symptom",
+      evidence: [evidence],
+      wants: CONTROL_PLANE.map((service) => toRestartIfDown(node.name, service)),
+    }));
+    if (facts.api) return each;
+    const masters = withRole(spec, "control-plane");
+    const message = masters.every(({ name }) => name in facts.hosts)
+      ? "The Kubernetes API is down."
+      : "No master that answers has a ready API server.";
+    return [
+      { message, evidence: masters.map(({ name }) => apiServerHealth(facts, name).evidence), wants: [] },
+      ...each,
+    ];
+  },
+};

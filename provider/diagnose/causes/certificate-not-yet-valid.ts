@@ -1,0 +1,15 @@
+import { certificatesInUse, startsLater } from "../../analyze/files/certificates.ts";
+import { reachable } from "../../model/cluster-state.ts";
+import { type Cause, withCertificates } from "../finding.ts";
+
+export const certificateNotYetValid: Cause = {
+  reason: "CertificateNotYetValid",
+  detect: (cluster) =>
+    reachable(cluster).flatMap((site) =>
+      withCertificates(
+        site.node.name,
+        "certificates that are not valid yet",
+        certificatesInUse(cluster, site, (one) => startsLater(cluster, site, one)),
+      ),
+    ),
+};

@@ -1,0 +1,23 @@
+import { processHealth } from "../../analyze/health.ts";
+import { missingComponents } from "../../analyze/nodes.ts";
+import { isHolder, nodesOf, reachable } from "../../model/cluster-state.ts";
+import { listOf } from "../../problem.ts";
+import { type Cause, toJoin } from "../finding.ts";
+
+/** A member that keeps its data, and gets the rest from a sibling. */
+export const componentMissing: Cause = {
+  reason: "ComponentMissing",
+  detect(cluster) {
+    const members = nodesOf(cluster.membership.seats.filter(isHolder));
+    return reachable(cluster).flatMap(({ node, host }) => {
+      const missing = members.includes(node) ? missingComponents(node, host) : [];
+      if (missing.length === 0) return [];
+      return {
+        node: node.name,
+        message: `${node.name} has no ${listOf(missing)} set up.`,
+        evidence: missing.map((name) => processHealth(host, name).evidence),
+        wants: toJoin(node.name),
+      };
+    });
+  },
+};

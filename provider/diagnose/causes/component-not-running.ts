@@ -1,0 +1,33 @@
+import { apiServerHealth, isLeaderless, processHealth } from "../../analyze/health.ts";
+import { reachable } from "../../model/cluster-state.ts";
+import { CONTROLLERS } from "../../model/component.ts";
+import { runsKubelet } from "../../spec/spec.ts";
+import { type Cause, type Detection, toRestartIfDown, unlessJoining } from "../finding.ts";
+
+export const componentNotRunning: Cause = {
+  reason: "ComponentNotRunning",
+  detect: (cluster) =>
+    reachable(cluster).flatMap(({ node, host }) => {
+      const { facts } = cluster;
+      const wanted = [
+        ...(runsKubelet(node) ? (["kubelet"] as const) : []),
+        ...(node.roles.includes("control-plane") ? CONTROLLERS : []),
+      ];
+      return wanted.flatMap((name): Detection[] => {
+        const { state, evidence } = processHealth(host, name);
+        if (state !== "unhealthy") return [];
+        // A controller ends when it loses its API server or its lease.
+        const follows =
+          name !== "kubelet" && (apiServerHealth(facts, node.name).state !== "healthy" || isLeaderless(facts, name));
+        return [
+          {
+            node: node.name,
+            kind: follows ? "symptom" : unlessJoining(cluster, node),
+            message: `${node.name}: ${name} is not running.`,
+            evidence: [evidence],
+            wants: [toRestartIfDown(node.name, name)],
+          },
+        ];
+      });
+    }),
+};

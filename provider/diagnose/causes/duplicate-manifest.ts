@@ -1,0 +1,27 @@
+import { reachable } from "../../model/cluster-state.ts";
+import { COMPONENTS, partOf } from "../../model/component.ts";
+import { settingAside } from "../../model/edits.ts";
+import type { Cause, Detection, Intent } from "../finding.ts";
+
+/** The kubelet loads a backup such as `etcd.yaml.bak` too. */
+export const duplicateManifest: Cause = {
+  reason: "DuplicateManifest",
+  detect: (cluster) =>
+    reachable(cluster).flatMap(({ node: { name: node }, host }) =>
+      host.strays.map(({ path, pod }): Detection => {
+        const component = COMPONENTS.find((name) => name === pod);
+        const edit: Intent = {
+          want: "edit",
+          node,
+          part: component ? partOf(component) : "host",
+          edit: settingAside(path),
+        };
+        return {
+          node,
+          message: `${node}: ${path} defines ${pod} a second time, and may win over the real manifest.`,
+          evidence: [{ node, source: path, saw: `a pod named ${pod}` }],
+          wants: component ? [edit, { want: "restart", node, service: component }] : [edit],
+        };
+      }),
+    ),
+};

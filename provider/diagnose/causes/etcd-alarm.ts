@@ -1,0 +1,21 @@
+import { unique } from "../../collections.ts";
+import { listOf } from "../../problem.ts";
+import type { Cause } from "../finding.ts";
+
+export const etcdAlarm: Cause = {
+  reason: "EtcdAlarm",
+  detect({ facts, course }) {
+    const alarms = unique(Object.values(facts.members).flatMap((member) => member.alarms));
+    if (alarms.length === 0) return [];
+    const remedy = "Mend the cause (for NOSPACE, compact and defragment), then run `etcdctl alarm disarm`.";
+    const problem = { found: `etcd has raised the alarm ${listOf(alarms)}, and takes no writes.`, remedy };
+    return [
+      {
+        message: `etcd has raised the alarm ${listOf(alarms)}.`,
+        evidence: [{ source: "etcd's alarm list", saw: alarms.join(", ") }],
+        // A new cluster is the way out of it.
+        wants: course.refound ? [] : [{ want: "operator", problem }],
+      },
+    ];
+  },
+};

@@ -1,0 +1,15 @@
+import { undefinedMembers } from "../../analyze/etcd/membership-plan.ts";
+import type { Cause } from "../finding.ts";
+
+export const etcdManifestMissing: Cause = {
+  reason: "EtcdManifestMissing",
+  detect: (cluster) =>
+    undefinedMembers(cluster).map(({ name: node }) => ({
+      node,
+      message: `${node} has its etcd data, but no manifest or unit that runs etcd.`,
+      evidence: [
+        { node, source: "etcd's folder", saw: `the data of member ${cluster.facts.hosts[node]?.etcdData?.memberId}` },
+      ],
+      wants: [{ want: "recoverMember", node }],
+    })),
+};

@@ -1,0 +1,14 @@
+import { isBlank, joiningNodes } from "../../analyze/nodes.ts";
+import { about, type Cause, toJoin } from "../finding.ts";
+
+export const hostBlank: Cause = {
+  reason: "HostBlank",
+  detect: (cluster) =>
+    joiningNodes(cluster)
+      .filter((node) => isBlank(cluster, node))
+      .map(({ name }) => ({
+        ...about(name, "is blank, and has to rejoin.", "are blank, and have to rejoin."),
+        evidence: [{ node: name, source: "its files", saw: "the cluster knows it, but it has no component set up" }],
+        wants: toJoin(name),
+      })),
+};

@@ -1,0 +1,64 @@
+import { mapOf, openMoves } from "../../analyze/addresses/moves.ts";
+import { effective } from "../../analyze/files/file-changes.ts";
+import { placesOf } from "../../analyze/files/managed-files.ts";
+import { openTurnover } from "../../analyze/nodes.ts";
+import type { Change } from "../../formats/change.ts";
+import { inventoryKind } from "../../formats/inventory/index.ts";
+import type { Situation } from "../../model/cluster-state.ts";
+import { inventoryPlace, updateInventory } from "../../operations/host/update-inventory.ts";
+import { step } from "../../operations/operation.ts";
+import { messageOf } from "../../problem.ts";
+import { type Cause, dueIn } from "../finding.ts";
+
+function inventoryChanges(situation: Situation): Change[] {
+  const { spec, facts, distro, ledger } = situation;
+  const content = facts.inventory?.content;
+  const host = facts.hosts[spec.inventory?.host ?? ""];
+  const isVisited = host && placesOf(host, distro, ledger.cluster).some(({ path }) => path === spec.inventory?.file);
+  if (content === undefined || isVisited) return [];
+  const map = mapOf(openMoves(ledger));
+  return effective(content, distro.inventory?.(content, { ...openTurnover(situation), nodes: spec.nodes, map }) ?? []);
+}
+
+/** What has to change in it, or why it cannot be used. */
+function compare(cluster: Situation): Change[] | string {
+  const { content, fault } = cluster.facts.inventory ?? {};
+  const { name } = cluster.distro;
+  if (fault || content === undefined) return fault ?? [];
+  if (!name.toLowerCase().startsWith(inventoryKind(content) ?? "?")) return `it is not one of ${name}'s`;
+  try {
+    return inventoryChanges(cluster);
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+/** Keeps the file under `kubemend:inventory` true. */
+export const inventoryOutOfDate: Cause = {
+  reason: "InventoryOutOfDate",
+  detect(cluster) {
+    const [changes, place] = [compare(cluster), inventoryPlace(cluster.spec)];
+    if (typeof changes === "string") {
+      const found = `The inventory ${place} cannot be used: ${changes.replace(/\.$/, "")}.`;
+      const problem = { found, remedy: "Correct it, or kubemend:inventory." };
+      return [
+        {
+          kind: "change",
+          message: found,
+          evidence: [{ source: place, saw: changes }],
+          wants: [{ want: "operator", problem }],
+        },
+      ];
+    }
+    if (changes.length === 0) return [];
+    const steps = [step(cluster, updateInventory, { changes })];
+    return [
+      {
+        kind: "change",
+        message: `The inventory ${place} differs from the stack.`,
+        evidence: dueIn(place, steps),
+        wants: [{ want: "steps", phase: "updateInventory", stages: [steps] }],
+      },
+    ];
+  },
+};

@@ -1,0 +1,101 @@
+import { loses, openTurnover } from "../../analyze/nodes.ts";
+import type { Role } from "../../formats/roles.ts";
+import { nodeObject, type Situation } from "../../model/cluster-state.ts";
+import { type NodeMarks, type PatchNode, patchNode } from "../../operations/api/patch-node.ts";
+import { step } from "../../operations/operation.ts";
+import { runtimeEndpoint, runtimeOf, SOCKETS } from "../../scripts/etcd-tools.ts";
+import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
+import { about, type Cause, dueIn } from "../finding.ts";
+
+function labelsFrom(marks: readonly string[]): Record<string, string> {
+  return Object.fromEntries(marks.map((mark) => mark.split("=")).map(([key = "", value = ""]) => [key, value]));
+}
+
+function patchFor(situation: Situation, node: NodeSpec): PatchNode[] {
+  const { facts, distro, recorded } = situation;
+  const host = facts.hosts[node.name];
+  const object = nodeObject(situation, node.name);
+  if (!runsKubelet(node) || !(host ?? object)) return [];
+  const {
+    masterLabels,
+    masterTaints,
+    workerLabels = [],
+    cordons,
+    socketAnnotation,
+  } = distro.marks(facts.api?.version ?? host?.kubeletVersion ?? "");
+  const isMaster = node.roles.includes("control-plane");
+  const isWorker = node.roles.includes("worker");
+  const demoted = loses(situation, node, "control-plane");
+  const before = recorded.nodes[node.name];
+  const { joined } = openTurnover(situation);
+  const joins = (role: Role): boolean => joined.some((one) => one.name === node.name && one.role === role);
+  const startsWork = isWorker && (demoted || before?.roles.includes("worker") === false);
+  const stopsWork = loses(situation, node, "worker");
+  // A cordon may be the operator's own, so only a change of roles touches it.
+  const cordon = cordons && (stopsWork || startsWork) ? stopsWork : undefined;
+  const wanted: NodeMarks = {
+    cordon,
+    labels: {
+      ...Object.fromEntries(
+        [...(before?.labels ?? []), ...Object.keys(labelsFrom(demoted ? masterLabels : []))].map((key) => [key, null]),
+      ),
+      ...labelsFrom(!isMaster && (joins("worker") || demoted) ? workerLabels : []),
+      ...node.labels,
+    },
+    addTaints: [...node.taints, ...(stopsWork ? masterTaints : [])],
+    dropTaints: [...(before?.taints ?? []), ...(isWorker && (isMaster || demoted) ? masterTaints : [])].filter(
+      (taint) => !node.taints.includes(taint),
+    ),
+  };
+  const marks: NodeMarks = object
+    ? {
+        cordon: cordon === Boolean(object.unschedulable) ? undefined : cordon,
+        labels: Object.fromEntries(
+          Object.entries(wanted.labels).filter(([key, value]) => (object.labels[key] ?? null) !== value),
+        ),
+        addTaints: wanted.addTaints.filter((taint) => !object.taints.includes(taint)),
+        dropTaints: wanted.dropTaints.filter((taint) => object.taints.includes(taint)),
+      }
+    : wanted;
+
+  const isNew = joined.some(({ name }) => name === node.name) || situation.course.refound?.from === "snapshot";
+  const unmarked = isMaster && !object?.master && (isNew || (facts.api !== undefined && !object));
+  const asMaster = unmarked
+    ? {
+        labels: labelsFrom([...(isWorker ? workerLabels : []), ...masterLabels]),
+        cordon: cordons && !isWorker ? true : undefined,
+        addTaints: isWorker ? [] : masterTaints,
+        dropTaints: [],
+      }
+    : undefined;
+  // kubeadm reads the runtime's socket from here when it upgrades a node.
+  const sibling = Object.values(facts.hosts).find(
+    ({ components }) => components.kubelet && components["kube-apiserver"],
+  );
+  const flags = sibling?.components.kubelet?.flags ?? {};
+  const socket = sibling && (runtimeEndpoint(flags, sibling) ?? SOCKETS[runtimeOf(flags, sibling)]);
+  const annotations = isNew && !object && socketAnnotation && socket ? { [socketAnnotation]: socket } : {};
+  const patch = { node: node.name, marks, asMaster, annotations };
+  return patchNode.permissions(patch).length > 0 ? [patch] : [];
+}
+
+/** Brings a Node's labels and taints in line with its roles and with the stack. Whatever else it has stays. */
+export const labelsDiffer: Cause = {
+  reason: "LabelsDiffer",
+  detect: (cluster) =>
+    cluster.spec.nodes
+      .flatMap((node) => patchFor(cluster, node))
+      .map((patch) => {
+        const patching = step(cluster, patchNode, patch);
+        return {
+          ...about(
+            patch.node,
+            "lacks the labels or taints of its roles or of the stack.",
+            "lack the labels or taints of their roles or of the stack.",
+          ),
+          kind: "change",
+          evidence: dueIn("its Node", [patching]),
+          wants: [{ want: "steps", phase: "patchNodes", stages: [[patching]], together: true }],
+        };
+      }),
+};

@@ -1,0 +1,18 @@
+import { damageOn } from "../../analyze/nodes.ts";
+import { withRole } from "../../spec/spec.ts";
+import { type Cause, toJoin } from "../finding.ts";
+
+export const memberDataDamaged: Cause = {
+  reason: "MemberDataDamaged",
+  detect: (cluster) =>
+    withRole(cluster.spec, "etcd").flatMap(({ name: node }) => {
+      const damage = damageOn(cluster, node);
+      if (!damage) return [];
+      return {
+        node,
+        message: `${node} has damaged etcd data: ${damage}.`,
+        evidence: [{ node, source: "etcd's folder", saw: damage }],
+        wants: toJoin(node),
+      };
+    }),
+};

@@ -1,0 +1,21 @@
+import { isLeaderless } from "../../analyze/health.ts";
+import { CONTROLLERS } from "../../model/component.ts";
+import { listOf } from "../../problem.ts";
+import { withRole } from "../../spec/spec.ts";
+import { type Cause, toRestartIfDown } from "../finding.ts";
+
+export const noLeader: Cause = {
+  reason: "NoLeader",
+  detect(cluster) {
+    const leaderless = CONTROLLERS.filter((name) => isLeaderless(cluster.facts, name));
+    if (leaderless.length === 0) return [];
+    const masters = withRole(cluster.spec, "control-plane");
+    return [
+      {
+        message: `${listOf(leaderless)} ${leaderless.length === 1 ? "has" : "have"} no leader.`,
+        evidence: leaderless.map((name) => ({ source: "the API", saw: `nobody renews the lease of ${name}` })),
+        wants: masters.flatMap((node) => leaderless.map((name) => toRestartIfDown(node.name, name))),
+      },
+    ];
+  },
+};

@@ -1,0 +1,23 @@
+import { joiningNodes } from "../../analyze/nodes.ts";
+import { isHolder, nodesOf } from "../../model/cluster-state.ts";
+import { listOf } from "../../problem.ts";
+import type { NodeSpec } from "../../spec/spec.ts";
+import { about, type Cause, inStack, toJoin } from "../finding.ts";
+
+export const nodeNotJoined: Cause = {
+  reason: "NodeNotJoined",
+  detect(cluster, earlier) {
+    const { seats, splinters } = cluster.membership;
+    const rejoining = [...splinters, ...nodesOf(seats.filter(isHolder))];
+    const isExplained = (node: NodeSpec): boolean =>
+      rejoining.includes(node) ||
+      earlier.some(({ wants }) => wants.some((one) => one.want === "join" && one.node === node.name));
+    return joiningNodes(cluster)
+      .filter((node) => !isExplained(node))
+      .map(({ name, roles }) => ({
+        ...about(name, "has yet to join.", "have yet to join."),
+        evidence: [inStack(name, `it has the roles ${listOf(roles)}, and is not set up for them all`)],
+        wants: toJoin(name),
+      }));
+  },
+};

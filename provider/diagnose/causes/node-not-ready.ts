@@ -1,0 +1,19 @@
+import { nodeHealth } from "../../analyze/health.ts";
+import { reachable } from "../../model/cluster-state.ts";
+import { runsKubelet } from "../../spec/spec.ts";
+import { about, type Cause, toRestartIfDown, unlessJoining } from "../finding.ts";
+
+export const nodeNotReady: Cause = {
+  reason: "NodeNotReady",
+  detect: (cluster) =>
+    reachable(cluster).flatMap(({ node }) => {
+      const { state, evidence } = nodeHealth(cluster.facts, node.name);
+      if (!runsKubelet(node) || state === "healthy" || state === "unknown") return [];
+      return {
+        ...about(node.name, "is not Ready.", "are not Ready."),
+        kind: unlessJoining(cluster, node),
+        evidence: [evidence],
+        wants: [toRestartIfDown(node.name, "kubelet")],
+      };
+    }),
+};

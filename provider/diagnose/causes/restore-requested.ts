@@ -1,0 +1,18 @@
+import { describeSource } from "../../spec/spec.ts";
+import { type Cause, inStack, toRestartAll } from "../finding.ts";
+
+export const restoreRequested: Cause = {
+  reason: "RestoreRequested",
+  detect(cluster) {
+    const { spec, course } = cluster;
+    if (!spec.restore || course.refound?.from !== "snapshot") return [];
+    return [
+      {
+        kind: "change",
+        message: `${describeSource(spec.restore)} has yet to be restored.`,
+        evidence: [inStack(undefined, "it has kubemend:restore")],
+        wants: [{ want: "newCluster" }, ...toRestartAll(cluster)],
+      },
+    ];
+  },
+};

@@ -1,0 +1,19 @@
+import { joiningNodes, openTurnover } from "../../analyze/nodes.ts";
+import { type Cause, inStack, toJoin } from "../finding.ts";
+
+/** A node that has all it needs for a role, and is not yet in the lists of those that have it. */
+export const roleAdded: Cause = {
+  reason: "RoleAdded",
+  detect(cluster) {
+    const setUp = joiningNodes(cluster).map(({ name }) => name);
+    return openTurnover(cluster)
+      .joined.filter(({ name }) => !setUp.includes(name))
+      .map(({ name, role }) => ({
+        node: name,
+        kind: "change",
+        message: `${name} takes up the role ${role}.`,
+        evidence: [inStack(name, `it has the role ${role}`)],
+        wants: toJoin(name),
+      }));
+  },
+};

@@ -1,0 +1,20 @@
+import { type Cause, toJoin } from "../../../diagnose/finding.ts";
+import { unresolvedOn } from "../plan/names.ts";
+import { allJoiners, installerOf } from "../plan/roster.ts";
+
+/** For a node whose playbook has run already, this is why it failed. */
+export const nameNotResolved: Cause = {
+  reason: "NameNotResolved",
+  detect: (cluster) =>
+    allJoiners(cluster).flatMap((node) => {
+      const [master] = cluster.facts.hosts[node.name]?.components.kubelet ? unresolvedOn(cluster, node) : [];
+      if (!master) return [];
+      const answer = installerOf(cluster).answers[master.name]?.[node.name]?.join(", ") || "no address";
+      return {
+        node: node.name,
+        message: `The DNS of ${master.name} does not resolve ${node.name}, so the API server cannot dial it, and the approval of its certificates fails.`,
+        evidence: [{ node: master.name, source: "getent", saw: `${node.name} has ${answer}` }],
+        wants: toJoin(node.name),
+      };
+    }),
+};

@@ -1,0 +1,26 @@
+import type { Cause, Detection } from "../../../diagnose/finding.ts";
+import { step } from "../../../operations/operation.ts";
+import { dropGroup } from "../operations/configure.ts";
+import { unusedGroups } from "../plan/node-groups.ts";
+import { inventoryStep } from "../plan/roster.ts";
+import { GROUP_NAMESPACE } from "../survey.ts";
+
+export const nodeGroupUnused: Cause = {
+  reason: "NodeGroupUnused",
+  detect: (cluster) =>
+    cluster.spec.nodes.flatMap((node) =>
+      unusedGroups(cluster, node).map((group): Detection => {
+        const stages = [
+          inventoryStep(cluster, node, [{ op: "node-group", name: group, existing: [] }]),
+          [step(cluster, dropGroup, { node: node.name, group })],
+        ];
+        return {
+          node: node.name,
+          kind: "change",
+          message: `The node group ${group} is no longer needed.`,
+          evidence: [{ source: "the API", saw: `the ConfigMap ${GROUP_NAMESPACE}/${group}` }],
+          wants: [{ want: "steps", phase: "cleanUp", stages }],
+        };
+      }),
+    ),
+};

@@ -1,0 +1,38 @@
+import { processHealth } from "../../../analyze/health.ts";
+import { type Cause, type Detection, inStack } from "../../../diagnose/finding.ts";
+import { step } from "../../../operations/operation.ts";
+import { unitFor } from "../config.ts";
+import { joins, rke2Nodes } from "../joins.ts";
+import { forgetPassword } from "../operations.ts";
+
+/** A snapshot may hold the passwords of earlier installations, and an agent that does not start may have lost its own. */
+export const nodePasswordStale: Cause = {
+  reason: "NodePasswordStale",
+  detect(cluster) {
+    const isRestoring =
+      cluster.course.refound?.from === "snapshot" || cluster.recorded.restores.some(({ finished }) => !finished);
+    return rke2Nodes(cluster).flatMap((site): Detection[] => {
+      const { name: node } = site.node;
+      const isStopped = unitFor(site.node) === "rke2-agent" && site.host.startedAt.kubelet === undefined;
+      if (joins(cluster, site) || !(isRestoring || isStopped)) return [];
+      return [
+        {
+          node,
+          kind: "change",
+          message: `The cluster may have another node password for ${node}.`,
+          evidence: [
+            isRestoring ? inStack(node, "it has kubemend:restore") : processHealth(site.host, "kubelet").evidence,
+          ],
+          wants: [
+            {
+              want: "steps",
+              phase: "prepareNodes",
+              stages: [[step(cluster, forgetPassword, { node })]],
+              together: true,
+            },
+          ],
+        },
+      ];
+    });
+  },
+};

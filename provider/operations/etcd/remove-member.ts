@@ -1,0 +1,51 @@
+import { mayRemoveWorking } from "../../analyze/quorum.ts";
+import { ownerOf } from "../../model/resources.ts";
+import { activePeersOf } from "../../observe/etcd-peers.ts";
+import { always, none, type Operation, under } from "../operation.ts";
+import { toRemove } from "../permission.ts";
+import { countVoters, handOverLeadership, withQuorum } from "../support/cluster.ts";
+import { ensure, waitFor } from "../support/wait.ts";
+
+export interface RemoveMember {
+  readonly id: string;
+  readonly name: string;
+  /** Its node, if it still votes. */
+  readonly liveOn?: string;
+}
+
+export const removeMember: Operation<RemoveMember> = {
+  name: "remove-member",
+  describe({ id, name, liveOn }, { membership }) {
+    const { node, member } = membership.seats.find((seat) => seat.member.id === id) ?? {};
+    const which = `etcd member ${name} (${id}, ${member?.peerUrls.join(", ")})`;
+    const text = liveOn ? `hand over leadership if need be, then remove ${which}` : `remove the dead ${which}`;
+    return under(node ? ownerOf(node, "etcd") : "ClusterHealth", text);
+  },
+  permissions: ({ id, name, liveOn }) => [
+    toRemove(`remove the ${liveOn ? "" : "dead "}etcd member ${name} (${id})`, { removeMember: id, liveOn }),
+  ],
+  needsBackup: always,
+  downtime: ({ id }) => [{ removesMember: id }],
+  files: none,
+  async run(run, { id, name, liveOn }) {
+    await waitFor(run, { for: `etcd to let member ${name} go`, seconds: 90 }, () =>
+      withQuorum(
+        run,
+        async (etcd, host) => {
+          const listed = (await etcd.members()).filter((member) => member.id === id);
+          if (listed.length === 0) return;
+          if (liveOn) {
+            const { voters, working, silent } = await countVoters(run);
+            const isWorking = working.some((member) => member.id === id);
+            ensure(mayRemoveWorking(voters.length, working.length + (isWorking ? 0 : 1)), silent);
+            if (isWorking) await handOverLeadership(run, liveOn, working);
+          } else {
+            ensure(!(await activePeersOf(run.fleet, host, listed)).includes(id), "it is not dead: its peers hear it");
+          }
+          await etcd.remove(id);
+        },
+        liveOn,
+      ),
+    );
+  },
+};

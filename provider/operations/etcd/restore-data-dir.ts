@@ -1,0 +1,75 @@
+import { sh } from "../../formats/shell.ts";
+import type { Template } from "../../model/edits.ts";
+import { etcdFoldersOf } from "../../model/host.ts";
+import { widenPath } from "../../model/layout.ts";
+import { openSnapshot } from "../../observe/snapshot.ts";
+import { defineEtcdTool, reachRuntime } from "../../scripts/etcd-tools.ts";
+import { describeSource } from "../../spec/spec.ts";
+import { templateFacts } from "../files/render.ts";
+import { always, none, onNode, type Operation } from "../operation.ts";
+import { toRemove } from "../permission.ts";
+import type { Run } from "../run.ts";
+import { ensure } from "../support/wait.ts";
+import { sendSnapshot } from "./back-up.ts";
+import { raiseRevision, revisionSeen } from "./raise-revision.ts";
+import { saveSurvivorDatabase } from "./survivor-database.ts";
+
+export interface RestoreDataDir {
+  readonly node: string;
+  readonly from: "survivor" | "snapshot";
+  readonly template: Template;
+  readonly name: string;
+  readonly peerUrl: string;
+}
+
+export function workFolder(run: Run): string {
+  return `${run.folder}/work`;
+}
+
+/** Makes the data of a cluster of one, beside the data that is in use. */
+export const restoreDataDir: Operation<RestoreDataDir> = {
+  name: "restore-data-dir",
+  describe({ node, from }, cluster) {
+    const { restore } = cluster.spec;
+    const source = from === "snapshot" && restore ? describeSource(restore) : "a copy of its own data";
+    return onNode(cluster, node, "etcd", `build a new etcd cluster of one from ${source}, with a bumped revision`);
+  },
+  permissions: ({ node, from }) => [
+    toRemove(`build a new etcd cluster from the ${from} on ${node}`, { node, newCluster: from }),
+  ],
+  needsBackup: always,
+  downtime: none,
+  files: none,
+  async run(run, step) {
+    const { node, name, peerUrl } = step;
+    const work = workFolder(run);
+    const template = templateFacts(run, step.template);
+    const { etcd } = template.components;
+    ensure(etcd, `${template.name} has no etcd.`);
+    if (step.from === "snapshot" && run.spec.restore) {
+      const { chunks } = await openSnapshot(run.fleet, run.spec.restore);
+      const hash = await sendSnapshot(run, node, `${work}/snapshot.db`, chunks);
+      ensure(hash === run.facts.snapshot?.hash, "The snapshot has changed since it was checked.");
+    }
+    const connection = run.fleet.connection(node);
+    const reach = reachRuntime(template);
+    const setUp = sh`
+    ${[widenPath(run.fleet.distros), reach.setUp]}
+    umask 077; mkdir -p ${work}
+    ${defineEtcdTool(etcd, reach.runtime, work)}`;
+    if (step.from === "survivor") {
+      await saveSurvivorDatabase(connection, { ...etcdFoldersOf(template), work, name: `kubemend-${run.id}`, setUp });
+    }
+    await raiseRevision(connection, `${work}/snapshot.db`, await revisionSeen(run));
+    // A new token gives a new cluster id, so a member that returns with old data is refused and can be told.
+    await connection.run(
+      sh`
+      ${setUp}
+      program=etcdutl; tool etcdutl version >/dev/null 2>&1 </dev/null || program=etcdctl
+      tool $program snapshot restore ${`${work}/snapshot.db`} --data-dir ${`${work}/restored`} --name ${name} \
+        --initial-cluster ${`${name}=${peerUrl}`} --initial-advertise-peer-urls ${peerUrl} \
+        --initial-cluster-token ${`kubemend-${run.id}`} >&2 </dev/null`,
+      { slow: true },
+    );
+  },
+};

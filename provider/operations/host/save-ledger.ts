@@ -1,0 +1,57 @@
+import { describeMap } from "../../formats/address.ts";
+import { type Ledger, LEDGER_FILE, RUNS_FOLDER } from "../../formats/ledger.ts";
+import { sh } from "../../formats/shell.ts";
+import type { ResourceId } from "../../model/resources.ts";
+import { CHANGE_LOCK } from "../../scripts/change-lock.ts";
+import { saveJson } from "../files/write.ts";
+import { never, none, type Operation, under } from "../operation.ts";
+import { toChange, toRemove } from "../permission.ts";
+import type { Run } from "../run.ts";
+import { pruneRuns } from "../support/prune.ts";
+
+export interface SaveLedger {
+  readonly ledger: Ledger;
+  readonly owner: ResourceId;
+  /** Completes "note on every host …". */
+  readonly purpose: string;
+}
+
+export const TO_NOTE_NODES = toChange("note the nodes in the ledger", { ledger: true });
+
+/** Members that joined in this run got their ids after the plan was made. */
+function withNewMembers({ fleet, facts }: Run, ledger: Ledger): Ledger {
+  const nodes = Object.entries(ledger.nodes).map(([name, node]) => {
+    const id = fleet.hosts[name]?.etcdData?.memberId;
+    const isNew = id && id !== facts.hosts[name]?.etcdData?.memberId && node.roles.includes("etcd");
+    return [name, isNew ? { ...node, memberId: id } : node] as const;
+  });
+  return { ...ledger, nodes: Object.fromEntries(nodes) };
+}
+
+export const saveLedger: Operation<SaveLedger> = {
+  name: "save-ledger",
+  describe: ({ owner, purpose }) => under(owner, `note on every host ${purpose}`),
+  permissions: ({ ledger: { moves, restores } }) => [
+    TO_NOTE_NODES,
+    ...moves
+      .filter(({ finished, map, endpoint }) => !finished && (endpoint ?? Object.keys(map).length))
+      .map(({ map, endpoint }) =>
+        toChange(`move ${describeMap(map)} ${endpoint?.to ?? ""}`.trim(), { move: map, endpoint: endpoint?.to }),
+      ),
+    ...restores
+      .filter(({ finished }) => !finished)
+      .map(({ source, hash }) => toRemove(`restore ${source}`, { restore: source, hash })),
+  ],
+  needsBackup: never,
+  downtime: none,
+  files: none,
+  async run(run, step) {
+    const ledger = withNewMembers(run, step.ledger);
+    // An open repair may still be rolled back through its old runs.
+    const isSettled = run.ledger && ledger.moves.every(({ finished }) => finished);
+    const pruning = isSettled ? pruneRuns(RUNS_FOLDER, Date.now(), run.spec.restore?.run) : sh``;
+    const script = sh`${[CHANGE_LOCK, saveJson(LEDGER_FILE, ledger), pruning]}`;
+    await run.fleet.runOn(run.trusted, script);
+    run.ledger = ledger;
+  },
+};

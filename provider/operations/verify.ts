@@ -1,0 +1,225 @@
+import { isIPv6 } from "node:net";
+import { mapOf } from "../analyze/addresses/moves.ts";
+import { describeDisagreements, disagreementsAmong } from "../analyze/disagreements.ts";
+import { describeEmpty, emptyFilesOn } from "../analyze/files/empty.ts";
+import { placesOf } from "../analyze/files/managed-files.ts";
+import { isSharedKubeconfig } from "../analyze/files/user-kubeconfigs.ts";
+import { newestLedger } from "../analyze/ledger.ts";
+import { nodePath } from "../clients/kubernetes.ts";
+import { forAll, present, unique } from "../collections.ts";
+import { addressesIn } from "../formats/address.ts";
+import type { KubeObject } from "../formats/objects/kinds.ts";
+import { atLeast } from "../formats/version.ts";
+import { approvalCommand, type ServingRequest } from "../model/api.ts";
+import { CONTROLLERS } from "../model/component.ts";
+import { electsLeader } from "../model/host.ts";
+import { type Lease, leasesIn, type NodeObject, readLeaders, toNodeFacts } from "../observe/api.ts";
+import { isTlsFailure, pendingRequests } from "../observe/serving-requests.ts";
+import { type NodeSpec, runsKubelet, withRole } from "../spec/spec.ts";
+import { awaitApi } from "./api/await-api.ts";
+import { never, none, type Operation, under } from "./operation.ts";
+import type { Run } from "./run.ts";
+import { assertServing, nodesWith, pendingNodes, withApi } from "./support/cluster.ts";
+import { ensure, Hopeless, Unmet, type Wait, waitFor } from "./support/wait.ts";
+
+export interface Verify {
+  /** The run has changed something, so only what happens after its start counts. */
+  readonly changed: boolean;
+}
+
+// After this long without a heartbeat, Kubernetes itself gives a node up.
+const NODE_GRACE = 40_000;
+
+async function proveEtcd(run: Run): Promise<void> {
+  const { fleet } = run;
+  const names = nodesWith(run, "etcd");
+  await Promise.all(
+    names.map((name) =>
+      waitFor(run, { for: `etcd on ${name} to serve`, seconds: 120, logOf: [name, "etcd"] }, () =>
+        assertServing(run, name),
+      ),
+    ),
+  );
+  await waitFor(run, { for: "etcd's members to agree", seconds: 60 }, async () => {
+    const [revision, members] = await fleet.withEtcd(names[0] ?? "", (etcd) =>
+      Promise.all([etcd.quorumRead(), etcd.members()]),
+    );
+    const views = await Promise.all(
+      names.map((name) =>
+        fleet.withEtcd(name, async (etcd) => {
+          const status = await etcd.status();
+          const hashed = atLeast(status.version, 3, 3) ? await etcd.hash(revision) : undefined;
+          if (!hashed)
+            run.say(`  warning: etcd ${status.version} on ${name} cannot hash its data, so that is not compared`);
+          return { name, ...status, hash: hashed?.hash, compacted: hashed?.compacted };
+        }),
+      ),
+    );
+    const differing = (key: "clusterId" | "compacted" | "hash"): string | undefined =>
+      unique(present(views.map((view) => view[key]))).length > 1
+        ? views.map((view) => `${view.name} ${view[key]}`).join(", ")
+        : undefined;
+    const declared = withRole(run.spec, "etcd").length;
+    if (differing("clusterId"))
+      throw new Hopeless(`The members have different cluster ids: ${differing("clusterId")}.`);
+    if (members.length !== declared || members.some(({ learner }) => learner)) {
+      throw new Hopeless(
+        `etcd's members are ${members.map(({ name, id }) => name || id).join(", ")}, but ${declared} are declared.`,
+      );
+    }
+    ensure(!differing("compacted"), "a compaction is under way");
+    if (differing("hash"))
+      throw new Hopeless(`The members' data differs at revision ${revision}: ${differing("hash")}.`);
+  });
+}
+
+/** Every `/readyz` can pass while nothing is scheduled. Only a lease that is being renewed shows a controller at work. */
+async function proveControllers(run: Run): Promise<void> {
+  await Promise.all(
+    CONTROLLERS.map((component) => {
+      const masters = nodesWith(run, "control-plane");
+      const alone = masters.find((name) => !electsLeader(run.fleet.host(name), component));
+      // Without leader election there is no lease to watch.
+      if (alone) {
+        return waitFor(
+          run,
+          { for: `${component} to run on ${alone}`, seconds: 120, logOf: [alone, component] },
+          async () => ensure((await run.fleet.read(alone)).startedAt[component], "it has no process"),
+        );
+      }
+      let first: number | undefined;
+      const wait = {
+        for: `${component} to renew its lease`,
+        seconds: 120,
+        logOf: [masters[0] ?? "", component],
+      } as const;
+      return withApi(run, wait, async (api) => {
+        const leader = (await readLeaders(api)).find((one) => one.component === component);
+        first ??= leader?.renewedAt ?? 0;
+        ensure(
+          leader && leader.renewedAt !== first,
+          leader ? `${leader.hostname} has not renewed it` : "nobody holds it",
+        );
+      });
+    }),
+  );
+}
+
+function assertReporting(
+  run: Run,
+  { name, address }: NodeSpec,
+  changed: boolean,
+  object?: NodeObject,
+  lease?: Lease,
+): void {
+  const { clockOffset, startedAt, components } = run.fleet.host(name);
+  const since = Math.max(startedAt.kubelet ?? 0, run.startedAt + clockOffset - (changed ? 0 : NODE_GRACE));
+  ensure(object, "it has no Node");
+  // Before Leases the heartbeat was in the Node's status, in whole seconds.
+  const heartbeat =
+    lease?.spec?.renewTime ?? object.status?.conditions?.find(({ type }) => type === "Ready")?.lastHeartbeatTime;
+  ensure(Date.parse(heartbeat ?? "") + 1000 >= since, "it has sent no heartbeat since the repair");
+  const { ready, addresses } = toNodeFacts(object);
+  ensure(ready, "its Node is not Ready");
+  // The plan has left no other address in --node-ip than one behind NAT.
+  const pinned = addressesIn(components.kubelet?.flags["node-ip"] ?? "").find((one) => isIPv6(one) === isIPv6(address));
+  const isRight = addresses.some((one) => one === address || one === pinned);
+  ensure(isRight, `its Node has the address ${addresses.join(", ")}, not ${address}`);
+}
+
+function byName<T extends KubeObject>(objects: readonly T[]): Map<string, T> {
+  return new Map(objects.map((object) => [object.metadata.name, object]));
+}
+
+/** Two lists serve all kubelets, so that waiting for hundreds does not swamp an API server that has just started. */
+function proveKubelets(run: Run, kubelets: readonly NodeSpec[], changed: boolean): Promise<void> {
+  const unproven = new Set(kubelets);
+  const announced = new Set<string>();
+  const first = (): string => [...unproven][0]?.name ?? "";
+  const wait: Wait = {
+    seconds: 180,
+    get for() {
+      return `the kubelet on ${first()}${unproven.size > 1 ? ` and ${unproven.size - 1} more` : ""} to report`;
+    },
+    get logOf() {
+      return [first(), "kubelet"] as const;
+    },
+  };
+  return withApi(run, wait, async (api) => {
+    const [objects, leases] = await Promise.all([
+      api.list<NodeObject>("/api/v1/nodes").then(byName),
+      api.list<Lease>(leasesIn("kube-node-lease")).then(byName),
+    ]);
+    let requests: Promise<ServingRequest[]> | undefined;
+    await forAll([...unproven], async (node) => {
+      assertReporting(run, node, changed, objects.get(node.name), leases.get(node.name));
+      await api.call("GET", `${nodePath(node.name)}/proxy/healthz`, { seconds: 3 }).catch(async (error: unknown) => {
+        if (!isTlsFailure(error)) throw error;
+        requests ??= api.version().then((version) => pendingRequests(api, version));
+        const own = (await requests).filter((request) => request.node === node.name);
+        const reason = `its request for a serving certificate is pending; check it, then run \`${approvalCommand(own)}\``;
+        if (own.length === 0) throw error;
+        if (!announced.has(reason)) run.say(`  ${node.name}: ${reason}`);
+        announced.add(reason);
+        throw new Unmet(reason);
+      });
+      unproven.delete(node);
+    });
+  });
+}
+
+function proveNoOldAddress(run: Run): void {
+  const { ledger, spec, fleet } = run;
+  const before = newestLedger(spec, run.facts.hosts);
+  for (const { name } of spec.nodes.filter((node) => !node.absent && run.trusted.includes(node.name))) {
+    const wasDue = ({ id }: { id: number }): boolean =>
+      before?.moves.find((move) => move.id === id)?.waiting.includes(name) ?? true;
+    const map = mapOf((ledger?.moves ?? []).filter((move) => wasDue(move) && !move.waiting.includes(name)));
+    const inUse = [...Object.values(map), ...spec.nodes.flatMap((node) => (node.absent ? [] : node.address))];
+    const host = fleet.host(name);
+    for (const { path } of placesOf(host, host.layout, ledger?.cluster ?? "")) {
+      const content = host.files[path]?.content ?? "";
+      const old =
+        content.includes("\0") || isSharedKubeconfig(host, path, ledger?.cluster ?? "")
+          ? []
+          : addressesIn(content).filter((address) => address in map && !inUse.includes(address));
+      ensure(old.length === 0, `${name}: ${path} still holds ${unique(old).join(", ")}.`);
+    }
+  }
+}
+
+function proveNoEmptyFile({ spec, trusted, fleet }: Run): void {
+  for (const { name } of spec.nodes.filter((node) => !node.absent && trusted.includes(node.name))) {
+    const host = fleet.host(name);
+    const empty = emptyFilesOn(host, host.layout);
+    ensure(empty.length === 0, `${name}: ${describeEmpty(empty)}`);
+  }
+}
+
+/** Ready is not healthy: a repair is done when the cluster is seen to work. */
+export const verify: Operation<Verify> = {
+  name: "verify",
+  describe: () => under("ClusterHealth", "prove that the cluster works"),
+  permissions: none,
+  needsBackup: never,
+  downtime: none,
+  files: none,
+  async run(run, { changed }) {
+    const kubelets = run.spec.nodes.filter((node) => runsKubelet(node) && run.trusted.includes(node.name));
+    await Promise.all([proveEtcd(run), ...nodesWith(run, "control-plane").map((node) => awaitApi.run(run, { node }))]);
+    await Promise.all([proveControllers(run), proveKubelets(run, kubelets, changed)]);
+    proveNoOldAddress(run);
+    proveNoEmptyFile(run);
+    const cores = unique([...nodesWith(run, "etcd"), ...nodesWith(run, "control-plane")]).map((name) =>
+      run.fleet.host(name),
+    );
+    const doubts = describeDisagreements(disagreementsAmong(cores));
+    if (doubts.length > 0) return run.say(`Every part answers, but the cluster is not sound. ${doubts.join(" ")}`);
+    const pending = pendingNodes(run);
+    run.say(
+      pending.length > 0
+        ? `The cluster works. Still pending, for a later \`up\`: ${pending.join(", ")}.`
+        : "The cluster works.",
+    );
+  },
+};

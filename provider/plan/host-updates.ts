@@ -1,0 +1,174 @@
+import { isDeepStrictEqual } from "node:util";
+import { changesFor, registryCopies } from "../analyze/files/file-changes.ts";
+import { redirectsEndpoint } from "../analyze/files/hosts.ts";
+import { type Place, placesOf, readersOf, stoppedServices } from "../analyze/files/managed-files.ts";
+import { present, unique, uniqueBy } from "../collections.ts";
+import { applyTextChanges, type Change } from "../formats/change.ts";
+import type { Situation } from "../model/cluster-state.ts";
+import { type ComponentName, type Part, partOf, type Service, serviceOf } from "../model/component.ts";
+import type { FileEdit } from "../model/edits.ts";
+import { componentsOf, type HostFacts, type Site } from "../model/host.ts";
+import { updateHost } from "../operations/host/update-host.ts";
+import { type Step, step } from "../operations/operation.ts";
+import { type NodeSpec, runsKubelet } from "../spec/spec.ts";
+import type { Installer } from "./installer.ts";
+import type { Intents } from "./intents.ts";
+
+interface Work {
+  readonly part: Part;
+  readonly edits: readonly FileEdit[];
+  readonly restart: readonly Service[];
+  /** The services that restart only because they were seen to be down. */
+  readonly ifStillDown: readonly string[];
+  readonly reasons: readonly string[];
+}
+
+interface Options {
+  /** Whether the lists of nodes change too. They wait until the joins are done. */
+  readonly rosters: boolean;
+  /** Its member serves, so a restart must spare the quorum. */
+  readonly serving?: boolean;
+  /** Files that wait for a later update. */
+  readonly except?: readonly string[];
+  readonly alsoRestart?: readonly ComponentName[];
+}
+
+/** Merges all that is wanted of a host's files and services into one step. A later step does only what is left. */
+export class HostUpdates {
+  readonly #cluster: Situation;
+  readonly #intents: Intents;
+  readonly #installer: Installer;
+  readonly #done = new Map<string, readonly Change[]>();
+  readonly #places = new Map<HostFacts, readonly Place[]>();
+  readonly #updated = new Set<string>();
+  readonly #leftOut = new Set<string>();
+
+  constructor(cluster: Situation, intents: Intents, installer: Installer) {
+    this.#cluster = cluster;
+    this.#intents = intents;
+    this.#installer = installer;
+  }
+
+  /** For files that other steps see to. */
+  leaveOut(node: NodeSpec, paths: readonly string[]): void {
+    for (const path of paths) this.#leftOut.add(`${node.name} ${path}`);
+  }
+
+  #placesIn(host: HostFacts, part: Part): Place[] {
+    const places = this.#places.get(host) ?? placesOf(host, this.#cluster.distro, this.#cluster.ledger.cluster);
+    this.#places.set(host, places);
+    return places.filter((place) => place.part === part);
+  }
+
+  /** The files that have yet to follow, and who must restart for them. */
+  #rewrites(
+    { node, host }: Site,
+    part: Part,
+    { rosters, except = [] }: Options,
+    isFirst: boolean,
+  ): Pick<Work, "edits" | "restart"> {
+    const situation = this.#cluster;
+    const places = this.#placesIn(host, part).filter(
+      ({ path }) => !except.includes(path) && !this.#leftOut.has(`${node.name} ${path}`),
+    );
+    const changed = places
+      .map((place) => {
+        const done = this.#done.get(`${node.name} ${place.path}`) ?? [];
+        const all = changesFor({ situation, node, host, path: place.path, rosters });
+        return { ...place, changes: all.filter((change) => !done.some((one) => isDeepStrictEqual(one, change))) };
+      })
+      .filter(({ changes }) => changes.length > 0);
+    const copies = isFirst
+      ? places.flatMap(({ path }) => registryCopies({ situation, node, host, path, rosters }))
+      : [];
+    // etcd reads its certificates at every handshake, so new ones alone cost no restart.
+    const readers = changed
+      .filter(({ changes }) => part !== "etcd" || changes.some(({ kind }) => kind !== "sign"))
+      .flatMap((place) =>
+        readersOf(host, place, applyTextChanges(host.files[place.path]?.content ?? "", place.changes)),
+      );
+    const redialling = changed.some((edit) => redirectsEndpoint(situation, host, edit))
+      ? [host.components.kubelet]
+      : [];
+    return {
+      edits: [...changed.map(({ path, changes }) => ({ path, changes })), ...copies],
+      restart: [...readers, ...present(redialling).map(serviceOf)],
+    };
+  }
+
+  /** What can be restarted with this part of a host. */
+  #servicesIn({ node, host }: Site, part: Part): Service[] {
+    const isStarted = this.#installer.startsComponents?.(this.#cluster, node);
+    return [
+      ...componentsOf(host).flatMap((component) =>
+        partOf(component.name) === part && !isStarted ? serviceOf(component) : [],
+      ),
+      ...this.#placesIn(host, part).flatMap(({ readers }) => readers),
+      ...(part === "host" ? stoppedServices(host, this.#cluster.distro) : []),
+    ];
+  }
+
+  #work(site: Site, part: Part, options: Options): Work {
+    const { name: node } = site.node;
+    const isFirst = !this.#updated.has(`${node} ${part}`);
+    const rewriting = this.#intents.of("rewriteFiles", node);
+    const rewrites = rewriting.length > 0 ? this.#rewrites(site, part, options, isFirst) : { edits: [], restart: [] };
+    const edits = isFirst ? this.#intents.of("edit", node).filter((intent) => intent.part === part) : [];
+    const restarts = isFirst ? this.#intents.of("restart", node) : [];
+    const names: string[] = [...restarts.map(({ service }) => service), ...(options.alsoRestart ?? [])];
+    const services = names.length > 0 ? this.#servicesIn(site, part).filter(({ name }) => names.includes(name)) : [];
+    const due = restarts.filter(({ service }) => services.some(({ name }) => name === service));
+    const certain = [
+      ...due.flatMap(({ service, ifStillDown }) => (ifStillDown ? [] : service)),
+      ...(options.alsoRestart ?? []),
+    ];
+    const all = [...rewrites.edits, ...edits.map(({ edit }) => edit)];
+    return {
+      part,
+      edits: all,
+      restart: uniqueBy([...rewrites.restart, ...services], ({ name }) => name),
+      ifStillDown: all.length > 0 ? [] : services.map(({ name }) => name).filter((name) => !certain.includes(name)),
+      reasons: [...(rewrites.edits.length > 0 ? rewriting : []), ...edits, ...due].map(({ reason }) => reason),
+    };
+  }
+
+  restartsEtcd(site: Site): boolean {
+    return this.#work(site, "etcd", { rosters: true }).restart.length > 0;
+  }
+
+  /** One step that brings these parts of a host up to date, or none if they are. */
+  update(site: Site, parts: readonly Part[], options: Options): Step[] {
+    const { node, host } = site;
+    const wanted = parts.filter(
+      (part) => part === "host" || (part === "kubelet" ? runsKubelet(node) : node.roles.includes(part)),
+    );
+    const work = wanted.map((part) => this.#work(site, part, options));
+    const edits = work.flatMap((one) => one.edits);
+    const restart = work.flatMap((one) => one.restart);
+    for (const part of wanted) this.#updated.add(`${node.name} ${part}`);
+    for (const { path, changes } of edits)
+      this.#done.set(`${node.name} ${path}`, [...(this.#done.get(`${node.name} ${path}`) ?? []), ...changes]);
+    if (edits.length + restart.length === 0) return [];
+
+    const restarts = (name: string): boolean => restart.some((service) => service.name === name);
+    const { etcd, "kube-apiserver": apiServer } = host.components;
+    // The kubelet reports a new pod to its own API server first, which hangs for 35 s without that etcd.
+    const also =
+      restarts("etcd") && !etcd?.unit && apiServer && !restarts("kube-apiserver") ? [serviceOf(apiServer)] : [];
+    const update = step(this.#cluster, updateHost, {
+      node: node.name,
+      edits,
+      restart: [...restart, ...also],
+      guardQuorum: Boolean(options.serving) && restarts("etcd"),
+      ifStillDown: work
+        .flatMap((one) => one.ifStillDown)
+        .filter((name) => name === "etcd" || name === "kube-apiserver"),
+      parts: work.map((one) => ({
+        part: one.part,
+        edits: one.edits,
+        restart: [...one.restart, ...(one.part === "etcd" ? also : [])],
+      })),
+    });
+    return [{ ...update, reasons: unique(work.flatMap(({ reasons }) => reasons)) }];
+  }
+}

@@ -3,8 +3,10 @@ import { noop } from "cockatiel";
 import { Etcd3, type IMember } from "etcd3";
 import { joinHostPort } from "../formats/address.ts";
 import type { Member } from "../formats/logged-members.ts";
+import { TRANSFER_SECONDS } from "../limits.ts";
 import type { TlsClient } from "../model/connection.ts";
 import type { MemberStatus } from "../model/member.ts";
+import { messageOf } from "../problem.ts";
 import { tlsOptions } from "./https.ts";
 import type { Route } from "./ssh.ts";
 
@@ -79,6 +81,33 @@ export class EtcdClient {
   async alarms(): Promise<string[]> {
     const { alarms } = await this.#client.maintenance.alarm({ action: 0 }, this.#within(5));
     return alarms.map(({ alarm }) => String(alarm).toUpperCase());
+  }
+
+  /** Takes back every NOSPACE alarm. A member whose database is still over its quota raises it again. */
+  async disarmNoSpace(): Promise<void> {
+    const { alarms } = await this.#client.maintenance.alarm({ action: "Get" }, this.#within(5));
+    for (const { memberID } of alarms.filter(({ alarm }) => String(alarm).toUpperCase() === "NOSPACE"))
+      await this.#client.maintenance.alarm({ action: "Deactivate", memberID, alarm: "Nospace" }, this.#within(8));
+  }
+
+  /** In bytes: the database's file, and what would be left of it after defragmenting, which etcd tells from 3.4. */
+  async sizes(): Promise<{ file: number; inUse: number }> {
+    const { dbSize, dbSizeInUse } = await this.#client.maintenance.status(this.#within(2));
+    return { file: Number(dbSize), inUse: Number(dbSizeInUse) || Number(dbSize) };
+  }
+
+  /** Drops all history. It returns once this member has done so, also if another was asked first. */
+  async compact(): Promise<void> {
+    const revision = await this.quorumRead();
+    await this.#client.kv
+      .compact({ revision, physical: true }, this.#within(TRANSFER_SECONDS))
+      .catch((error: unknown) => {
+        if (!messageOf(error).includes("required revision has been compacted")) throw error;
+      });
+  }
+
+  async defragment(): Promise<void> {
+    await this.#client.maintenance.defragment(this.#within(TRANSFER_SECONDS));
   }
 
   async add(peerUrl: string, learner: boolean): Promise<Member[]> {

@@ -10,6 +10,7 @@ import { duplicateManifest } from "./causes/duplicate-manifest.ts";
 import { endpointChanged } from "./causes/endpoint-changed.ts";
 import { etcdAlarm } from "./causes/etcd-alarm.ts";
 import { etcdManifestMissing } from "./causes/etcd-manifest-missing.ts";
+import { etcdNoSpace } from "./causes/etcd-no-space.ts";
 import { fileEmpty } from "./causes/file-empty.ts";
 import { filesOutOfDate } from "./causes/files-out-of-date.ts";
 import { forceNewClusterLeft } from "./causes/force-new-cluster-left.ts";
@@ -70,6 +71,7 @@ export const CAUSES: readonly Cause[] = [
   staleMember,
   learnerNotPromoted,
   peerUrlOutOfDate,
+  etcdNoSpace,
   etcdAlarm,
   apiServerDown,
   noLeader,

@@ -34,8 +34,8 @@ export interface Disruption {
   readonly removesMember?: string;
   /** It runs an installer, whose changes are not known beforehand. */
   readonly opaque?: boolean;
-  /** What it does to workloads. Completes "Step 4 …". */
-  readonly pods?: string;
+  /** What else clients or workloads notice. Completes "Step 4 …". */
+  readonly note?: string;
 }
 
 /** All that is known of one kind of step. `Args` are plain data, and hold no key, token or file content. */

@@ -160,9 +160,9 @@ export class HostUpdates {
       edits,
       restart: [...restart, ...also],
       guardQuorum: Boolean(options.serving) && restarts("etcd"),
-      ifStillDown: work
-        .flatMap((one) => one.ifStillDown)
-        .filter((name) => name === "etcd" || name === "kube-apiserver"),
+      ifStillDown: unique(work.flatMap((one) => one.ifStillDown)).filter(
+        (name) => name === "etcd" || name === "kube-apiserver",
+      ),
       parts: work.map((one) => ({
         part: one.part,
         edits: one.edits,

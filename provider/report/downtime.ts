@@ -48,7 +48,7 @@ function stageNotes(situation: Situation, stage: Stage): string[] {
     ...[...Map.groupBy(deeds, ({ deed }) => deed)].map(
       ([deed, places]) => `${deed} on ${listOf(places.map(({ node }) => node))}`,
     ),
-    ...present(disruptions.map(({ pods }) => pods)),
+    ...present(disruptions.map(({ note }) => note)),
   ];
 }
 

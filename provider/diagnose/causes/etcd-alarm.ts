@@ -2,12 +2,15 @@ import { unique } from "../../collections.ts";
 import { listOf } from "../../problem.ts";
 import type { Cause } from "../finding.ts";
 
+/** An alarm that has no repair, such as CORRUPT. */
 export const etcdAlarm: Cause = {
   reason: "EtcdAlarm",
   detect({ facts, course }) {
-    const alarms = unique(Object.values(facts.members).flatMap((member) => member.alarms));
+    const alarms = unique(Object.values(facts.members).flatMap((member) => member.alarms)).filter(
+      (alarm) => alarm !== "NOSPACE",
+    );
     if (alarms.length === 0) return [];
-    const remedy = "Mend the cause (for NOSPACE, compact and defragment), then run `etcdctl alarm disarm`.";
+    const remedy = "Mend the cause, then run `etcdctl alarm disarm`.";
     const problem = { found: `etcd has raised the alarm ${listOf(alarms)}, and takes no writes.`, remedy };
     return [
       {

@@ -69,7 +69,7 @@ export const drain: Operation<Drain> = {
   },
   permissions: ({ node }) => [toRemove(`evict the pods of ${node}`, { drain: node })],
   needsBackup: unlessWorker,
-  downtime: ({ node }) => [{ pods: `evicts the pods of ${node}` }],
+  downtime: ({ node }) => [{ note: `evicts the pods of ${node}` }],
   files: none,
   async run(run, { node, reachable, cordon }) {
     const override = overridesBudgets(run.spec, node);

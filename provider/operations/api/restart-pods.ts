@@ -30,7 +30,7 @@ export const restartPods: Operation<RestartPods> = {
     ),
   permissions: ({ addresses, listed }) => toChangeObjects(toRemove(PURPOSE, { restartPods: addresses }), listed),
   needsBackup: always,
-  downtime: () => [{ pods: "restarts the pods that mount a volume from an old address" }],
+  downtime: () => [{ note: "restarts the pods that mount a volume from an old address" }],
   files: none,
   async run(run, { addresses }) {
     const asked = run.spec.restartPods;

@@ -82,7 +82,7 @@ export const rewriteConfiguration: Operation<RewriteConfiguration> = {
       affected?.map((name) => ({ place: name, text: `rewrite ${name}` })),
     ),
   needsBackup: always,
-  downtime: () => [{ pods: "may restart the pods that use the objects which it rewrites" }],
+  downtime: () => [{ note: "may restart the pods that use the objects which it rewrites" }],
   files: none,
   async run(run, step) {
     await Promise.all(

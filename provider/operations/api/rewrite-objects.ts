@@ -86,7 +86,7 @@ export const rewriteObjects: Operation<RewriteObjects> = {
   permissions: ({ moves, turnover, listed }) =>
     toChangeObjects(toRemove("make objects in the API follow", { objects: withoutIds(moves), turnover }), listed),
   needsBackup: always,
-  downtime: () => [{ pods: "may restart the pods that use the objects which it rewrites" }],
+  downtime: () => [{ note: "may restart the pods that use the objects which it rewrites" }],
   files: none,
   async run(run, step) {
     await withApi(run, { for: "the API to take the changes to its objects", seconds: 180 }, async (api) => {

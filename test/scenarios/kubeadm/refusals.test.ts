@@ -34,16 +34,6 @@ async function pretendKubelet(host: Host, version: string) {
   await host.run("chmod +x /usr/bin/kubelet");
 }
 
-/** etcdctl can only list and disarm alarms, so this asks etcd's HTTP gateway. */
-async function raiseAlarm(lab: Lab, on: Host) {
-  const { cacert, cert, key } = lab.kind.layout.etcdClient;
-  const memberID = /"member_id":(\d+)/.exec(await lab.etcdctl(["get", "health", "-w=json"], { on }))![1];
-  const request = JSON.stringify({ action: "ACTIVATE", alarm: "NOSPACE", memberID });
-  await on.run(
-    `curl -fsS --cacert ${cacert} --cert ${cert} --key ${key} -d '${request}' https://127.0.0.1:2379/v3/maintenance/alarm`,
-  );
-}
-
 const addStranger = (lab: Lab) => lab.addHost("stranger", "198.18.3.1", { from: ["lone", "m1"] });
 
 scenario(
@@ -125,7 +115,7 @@ scenario(
 );
 
 scenario(
-  "plans that endanger the data are refused: bad snapshots, the last CA key, no quorum, a full disk, an alarm",
+  "plans that endanger the data are refused: bad snapshots, the last CA key, no quorum, a full disk",
   { kind: "ha" },
   async ({ lab, operator }) => {
     const [m1, m2, m3] = lab.masters;
@@ -155,9 +145,7 @@ scenario(
     await refuses(() => markAbsent(operator, "m1"), about("m1", "holds the only key of the CA"));
 
     for (const master of lab.masters) await master.run(`mkdir -p ${RUNS}; mount -t tmpfs -o size=1m small ${RUNS}`);
-    await raiseAlarm(lab, m1);
-    await refuses(() => operator.declare(m4, MASTER), "MiB of disk are free", "the alarm NOSPACE");
-    await lab.etcdctl(["alarm", "disarm"], { on: m1 });
+    await refuses(() => operator.declare(m4, MASTER), "MiB of disk are free");
     for (const master of lab.masters) await master.run(`umount ${RUNS}`);
 
     // Without m2, the two members that are left would need m3 for a quorum.

@@ -113,8 +113,8 @@ describe("the cluster's condition", () => {
   });
 
   test("an etcd alarm is refused", () => {
-    const cluster = Object.assign(new Cluster().wipe("master2"), { alarms: ["NOSPACE"] });
-    expectRefusals(cluster.plan(), /alarm NOSPACE.*alarm disarm/);
+    const cluster = Object.assign(new Cluster().wipe("master2"), { alarms: ["CORRUPT"] });
+    expectRefusals(cluster.plan(), /alarm CORRUPT.*alarm disarm/);
   });
 
   test("a master's address in extraArgs is a warning, and a refusal once another master would inherit it", () => {

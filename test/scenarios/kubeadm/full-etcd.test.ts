@@ -1,0 +1,31 @@
+import { expect } from "vitest";
+import { BUILT_IN_DATA } from "../../support/checks.ts";
+import { expectRepair, expectSaid } from "../../support/outcomes.ts";
+import { scenario } from "../../support/scenario.ts";
+
+const QUOTA = 16 * 2 ** 20;
+
+scenario(
+  "etcd fills its quota with history, and is compacted, defragmented and disarmed",
+  { kind: "ha", power: "off", main: true },
+  async ({ lab, operator }) => {
+    const limit = `s,^\\( *- \\)etcd$,&\\n\\1--quota-backend-bytes=${QUOTA},`;
+    for (const master of lab.masters) await master.run(`sed -i '${limit}' /etc/kubernetes/manifests/etcd.yaml`);
+    await lab.powerOnAll();
+    await lab.waitUntilWorking();
+    await operator.adopt(lab.hosts);
+    const on = lab.host("m1");
+    const overwrite = async () => {
+      for (let count = 0; count < 40; count++)
+        await lab.etcdctl(["put", "filler"], { on, input: "x".repeat(1_000_000) });
+    };
+    await expect(overwrite()).rejects.toThrow("database space exceeded");
+
+    const result = await expectRepair(lab, operator, BUILT_IN_DATA);
+    expectSaid(result, "etcd's database has reached its quota");
+    expect(await lab.etcdctl(["alarm", "list"], { on })).toBe("");
+    expect(await lab.etcdctl(["get", "filler", "--print-value-only"], { on })).toHaveLength(1_000_001);
+    for (const master of lab.masters)
+      expect(Number(await master.run("stat -c %s /var/lib/etcd/member/snap/db"))).toBeLessThan(QUOTA / 2);
+  },
+);

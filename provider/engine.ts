@@ -2,23 +2,23 @@
 
 import type { Distro } from "./distros/distro.ts";
 import { DISTROS } from "./distros/index.ts";
-import { type Order, type Planner, Runner } from "./execute/runner.ts";
-import type { Facts } from "./model/observed.ts";
+import { type Planner, Runner, type RunRequest } from "./execute/runner.ts";
+import type { Observed } from "./model/observed.ts";
 import type { PastRun } from "./model/past-run.ts";
-import { Fleet } from "./observe/host-pool.ts";
+import { HostPool } from "./observe/host-pool.ts";
 import { inspectWith } from "./observe/inspect.ts";
-import { survey } from "./observe/observe.ts";
-import { sweep } from "./observe/scan/scan.ts";
+import { observe } from "./observe/observe.ts";
+import { scan } from "./observe/scan/scan.ts";
 import { beyond, type Permission } from "./operations/permission.ts";
 import { describeUnprinted, permissionsOf } from "./plan/approval.ts";
-import type { Plan } from "./plan/plan-type.ts";
 import { planWith } from "./plan/plan.ts";
+import type { Plan } from "./plan/result.ts";
 import { planRollbackWith, type Rollback } from "./plan/rollback/rollback.ts";
 import { describeRefusals, type Problem, RepairError } from "./problem.ts";
 import type { Declaration } from "./spec/parse.ts";
 import type { Spec } from "./spec/spec.ts";
 
-export function distroFor({ distro }: Pick<Facts, "distro">): Distro {
+export function distroFor({ distro }: Pick<Observed, "distro">): Distro {
   return DISTROS.supported.find(({ name }) => name === distro.name) ?? DISTROS.fallback;
 }
 
@@ -26,38 +26,38 @@ export function distroFor({ distro }: Pick<Facts, "distro">): Distro {
 export function inspect<T>(
   declaration: Pick<Declaration, "spec" | "credentials">,
   project: string,
-  use: (facts: Facts, fleet: Fleet) => T | Promise<T>,
-  options = { sweep: true },
+  use: (observed: Observed, pool: HostPool) => T | Promise<T>,
+  options = { scan: true },
 ): Promise<T> {
-  return inspectWith(new Fleet({ ...declaration, project }, DISTROS), use, options);
+  return inspectWith(new HostPool({ ...declaration, project }, DISTROS), use, options);
 }
 
 /** What it takes to get from what was observed to the declared cluster. Pure. `mistakes` are those in the stack file. */
-export function makePlan(spec: Spec, facts: Facts, mistakes: readonly Problem[] = []): Plan {
-  return planWith(distroFor(facts), spec, facts, mistakes);
+export function makePlan(spec: Spec, observed: Observed, mistakes: readonly Problem[] = []): Plan {
+  return planWith(distroFor(observed), spec, observed, mistakes);
 }
 
-export function planRollback(spec: Spec, facts: Facts, repair: readonly PastRun[]): Rollback {
-  return planRollbackWith(distroFor(facts).installer, spec, facts, repair);
+export function planRollback(spec: Spec, observed: Observed, repair: readonly PastRun[]): Rollback {
+  return planRollbackWith(distroFor(observed).installer, spec, observed, repair);
 }
 
-export function startRun(order: Order): Promise<Runner> {
-  return Runner.start(new Fleet(order, DISTROS), order);
+export function startRun(order: RunRequest): Promise<Runner> {
+  return Runner.start(new HostPool(order, DISTROS), order);
 }
 
 /** Plans the repair again, and stops at anything beyond what the printed plan said it would change. */
 export function repairWithin(granted: readonly Permission[]): Planner {
-  return async (fleet) => {
-    const { spec } = fleet;
+  return async (pool) => {
+    const { spec } = pool;
     // The preview has listed what the search finds, so it is repeated only to act on it.
-    const facts = await sweep(fleet, await survey(fleet), { search: spec.rewrite.length > 0 || spec.restartPods });
+    const observed = await scan(pool, await observe(pool), { search: spec.rewrite.length > 0 || spec.restartPods });
     // The nodes' `before` commands have run by now, so no check waits for them any longer.
-    const plan = makePlan({ ...spec, nodes: spec.nodes.map((node) => ({ ...node, awaitsCommand: false })) }, facts);
+    const plan = makePlan({ ...spec, nodes: spec.nodes.map((node) => ({ ...node, awaitsCommand: false })) }, observed);
     const note = spec.nodes.some((node) => node.awaitsCommand) ? "\nOnly your before commands have run." : "";
     const objections = [...plan.refusals, ...plan.holds];
     if (objections.length > 0) throw new RepairError(describeRefusals(objections) + note);
     const unprinted = beyond(granted, permissionsOf(plan));
     if (unprinted.length > 0) throw new RepairError(describeUnprinted(unprinted) + note);
-    return { facts, stages: plan.stages };
+    return { observed, stages: plan.stages };
   };
 }

@@ -24,6 +24,9 @@ export class RepairError extends Error {
   }
 }
 
+/** Trying again cannot help, so it ends a wait or a retried read at once. */
+export class PermanentError extends RepairError {}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

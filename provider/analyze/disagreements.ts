@@ -6,7 +6,7 @@ import { encryptionMeaning } from "../formats/encryption.ts";
 import { fieldsOf } from "../formats/fields.ts";
 import { pathOnHost, readStaticPod } from "../formats/static-pod.ts";
 import type { ComponentName } from "../model/component.ts";
-import type { HostFacts } from "../model/host.ts";
+import type { Host } from "../model/host.ts";
 import { listOf } from "../problem.ts";
 
 /** Hosts differ in something that they must share. */
@@ -31,7 +31,7 @@ interface Reading {
 }
 
 /** A host that need not have the thing gives no reading. */
-type Reader = (host: HostFacts, component: ComponentName, all: readonly HostFacts[]) => Reading | undefined;
+type Reader = (host: Host, component: ComponentName, all: readonly Host[]) => Reading | undefined;
 
 /** The public halves of a file's keys, whether it has them as private keys, public keys or certificates. */
 function publicKeysIn(content = ""): string[] {
@@ -47,13 +47,13 @@ function publicKeysIn(content = ""): string[] {
 
 const asSet = (items: readonly string[]): string => unique(items).sort().join();
 
-function pathIn(host: HostFacts, component: ComponentName, flag: string): string | undefined {
+function pathIn(host: Host, component: ComponentName, flag: string): string | undefined {
   return host.components[component]?.flags[flag] || undefined;
 }
 
-function reading(host: HostFacts, path: string, understand: (content: string) => string): Reading {
+function reading(host: Host, path: string, analyze: (content: string) => string): Reading {
   const file = host.files[path];
-  return file ? { path, meaning: understand(file.content) } : { path, fault: `${path} is missing or was not read` };
+  return file ? { path, meaning: analyze(file.content) } : { path, fault: `${path} is missing or was not read` };
 }
 
 function authorities(flag: string): Reader {
@@ -81,7 +81,7 @@ function authorityKey(flag: string, keyFlag = ""): Reader {
 }
 
 /** The flag may be given several times, and then every file counts. */
-function tokenKeyFiles(host: HostFacts): string[] {
+function tokenKeyFiles(host: Host): string[] {
   const flag = "service-account-key-file";
   const named = (host.components["kube-apiserver"]?.definition ?? []).flatMap((path) => {
     const content = host.files[path]?.content ?? "";
@@ -94,7 +94,7 @@ function tokenKeyFiles(host: HostFacts): string[] {
 }
 
 /** Nothing, unless every one of those files was read. */
-function acceptedKeys(host: HostFacts): string[] | undefined {
+function acceptedKeys(host: Host): string[] | undefined {
   const files = tokenKeyFiles(host).map((path) => host.files[path]);
   return files.length > 0 && files.every(Boolean) ? files.flatMap((file) => publicKeysIn(file?.content)) : undefined;
 }
@@ -157,7 +157,7 @@ const SHARED: readonly (readonly [what: string, component: ComponentName, read: 
   [ENCRYPTION, "kube-apiserver", encryption],
 ];
 
-function compare(hosts: readonly HostFacts[], [what, component, read]: (typeof SHARED)[number]): Disagreement[] {
+function compare(hosts: readonly Host[], [what, component, read]: (typeof SHARED)[number]): Disagreement[] {
   const readings = hosts.flatMap((host) => {
     const found = host.components[component] && read(host, component, hosts);
     return found ? [{ ...found, name: host.name }] : [];
@@ -177,7 +177,7 @@ function compare(hosts: readonly HostFacts[], [what, component, read]: (typeof S
 }
 
 /** One file may show up several times, once for each component that reads it. */
-export function disagreementsAmong(hosts: readonly HostFacts[]): Disagreement[] {
+export function disagreementsAmong(hosts: readonly Host[]): Disagreement[] {
   return SHARED.flatMap((item) => compare(hosts, item));
 }
 

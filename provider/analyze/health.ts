@@ -1,16 +1,16 @@
 import type { ServingRequest } from "../model/api.ts";
-import { nodeObject, type Situation } from "../model/cluster-state.ts";
+import { nodeObject, type ClusterState } from "../model/cluster-state.ts";
 import type { ComponentName } from "../model/component.ts";
-import { electsLeader, type HostFacts } from "../model/host.ts";
-import type { Facts } from "../model/observed.ts";
+import { electsLeader, type Host } from "../model/host.ts";
+import type { Observed } from "../model/observed.ts";
 import { runsKubelet } from "../spec/spec.ts";
 
-export function blockingRequests({ spec, facts }: Situation): ServingRequest[] {
+export function blockingRequests({ spec, observed }: ClusterState): ServingRequest[] {
   const declared = spec.nodes.filter(runsKubelet).map(({ name }) => name);
-  return (facts.api?.servingRequests?.blocking ?? []).filter(({ node }) => declared.includes(node));
+  return (observed.api?.servingRequests?.blocking ?? []).filter(({ node }) => declared.includes(node));
 }
 
-export function isLeaderless({ api, hosts }: Facts, component: ComponentName): boolean {
+export function isLeaderless({ api, hosts }: Observed, component: ComponentName): boolean {
   const elects = Object.values(hosts).every((host) => electsLeader(host, component));
   return api !== undefined && elects && !api.leaders.some((leader) => leader.component === component);
 }
@@ -34,7 +34,7 @@ const judging =
 
 const NOT_REACHED = "its host was not reached";
 
-export function memberHealth({ hosts, members }: Facts, node: string): Health {
+export function memberHealth({ hosts, members }: Observed, node: string): Health {
   const [judge, member] = [judging(node, "etcd"), members[node]];
   if (!(node in hosts)) return judge("unknown", NOT_REACHED);
   if (!member) return judge("absent", "it has neither settings nor data");
@@ -42,21 +42,21 @@ export function memberHealth({ hosts, members }: Facts, node: string): Health {
   return member.unknown ? judge("unknown", member.unknown) : judge("unhealthy", member.down ?? "it does not serve");
 }
 
-export function apiServerHealth({ hosts, apiServers, unknownApiServers = {} }: Facts, node: string): Health {
+export function apiServerHealth({ hosts, apiServers, unknownApiServers = {} }: Observed, node: string): Health {
   const [judge, doubt] = [judging(node, "kube-apiserver"), unknownApiServers[node]];
   if (!(node in hosts)) return judge("unknown", NOT_REACHED);
   if (apiServers.includes(node)) return judge("healthy", "it is ready");
   return doubt ? judge("unknown", doubt) : judge("unhealthy", "it is not ready");
 }
 
-export function nodeHealth(facts: Facts, node: string): Health {
-  const [judge, object] = [judging(node, "the API"), nodeObject({ facts }, node)];
-  if (!facts.api) return judge("unknown", "it is down");
+export function nodeHealth(observed: Observed, node: string): Health {
+  const [judge, object] = [judging(node, "the API"), nodeObject({ observed }, node)];
+  if (!observed.api) return judge("unknown", "it is down");
   if (!object) return judge("absent", "it has no such Node");
   return object.ready ? judge("healthy", "its Node is Ready") : judge("unhealthy", "its Node is not Ready");
 }
 
-export function processHealth(host: HostFacts, component: ComponentName): Health {
+export function processHealth(host: Host, component: ComponentName): Health {
   const judge = judging(host.name, component);
   if (!host.components[component]) return judge("absent", "it has no manifest or unit");
   return host.startedAt[component] === undefined

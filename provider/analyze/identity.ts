@@ -1,21 +1,21 @@
 import { commonest, present, unique } from "../collections.ts";
-import type { HostFacts } from "../model/host.ts";
-import type { Facts } from "../model/observed.ts";
+import type { Host } from "../model/host.ts";
+import type { Observed } from "../model/observed.ts";
 import type { Problem } from "../problem.ts";
 import type { NodeSpec, Spec } from "../spec/spec.ts";
 
-function etcdAuthority(host: HostFacts): string | undefined {
+function etcdAuthority(host: Host): string | undefined {
   const path = host.components.etcd?.flags["peer-trusted-ca-file"];
   return host.authorities.find((authority) => authority.path === path)?.fingerprint;
 }
 
 /** The hosts that trust another CA than most do. In a tie nobody can tell which are ours, so all are named. */
-function outsiders(hosts: readonly HostFacts[], authority: (host: HostFacts) => string | undefined): HostFacts[] {
+function outsiders(hosts: readonly Host[], authority: (host: Host) => string | undefined): Host[] {
   const [ours, rival] = commonest(present(hosts.map(authority)));
   return hosts.filter((host) => authority(host) && (rival !== undefined || authority(host) !== ours));
 }
 
-function whoItIs(node: NodeSpec, host: HostFacts, foundAt: string | undefined): Problem | undefined {
+function whoItIs(node: NodeSpec, host: Host, foundAt: string | undefined): Problem | undefined {
   if (host.unsupported && node.roles.length > 0) return host.unsupported;
   if (host.nodeName && host.nodeName !== node.name) {
     return {
@@ -36,7 +36,7 @@ function whoItIs(node: NodeSpec, host: HostFacts, foundAt: string | undefined): 
   return undefined;
 }
 
-export function unsupportedNodes({ nodes }: Spec, { hosts }: Facts): Problem[] {
+export function unsupportedNodes({ nodes }: Spec, { hosts }: Observed): Problem[] {
   return nodes.flatMap(({ name, roles, absent }) => {
     const host = roles.length > 0 && !absent ? hosts[name] : undefined;
     const problem = host?.unsupported;
@@ -45,9 +45,12 @@ export function unsupportedNodes({ nodes }: Spec, { hosts }: Facts): Problem[] {
 }
 
 /** Clones may share a machine id or a host key. Two entries are one machine only if they share its addresses too. */
-function listedTwice(nodes: readonly NodeSpec[], facts: Facts): Problem[] {
+function listedTwice(nodes: readonly NodeSpec[], observed: Observed): Problem[] {
   const machineOf = ({ name }: NodeSpec): string =>
-    JSON.stringify([facts.hosts[name]?.machineId, facts.hosts[name]?.interfaces.map(({ address }) => address).sort()]);
+    JSON.stringify([
+      observed.hosts[name]?.machineId,
+      observed.hosts[name]?.interfaces.map(({ address }) => address).sort(),
+    ]);
   return [...Map.groupBy(nodes, machineOf).values()]
     .filter((same) => unique(same.map(({ address }) => address)).length > 1)
     .map((same) => ({
@@ -61,9 +64,9 @@ function listedTwice(nodes: readonly NodeSpec[], facts: Facts): Problem[] {
  * Sorts out the hosts that are not who the stack says. They are left out of the facts, so no step can reach them.
  * For an absent node that is no mistake: another machine may have its address by now.
  */
-export function checkIdentities(spec: Spec, facts: Facts): { facts: Facts; refusals: Problem[] } {
-  const hostsOf = (nodes: readonly NodeSpec[]): HostFacts[] => present(nodes.map(({ name }) => facts.hosts[name]));
-  const listed = spec.nodes.filter((node) => !node.absent && facts.hosts[node.name]);
+export function checkIdentities(spec: Spec, observed: Observed): { observed: Observed; refusals: Problem[] } {
+  const hostsOf = (nodes: readonly NodeSpec[]): Host[] => present(nodes.map(({ name }) => observed.hosts[name]));
+  const listed = spec.nodes.filter((node) => !node.absent && observed.hosts[node.name]);
   const members = hostsOf(listed.filter(({ roles }) => roles.length > 0));
   const foreign = [
     ...outsiders(members, (host) => host.cluster),
@@ -71,7 +74,7 @@ export function checkIdentities(spec: Spec, facts: Facts): { facts: Facts; refus
   ];
   const ours = members.find((host) => host.cluster && !foreign.includes(host))?.cluster;
   const wrong = spec.nodes.flatMap((node): (Problem & { node: string })[] => {
-    const host = facts.hosts[node.name];
+    const host = observed.hosts[node.name];
     const isForeign =
       host && (foreign.includes(host) || (ours && host.cluster && host.cluster !== ours && node.absent));
     const problem = isForeign
@@ -79,19 +82,19 @@ export function checkIdentities(spec: Spec, facts: Facts): { facts: Facts; refus
           found: `the host at ${node.address} belongs to another cluster: its CA differs from the other nodes'.`,
           remedy: "It is not touched. Declare the address that this node has now.",
         }
-      : host && (node.roles.length > 0 || node.absent) && whoItIs(node, host, facts.network?.foundAt[node.name]);
+      : host && (node.roles.length > 0 || node.absent) && whoItIs(node, host, observed.network?.foundAt[node.name]);
     return problem ? [{ ...problem, node: node.name }] : [];
   });
   const trusted = <T>(byName: Readonly<Record<string, T>>): Record<string, T> =>
     Object.fromEntries(Object.entries(byName).filter(([name]) => !wrong.some(({ node }) => node === name)));
   const barred = wrong.map((problem) => [problem.node, { silent: false, problem }] as const);
   return {
-    refusals: listedTwice(listed, facts),
-    facts: {
-      ...facts,
-      hosts: trusted(facts.hosts),
-      members: trusted(facts.members),
-      noAccess: { ...facts.noAccess, ...Object.fromEntries(barred) },
+    refusals: listedTwice(listed, observed),
+    observed: {
+      ...observed,
+      hosts: trusted(observed.hosts),
+      members: trusted(observed.members),
+      noAccess: { ...observed.noAccess, ...Object.fromEntries(barred) },
     },
   };
 }

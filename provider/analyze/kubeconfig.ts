@@ -1,14 +1,14 @@
 import { stringify } from "yaml";
 import { present } from "../collections.ts";
 import { joinHostPort } from "../formats/address.ts";
-import type { HostFacts } from "../model/host.ts";
+import type { Host } from "../model/host.ts";
 import { type Spec, withRole } from "../spec/spec.ts";
 import { adminCredentials, apiPortOf } from "./host/endpoints.ts";
 
 /** An administrator's kubeconfig that stands on its own and dials the endpoint. It holds a key. */
 export function exportKubeconfig(
   spec: Spec,
-  hosts: Readonly<Record<string, HostFacts>>,
+  hosts: Readonly<Record<string, Host>>,
   declared: string | undefined,
 ): string {
   const masters = withRole(spec, "control-plane").filter(({ name }) => hosts[name]?.cluster);

@@ -1,17 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Ledger, RecordedNode } from "../formats/ledger.ts";
-import type { Situation } from "../model/cluster-state.ts";
+import type { ClusterState } from "../model/cluster-state.ts";
 import { describeSource } from "../spec/spec.ts";
 
-function recordedNodes({ spec, facts, recorded, membership }: Situation): Record<string, RecordedNode> {
+function recordedNodes({ spec, observed, recorded, membership }: ClusterState): Record<string, RecordedNode> {
   const nodes = spec.nodes
     .filter((node) => !node.absent)
     .map((node): [string, RecordedNode] => {
       const { name, address, roles, taints } = node;
       const memberId = roles.includes("etcd")
-        ? membership.seats.find((seat) => seat.node === node)?.member.id
+        ? membership.members.find((member) => member.node === node)?.entry.id
         : undefined;
-      const hostKey = name in facts.hosts ? node.login.hostKey : recorded.nodes[name]?.hostKey;
+      const hostKey = name in observed.hosts ? node.login.hostKey : recorded.nodes[name]?.hostKey;
       return [name, { address, roles, hostKey, memberId, labels: Object.keys(node.labels), taints }];
     });
   // A node whose line was deleted is still there, and may be given `state: absent` later.
@@ -20,7 +20,7 @@ function recordedNodes({ spec, facts, recorded, membership }: Situation): Record
   );
   // A node that was given up unseen may come back with its old data, so where to look for it is kept.
   const unseen = Object.entries(recorded.nodes)
-    .filter(([name]) => !(name in facts.hosts) && spec.nodes.some((node) => node.name === name && node.absent))
+    .filter(([name]) => !(name in observed.hosts) && spec.nodes.some((node) => node.name === name && node.absent))
     .map(([name, { address, hostKey }]): [string, RecordedNode] => [
       name,
       { address, hostKey, roles: [], labels: [], taints: [] },
@@ -29,22 +29,22 @@ function recordedNodes({ spec, facts, recorded, membership }: Situation): Record
 }
 
 /** Written before the first change. Roles, labels and taints stay as they were, so that a resumed run sees what changed. */
-export function openingLedger(situation: Situation): Ledger {
-  const { ledger, spec, facts, course, membership } = situation;
-  const nodes = Object.entries(recordedNodes(situation)).map(
+export function openingLedger(cluster: ClusterState): Ledger {
+  const { ledger, spec, observed, membershipPlan, membership } = cluster;
+  const nodes = Object.entries(recordedNodes(cluster)).map(
     ([name, node]) =>
       [name, { ...node, ...ledger.nodes[name], address: node.address, memberId: node.memberId }] as const,
   );
-  const hash = facts.snapshot?.hash ?? "";
-  const restore = course.refound?.from === "snapshot" && spec.restore;
+  const hash = observed.snapshot?.hash ?? "";
+  const restore = membershipPlan.newCluster?.from === "snapshot" && spec.restore;
   const replaced =
-    course.refound && membership.clusterId && !ledger.retired.includes(membership.clusterId)
+    membershipPlan.newCluster && membership.clusterId && !ledger.retired.includes(membership.clusterId)
       ? [membership.clusterId]
       : [];
   return {
     ...ledger,
     serial: ledger.serial + 1,
-    distro: situation.distro.name,
+    distro: cluster.distro.name,
     nodes: { ...ledger.nodes, ...Object.fromEntries(nodes) },
     retired: [...ledger.retired, ...replaced],
     restores: restore
@@ -57,14 +57,14 @@ export function openingLedger(situation: Situation): Ledger {
 }
 
 /** Written once everything is done. Only the `deferred` hosts, and those that do not answer, still have moves to follow. */
-export function closingLedger(situation: Situation, deferred: readonly string[] = []): Ledger {
-  const silent = situation.spec.nodes.filter(({ name, absent }) => !absent && !(name in situation.facts.hosts));
+export function closingLedger(cluster: ClusterState, deferred: readonly string[] = []): Ledger {
+  const silent = cluster.spec.nodes.filter(({ name, absent }) => !absent && !(name in cluster.observed.hosts));
   const behind = [...silent.map(({ name }) => name), ...deferred];
-  const opening = openingLedger(situation);
+  const opening = openingLedger(cluster);
   return {
     ...opening,
     serial: opening.serial + 1,
-    nodes: recordedNodes(situation),
+    nodes: recordedNodes(cluster),
     moves: opening.moves.map((move) => ({
       ...move,
       finished: true,

@@ -1,41 +1,41 @@
 import { present, unique } from "../collections.ts";
 import { hostOf, isHostAddress, joinHostPort, withHost } from "../formats/address.ts";
-import type { Situation } from "../model/cluster-state.ts";
+import type { ClusterState } from "../model/cluster-state.ts";
 import type { ComponentName } from "../model/component.ts";
-import type { Template } from "../model/edits.ts";
-import { fileWithFlag, type HostFacts } from "../model/host.ts";
-import { isCore, type NodeSpec } from "../spec/spec.ts";
+import type { SourceNode } from "../model/edits.ts";
+import { fileWithFlag, type Host } from "../model/host.ts";
+import { isControlPlaneOrEtcd, type NodeSpec } from "../spec/spec.ts";
 import { type Disagreement, disagreementsAmong } from "./disagreements.ts";
 import { mapFor } from "./files/context.ts";
 
 /** A new node is a healthy sibling, re-addressed. */
 export interface Cloning {
-  readonly situation: Situation;
+  readonly cluster: ClusterState;
   readonly node: NodeSpec;
-  readonly host: HostFacts;
-  readonly template: HostFacts;
+  readonly host: Host;
+  readonly sourceNode: Host;
   /** The template's node, at the address that its files have once they have followed every move. */
   readonly sibling: NodeSpec;
 }
 
 /** The hosts that may be copied from. Never a mere worker, since what a worker holds must not reach other hosts. */
-export function siblingsIn({ spec, facts, membership, recorded }: Situation): HostFacts[] {
+export function siblingsIn({ spec, observed, membership, recorded }: ClusterState): Host[] {
   const names = [
-    ...spec.nodes.filter(isCore).map(({ name }) => name),
-    ...present(membership.seats.map(({ node }) => node?.name)),
+    ...spec.nodes.filter(isControlPlaneOrEtcd).map(({ name }) => name),
+    ...present(membership.members.map(({ node }) => node?.name)),
     ...Object.keys(recorded.nodes).filter((name) => recorded.nodes[name]?.roles.includes("control-plane")),
   ];
-  return present(unique(names).map((name) => facts.hosts[name])).sort((a, b) => a.name.localeCompare(b.name));
+  return present(unique(names).map((name) => observed.hosts[name])).sort((a, b) => a.name.localeCompare(b.name));
 }
 
 // Every step of every newcomer asks, and parsing the keys each time would be most of a plan's time.
 const compared = new WeakMap<object, Disagreement[]>();
 
-/** A backup has no say against the hosts as they are. Its own hosts are compared where one of them is `template`. */
-export function disagreementsIn(situation: Situation, template?: HostFacts): Disagreement[] {
-  const saved = situation.facts.snapshot?.hosts ?? [];
-  const key = template && saved.includes(template) ? saved : situation;
-  const found = compared.get(key) ?? disagreementsAmong(key === saved ? saved : siblingsIn(situation));
+/** A backup has no say against the hosts as they are. Its own hosts are compared where one of them is `sourceNode`. */
+export function disagreementsIn(cluster: ClusterState, sourceNode?: Host): Disagreement[] {
+  const saved = cluster.observed.snapshot?.hosts ?? [];
+  const key = sourceNode && saved.includes(sourceNode) ? saved : cluster;
+  const found = compared.get(key) ?? disagreementsAmong(key === saved ? saved : siblingsIn(cluster));
   compared.set(key, found);
   return found;
 }
@@ -46,11 +46,11 @@ const ADDRESS_FLAGS = [
   ["etcd", "initial-advertise-peer-urls"],
 ] as const;
 
-function configuredAddresses(situation: Situation, host: HostFacts): string[] {
+function configuredAddresses(cluster: ClusterState, host: Host): string[] {
   return ADDRESS_FLAGS.flatMap(([name, flag]) => {
     const address = hostOf(withBrackets(host.components[name]?.flags[flag] ?? ""));
     const path = fileWithFlag(host, name, flag) ?? host.components[name]?.definition[0] ?? "";
-    return isHostAddress(address) ? (mapFor({ situation, host, path })[address] ?? address) : [];
+    return isHostAddress(address) ? (mapFor({ cluster, host, path })[address] ?? address) : [];
   });
 }
 
@@ -58,54 +58,53 @@ function configuredAddresses(situation: Situation, host: HostFacts): string[] {
  * The addresses that stand for a sibling in its files once they have followed every move, its main one first.
  * Behind NAT it has a second. One that other siblings give out too, as a virtual address, is not its own.
  */
-export function addressesOf(situation: Situation, host: HostFacts): string[] {
-  const isLive = host === situation.facts.hosts[host.name];
-  const others = (isLive ? siblingsIn(situation) : (situation.facts.snapshot?.hosts ?? [])).filter(
+export function addressesOf(cluster: ClusterState, host: Host): string[] {
+  const isLive = host === cluster.observed.hosts[host.name];
+  const others = (isLive ? siblingsIn(cluster) : (cluster.observed.snapshot?.hosts ?? [])).filter(
     (one) => one !== host,
   );
-  const declared = situation.spec.nodes.find(({ name }) => name === host.name)?.address ?? "";
-  const shared = others.flatMap((one) => configuredAddresses(situation, one));
-  const inFront = isLive ? (situation.addresses.advertised[host.name] ?? []) : [];
-  const own = [...configuredAddresses(situation, host), ...inFront].filter(
+  const declared = cluster.spec.nodes.find(({ name }) => name === host.name)?.address ?? "";
+  const shared = others.flatMap((one) => configuredAddresses(cluster, one));
+  const inFront = isLive ? (cluster.addresses.advertised[host.name] ?? []) : [];
+  const own = [...configuredAddresses(cluster, host), ...inFront].filter(
     (one) => one === declared || !shared.includes(one),
   );
   return unique(own.length === 0 || own.includes(declared) ? [declared, ...own] : own);
 }
 
 /** The best host to copy a component from: one that is like the others and works, if any does, and last one in a backup. */
-export function cloningFor(situation: Situation, node: NodeSpec, name: ComponentName): Cloning | undefined {
-  const { spec, facts, membership } = situation;
-  const host = facts.hosts[node.name];
-  const declared = ({ name: sibling }: HostFacts): NodeSpec | undefined =>
-    spec.nodes.find((one) => one.name === sibling);
-  const works = ({ name: sibling }: HostFacts): boolean =>
-    name === "etcd" ? Boolean(facts.members[sibling]?.serving) : facts.apiServers.includes(sibling);
-  const isOdd = (one: HostFacts): boolean =>
-    disagreementsIn(situation, one).some(({ odd, majority }) => majority.length > 0 && odd.includes(one.name));
-  const rank = (one: HostFacts): number =>
+export function cloningFor(cluster: ClusterState, node: NodeSpec, name: ComponentName): Cloning | undefined {
+  const { spec, observed, membership } = cluster;
+  const host = observed.hosts[node.name];
+  const declared = ({ name: sibling }: Host): NodeSpec | undefined => spec.nodes.find((one) => one.name === sibling);
+  const works = ({ name: sibling }: Host): boolean =>
+    name === "etcd" ? Boolean(observed.members[sibling]?.serving) : observed.apiServers.includes(sibling);
+  const isOdd = (one: Host): boolean =>
+    disagreementsIn(cluster, one).some(({ odd, majority }) => majority.length > 0 && odd.includes(one.name));
+  const rank = (one: Host): number =>
     Number(isOdd(one)) * 8 +
-    Number(membership.outcasts.some((outcast) => outcast.name === one.name)) * 4 +
+    Number(membership.staleMembers.some((staleMember) => staleMember.name === one.name)) * 4 +
     Number(!works(one)) * 2 +
     Number(!declared(one)?.roles.includes(name === "etcd" ? name : "control-plane"));
-  const template = [
-    ...siblingsIn(situation)
+  const sourceNode = [
+    ...siblingsIn(cluster)
       .filter((one) => one !== host)
       .sort((a, b) => rank(a) - rank(b)),
-    ...(facts.snapshot?.hosts ?? []).toSorted((a, b) => Number(isOdd(a)) - Number(isOdd(b))),
+    ...(observed.snapshot?.hosts ?? []).toSorted((a, b) => Number(isOdd(a)) - Number(isOdd(b))),
   ].find(({ components }) => components[name] && (name !== "kubelet" || components["kube-apiserver"]));
-  if (!host || !template) return undefined;
-  const [address = ""] = addressesOf(situation, template);
+  if (!host || !sourceNode) return undefined;
+  const [address = ""] = addressesOf(cluster, sourceNode);
   return {
-    situation,
+    cluster,
     node,
     host,
-    template,
-    sibling: { ...(declared(template) ?? node), name: template.name, address },
+    sourceNode,
+    sibling: { ...(declared(sourceNode) ?? node), name: sourceNode.name, address },
   };
 }
 
-export function templateOf({ situation, template }: Cloning): Template {
-  return { name: template.name, saved: template !== situation.facts.hosts[template.name] };
+export function sourceNodeOf({ cluster, sourceNode }: Cloning): SourceNode {
+  return { name: sourceNode.name, saved: sourceNode !== cluster.observed.hosts[sourceNode.name] };
 }
 
 function withBrackets(urlOrAddress: string): string {
@@ -113,12 +112,12 @@ function withBrackets(urlOrAddress: string): string {
 }
 
 /** A rejoining member keeps its name. A new one is named as its sibling is. */
-export function memberIdentity({ situation, node, template }: Cloning): { name: string; peerUrl: string } {
-  const { flags = {} } = template.components.etcd ?? {};
-  const former = situation.membership.seats.find((seat) => seat.node === node)?.member.name;
+export function memberIdentity({ cluster, node, sourceNode }: Cloning): { name: string; peerUrl: string } {
+  const { flags = {} } = sourceNode.components.etcd ?? {};
+  const former = cluster.membership.members.find((member) => member.node === node)?.entry.name;
   const pattern = flags.name ?? "";
   const byAddress = pattern.replace(/\d+(\.\d+){3}$/, node.address);
-  const byName = pattern.includes(template.name) ? pattern.replace(template.name, () => node.name) : node.name;
+  const byName = pattern.includes(sourceNode.name) ? pattern.replace(sourceNode.name, () => node.name) : node.name;
   const derived = /-\d+(\.\d+){3}$/.test(pattern) ? byAddress : byName;
   return { name: former || derived, peerUrl: withHost(flags["initial-advertise-peer-urls"] ?? "", node.address) };
 }

@@ -1,11 +1,11 @@
 // Workers run other people's code, so what one reports about itself must not decide what happens to other hosts.
 import { hostOf } from "../formats/address.ts";
 import type { Ledger } from "../formats/ledger.ts";
-import type { HostFacts } from "../model/host.ts";
-import type { Facts } from "../model/observed.ts";
-import { isCore, type NodeSpec, type Spec } from "../spec/spec.ts";
+import type { Host } from "../model/host.ts";
+import type { Observed } from "../model/observed.ts";
+import { isControlPlaneOrEtcd, type NodeSpec, type Spec } from "../spec/spec.ts";
 
-type Hosts = Facts["hosts"];
+type Hosts = Observed["hosts"];
 
 export function isMereWorker(node: NodeSpec, ledger: Ledger | undefined): boolean {
   const roles = [...node.roles, ...(ledger?.nodes[node.name]?.roles ?? [])];
@@ -14,7 +14,7 @@ export function isMereWorker(node: NodeSpec, ledger: Ledger | undefined): boolea
 
 /** With every master blank, the workers are all that is left to ask. */
 function anyCoreIsIntact(spec: Spec, hosts: Hosts): boolean {
-  return spec.nodes.some((node) => isCore(node) && hosts[node.name]?.cluster);
+  return spec.nodes.some((node) => isControlPlaneOrEtcd(node) && hosts[node.name]?.cluster);
 }
 
 export function withoutWorkers(spec: Spec, hosts: Hosts, ledger: Ledger | undefined): Hosts {
@@ -23,7 +23,7 @@ export function withoutWorkers(spec: Spec, hosts: Hosts, ledger: Ledger | undefi
 }
 
 /** The workers that claim to run etcd or an API server. */
-export function pretenders(spec: Spec, hosts: Hosts, ledger: Ledger | undefined): NodeSpec[] {
+export function unverifiedWorkers(spec: Spec, hosts: Hosts, ledger: Ledger | undefined): NodeSpec[] {
   const others = withoutWorkers(spec, hosts, ledger);
   return spec.nodes.filter(({ name }) => {
     const { etcdData, components = {} } = hosts[name] ?? {};
@@ -31,7 +31,7 @@ export function pretenders(spec: Spec, hosts: Hosts, ledger: Ledger | undefined)
   });
 }
 
-export function asMereWorker(host: HostFacts): HostFacts {
+export function asMereWorker(host: Host): Host {
   const { kubelet } = host.components;
   return {
     ...host,
@@ -44,7 +44,7 @@ export function asMereWorker(host: HostFacts): HostFacts {
 /** Whether the masters themselves know a node as one of them, as they do one that is to give up its roles. */
 export function isVouchedFor(
   { name, address, previousAddress }: NodeSpec,
-  { members, api }: Pick<Facts, "members" | "api">,
+  { members, api }: Pick<Observed, "members" | "api">,
 ): boolean {
   const listed = Object.values(members).flatMap((view) => view.members ?? []);
   return (

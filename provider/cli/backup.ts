@@ -2,14 +2,14 @@ import { createWriteStream, existsSync, openSync, rmSync } from "node:fs";
 import { rename } from "node:fs/promises";
 import { resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { understand } from "../analyze/analyze.ts";
+import { analyze } from "../analyze/analyze.ts";
 import { inspect } from "../engine.ts";
 import { sealBackup } from "../formats/backup-file.ts";
 import { MEBIBYTE } from "../limits.ts";
-import { type BackupDescription, backupPassphrase, surveySnapshot } from "../observe/snapshot.ts";
+import { type BackupDescription, backupPassphrase, observeSnapshot } from "../observe/snapshot.ts";
 import { doubtsAbout, noHostAnswers } from "../plan/preflight/unknown.ts";
 import { describeRefusals, RepairError } from "../problem.ts";
-import { isCore } from "../spec/spec.ts";
+import { isControlPlaneOrEtcd } from "../spec/spec.ts";
 import { print } from "./print.ts";
 import { readStack } from "./stack.ts";
 
@@ -28,16 +28,16 @@ export async function backup(stack: string | undefined, output: string | undefin
   await inspect(
     { spec, credentials },
     project,
-    async (surveyed, fleet) => {
-      const situation = understand(fleet.spec, surveyed);
-      const { facts, membership } = situation;
-      const source = membership.seats.find(({ state }) => state === "serving")?.node?.name;
-      const hosts = Object.values(facts.hosts).filter(
+    async (unchecked, pool) => {
+      const cluster = analyze(pool.spec, unchecked);
+      const { observed, membership } = cluster;
+      const source = membership.members.find(({ state }) => state === "healthy")?.node?.name;
+      const hosts = Object.values(observed.hosts).filter(
         ({ name }) =>
-          spec.nodes.some((node) => node.name === name && isCore(node)) ||
-          Object.values(facts.keyHolders).flat().includes(name),
+          spec.nodes.some((node) => node.name === name && isControlPlaneOrEtcd(node)) ||
+          Object.values(observed.keyHolders).flat().includes(name),
       );
-      const doubts = source ? [] : [...noHostAnswers(situation), ...doubtsAbout(situation)];
+      const doubts = source ? [] : [...noHostAnswers(cluster), ...doubtsAbout(cluster)];
       if (doubts.length > 0) throw new RepairError(describeRefusals(doubts));
       if (!source)
         throw new RepairError("no etcd member serves, so there is no snapshot to take. `kubemend status` tells why.");
@@ -47,14 +47,14 @@ export async function backup(stack: string | undefined, output: string | undefin
         createdAt,
         hosts: Object.fromEntries(hosts.map((host) => [host.name, { ...host, layout: undefined }])),
       };
-      await fleet.withEtcd(source, (etcd) =>
+      await pool.withEtcd(source, (etcd) =>
         pipeline(
           sealBackup(passphrase, description, etcd.snapshot()),
           createWriteStream(partial, { fd: openSync(partial, "w", 0o600), flush: true }),
         ),
       );
       // Read back the way a restore would.
-      const { fault, bytes } = await surveySnapshot(fleet, { file: partial });
+      const { fault, bytes } = await observeSnapshot(pool, { file: partial });
       if (fault) throw new RepairError(`the backup failed its check: ${fault}.`);
       await rename(partial, path);
       const names = hosts.map(({ name }) => name).join(", ");
@@ -62,7 +62,7 @@ export async function backup(stack: string | undefined, output: string | undefin
         `Saved and verified ${path}: a snapshot of ${(bytes / MEBIBYTE).toFixed(1)} MiB, with the PKI and settings of ${names}.`,
       );
     },
-    { sweep: false },
+    { scan: false },
   );
   return 0;
 }

@@ -1,7 +1,7 @@
 import { inspect } from "../engine.ts";
 import { mebibytes } from "../limits.ts";
 import type { PastRun } from "../model/past-run.ts";
-import { surveyRuns } from "../observe/runs.ts";
+import { observeRuns } from "../observe/runs.ts";
 import { KEPT_DAYS, KEPT_RUNS } from "../operations/support/prune.ts";
 import { rolledBack } from "../plan/rollback/history.ts";
 import { print, warn } from "./print.ts";
@@ -30,8 +30,8 @@ export async function backups(stack: string | undefined): Promise<number> {
   const [runs, noAccess] = await inspect(
     declaration,
     project,
-    async (facts, fleet) => [await surveyRuns(fleet, Object.keys(facts.hosts)), facts.noAccess] as const,
-    { sweep: false },
+    async (observed, pool) => [await observeRuns(pool, Object.keys(observed.hosts)), observed.noAccess] as const,
+    { scan: false },
   );
   const heading = ["RUN", "BY", "OUTCOME", "STEPS", "FILES", "OBJECTS", "SIZE", "ETCD DATA"];
   print(

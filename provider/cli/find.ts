@@ -1,5 +1,5 @@
-import { understand } from "../analyze/analyze.ts";
-import { asLeftover, type Leftover, spotsOf } from "../analyze/scan/stale-references.ts";
+import { analyze } from "../analyze/analyze.ts";
+import { asStaleReference, type StaleReference, scannedPlaces } from "../analyze/scan/stale-references.ts";
 import { unique } from "../collections.ts";
 import { inspect } from "../engine.ts";
 import { addressesIn, parseAddress } from "../formats/address.ts";
@@ -11,7 +11,7 @@ import { print, warn } from "./print.ts";
 import { readStack } from "./stack.ts";
 import { table } from "./table.ts";
 
-function row({ place, texts, certificates, known }: Leftover, address: string): string[] {
+function row({ place, texts, certificates, known }: StaleReference, address: string): string[] {
   const holds = (text: string): boolean => addressesIn(text).includes(address);
   const where = texts.flatMap(({ key, text }) =>
     key ? (holds(text) ? key : []) : linesOf(text).flatMap((line, index) => (holds(line) ? `line ${index + 1}` : [])),
@@ -29,28 +29,28 @@ export async function find(written: string, stack: string | undefined): Promise<
   if (!address) throw new RepairError(`"${written}" is no IP address. Give one without a port or a prefix.`);
   const { project, ...declaration } = await readStack(stack);
   const { spec } = declaration;
-  const { situation, sweep } = await inspect(
+  const { cluster, scan } = await inspect(
     declaration,
     project,
-    async (facts, fleet) => {
-      const understood = understand(fleet.spec, facts);
-      return { situation: understood, sweep: await search(fleet, understood, [address]) };
+    async (observed, pool) => {
+      const analyzed = analyze(pool.spec, observed);
+      return { cluster: analyzed, scan: await search(pool, analyzed, [address]) };
     },
-    { sweep: false },
+    { scan: false },
   );
-  const { facts } = situation;
-  const found = spotsOf({ ...situation, facts: { ...facts, sweep } }).flatMap(
-    (spot) => asLeftover(spot, { [address]: address }) ?? [],
+  const { observed } = cluster;
+  const found = scannedPlaces({ ...cluster, observed: { ...observed, scan } }).flatMap(
+    (scanned) => asStaleReference(scanned, { [address]: address }) ?? [],
   );
   const unread = spec.nodes
-    .filter(({ name, absent }) => !absent && !(name in facts.hosts))
+    .filter(({ name, absent }) => !absent && !(name in observed.hosts))
     .map(({ name }) => ({
       node: name,
-      found: `it was not searched. ${facts.noAccess[name]?.problem.found ?? ""}`.trim(),
+      found: `it was not searched. ${observed.noAccess[name]?.problem.found ?? ""}`.trim(),
     }));
   const rows = found.map((one) => row(one, address));
   print(rows.length > 0 ? table([["PLACE", "IN A MOVE", "WHERE"], ...rows]) : `No place holds ${address}.`);
-  print(`\n${describeSkipped(sweep)}`);
-  warn([...unread, ...gapsIn(sweep)]);
+  print(`\n${describeSkipped(scan)}`);
+  warn([...unread, ...gapsIn(scan)]);
   return rows.length > 0 ? 0 : 1;
 }

@@ -1,13 +1,13 @@
 import { makePlan } from "../engine.ts";
-import type { Facts } from "../model/observed.ts";
-import type { Plan } from "../plan/plan-type.ts";
+import type { Observed } from "../model/observed.ts";
+import type { Plan } from "../plan/result.ts";
 import { locateAndInspect } from "../pulumi/last-addresses.ts";
 import { type Declaration, parseDeclaration } from "../spec/parse.ts";
 import { findProject } from "../spec/project.ts";
 import { exportState, readSettings } from "./stack.ts";
 
 export interface Reading extends Pick<Declaration, "spec"> {
-  readonly facts: Facts;
+  readonly observed: Observed;
   readonly plan: Plan;
 }
 
@@ -15,6 +15,6 @@ export interface Reading extends Pick<Declaration, "spec"> {
 export async function readPlan(stack: string | undefined): Promise<Reading & Pick<Declaration, "commands">> {
   const project = findProject();
   const declaration = parseDeclaration(await readSettings(project, stack));
-  const { spec, facts } = await locateAndInspect(declaration, project, () => exportState(project, stack));
-  return { spec, facts, commands: declaration.commands, plan: makePlan(spec, facts, declaration.problems) };
+  const { spec, observed } = await locateAndInspect(declaration, project, () => exportState(project, stack));
+  return { spec, observed, commands: declaration.commands, plan: makePlan(spec, observed, declaration.problems) };
 }

@@ -18,8 +18,8 @@ function checkOutput(path: string): void {
 
 export async function report(stack: string | undefined, output: string | undefined): Promise<number> {
   if (output) checkOutput(output);
-  const { spec, facts, plan, commands } = await readPlan(stack);
-  const document = writeReport(stack ?? (await selectedStack(findProject())), spec, facts, plan, commands);
+  const { spec, observed, plan, commands } = await readPlan(stack);
+  const document = writeReport(stack ?? (await selectedStack(findProject())), spec, observed, plan, commands);
   if (output) saveFile(output, document);
   print(output ? `Wrote ${output}.` : document.trimEnd());
   return plan.refusals.length + plan.holds.length > 0 ? 1 : 0;

@@ -1,11 +1,11 @@
 import { checkIdentities } from "../analyze/identity.ts";
 import { present } from "../collections.ts";
 import { inspect, planRollback, startRun } from "../engine.ts";
-import type { Facts } from "../model/observed.ts";
+import type { Observed } from "../model/observed.ts";
 import type { PastRun } from "../model/past-run.ts";
-import type { Fleet } from "../observe/host-pool.ts";
-import { survey } from "../observe/observe.ts";
-import { surveyRuns } from "../observe/runs.ts";
+import type { HostPool } from "../observe/host-pool.ts";
+import { observe } from "../observe/observe.ts";
+import { observeRuns } from "../observe/runs.ts";
 import { lastRepair, versionsOn } from "../plan/rollback/history.ts";
 import type { Rollback } from "../plan/rollback/rollback.ts";
 import { describeRefusals, RepairError } from "../problem.ts";
@@ -15,17 +15,17 @@ import { readStack } from "./stack.ts";
 
 interface Proposal extends Rollback {
   readonly repair: readonly PastRun[];
-  readonly facts: Facts;
+  readonly observed: Observed;
 }
 
-async function propose(surveyed: Facts, fleet: Fleet): Promise<Proposal> {
-  const names = Object.keys(checkIdentities(fleet.spec, surveyed).facts.hosts);
-  const repair = lastRepair(await surveyRuns(fleet, names));
+async function propose(unchecked: Observed, pool: HostPool): Promise<Proposal> {
+  const names = Object.keys(checkIdentities(pool.spec, unchecked).observed.hosts);
+  const repair = lastRepair(await observeRuns(pool, names));
   const wanted = (name: string): string[] =>
     versionsOn(repair, name).flatMap(({ path, from, link }) => present([path, from, link?.hard ? link.to : undefined]));
-  await Promise.all(names.map((name) => fleet.read(name, { files: wanted(name) })));
-  const facts = { ...surveyed, hosts: { ...fleet.hosts } };
-  return { repair, facts, ...planRollback(fleet.spec, facts, repair) };
+  await Promise.all(names.map((name) => pool.read(name, { files: wanted(name) })));
+  const observed = { ...unchecked, hosts: { ...pool.hosts } };
+  return { repair, observed, ...planRollback(pool.spec, observed, repair) };
 }
 
 function describe({ repair, stages, irreversible }: Proposal): string {
@@ -52,7 +52,7 @@ const idsOf = ({ repair }: Proposal): string[] => repair.map(({ id }) => id);
 
 export async function rollback(stack: string | undefined, yes: boolean): Promise<number> {
   const { project, credentials, spec } = await readStack(stack);
-  const shown = await inspect({ spec, credentials }, project, propose, { sweep: false });
+  const shown = await inspect({ spec, credentials }, project, propose, { scan: false });
   if (shown.repair.length === 0)
     throw new RepairError("no host that answers remembers a run that is left to roll back.");
   if (shown.stages.length > 0 || shown.refusals.length === 0) print(`${describe(shown)}\n`);
@@ -65,8 +65,8 @@ export async function rollback(stack: string | undefined, yes: boolean): Promise
     project,
     command: "kubemend rollback",
     say: print,
-    async plan(fleet) {
-      const locked = await propose(await survey(fleet), fleet);
+    async plan(pool) {
+      const locked = await propose(await observe(pool), pool);
       if (locked.refusals.length > 0) throw new RepairError(describeRefusals(locked.refusals));
       if (idsOf(locked).join() !== idsOf(shown).join())
         throw new RepairError("another run has come in between. Nothing was changed.");

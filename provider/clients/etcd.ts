@@ -2,7 +2,7 @@ import { isIP } from "node:net";
 import { noop } from "cockatiel";
 import { Etcd3, type IMember } from "etcd3";
 import { joinHostPort } from "../formats/address.ts";
-import type { Member } from "../formats/logged-members.ts";
+import type { MemberEntry } from "../formats/logged-members.ts";
 import { TRANSFER_SECONDS } from "../limits.ts";
 import type { TlsClient } from "../model/connection.ts";
 import type { MemberStatus } from "../model/member.ts";
@@ -13,7 +13,7 @@ import type { Route } from "./ssh.ts";
 const hex = (id: string): string => BigInt(id).toString(16);
 const decimal = (id: string): string => BigInt(`0x${id}`).toString();
 
-function toMember(member: IMember): Member {
+function toMember(member: IMember): MemberEntry {
   return { id: hex(member.ID), name: member.name, peerUrls: member.peerURLs, learner: member.isLearner };
 }
 
@@ -74,7 +74,7 @@ export class EtcdClient {
     return Number(reply.header.revision);
   }
 
-  async members(): Promise<Member[]> {
+  async members(): Promise<MemberEntry[]> {
     return (await this.#client.cluster.memberList({}, this.#within(3))).members.map(toMember);
   }
 
@@ -110,7 +110,7 @@ export class EtcdClient {
     await this.#client.maintenance.defragment(this.#within(TRANSFER_SECONDS));
   }
 
-  async add(peerUrl: string, learner: boolean): Promise<Member[]> {
+  async add(peerUrl: string, learner: boolean): Promise<MemberEntry[]> {
     const { members } = await this.#client.cluster.memberAdd(
       { peerURLs: [peerUrl], isLearner: learner },
       this.#within(8),

@@ -1,10 +1,10 @@
 import { type Evidence, memberHealth } from "../analyze/health.ts";
-import { gains } from "../analyze/nodes.ts";
+import { addsRole } from "../analyze/nodes.ts";
 import { present } from "../collections.ts";
-import { reachable, type Situation } from "../model/cluster-state.ts";
-import { COMPONENTS, type Part } from "../model/component.ts";
+import { reachable, type ClusterState } from "../model/cluster-state.ts";
+import { COMPONENTS, type HostPart } from "../model/component.ts";
 import type { FileEdit } from "../model/edits.ts";
-import type { CertificateFacts } from "../model/probe.ts";
+import type { Certificate } from "../model/probe.ts";
 import type { Stage, Step } from "../operations/operation.ts";
 import { listOf, type Problem } from "../problem.ts";
 import { type NodeSpec, withRole } from "../spec/spec.ts";
@@ -24,7 +24,7 @@ export type OpenPhase =
 export type Intent =
   /** Its files follow the stack and the moves, and their readers restart. Without `node`, every host's do. */
   | { readonly want: "rewriteFiles"; readonly node?: string }
-  | { readonly want: "edit"; readonly node: string; readonly part: Part; readonly edit: FileEdit }
+  | { readonly want: "edit"; readonly node: string; readonly part: HostPart; readonly edit: FileEdit }
   /** With `ifStillDown`, a server that works by the time of the step is spared. */
   | { readonly want: "restart"; readonly node: string; readonly service: string; readonly ifStillDown?: boolean }
   /** The quorum decides how these are done, in `analyze/etcd/membership-plan.ts`. */
@@ -69,10 +69,10 @@ export interface Cause {
   /** Stable, since scripts read it from `status --json`. Each is in docs/repairs/reasons.md. */
   readonly reason: string;
   /** Pure. `earlier` has the findings of the causes that are listed before it. */
-  readonly detect: (cluster: Situation, earlier: readonly Finding[]) => Detection[];
+  readonly detect: (cluster: ClusterState, earlier: readonly Finding[]) => Detection[];
 }
 
-export function diagnose(cluster: Situation, causes: readonly Cause[]): Finding[] {
+export function diagnose(cluster: ClusterState, causes: readonly Cause[]): Finding[] {
   return causes.reduce<Finding[]>(
     (earlier, { reason, detect }) => [...earlier, ...detect(cluster, earlier).map((found) => ({ reason, ...found }))],
     [],
@@ -111,18 +111,18 @@ export function toJoin(node: string): Intent[] {
 }
 
 /** Whatever watched the old data would not notice that it was replaced. */
-export function toRestartAll(cluster: Situation): Intent[] {
+export function toRestartAll(cluster: ClusterState): Intent[] {
   return reachable(cluster).flatMap(({ node }) =>
     COMPONENTS.map((service): Intent => ({ want: "restart", node: node.name, service })),
   );
 }
 
 /** What is down on a node that has yet to join is no news. */
-export function unlessJoining(cluster: Situation, node: NodeSpec): Detection["kind"] {
-  return node.roles.some((role) => gains(cluster, node, role)) ? "symptom" : "fault";
+export function unlessJoining(cluster: ClusterState, node: NodeSpec): Detection["kind"] {
+  return node.roles.some((role) => addsRole(cluster, node, role)) ? "symptom" : "fault";
 }
 
-export function withCertificates(node: string, what: string, certificates: readonly CertificateFacts[]): Detection[] {
+export function withCertificates(node: string, what: string, certificates: readonly Certificate[]): Detection[] {
   const day = (time = 0): string => new Date(time).toISOString();
   const evidence = certificates.map(({ path, notBefore, notAfter }) => ({
     node,
@@ -135,8 +135,8 @@ export function withCertificates(node: string, what: string, certificates: reado
 }
 
 /** The members that were seen to be down are started again, and waited for. */
-export function forMembersDown(cluster: Situation): Pick<Detection, "evidence" | "wants"> {
-  const members = withRole(cluster.spec, "etcd").map(({ name }) => ({ name, ...memberHealth(cluster.facts, name) }));
+export function forMembersDown(cluster: ClusterState): Pick<Detection, "evidence" | "wants"> {
+  const members = withRole(cluster.spec, "etcd").map(({ name }) => ({ name, ...memberHealth(cluster.observed, name) }));
   const down = members.filter(({ state }) => state === "unhealthy");
   return {
     evidence: members.map(({ evidence }) => evidence),

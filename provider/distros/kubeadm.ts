@@ -1,7 +1,7 @@
 import { hostOf } from "../formats/address.ts";
 import { editClusterConfiguration, editClusterStatus, perHostArguments } from "../formats/kubeadm-config.ts";
 import { setServer } from "../formats/kubeconfig.ts";
-import { followNames, followUrls } from "../formats/roster.ts";
+import { followNames, followUrls } from "../formats/node-changes.ts";
 import type { ObjectChanges } from "../formats/stored-object.ts";
 import { atLeast } from "../formats/version.ts";
 import { mastersDisagree } from "../installers/cloning/causes/masters-disagree.ts";

@@ -8,8 +8,8 @@ import { matchesAny } from "../formats/paths.ts";
 import type { Role } from "../formats/roles.ts";
 import { mastersDisagree } from "../installers/cloning/causes/masters-disagree.ts";
 import { cloningWith } from "../installers/cloning/index.ts";
-import type { Situation } from "../model/cluster-state.ts";
-import type { Census } from "../model/layout.ts";
+import type { ClusterState } from "../model/cluster-state.ts";
+import type { InventoryChanges } from "../model/layout.ts";
 import type { Probe } from "../model/probe.ts";
 import type { Problem } from "../problem.ts";
 import { runsKubelet } from "../spec/spec.ts";
@@ -30,7 +30,7 @@ function isOurs({ files }: Probe, path: string, cluster: string): boolean {
 }
 
 /** kubeasz would name a moved Node after its new address, so every moved or new one gets its name pinned. */
-function inventoryEdits({ nodes, map, joined, left, roster }: Census): InventoryEdit[] {
+function inventoryEdits({ nodes, map, joined, left, nodeList }: InventoryChanges): InventoryEdit[] {
   const named = nodes.filter(
     (node) =>
       runsKubelet(node) && (Object.values(map).includes(node.address) || joined.some(({ name }) => name === node.name)),
@@ -38,9 +38,9 @@ function inventoryEdits({ nodes, map, joined, left, roster }: Census): Inventory
   const gone = left
     .map(({ role, address }) => ({
       role,
-      address: roster.some((one) => one.address === address) ? address : (map[address] ?? address),
+      address: nodeList.some((one) => one.address === address) ? address : (map[address] ?? address),
     }))
-    .filter(({ role, address }) => !roster.some((one) => one.role === role && one.address === address));
+    .filter(({ role, address }) => !nodeList.some((one) => one.role === role && one.address === address));
   return [
     ...joined.map(({ role, address }) => ({ op: "add", group: GROUPS[role], host: address }) as const),
     ...gone.map(({ role, address }) => ({ op: "drop", group: GROUPS[role], host: address }) as const),
@@ -51,7 +51,7 @@ function inventoryEdits({ nodes, map, joined, left, roster }: Census): Inventory
 }
 
 /** Hosts are keyed by address, so only the pinned names tell whether a swap has been applied. */
-function mapLeftToApply(content: string, { nodes, map }: Census): AddressMap {
+function mapLeftToApply(content: string, { nodes, map }: InventoryChanges): AddressMap {
   const { groups } = readInventory(content);
   const lines = NODE_GROUPS.flatMap((group) => groups[group] ?? []);
   const moved = nodes.filter((node) => runsKubelet(node) && Object.values(map).includes(node.address));
@@ -61,17 +61,17 @@ function mapLeftToApply(content: string, { nodes, map }: Census): AddressMap {
   return followed.length > 0 && followed.length === moved.length ? {} : map;
 }
 
-function followInventory(content: string, census: Census): Change[] {
+function followInventory(content: string, nodesNow: InventoryChanges): Change[] {
   if (inventoryKind(content) !== "kubeasz") return [];
   return [
-    { kind: "addresses", map: mapLeftToApply(content, census) },
-    { kind: "inventory", edits: inventoryEdits(census) },
+    { kind: "addresses", map: mapLeftToApply(content, nodesNow) },
+    { kind: "inventory", edits: inventoryEdits(nodesNow) },
   ];
 }
 
-function warnings({ spec, facts, ledger }: Situation): Problem[] {
+function warnings({ spec, observed, ledger }: ClusterState): Problem[] {
   if (ledger.moves.every(({ finished }) => finished)) return [];
-  const isKept = Object.values(facts.hosts).some((host) =>
+  const isKept = Object.values(observed.hosts).some((host) =>
     Object.keys(host.files).some((path) => matchesAny(path, [INVENTORY]) && isOurs(host, path, ledger.cluster)),
   );
   const unlisted = {
@@ -117,8 +117,8 @@ export const kubeasz: Distro = {
     )
       ? [REGISTRY]
       : [],
-  follow: (path, census) =>
-    matchesAny(path, [INVENTORY]) ? [{ kind: "inventory", edits: inventoryEdits(census) }] : [],
+  follow: (path, nodesNow) =>
+    matchesAny(path, [INVENTORY]) ? [{ kind: "inventory", edits: inventoryEdits(nodesNow) }] : [],
   inventory: followInventory,
   hostsBlock: {
     markers: ["### BEGIN KUBEASZ MANAGED BLOCK", "### END KUBEASZ MANAGED BLOCK"],
@@ -130,7 +130,7 @@ export const kubeasz: Distro = {
   systemFiles: ["/etc/systemd/system.conf.d/30-k8s-ulimits.conf", "/etc/modprobe.d/sctp.conf"],
   programFolders: [PROGRAMS, `${PROGRAMS}/containerd-bin`, "/etc/kube-lb/sbin"],
   localBalancer: ({ files }) => "/etc/kube-lb/conf/kube-lb.conf" in files,
-  companions: [
+  addons: [
     { name: "kube-lb", belongsOn: runsKubelet, files: ["/etc/kube-lb/conf"], folders: ["/etc/kube-lb/logs"] },
     {
       name: "kube-proxy",

@@ -6,8 +6,8 @@ import { inventoryKind } from "../formats/inventory/index.ts";
 import { readKubeKeyConfig } from "../formats/inventory/kubekey.ts";
 import { readKubeconfig } from "../formats/kubeconfig.ts";
 import { cloningWith } from "../installers/cloning/index.ts";
-import type { Situation } from "../model/cluster-state.ts";
-import type { Census } from "../model/layout.ts";
+import type { ClusterState } from "../model/cluster-state.ts";
+import type { InventoryChanges } from "../model/layout.ts";
 import type { Problem } from "../problem.ts";
 import { type NodeSpec, runsKubelet } from "../spec/spec.ts";
 import type { Distro } from "./distro.ts";
@@ -20,7 +20,7 @@ const HOSTS_BEGIN = "# kubekey hosts BEGIN";
 
 const isMaster = ({ roles }: NodeSpec): boolean => roles.includes("control-plane");
 
-function followConfig(content: string, { nodes, map }: Census): Change[] {
+function followConfig(content: string, { nodes, map }: InventoryChanges): Change[] {
   if (inventoryKind(content) !== "kubekey") return [];
   const { address = "" } = readKubeKeyConfig(content).controlPlaneEndpoint;
   const edit = {
@@ -31,7 +31,7 @@ function followConfig(content: string, { nodes, map }: Census): Change[] {
   return [{ kind: "kubekey-config", edit }];
 }
 
-function warnings({ spec, ledger }: Situation): Problem[] {
+function warnings({ spec, ledger }: ClusterState): Problem[] {
   const open = openMoves(ledger);
   const unnamed = {
     found: "KubeKey's config-sample.yaml will be out of date, and a later `kk` would bring the old hosts back.",
@@ -66,7 +66,7 @@ export const kubekey: Distro = {
     const dialled = hostOf(readKubeconfig(files["/etc/kubernetes/kubelet.conf"]?.content ?? "")?.server ?? "");
     return parseAddress(dialled) !== undefined && !isHostAddress(dialled);
   },
-  companions: [
+  addons: [
     { name: "KubeKey's script", belongsOn: ({ roles }) => roles.length > 0, files: [`${SCRIPTS}/initOS.sh`] },
     {
       name: "etcd's backup timer",

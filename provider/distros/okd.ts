@@ -22,7 +22,7 @@ import {
   readComponents,
   UPSTREAM_RESOLVERS,
 } from "../installers/playbooks/layout.ts";
-import { surveyOkd } from "../installers/playbooks/survey.ts";
+import { observeOkd } from "../installers/playbooks/survey.ts";
 import { shellFile } from "../scripts/load.ts";
 import type { Distro } from "./distro.ts";
 
@@ -38,7 +38,7 @@ export const okd: Distro = {
   name: OKD,
   installer: PLAYBOOK_INSTALLER,
   causes: [nameNotResolved, scaleUpUnfinished, nodeGroupDiffers, nodeGroupUnused],
-  observe: async (fleet, facts) => ({ installer: await surveyOkd(fleet, facts) }),
+  observe: async (pool, observed) => ({ installer: await observeOkd(pool, observed) }),
   detect: isInstalled,
   caveat: "OKD support is tested against a stand-in, not against OKD itself.",
   setsUpHosts: true,

@@ -3,21 +3,23 @@ import { checkIdentities } from "../analyze/identity.ts";
 import { stampOf } from "../formats/journal.ts";
 import { RUNS_FOLDER } from "../formats/ledger.ts";
 import { COMMAND_SECONDS } from "../limits.ts";
-import type { Facts } from "../model/observed.ts";
+import type { Observed } from "../model/observed.ts";
 import type { ResourceId } from "../model/resources.ts";
-import type { Access, Fleet } from "../observe/host-pool.ts";
+import type { Access, HostPool } from "../observe/host-pool.ts";
 import { ownersOf, type Stage, type Step, stepsOf } from "../operations/operation.ts";
 import type { Run } from "../operations/run.ts";
 import { verify } from "../operations/verify.ts";
 import { messageOf, RepairError } from "../problem.ts";
-import { isCore, type NodeSpec } from "../spec/spec.ts";
+import { isControlPlaneOrEtcd, type NodeSpec } from "../spec/spec.ts";
 import { Journal } from "./lock.ts";
 import { awaitCommands, runningCommands, withLockedCommands } from "./running-commands.ts";
 
 /** Reads the cluster, once it is locked, and says what to do. */
-export type Planner = (fleet: Fleet) => Promise<{ facts: Facts; stages: readonly Stage[]; undoes?: readonly string[] }>;
+export type Planner = (
+  pool: HostPool,
+) => Promise<{ observed: Observed; stages: readonly Stage[]; undoes?: readonly string[] }>;
 
-export interface Order extends Access {
+export interface RunRequest extends Access {
   readonly plan: Planner;
   /** What carries on after a failure. */
   readonly command: string;
@@ -29,38 +31,38 @@ function newRunId(): string {
 }
 
 /** A cluster cannot be read, let alone changed, while a command of an earlier run is still changing it. */
-async function awaitEarlierRuns(fleet: Fleet, say: Order["say"]): Promise<void> {
+async function awaitEarlierRuns(pool: HostPool, say: RunRequest["say"]): Promise<void> {
   const awaitOn = async (node: NodeSpec): Promise<void> => {
     let found: string[] = [];
-    await fleet.attempt(node, async (connection) => (found = await runningCommands(connection)));
-    if (found.length > 0) await awaitCommands(fleet.connection(node.name), found, { say, seconds: COMMAND_SECONDS });
+    await pool.attempt(node, async (connection) => (found = await runningCommands(connection)));
+    if (found.length > 0) await awaitCommands(pool.connection(node.name), found, { say, seconds: COMMAND_SECONDS });
   };
-  await Promise.all(fleet.spec.nodes.filter(({ address }) => address).map(awaitOn));
+  await Promise.all(pool.spec.nodes.filter(({ address }) => address).map(awaitOn));
 }
 
 async function lockAndPlan(
-  order: Order,
-  fleet: Fleet,
+  order: RunRequest,
+  pool: HostPool,
   journal: Journal,
 ): Promise<{ run: Run; stages: readonly Stage[] }> {
   const { spec, say } = order;
   const id = newRunId();
   const folder = `${RUNS_FOLDER}/${id}`;
-  const cores = spec.nodes.filter(isCore);
-  await Promise.all(cores.map((node) => fleet.attempt(node, () => Promise.resolve())));
+  const cores = spec.nodes.filter(isControlPlaneOrEtcd);
+  await Promise.all(cores.map((node) => pool.attempt(node, () => Promise.resolve())));
   await journal.lock(
-    cores.filter(({ name }) => !(name in fleet.noAccess)).map(({ name }) => fleet.connection(name)),
+    cores.filter(({ name }) => !(name in pool.noAccess)).map(({ name }) => pool.connection(name)),
     folder,
   );
-  fleet.beforeReplacing = (next) => journal.relock(next, folder);
-  await awaitEarlierRuns(fleet, say);
+  pool.beforeReplacing = (next) => journal.relock(next, folder);
+  await awaitEarlierRuns(pool, say);
   const startedAt = Date.now();
-  const { facts, stages, undoes } = await order.plan(fleet);
+  const { observed, stages, undoes } = await order.plan(pool);
   journal.begin({ run: id, undoes, stages: stages.map((stage) => stage.map(({ title }) => title)) });
-  const trusted = Object.keys(checkIdentities(spec, facts).facts.hosts);
+  const trusted = Object.keys(checkIdentities(spec, observed).observed.hosts);
   return {
     stages,
-    run: { id, folder, startedAt, spec, facts, fleet, trusted, say, stoppedAt: new Map() },
+    run: { id, folder, startedAt, spec, observed, pool, trusted, say, stoppedAt: new Map() },
   };
 }
 
@@ -82,14 +84,14 @@ export class Runner {
   }
 
   /** Locks the cluster, then reads it and plans again, since it may have changed while nobody held it. */
-  static async start(fleet: Fleet, order: Order): Promise<Runner> {
+  static async start(pool: HostPool, order: RunRequest): Promise<Runner> {
     const journal = new Journal();
     try {
-      const { run, stages } = await lockAndPlan(order, fleet, journal);
+      const { run, stages } = await lockAndPlan(order, pool, journal);
       return new Runner(run, stages, journal, order.command);
     } catch (error) {
       await journal.release();
-      fleet.close();
+      pool.close();
       throw error;
     }
   }
@@ -143,6 +145,6 @@ export class Runner {
   async #end(outcome: object): Promise<void> {
     this.#journal.write(outcome);
     await this.#journal.release();
-    this.run.fleet.close();
+    this.run.pool.close();
   }
 }

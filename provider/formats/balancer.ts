@@ -11,7 +11,7 @@ export interface Machine {
 }
 
 /** How a list of machines changes. `keep` tells the lists that are ours from lists of other machines. */
-export interface RosterChange {
+export interface ListChange {
   readonly keep: readonly string[];
   readonly add: readonly Machine[];
   readonly drop: readonly string[];
@@ -73,7 +73,7 @@ function serverLike(text: string, model: Backend, machine: Machine): string {
   ]);
 }
 
-function editServers(text: string, list: readonly Backend[], { keep, add, drop, former }: RosterChange): Replacement[] {
+function editServers(text: string, list: readonly Backend[], { keep, add, drop, former }: ListChange): Replacement[] {
   const ours = list.filter(({ host }) => keep.includes(host) || drop.includes(host));
   const isResting = ({ options }: Backend): boolean => RESTING.test(textAt(text, options));
   const [last, model] = [ours.at(-1), ours.findLast((one) => !isResting(one)) ?? ours.at(-1)];
@@ -107,7 +107,7 @@ function editServers(text: string, list: readonly Backend[], { keep, add, drop, 
 }
 
 /** Makes every list that balances over the API servers follow a change of masters. */
-export function editBackends(content: string, port: number, change: RosterChange): string {
+export function editBackends(content: string, port: number, change: ListChange): string {
   if (change.add.length + change.drop.length === 0) return content;
   return editWholeLines(content, (text) => {
     const servers = scanBackends(text).filter(({ ports }) => ports.has(port));
@@ -186,7 +186,7 @@ export function readVirtualAddresses(content: string): string[] {
 }
 
 /** Adds and drops lines of a list of peers. A new line is a copy of the list's last. */
-function editPeers(block: string, { keep, add, drop }: RosterChange): string {
+function editPeers(block: string, { keep, add, drop }: ListChange): string {
   const lines = linesOf(block);
   const listed = lines.map((line) => addressesIn(line.replace(/[#!].*/, ""))[0] ?? "");
   const last = listed.findLastIndex((address) => keep.includes(address) || drop.includes(address));
@@ -204,7 +204,7 @@ function editPeers(block: string, { keep, add, drop }: RosterChange): string {
     .join("");
 }
 
-export function editVrrpPeers(content: string, change: RosterChange): string {
+export function editVrrpPeers(content: string, change: ListChange): string {
   const blocks = withoutComments(content).matchAll(/(\bunicast_peer\s*\{)([^}]*)/g);
   const edits = [...blocks].map(({ 1: heading = "", 2: body = "", index }): Replacement => {
     const span = { start: index + heading.length, end: index + heading.length + body.length };

@@ -1,12 +1,12 @@
 import { type AddressMap, mapAddresses } from "./address.ts";
-import { asVrrpBackup, editBackends, editVrrpPeers, type RosterChange } from "./balancer.ts";
+import { asVrrpBackup, editBackends, editVrrpPeers, type ListChange } from "./balancer.ts";
 import { addToNoProxy, mapFields } from "./fields.ts";
 import { dropFlag, setFlag, setKey } from "./flags.ts";
 import { addHostsBlock, editHosts, type HostsEntry, type Markers, moveHosts, pointName } from "./hosts-file.ts";
 import { editInventory, type InventoryEdit } from "./inventory/ansible.ts";
 import { editKubeKeyConfig, type KubeKeyEdit } from "./inventory/kubekey.ts";
 import { setServer } from "./kubeconfig.ts";
-import { followBgpPeers, followEtcdEndpoints, type Turnover } from "./roster.ts";
+import { followBgpPeers, followEtcdEndpoints, type NodeChanges } from "./node-changes.ts";
 import { setSetting } from "./settings.ts";
 import { quotable } from "./text.ts";
 
@@ -43,12 +43,12 @@ export type Change =
   | { readonly kind: "point-name"; readonly name: string; readonly address: string }
   | { readonly kind: "key"; readonly name: string; readonly value: string }
   | { readonly kind: "rename"; readonly from: string; readonly to: string }
-  | { readonly kind: "etcd-endpoints"; readonly turnover: Turnover }
-  | { readonly kind: "bgp-peers"; readonly own: string; readonly turnover: Turnover }
+  | { readonly kind: "etcd-endpoints"; readonly nodeChanges: NodeChanges }
+  | { readonly kind: "bgp-peers"; readonly own: string; readonly nodeChanges: NodeChanges }
   | { readonly kind: "inventory"; readonly edits: readonly InventoryEdit[] }
   | { readonly kind: "kubekey-config"; readonly edit: KubeKeyEdit }
-  | { readonly kind: "backends"; readonly port: number; readonly roster: RosterChange }
-  | { readonly kind: "vrrp-peers"; readonly roster: RosterChange }
+  | { readonly kind: "backends"; readonly port: number; readonly nodeList: ListChange }
+  | { readonly kind: "vrrp-peers"; readonly nodeList: ListChange }
   | { readonly kind: "vrrp-backup"; readonly device: string }
   | { readonly kind: "set-aside" }
   | Signing;
@@ -80,17 +80,17 @@ function applyChange(content: string, change: Change): string {
     case "rename":
       return content.replaceAll(change.from, () => quotable(change.to));
     case "etcd-endpoints":
-      return followEtcdEndpoints(content, change.turnover);
+      return followEtcdEndpoints(content, change.nodeChanges);
     case "bgp-peers":
-      return followBgpPeers(content, change.own, change.turnover);
+      return followBgpPeers(content, change.own, change.nodeChanges);
     case "inventory":
       return editInventory(content, change.edits);
     case "kubekey-config":
       return editKubeKeyConfig(content, change.edit);
     case "backends":
-      return editBackends(content, change.port, change.roster);
+      return editBackends(content, change.port, change.nodeList);
     case "vrrp-peers":
-      return editVrrpPeers(content, change.roster);
+      return editVrrpPeers(content, change.nodeList);
     case "vrrp-backup":
       return asVrrpBackup(content, change.device);
     case "set-aside":

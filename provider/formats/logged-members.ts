@@ -4,7 +4,7 @@ import { readMessage } from "./protobuf.ts";
 import { chain, type Entry, ENTRY } from "./wal.ts";
 
 export interface Membership {
-  readonly members: Member[];
+  readonly members: MemberEntry[];
   /** The ids of the members that were taken out. */
   readonly removed: string[];
 }
@@ -21,7 +21,7 @@ interface StoreNode {
 const CHANGE = { add: 0n, remove: 1n, update: 2n, addLearner: 3n };
 
 /** `id` comes apart: the one in the JSON is too large for a JavaScript number. */
-export function readMember(id: string, ...parts: readonly string[]): Member {
+export function readMember(id: string, ...parts: readonly string[]): MemberEntry {
   const stored = Object.assign({}, ...parts.map((json) => JSON.parse(json) as object)) as {
     name?: string;
     peerURLs: string[] | null;
@@ -74,7 +74,7 @@ function applyChange({ members, removed }: Membership, change: Buffer, applied: 
 function applyRequest({ members, removed }: Membership, request: Buffer): Membership {
   const { bytes } = readMessage(request);
   const [, id] = /^PUT \/0\/members\/(\w+)\/attributes$/.exec(`${bytes(2).toString()} ${bytes(3).toString()}`) ?? [];
-  const announced = (member: Member): Member => ({
+  const announced = (member: MemberEntry): MemberEntry => ({
     ...member,
     name: (JSON.parse(bytes(4).toString()) as { name?: string }).name ?? "",
   });
@@ -90,7 +90,7 @@ export function replayMembership(start: Membership, entries: readonly Entry[], a
   );
 }
 
-export interface Member {
+export interface MemberEntry {
   /** In hexadecimal, as etcd's logs and etcdctl print it. */
   readonly id: string;
   /** Empty until the member has started once. */

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { type AddressMap, composeMaps, mapAddresses } from "./address.ts";
 import type { Move } from "./ledger.ts";
+import type { NodeChanges } from "./node-changes.ts";
 import type { ConfigMap, KubeObject } from "./objects/kinds.ts";
-import type { Turnover } from "./roster.ts";
 
 /** Holds the id of the last move that an object has followed. It is set in the same write as the change. */
 export const MOVE_ANNOTATION = "kubemend.io/move";
@@ -56,7 +56,7 @@ export function followObject(
 }
 
 /** What the objects in the API have to follow. */
-export interface ObjectChanges extends Turnover {
+export interface ObjectChanges extends NodeChanges {
   readonly endpoint?: string;
   readonly apiPort: number;
 }

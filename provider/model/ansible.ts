@@ -1,6 +1,6 @@
 import type { Inventory } from "../formats/inventory/ansible.ts";
 
-export interface InstallerFacts {
+export interface AnsibleState {
   /** It may hold passwords, so it never goes into a plan. */
   readonly inventory?: Inventory;
   /** Why there is no inventory. */

@@ -1,7 +1,7 @@
 import type { ConfigMap } from "../formats/objects/kinds.ts";
 import type { ComponentName } from "./component.ts";
 
-export interface NodeFacts {
+export interface NodeState {
   readonly name: string;
   readonly addresses: readonly string[];
   readonly ready: boolean;
@@ -11,7 +11,7 @@ export interface NodeFacts {
   readonly taints: readonly string[];
 }
 
-export interface LeaderFacts {
+export interface Leader {
   readonly component: ComponentName;
   readonly hostname: string;
   readonly renewedAt: number;
@@ -28,13 +28,13 @@ export interface PodAtRisk {
   readonly volumes: readonly string[];
 }
 
-export interface ApiFacts {
+export interface ApiState {
   /** What a drain would destroy, on the nodes that may be drained. */
   readonly podsAtRisk?: readonly PodAtRisk[];
   readonly version: string;
-  readonly nodes: readonly NodeFacts[];
+  readonly nodes: readonly NodeState[];
   /** Only those that renew their lease. */
-  readonly leaders: readonly LeaderFacts[];
+  readonly leaders: readonly Leader[];
   readonly configMaps: readonly ConfigMap[];
   readonly servingRequests?: ServingRequests;
   /** Disruption budgets that allow no eviction now, with the nodes whose pods they cover. */

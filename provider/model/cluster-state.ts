@@ -1,55 +1,55 @@
 import type { AddressMap } from "../formats/address.ts";
 import type { Ledger } from "../formats/ledger.ts";
-import type { Member } from "../formats/logged-members.ts";
+import type { MemberEntry } from "../formats/logged-members.ts";
 import type { Problem } from "../problem.ts";
 import type { NodeSpec, Spec } from "../spec/spec.ts";
-import type { NodeFacts } from "./api.ts";
-import type { Site } from "./host.ts";
+import type { NodeState } from "./api.ts";
+import type { NodeWithHost } from "./host.ts";
 import type { Layout } from "./layout.ts";
-import type { Facts } from "./observed.ts";
+import type { Observed } from "./observed.ts";
 
 /** One entry of etcd's member list, and the node behind it. */
-export interface Seat {
-  readonly member: Member;
+export interface Member {
+  readonly entry: MemberEntry;
   readonly node?: NodeSpec;
-  /** `down` has its data but does not serve; `off` cannot be looked at; `lost` has no usable data. */
-  readonly state: "serving" | "down" | "off" | "lost";
-  readonly heard: boolean;
+  /** An `unhealthy` member has its data, but does not serve. The host of an `unreachable` one does not answer. */
+  readonly state: "healthy" | "unhealthy" | "unreachable" | "dataLost";
+  readonly isActivePeer: boolean;
 }
 
-export function isHolder({ state }: Seat): boolean {
-  return state === "serving" || state === "down";
+export function hasData({ state }: Member): boolean {
+  return state === "healthy" || state === "unhealthy";
 }
 
 export interface Membership {
   readonly clusterId?: string;
-  readonly seats: readonly Seat[];
+  readonly members: readonly Member[];
   /** Hosts with an etcd, or its data, that is no voter of the real cluster. It must be stopped and set aside. */
-  readonly outcasts: readonly NodeSpec[];
+  readonly staleMembers: readonly NodeSpec[];
   /** Those of the outcasts that run, or hold, a cluster of their own. */
-  readonly splinters: readonly NodeSpec[];
+  readonly splitBrain: readonly NodeSpec[];
   readonly refusals: readonly Problem[];
 }
 
 /** What becomes of etcd's members. */
-export interface Course {
+export interface MembershipPlan {
   /** Set when a new cluster of one is made, from that node's own data or from a snapshot. */
-  readonly refound?: { readonly node: NodeSpec; readonly from: "survivor" | "snapshot" };
+  readonly newCluster?: { readonly node: NodeSpec; readonly from: "survivor" | "snapshot" };
   readonly quorum: boolean;
   /** Voters that keep their data and their id. */
-  readonly kept: readonly Seat[];
+  readonly kept: readonly Member[];
   /** Staying voters whose hosts cannot be reached. */
-  readonly off: readonly Seat[];
-  readonly dead: readonly Seat[];
-  readonly leaving: readonly Seat[];
+  readonly unreachable: readonly Member[];
+  readonly dead: readonly Member[];
+  readonly leaving: readonly Member[];
   readonly joining: readonly NodeSpec[];
   /** Hosts whose etcd is stopped, and its data set aside, before anything else. */
-  readonly retiring: readonly NodeSpec[];
+  readonly archiving: readonly NodeSpec[];
   readonly refusals: readonly Problem[];
   readonly holds: readonly Problem[];
 }
 
-export const nodesOf = (seats: readonly Seat[]): NodeSpec[] => seats.flatMap(({ node }) => node ?? []);
+export const nodesOf = (members: readonly Member[]): NodeSpec[] => members.flatMap(({ node }) => node ?? []);
 
 /** An old address that no other host and no API object follows. */
 export interface Correction {
@@ -77,16 +77,16 @@ export interface Addresses {
 }
 
 /** The facts, understood: who is who, what has moved, who comes and who goes. */
-export interface Situation {
+export interface ClusterState {
   readonly spec: Spec;
-  readonly facts: Facts;
+  readonly observed: Observed;
   readonly distro: Layout;
   /** As found on the hosts. */
   readonly recorded: Ledger;
   /** With this run's move, if there is one. */
   readonly ledger: Ledger;
   readonly membership: Membership;
-  readonly course: Course;
+  readonly membershipPlan: MembershipPlan;
   readonly believed: Addresses["believed"];
   readonly addresses: Addresses;
   readonly endpoint?: string;
@@ -94,16 +94,16 @@ export interface Situation {
   readonly warnings: readonly Problem[];
 }
 
-export type Basis = Pick<Situation, "spec" | "facts" | "recorded" | "membership" | "course">;
+export type ClusterBasis = Pick<ClusterState, "spec" | "observed" | "recorded" | "membership" | "membershipPlan">;
 
-export function nodeObject({ facts }: Pick<Basis, "facts">, name: string): NodeFacts | undefined {
-  return facts.api?.nodes.find((node) => node.name === name);
+export function nodeObject({ observed }: Pick<ClusterBasis, "observed">, name: string): NodeState | undefined {
+  return observed.api?.nodes.find((node) => node.name === name);
 }
 
 /** The declared nodes that can be worked on, with their facts. */
-export function reachable({ spec, facts }: Pick<Basis, "spec" | "facts">): Site[] {
+export function reachable({ spec, observed }: Pick<ClusterBasis, "spec" | "observed">): NodeWithHost[] {
   return spec.nodes.flatMap((node) => {
-    const host = facts.hosts[node.name];
+    const host = observed.hosts[node.name];
     return host && !node.absent ? [{ node, host }] : [];
   });
 }

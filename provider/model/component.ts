@@ -26,7 +26,7 @@ export interface Service {
   /** A command that fails if its settings are invalid. */
   readonly check?: readonly string[];
   /** Some versions have no such check, or fail it on a mere warning. It counts only if the old settings pass. */
-  readonly fussy?: boolean;
+  readonly checkIsAdvisory?: boolean;
   /** A command that puts new settings into effect, in place of a restart. */
   readonly apply?: readonly string[];
   /** Starts a daemon that has no unit. One that runs gets SIGHUP instead. */
@@ -48,11 +48,11 @@ export interface Component extends Service {
   readonly mounts: readonly Mount[];
 }
 
-export type Part = "host" | "etcd" | "control-plane" | "kubelet";
+export type HostPart = "host" | "etcd" | "control-plane" | "kubelet";
 
-export const MASTER_PARTS: readonly Part[] = ["control-plane", "kubelet"];
+export const MASTER_PARTS: readonly HostPart[] = ["control-plane", "kubelet"];
 
-export function partOf(name: ComponentName): Part {
+export function partOf(name: ComponentName): HostPart {
   return name === "etcd" || name === "kubelet" ? name : "control-plane";
 }
 

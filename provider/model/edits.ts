@@ -1,6 +1,6 @@
 import type { Change } from "../formats/change.ts";
 import type { Service } from "./component.ts";
-import type { KitFile, Runtime } from "./software.ts";
+import type { InstalledFile, Runtime } from "./software.ts";
 
 export interface FileEdit {
   readonly path: string;
@@ -10,7 +10,7 @@ export interface FileEdit {
 }
 
 /** The host whose set-up is copied. */
-export interface Template {
+export interface SourceNode {
   readonly name: string;
   /** It is a host in the backup file, as it was then. */
   readonly saved: boolean;
@@ -18,7 +18,7 @@ export interface Template {
 
 /** Files to copy from a sibling, changed on the way. */
 export interface Copy {
-  readonly template: Template;
+  readonly sourceNode: SourceNode;
   /** In the order of writing: the file that makes a component count as installed comes last. */
   readonly files: readonly FileEdit[];
   readonly folders: readonly string[];
@@ -28,10 +28,10 @@ export interface Copy {
 }
 
 /** What a host lacks of the things that its sibling has installed. They are copied as they are. */
-export interface Shipment {
+export interface SoftwareToCopy {
   readonly from: string;
   readonly settings: readonly string[];
-  readonly programs: readonly KitFile[];
+  readonly programs: readonly InstalledFile[];
   /** The container runtime's units, which are enabled and started. */
   readonly units: readonly string[];
   readonly runtime: Runtime;

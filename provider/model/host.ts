@@ -2,12 +2,12 @@ import { hasFlag } from "../formats/flags.ts";
 import type { Ledger, Progress } from "../formats/ledger.ts";
 import type { Problem } from "../problem.ts";
 import type { NodeSpec } from "../spec/spec.ts";
-import type { LeaderFacts } from "./api.ts";
+import type { Leader } from "./api.ts";
 import { type Component, type ComponentName, COMPONENTS } from "./component.ts";
 import type { Layout } from "./layout.ts";
 import type { EtcdFolders, HostSetup } from "./probe.ts";
 
-export interface HostFacts extends HostSetup {
+export interface Host extends HostSetup {
   readonly name: string;
   /** Missing on a host that is not part of any cluster. */
   readonly distro?: string;
@@ -16,16 +16,16 @@ export interface HostFacts extends HostSetup {
   /** Set if an installer that cannot be repaired has set it up. */
   readonly unsupported?: Problem;
   /** Files in the manifests folder that define a pod a second time. */
-  readonly strays: readonly { readonly path: string; readonly pod: string }[];
+  readonly duplicateManifests: readonly { readonly path: string; readonly pod: string }[];
   readonly ledger?: Ledger;
   readonly progress: Progress;
 }
 
-export function componentsOf(host: HostFacts): Component[] {
+export function componentsOf(host: Host): Component[] {
   return COMPONENTS.flatMap((name) => host.components[name] ?? []);
 }
 
-export function hasAddress(host: HostFacts | undefined, address: string | undefined): boolean {
+export function hasAddress(host: Host | undefined, address: string | undefined): boolean {
   return host?.interfaces.some((own) => own.address === address) ?? false;
 }
 
@@ -35,25 +35,25 @@ export const DEFAULT_CLIENT_URL = "http://localhost:2379";
 
 export const DEFAULT_PEER_URL = "http://localhost:2380";
 
-export function hasEtcdPod({ components }: HostFacts): boolean {
+export function hasEtcdPod({ components }: Host): boolean {
   return Boolean(components.etcd?.image);
 }
 
-export function electsLeader({ components }: HostFacts, name: LeaderFacts["component"]): boolean {
+export function electsLeader({ components }: Host, name: Leader["component"]): boolean {
   return components[name]?.flags["leader-elect"] !== "false";
 }
 
-export interface Site {
+export interface NodeWithHost {
   readonly node: NodeSpec;
-  readonly host: HostFacts;
+  readonly host: Host;
 }
 
-export function fileWithFlag(host: HostFacts, name: ComponentName, flag: string): string | undefined {
+export function fileWithFlag(host: Host, name: ComponentName, flag: string): string | undefined {
   return host.components[name]?.definition.findLast((path) => hasFlag(host.files[path]?.content ?? "", flag));
 }
 
 /** Where a host's etcd keeps its data, or else where data was found, or else where it was looked for. */
-export function etcdFoldersOf({ components: { etcd }, etcdData }: HostFacts): EtcdFolders {
+export function etcdFoldersOf({ components: { etcd }, etcdData }: Host): EtcdFolders {
   if (etcd?.dataDir) return { dataDir: etcd.dataDir, walDir: etcd.walDir };
   return { dataDir: etcdData?.directory ?? DEFAULT_DATA_DIR, walDir: etcdData?.walDirectory };
 }

@@ -1,8 +1,8 @@
 import type { AddressMap } from "../formats/address.ts";
 import type { Change } from "../formats/change.ts";
 import type { Markers } from "../formats/hosts-file.ts";
+import type { NodeChanges } from "../formats/node-changes.ts";
 import type { ConfigMap } from "../formats/objects/kinds.ts";
-import type { Turnover } from "../formats/roster.ts";
 import { type Script, sh } from "../formats/shell.ts";
 import type { StoredConfiguration } from "../formats/stored-object.ts";
 import type { NodeSpec } from "../spec/spec.ts";
@@ -10,13 +10,13 @@ import { type ComponentName, type Components, COMPONENTS } from "./component.ts"
 import type { HostSetup, Probe, Wanted } from "./probe.ts";
 
 /** What an inventory has to follow. */
-export interface Census extends Turnover {
+export interface InventoryChanges extends NodeChanges {
   readonly nodes: readonly NodeSpec[];
   readonly map: AddressMap;
 }
 
 /** Labels are `key` or `key=value`. */
-export interface Marks {
+export interface NodeLabelling {
   readonly masterLabels: readonly string[];
   readonly masterTaints: readonly string[];
   readonly workerLabels?: readonly string[];
@@ -26,7 +26,7 @@ export interface Marks {
 }
 
 /** What an installer puts on a node beside Kubernetes' own parts. A newcomer gets it from a sibling. */
-export interface Companion {
+export interface NodeAddon {
   readonly name: string;
   readonly belongsOn: (node: NodeSpec) => boolean;
   /** Shell patterns. A cluster has it if the first of them matches. */
@@ -71,7 +71,7 @@ export interface Layout {
   /** Corrects the rest of what was made of a host. */
   readonly read?: (usual: HostSetup) => Partial<HostSetup>;
   /** What one of its files has to follow besides the addresses. */
-  readonly follow?: (path: string, census: Census) => Change[];
+  readonly follow?: (path: string, nodesNow: InventoryChanges) => Change[];
   /** Holds the static pods, unless it generates them. A component that is not here is looked for as a systemd unit. */
   readonly manifests?: string;
   /** Administrators' kubeconfigs on a master. The first is the one to use, and a new master gets its own. */
@@ -89,7 +89,7 @@ export interface Layout {
   /** Whether one of those is this cluster's, where a host may keep the records of several. */
   readonly isOurs?: (host: Probe, path: string, cluster: string) => boolean;
   /** The changes that keep its list of hosts true, if that is what `content` is. They may be applied twice. */
-  readonly inventory?: (content: string, census: Census) => Change[];
+  readonly inventory?: (content: string, nodesNow: InventoryChanges) => Change[];
   /** The lines around its part of /etc/hosts, other files that hold that part, and the comment that it knows its lines by. */
   readonly hostsBlock?: { readonly markers: Markers; readonly copies: readonly string[]; readonly comment?: string };
   /** It gives a host its Node's name, unless it is told not to. */
@@ -98,7 +98,7 @@ export interface Layout {
   readonly aliases?: (host: Probe) => string[];
   /** Files that are named after their host. */
   readonly personalFiles?: (name: string) => string[];
-  readonly companions?: readonly Companion[];
+  readonly addons?: readonly NodeAddon[];
   /** Every node dials loopback, where a balancer of its own lists the masters. */
   readonly localBalancer?: (master: Probe) => boolean;
   /** Its programs' folders, where those are not on PATH. */
@@ -109,7 +109,7 @@ export interface Layout {
   /** Stored settings that every new master would inherit though they name one master's address. */
   readonly perHostSettings?: (stored: readonly ConfigMap[]) => { setting: string; addresses: string[] }[];
   /** How the installer marks a Node at this Kubernetes version. */
-  readonly marks: (version: string) => Marks;
+  readonly marks: (version: string) => NodeLabelling;
 }
 
 /** An installer that is refused by name, since it would otherwise pass for the one that it wraps. */

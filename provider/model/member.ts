@@ -1,4 +1,4 @@
-import type { Member } from "../formats/logged-members.ts";
+import type { MemberEntry } from "../formats/logged-members.ts";
 
 export interface MemberStatus {
   readonly memberId: string;
@@ -11,7 +11,7 @@ export interface MemberStatus {
   readonly revision: number;
 }
 
-export interface MemberFacts {
+export interface MemberState {
   /** Missing when the member does not answer. */
   readonly status?: MemberStatus;
   /** It answered a linearizable read. */
@@ -23,10 +23,10 @@ export interface MemberFacts {
   /** What is wrong with the data of a member that is down. */
   readonly damaged?: string;
   /** Its own view of the cluster; from its database when it does not serve. */
-  readonly members?: readonly Member[];
+  readonly members?: readonly MemberEntry[];
   /** The ids that it knows to have been taken out. Of a serving member, read only if some host is not in its list. */
   readonly removed?: readonly string[];
   readonly index: number;
-  readonly hears: readonly string[];
+  readonly activePeers: readonly string[];
   readonly alarms: readonly string[];
 }

@@ -20,7 +20,7 @@ export interface HostNetwork {
   readonly holdsAddresses: boolean;
 }
 
-export interface NetworkFacts {
+export interface NetworkState {
   /** By node, the former address at which it was found. */
   readonly foundAt: Readonly<Record<string, string>>;
   /** The nodes among those at whose declared address another machine answers. */

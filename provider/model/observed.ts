@@ -1,24 +1,24 @@
 import type { Problem } from "../problem.ts";
-import type { InstallerFacts } from "./ansible.ts";
-import type { ApiFacts } from "./api.ts";
-import type { HostFacts } from "./host.ts";
+import type { AnsibleState } from "./ansible.ts";
+import type { ApiState } from "./api.ts";
+import type { Host } from "./host.ts";
 import type { Layout } from "./layout.ts";
-import type { MemberFacts } from "./member.ts";
-import type { NetworkFacts } from "./network.ts";
-import type { SweepFacts } from "./scan.ts";
-import type { Kit } from "./software.ts";
+import type { MemberState } from "./member.ts";
+import type { NetworkState } from "./network.ts";
+import type { Scan } from "./scan.ts";
+import type { InstalledSoftware } from "./software.ts";
 
-export interface SnapshotFacts {
+export interface SnapshotState {
   /** Why it cannot be used. */
   readonly fault?: string;
   readonly hash?: string;
   readonly bytes: number;
   /** The masters and etcd hosts that one of our own backups describes. */
-  readonly hosts: readonly HostFacts[];
+  readonly hosts: readonly Host[];
 }
 
 /** The file named by `kubemend:inventory`. It may hold passwords, so it never goes into a plan. */
-export interface InventoryFacts {
+export interface InventoryFile {
   readonly content?: string;
   readonly fault?: string;
 }
@@ -32,34 +32,34 @@ export interface NoAccess {
 }
 
 /** Everything that a plan is made from. */
-export interface Facts {
+export interface Observed {
   readonly now: number;
   readonly distro: Layout;
-  readonly hosts: Readonly<Record<string, HostFacts>>;
+  readonly hosts: Readonly<Record<string, Host>>;
   readonly noAccess: Readonly<Record<string, NoAccess>>;
-  readonly members: Readonly<Record<string, MemberFacts>>;
+  readonly members: Readonly<Record<string, MemberState>>;
   /** The masters whose API server is ready. */
   readonly apiServers: readonly string[];
   /** By master, why its API server is neither seen to be ready nor seen to be down. */
   readonly unknownApiServers?: Readonly<Record<string, string>>;
-  readonly api?: ApiFacts;
+  readonly api?: ApiState;
   /** What etcd hosts lack for a restore or a rebuild. */
   readonly missingEtcdTools?: readonly Problem[];
   /** The other reads that failed, and that a plan would depend on. */
   readonly failedReads?: readonly Problem[];
   /** By CA fingerprint, the hosts that hold its key; `STACK` stands for a key given as a secret. */
   readonly keyHolders: Readonly<Record<string, readonly string[]>>;
-  readonly snapshot?: SnapshotFacts;
+  readonly snapshot?: SnapshotState;
   /** Whether a master can connect to a declared endpoint that is not in use yet. */
   readonly endpointAnswers?: boolean;
   /** Read only when a host has yet to join. */
-  readonly kits?: Readonly<Record<string, Kit>>;
-  readonly inventory?: InventoryFacts;
-  readonly network?: NetworkFacts;
+  readonly installed?: Readonly<Record<string, InstalledSoftware>>;
+  readonly inventory?: InventoryFile;
+  readonly network?: NetworkState;
   /** Read only where nodes join through Ansible. */
-  readonly installer?: InstallerFacts;
+  readonly installer?: AnsibleState;
   /** Missing when nothing has moved. */
-  readonly sweep?: SweepFacts;
+  readonly scan?: Scan;
 }
 
 export const STACK = "(the stack)";

@@ -11,7 +11,7 @@ export interface HostFile {
   readonly inode?: string;
 }
 
-export interface CertificateFacts {
+export interface Certificate {
   readonly path: string;
   readonly commonName: string;
   readonly names: readonly string[];
@@ -22,14 +22,14 @@ export interface CertificateFacts {
   readonly keyPath?: string;
 }
 
-export interface AuthorityFacts {
+export interface Authority {
   readonly path: string;
   readonly fingerprint: string;
   readonly notBefore?: number;
   readonly notAfter: number;
 }
 
-export interface UnitFacts {
+export interface UnitState {
   readonly active: boolean;
   readonly enabled: boolean;
   readonly files: readonly string[];
@@ -63,7 +63,7 @@ export interface Probe {
   readonly daemons?: Readonly<Record<string, string>>;
   /** What the adapters' own scripts report. */
   readonly notes?: Readonly<Record<string, string>>;
-  readonly units: Readonly<Record<string, UnitFacts>>;
+  readonly units: Readonly<Record<string, UnitState>>;
   /** When each running component started, on the host's clock. */
   readonly startedAt: Readonly<Record<string, number>>;
   readonly files: Readonly<Record<string, HostFile>>;
@@ -74,7 +74,7 @@ export interface Probe {
   /** Missing for a host in a backup of format 1. */
   readonly listeners?: readonly Listener[];
   /** Whether an interrupted run left redirect rules or parked files. */
-  readonly leftovers: boolean;
+  readonly hasInterruptedRun: boolean;
   readonly lastRun: string;
 }
 
@@ -93,8 +93,8 @@ export interface Wanted extends EtcdFolders {
 /** A host's part in a cluster, as its files give it. */
 export interface HostSetup extends Probe {
   readonly components: Components;
-  readonly certificates: readonly CertificateFacts[];
-  readonly authorities: readonly AuthorityFacts[];
+  readonly certificates: readonly Certificate[];
+  readonly authorities: readonly Authority[];
   /** Fingerprint of the Kubernetes CA that this host trusts. */
   readonly cluster?: string;
   readonly nodeName?: string;

@@ -1,5 +1,5 @@
 import type { NodeSpec } from "../spec/spec.ts";
-import type { Part } from "./component.ts";
+import type { HostPart } from "./component.ts";
 
 export type NodeResource = "NodeAddress" | "EtcdMember" | "ControlPlaneNode" | "WorkerNode";
 
@@ -15,7 +15,7 @@ export function resourcesOf({ roles }: Pick<NodeSpec, "roles">): NodeResource[] 
   ];
 }
 
-const OWNERS: Record<Part, readonly NodeResource[]> = {
+const OWNERS: Record<HostPart, readonly NodeResource[]> = {
   host: [],
   etcd: ["EtcdMember"],
   "control-plane": ["ControlPlaneNode"],
@@ -23,6 +23,6 @@ const OWNERS: Record<Part, readonly NodeResource[]> = {
 };
 
 /** The steps for a role that a node no longer has are shown under its NodeAddress, which every listed node keeps. */
-export function ownerOf(node: Pick<NodeSpec, "name" | "roles">, part: Part): ResourceId {
+export function ownerOf(node: Pick<NodeSpec, "name" | "roles">, part: HostPart): ResourceId {
   return `${resourcesOf(node).find((kind) => OWNERS[part].includes(kind)) ?? "NodeAddress"}/${node.name}`;
 }

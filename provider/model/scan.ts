@@ -1,6 +1,6 @@
 import type { ApiObject } from "../formats/objects/kinds.ts";
 
-export interface SweptFile {
+export interface ScannedFile {
   readonly path: string;
   /** Every path that leads to it. */
   readonly aliases: readonly string[];
@@ -9,8 +9,8 @@ export interface SweptFile {
   readonly hash: string;
 }
 
-export interface SweptHost {
-  readonly files: readonly SweptFile[];
+export interface ScannedHost {
+  readonly files: readonly ScannedFile[];
   /** How many files were skipped. */
   readonly binary: number;
   readonly large: number;
@@ -19,9 +19,9 @@ export interface SweptHost {
 }
 
 /** What is read once the old addresses are known. */
-export interface SweepFacts {
+export interface Scan {
   /** Missing unless a search was made. */
-  readonly hosts?: Readonly<Record<string, SweptHost>>;
+  readonly hosts?: Readonly<Record<string, ScannedHost>>;
   /** Missing when the API does not answer. */
   readonly objects?: {
     /** Those that follow a move without being asked to. */

@@ -11,7 +11,7 @@ export interface RuntimeSettings {
   readonly fault?: string;
 }
 
-export interface RuntimeFacts {
+export interface RuntimeState {
   /** The paths at which something listens. */
   readonly sockets: readonly string[];
   /** For the files of name servers that were asked about, whether it has them. */
@@ -30,7 +30,7 @@ export interface FailedDial {
   readonly cause: string;
 }
 
-export interface KitFile {
+export interface InstalledFile {
   readonly path: string;
   readonly bytes: number;
   readonly mode: string;
@@ -41,13 +41,13 @@ export interface KitFile {
 }
 
 /** What a host has installed in order to be a node: programs, their settings, and images. */
-export interface Kit {
+export interface InstalledSoftware {
   /** Each of these is missing if it could not be read, and its fault then says why. */
-  readonly files?: readonly KitFile[];
+  readonly files?: readonly InstalledFile[];
   readonly filesFault?: string;
   readonly images?: readonly string[];
   readonly imagesFault?: string;
-  readonly runtime?: RuntimeFacts;
+  readonly runtime?: RuntimeState;
   readonly runtimeFault?: string;
   /** An estimate, and only containerd gives one. */
   readonly imageBytes?: number;

@@ -7,22 +7,22 @@ import { ApiError } from "../clients/kubernetes.ts";
 import { present, unique } from "../collections.ts";
 import { isHostAddress, splitHostPort } from "../formats/address.ts";
 import { hasAddress } from "../model/host.ts";
-import type { Facts } from "../model/observed.ts";
-import { surveyApi, surveyPodsAtRisk } from "./api.ts";
-import type { Fleet } from "./host-pool.ts";
+import type { Observed } from "../model/observed.ts";
+import { observeApi, observePodsAtRisk } from "./api.ts";
+import type { HostPool } from "./host-pool.ts";
 import { confirmLeaders } from "./leaders.ts";
 import { reasonOf, retried } from "./retry.ts";
 import { socketsOf } from "./sockets.ts";
 
-type Members = Promise<Facts["members"]>;
+type Members = Promise<Observed["members"]>;
 type Verdict = { readonly nodes: number } | { readonly down: string };
 
 const NEVER = new Promise<never>(() => undefined);
 
 /** An API server that waits for etcd answers nothing, so its host has to show why. */
-async function evidenceOnHost(fleet: Fleet, name: string, members: Members): Promise<string | undefined> {
-  const host = fleet.host(name);
-  const { listeners, established } = await socketsOf(fleet, name);
+async function evidenceOnHost(pool: HostPool, name: string, members: Members): Promise<string | undefined> {
+  const host = pool.host(name);
+  const { listeners, established } = await socketsOf(pool, name);
   const server = listenerAt(host, listeners, apiListener(host));
   if (!server) return "nothing listens at its port";
   const urls = host.components["kube-apiserver"]?.flags["etcd-servers"]?.split(",") ?? [];
@@ -34,28 +34,28 @@ async function evidenceOnHost(fleet: Fleet, name: string, members: Members): Pro
   if (dialled.length === 0) return "it has no connection to etcd";
   const views = await members;
   const isDown = (address: string): boolean => {
-    const owner = isHostAddress(address) ? Object.values(fleet.hosts).find((one) => hasAddress(one, address)) : host;
+    const owner = isHostAddress(address) ? Object.values(pool.hosts).find((one) => hasAddress(one, address)) : host;
     return views[owner?.name ?? ""]?.down !== undefined;
   };
   return unique(dialled).every(isDown) ? "its etcd is down" : undefined;
 }
 
-async function countNodes(fleet: Fleet, name: string): Promise<Verdict> {
-  return fleet.withApi(name, async (api) => {
+async function countNodes(pool: HostPool, name: string): Promise<Verdict> {
+  return pool.withApi(name, async (api) => {
     await api.assertReady();
     return { nodes: (await api.list("/api/v1/nodes", { resourceVersion: "0" })).length };
   });
 }
 
 /** Rejects unless the server is ready, or its host shows that it is not. */
-async function judge(fleet: Fleet, name: string, members: Members, isLast: boolean): Promise<Verdict> {
+async function judge(pool: HostPool, name: string, members: Members, isLast: boolean): Promise<Verdict> {
   try {
-    return await countNodes(fleet, name);
+    return await countNodes(pool, name);
   } catch (error) {
     const status = error instanceof ApiError ? error.status : 0;
     // On an emptied etcd, the role that makes admin.conf an administrator is gone.
-    if (status === 401 || status === 403) fleet.certificates.refuse(name);
-    const down = await evidenceOnHost(fleet, name, members);
+    if (status === 401 || status === 403) pool.certificates.refuse(name);
+    const down = await evidenceOnHost(pool, name, members);
     if (down) return { down };
     // A check of etcd also fails when that is merely slow.
     const failing = status >= 500 ? reasonOf(error).match(/(?<=\[-\])\S+/g) : undefined;
@@ -65,26 +65,26 @@ async function judge(fleet: Fleet, name: string, members: Members, isLast: boole
 }
 
 /** Whether an API server is ready. It counts as down only on evidence from its own host, and otherwise this rejects. */
-export function askApiServer(fleet: Fleet, name: string, members: Members = Promise.resolve({})): Promise<Verdict> {
+export function askApiServer(pool: HostPool, name: string, members: Members = Promise.resolve({})): Promise<Verdict> {
   const decided = new AbortController();
-  const asked = retried((isLast) => judge(fleet, name, members, isLast), decided.signal);
+  const asked = retried((isLast) => judge(pool, name, members, isLast), decided.signal);
   // With its etcd down there is no need to sit out a deadline. It still gets a moment to show otherwise.
   const cutShort = members.then(async (views) => {
     if (!Object.values(views).some(({ down }) => down)) return NEVER;
     const [down] = await Promise.all([
-      evidenceOnHost(fleet, name, members),
-      sleep(500 + 8 * fleet.connection(name).roundTrip),
+      evidenceOnHost(pool, name, members),
+      sleep(500 + 8 * pool.connection(name).roundTrip),
     ]);
     return down ? { down } : NEVER;
   });
   return Promise.race([asked, cutShort.catch(() => NEVER)]).finally(() => decided.abort());
 }
 
-export async function surveyApiServers(
-  fleet: Fleet,
+export async function observeApiServers(
+  pool: HostPool,
   members: Members,
-): Promise<Pick<Facts, "apiServers" | "api" | "unknownApiServers">> {
-  const masters = Object.values(fleet.hosts).filter(
+): Promise<Pick<Observed, "apiServers" | "api" | "unknownApiServers">> {
+  const masters = Object.values(pool.hosts).filter(
     (host) =>
       host.startedAt["kube-apiserver"] !== undefined ||
       (host.components["kube-apiserver"] && listenerAt(host, host.listeners ?? [], apiListener(host))),
@@ -93,22 +93,22 @@ export async function surveyApiServers(
   const orUnknown = <T>(name: string, read: Promise<T>): Promise<T | undefined> =>
     read.catch((error: unknown) => void (unknownApiServers[name] = reasonOf(error)));
   const views = masters.map(async ({ name }) => {
-    const verdict = await orUnknown(name, askApiServer(fleet, name, members));
+    const verdict = await orUnknown(name, askApiServer(pool, name, members));
     return verdict && "nodes" in verdict ? { name, ...verdict } : undefined;
   });
   const ready = present(await Promise.all(views));
   // An API server is ready on a replaced etcd too, and on an emptied one, which knows almost nothing.
-  const retired = newestLedger(fleet.spec, fleet.hosts)?.retired ?? [];
+  const retired = newestLedger(pool.spec, pool.hosts)?.retired ?? [];
   const isOutdated = ({ name }: { name: string }): number =>
-    Number(retired.includes(fleet.host(name).etcdData?.clusterId ?? ""));
+    Number(retired.includes(pool.host(name).etcdData?.clusterId ?? ""));
   const [best] = ready.toSorted((left, right) => isOutdated(left) - isOutdated(right) || right.nodes - left.nodes);
   if (!best) return { apiServers: [], unknownApiServers };
-  const mayDrain = fleet.spec.nodes.some((node) => !node.roles.includes("worker"));
+  const mayDrain = pool.spec.nodes.some((node) => !node.roles.includes("worker"));
   const reading = retried(() =>
-    fleet.withApi(best.name, async (api) => {
-      const found = await surveyApi(api, distroOf(masters, fleet.distros), mayDrain);
-      const podsAtRisk = await surveyPodsAtRisk(api, found.nodes, fleet.spec, newestLedger(fleet.spec, fleet.hosts));
-      return { ...found, podsAtRisk, leaders: await confirmLeaders(api, found.leaders, Object.values(fleet.hosts)) };
+    pool.withApi(best.name, async (api) => {
+      const found = await observeApi(api, distroOf(masters, pool.distros), mayDrain);
+      const podsAtRisk = await observePodsAtRisk(api, found.nodes, pool.spec, newestLedger(pool.spec, pool.hosts));
+      return { ...found, podsAtRisk, leaders: await confirmLeaders(api, found.leaders, Object.values(pool.hosts)) };
     }),
   );
   return { api: await orUnknown(best.name, reading), apiServers: ready.map(({ name }) => name), unknownApiServers };

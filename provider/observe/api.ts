@@ -5,11 +5,11 @@ import type { Ledger } from "../formats/ledger.ts";
 import type { ConfigMap, KubeObject } from "../formats/objects/kinds.ts";
 import { formatTaint, type Taint } from "../formats/taint.ts";
 import { atLeast } from "../formats/version.ts";
-import type { ApiFacts, LeaderFacts, NodeFacts, PodAtRisk } from "../model/api.ts";
+import type { ApiState, Leader, NodeState, PodAtRisk } from "../model/api.ts";
 import { CONTROLLERS } from "../model/component.ts";
 import type { Layout } from "../model/layout.ts";
 import { runsKubelet, type Spec } from "../spec/spec.ts";
-import { surveyServingRequests } from "./serving-requests.ts";
+import { observeServingRequests } from "./serving-requests.ts";
 
 export interface NodeObject extends KubeObject {
   spec?: { taints?: Taint[]; unschedulable?: boolean };
@@ -71,7 +71,7 @@ export function podsOn(api: KubeClient, node: string): Promise<Pod[]> {
   return api.list<Pod>("/api/v1/pods", { fieldSelector: `spec.nodeName=${node}` });
 }
 
-export function toNodeFacts({ metadata, spec, status }: NodeObject): NodeFacts {
+export function toNodeState({ metadata, spec, status }: NodeObject): NodeState {
   const labels = metadata.labels ?? {};
   const internal = (status?.addresses ?? []).filter(({ type }) => type === "InternalIP");
   return {
@@ -88,7 +88,7 @@ export function toNodeFacts({ metadata, spec, status }: NodeObject): NodeFacts {
 }
 
 /** Before Leases, the leader wrote the same record into an annotation of an Endpoints object or a ConfigMap. */
-export async function readLeaders(api: KubeClient): Promise<LeaderFacts[]> {
+export async function readLeaders(api: KubeClient): Promise<Leader[]> {
   const leaders = CONTROLLERS.map(async (component) => {
     const lease = await api.get<Lease>(`${leasesIn("kube-system")}/${component}`);
     const annotationOn = async (kind: string): Promise<string | undefined> =>
@@ -110,7 +110,7 @@ function selectorText({ matchLabels = {}, matchExpressions = [] }: NonNullable<B
   return [...Object.entries(matchLabels).map(([key, value]) => `${key}=${value}`), ...terms].join(",");
 }
 
-export async function exhaustedBudgets(api: KubeClient, version: string): Promise<ApiFacts["exhaustedBudgets"]> {
+export async function exhaustedBudgets(api: KubeClient, version: string): Promise<ApiState["exhaustedBudgets"]> {
   const budgets = await api.list<Budget>(`/apis/${policyVersion(version)}/poddisruptionbudgets`);
   const exhausted = budgets.filter(({ spec, status }) => spec.selector && status?.disruptionsAllowed === 0);
   return Promise.all(
@@ -124,9 +124,9 @@ export async function exhaustedBudgets(api: KubeClient, version: string): Promis
 }
 
 /** Of the registered nodes that may stop working, as far as the stack and the ledger tell. */
-export async function surveyPodsAtRisk(
+export async function observePodsAtRisk(
   api: KubeClient,
-  registered: readonly NodeFacts[],
+  registered: readonly NodeState[],
   spec: Spec,
   ledger?: Ledger,
 ): Promise<PodAtRisk[]> {
@@ -137,7 +137,7 @@ export async function surveyPodsAtRisk(
   return atRisk((await Promise.all(leaving.map(({ name }) => podsOn(api, name)))).flat());
 }
 
-export async function surveyApi(api: KubeClient, distro: Layout, mayDrain: boolean): Promise<ApiFacts> {
+export async function observeApi(api: KubeClient, distro: Layout, mayDrain: boolean): Promise<ApiState> {
   const [version, nodes, leaders, configMaps] = await Promise.all([
     api.version(),
     api.list<NodeObject>("/api/v1/nodes"),
@@ -147,9 +147,9 @@ export async function surveyApi(api: KubeClient, distro: Layout, mayDrain: boole
   return {
     version,
     leaders,
-    nodes: nodes.map(toNodeFacts),
+    nodes: nodes.map(toNodeState),
     configMaps: present(configMaps),
-    servingRequests: await surveyServingRequests(api, version),
+    servingRequests: await observeServingRequests(api, version),
     exhaustedBudgets: mayDrain ? await exhaustedBudgets(api, version) : [],
   };
 }

@@ -2,7 +2,7 @@ import { findSigner, keysOn } from "../analyze/host/certificates.ts";
 import { adminCredentials, type ClientCredentials, etcdTls, hasExpired } from "../analyze/host/endpoints.ts";
 import { parseCertificate } from "../formats/certificate.ts";
 import type { TlsClient } from "../model/connection.ts";
-import type { HostFacts } from "../model/host.ts";
+import type { Host } from "../model/host.ts";
 import { RepairError } from "../problem.ts";
 
 /**
@@ -10,13 +10,13 @@ import { RepairError } from "../problem.ts";
  * are refused, a certificate for one day is issued from the CA, and stays in memory.
  */
 export class ClientCertificates {
-  readonly #hosts: Readonly<Record<string, HostFacts>>;
+  readonly #hosts: Readonly<Record<string, Host>>;
   readonly #caKeys: readonly string[];
   readonly #issued = new Map<string, ClientCredentials>();
   readonly #lastAdministrators = new Map<string, ClientCredentials>();
   readonly #refused = new Set<string>();
 
-  constructor(hosts: Readonly<Record<string, HostFacts>>, caKeys: readonly string[]) {
+  constructor(hosts: Readonly<Record<string, Host>>, caKeys: readonly string[]) {
     this.#hosts = hosts;
     this.#caKeys = caKeys;
   }
@@ -38,7 +38,7 @@ export class ClientCertificates {
     this.#refused.add(name);
   }
 
-  async forApi(host: HostFacts): Promise<ClientCredentials> {
+  async forApi(host: Host): Promise<ClientCredentials> {
     // A master that leaves loses its kubeconfig before its API server is asked for the last time.
     const own = adminCredentials(host) ?? this.#lastAdministrators.get(host.name);
     if (own) this.#lastAdministrators.set(host.name, own);
@@ -48,7 +48,7 @@ export class ClientCertificates {
     throw new RepairError(`${host.name} has no valid administrator's kubeconfig, and the CA's key is on no host`);
   }
 
-  async forEtcd(host: HostFacts): Promise<TlsClient> {
+  async forEtcd(host: Host): Promise<TlsClient> {
     const own = etcdTls(host);
     if (!hasExpired(host, own.cert)) return own;
     const issued = await this.#issue(parseCertificate(own.ca)?.fingerprint256);

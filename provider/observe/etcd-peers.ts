@@ -1,10 +1,10 @@
 import { splitHostPort } from "../formats/address.ts";
-import type { Member } from "../formats/logged-members.ts";
+import type { MemberEntry } from "../formats/logged-members.ts";
 import { sh } from "../formats/shell.ts";
 import { valuesAfter } from "../formats/text.ts";
 import { atLeast } from "../formats/version.ts";
 import { DEFINE_DIAL } from "../scripts/dial.ts";
-import type { Fleet } from "./host-pool.ts";
+import type { HostPool } from "./host-pool.ts";
 
 export interface RaftMetrics {
   readonly hasLeader: boolean;
@@ -12,8 +12,8 @@ export interface RaftMetrics {
   readonly activePeers?: readonly string[];
 }
 
-export async function raftMetrics(fleet: Fleet, name: string): Promise<RaftMetrics> {
-  const metrics = await fleet.etcdMetrics(name);
+export async function raftMetrics(pool: HostPool, name: string): Promise<RaftMetrics> {
+  const metrics = await pool.etcdMetrics(name);
   const hasLeader = /^etcd_server_has_leader (\d)/m.exec(metrics)?.[1];
   if (!hasLeader) throw new Error("its metrics do not say whether it has a leader");
   const version = /^etcd_server_version\{server_version="([^"]*)/m.exec(metrics)?.[1] ?? "0.0";
@@ -25,7 +25,7 @@ export async function raftMetrics(fleet: Fleet, name: string): Promise<RaftMetri
 }
 
 /** The members whose peer port takes a connection from this host. */
-async function dialPeers(fleet: Fleet, name: string, members: readonly Member[]): Promise<string[]> {
+async function dialPeers(pool: HostPool, name: string, members: readonly MemberEntry[]): Promise<string[]> {
   const dials = members.flatMap(({ id, peerUrls }) =>
     peerUrls
       .flatMap((url) => splitHostPort(url) ?? [])
@@ -33,11 +33,15 @@ async function dialPeers(fleet: Fleet, name: string, members: readonly Member[])
   );
   // Without these every dial would fail, and every member pass for dead.
   const script = sh`timeout 20 bash -c :; ${[DEFINE_DIAL, ...dials]} wait`;
-  return valuesAfter("open", await fleet.connection(name).run(script));
+  return valuesAfter("open", await pool.connection(name).run(script));
 }
 
 /** Which of the other members this one is in touch with. Where its metrics do not tell, its host dials them. */
-export async function activePeersOf(fleet: Fleet, name: string, others: readonly Member[]): Promise<readonly string[]> {
-  const metrics = await raftMetrics(fleet, name).catch(() => undefined);
-  return metrics?.activePeers ?? dialPeers(fleet, name, others);
+export async function activePeersOf(
+  pool: HostPool,
+  name: string,
+  others: readonly MemberEntry[],
+): Promise<readonly string[]> {
+  const metrics = await raftMetrics(pool, name).catch(() => undefined);
+  return metrics?.activePeers ?? dialPeers(pool, name, others);
 }

@@ -10,21 +10,21 @@ import { Connection, type Route } from "../clients/ssh.ts";
 import { unique } from "../collections.ts";
 import type { Script } from "../formats/shell.ts";
 import type { Port } from "../model/connection.ts";
-import type { HostFacts } from "../model/host.ts";
+import type { Host } from "../model/host.ts";
 import type { KnownDistros, Layout } from "../model/layout.ts";
-import type { Facts, NoAccess } from "../model/observed.ts";
+import type { Observed, NoAccess } from "../model/observed.ts";
 import type { Wanted } from "../model/probe.ts";
 import { messageOf, RepairError } from "../problem.ts";
 import type { Declaration } from "../spec/parse.ts";
 import type { Credentials, NodeSpec, Spec } from "../spec/spec.ts";
 import { ClientCertificates } from "./credentials.ts";
-import { surveyHost } from "./host.ts";
+import { observeHost } from "./host.ts";
 import { explainLogin } from "./login-problem.ts";
 
 /** A distribution as far as reading goes. */
 export interface ObservedDistro extends Layout {
   /** Reads what only its installer needs. */
-  readonly observe?: (fleet: Fleet, facts: Facts) => Promise<Partial<Facts>>;
+  readonly observe?: (pool: HostPool, observed: Observed) => Promise<Partial<Observed>>;
 }
 
 /** What it takes to reach a cluster's hosts, and to read them. */
@@ -34,18 +34,18 @@ export interface Access extends Pick<Declaration, "spec" | "credentials"> {
 }
 
 /** The open connections to a cluster's hosts, and what was last read from each. */
-export class Fleet {
+export class HostPool {
   readonly spec: Spec;
   readonly credentials: Credentials;
   readonly project: string;
   readonly distros: KnownDistros<ObservedDistro>;
-  readonly hosts: Record<string, HostFacts> = {};
+  readonly hosts: Record<string, Host> = {};
   readonly certificates: ClientCertificates;
   readonly noAccess: Record<string, NoAccess> = {};
   /** Workers whose claims to run etcd or a control plane are left out. */
-  readonly doubted = new Set<string>();
+  readonly unverified = new Set<string>();
   /** The hosts that were reached at a former address, and whether another machine answers at the declared one. */
-  readonly detours: Record<string, { address: string; contested: boolean }> = {};
+  readonly formerAddressesUsed: Record<string, { address: string; contested: boolean }> = {};
   /** Runs before a connection gives way to a new one, for whatever lives in its sessions. */
   beforeReplacing?: (next: Connection) => Promise<void>;
   // Slow to load, which it does while the logins are under way.
@@ -85,7 +85,8 @@ export class Fleet {
             };
       // What an earlier reading found must not pass for the present.
       delete this.hosts[name];
-      if (node.previousAddress && (await this.detour(node, node.previousAddress))) await this.attempt(node, work);
+      if (node.previousAddress && (await this.tryFormerAddress(node, node.previousAddress)))
+        await this.attempt(node, work);
     }
   }
 
@@ -100,13 +101,13 @@ export class Fleet {
   }
 
   /** Tries a former address of a node that could not be logged in to. */
-  async detour(node: NodeSpec, address: string): Promise<boolean> {
+  async tryFormerAddress(node: NodeSpec, address: string): Promise<boolean> {
     const failure = this.noAccess[node.name];
     if (!failure || !this.mayLookElsewhere(node) || address === node.address) return false;
     const connection = await Connection.open(node.name, this.#target(node, address)).catch(() => undefined);
     if (!connection) return false;
     this.#connections.set(node.name, connection);
-    this.detours[node.name] = { address, contested: !failure.silent };
+    this.formerAddressesUsed[node.name] = { address, contested: !failure.silent };
     delete this.noAccess[node.name];
     return true;
   }
@@ -115,7 +116,7 @@ export class Fleet {
   async replace(next: Connection): Promise<void> {
     const earlier = this.connection(next.name);
     this.#connections.set(next.name, next);
-    delete this.detours[next.name];
+    delete this.formerAddressesUsed[next.name];
     try {
       await this.beforeReplacing?.(next);
     } finally {
@@ -134,26 +135,26 @@ export class Fleet {
     return Promise.all(names.map((name) => this.connection(name).run(script)));
   }
 
-  host(name: string): HostFacts {
+  host(name: string): Host {
     const host = this.hosts[name];
     if (!host) throw new RepairError(`${name}: it could not be read.`);
     return host;
   }
 
   /** Reads a host, or reads it again after a change. The files that are already known come in the first round trip. */
-  async read(name: string, hint: Partial<Wanted> = {}): Promise<HostFacts> {
+  async read(name: string, hint: Partial<Wanted> = {}): Promise<Host> {
     const known = this.hosts[name];
     const files = unique([...Object.keys(known?.files ?? {}), ...(hint.files ?? [])]);
     const { etcd } = known?.components ?? {};
     const dataDir = hint.dataDir ?? etcd?.dataDir ?? known?.etcdData?.directory;
     const walDir = hint.walDir ?? etcd?.walDir ?? known?.etcdData?.walDirectory;
-    const host = await surveyHost(
+    const host = await observeHost(
       this.connection(name),
       this.distros,
       { files, ...(dataDir && { dataDir, walDir }) },
       known,
     );
-    return (this.hosts[name] = this.doubted.has(name) ? asMereWorker(host) : host);
+    return (this.hosts[name] = this.unverified.has(name) ? asMereWorker(host) : host);
   }
 
   #route(name: string, { host, port }: Port): Promise<Route> {

@@ -4,7 +4,7 @@ import { LoginError } from "../clients/ssh-dialling.ts";
 import type { Connection } from "../clients/ssh.ts";
 import { unique } from "../collections.ts";
 import { type Script, sh } from "../formats/shell.ts";
-import { DEFAULT_DATA_DIR, type HostFacts } from "../model/host.ts";
+import { DEFAULT_DATA_DIR, type Host } from "../model/host.ts";
 import type { KnownDistros } from "../model/layout.ts";
 import type { Probe, Wanted } from "../model/probe.ts";
 import { RepairError } from "../problem.ts";
@@ -44,12 +44,12 @@ async function probeHost(
 }
 
 /** The kubelet is slow to tell its version, so it is asked only the first time. */
-export async function surveyHost(
+export async function observeHost(
   connection: Connection,
   distros: KnownDistros,
   hint: Partial<Wanted>,
-  known?: HostFacts,
-): Promise<HostFacts> {
+  known?: Host,
+): Promise<Host> {
   const read = (attempt: number): Promise<Probe> =>
     probeHost(connection, distros, hint, [hostScript(distros), ...(known ? [] : [VERSION_SCRIPT])]).catch(
       (error: unknown) => {

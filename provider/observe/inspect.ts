@@ -1,17 +1,17 @@
-import type { Facts } from "../model/observed.ts";
-import type { Fleet } from "./host-pool.ts";
-import { survey } from "./observe.ts";
-import { sweep } from "./scan/scan.ts";
+import type { Observed } from "../model/observed.ts";
+import type { HostPool } from "./host-pool.ts";
+import { observe } from "./observe.ts";
+import { scan } from "./scan/scan.ts";
 
 export async function inspectWith<T>(
-  fleet: Fleet,
-  use: (facts: Facts, fleet: Fleet) => T | Promise<T>,
-  options: { sweep: boolean },
+  pool: HostPool,
+  use: (observed: Observed, pool: HostPool) => T | Promise<T>,
+  options: { scan: boolean },
 ): Promise<T> {
   try {
-    const facts = await survey(fleet);
-    return await use(options.sweep ? await sweep(fleet, facts, { search: true }) : facts, fleet);
+    const observed = await observe(pool);
+    return await use(options.scan ? await scan(pool, observed, { search: true }) : observed, pool);
   } finally {
-    fleet.close();
+    pool.close();
   }
 }

@@ -1,11 +1,11 @@
 import { readFile } from "node:fs/promises";
 import { BYTES } from "../formats/text.ts";
-import type { InventoryFacts } from "../model/observed.ts";
+import type { InventoryFile } from "../model/observed.ts";
 import { messageOf } from "../problem.ts";
 import { localPath } from "../spec/parse.ts";
-import type { Fleet } from "./host-pool.ts";
+import type { HostPool } from "./host-pool.ts";
 
-export async function surveyInventory({ spec, hosts, project }: Fleet): Promise<InventoryFacts | undefined> {
+export async function observeInventory({ spec, hosts, project }: HostPool): Promise<InventoryFile | undefined> {
   if (!spec.inventory) return undefined;
   const { file, host } = spec.inventory;
   if (!host) {

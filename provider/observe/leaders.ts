@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { KubeClient } from "../clients/kubernetes.ts";
-import type { LeaderFacts } from "../model/api.ts";
+import type { Leader } from "../model/api.ts";
 import { CONTROLLERS } from "../model/component.ts";
-import { electsLeader, type HostFacts } from "../model/host.ts";
+import { electsLeader, type Host } from "../model/host.ts";
 import { readLeaders } from "./api.ts";
 
 // Twice the default lease duration. A leader that works renews every two seconds.
@@ -15,13 +15,13 @@ const WATCH = 6000;
  */
 export async function confirmLeaders(
   api: KubeClient,
-  leaders: readonly LeaderFacts[],
-  hosts: readonly HostFacts[],
-): Promise<LeaderFacts[]> {
-  const offsetOf = (leader: LeaderFacts): number =>
+  leaders: readonly Leader[],
+  hosts: readonly Host[],
+): Promise<Leader[]> {
+  const offsetOf = (leader: Leader): number =>
     hosts.find(({ hostname }) => hostname === leader.hostname)?.clockOffset ?? 0;
   let working = leaders.filter((leader) => Date.now() + offsetOf(leader) - leader.renewedAt < STALE);
-  const isAwaited = (name: LeaderFacts["component"]): boolean =>
+  const isAwaited = (name: Leader["component"]): boolean =>
     !working.some(({ component }) => component === name) &&
     hosts.some((host) => host.startedAt[name] !== undefined && electsLeader(host, name));
   for (const until = Date.now() + WATCH; CONTROLLERS.some(isAwaited) && Date.now() < until;) {

@@ -5,11 +5,11 @@ import { NETWORK_FORMATS, OTHER_MANAGERS } from "../formats/network/index.ts";
 import { type Script, sh } from "../formats/shell.ts";
 import { valuesAfter } from "../formats/text.ts";
 import { hasAddress } from "../model/host.ts";
-import type { HostNetwork, NetworkFacts } from "../model/network.ts";
+import type { HostNetwork, NetworkState } from "../model/network.ts";
 import { shellFile } from "../scripts/load.ts";
 import type { NodeSpec } from "../spec/spec.ts";
 import { formerAddresses } from "./former-addresses.ts";
-import type { Fleet } from "./host-pool.ts";
+import type { HostPool } from "./host-pool.ts";
 import { DEFINE_FILES, readFiles } from "./probe.ts";
 
 // Under /run, since a boot ends what these stand for.
@@ -52,36 +52,36 @@ export function readHostNetwork(output: string): HostNetwork {
   };
 }
 
-function foundAt(fleet: Fleet, node: NodeSpec): string | undefined {
-  const host = fleet.hosts[node.name];
+function foundAt(pool: HostPool, node: NodeSpec): string | undefined {
+  const host = pool.hosts[node.name];
   const loggedInElsewhere = node.login.host && !hasAddress(host, node.address);
   return (
-    fleet.detours[node.name]?.address ??
-    (loggedInElsewhere ? formerAddresses(fleet, node).find((address) => hasAddress(host, address)) : undefined)
+    pool.formerAddressesUsed[node.name]?.address ??
+    (loggedInElsewhere ? formerAddresses(pool, node).find((address) => hasAddress(host, address)) : undefined)
   );
 }
 
-async function surveyHostNetwork(fleet: Fleet, node: NodeSpec): Promise<HostNetwork> {
-  const old = foundAt(fleet, node);
-  const device = fleet.host(node.name).interfaces.find(({ address }) => address === old)?.device;
+async function surveyHostNetwork(pool: HostPool, node: NodeSpec): Promise<HostNetwork> {
+  const old = foundAt(pool, node);
+  const device = pool.host(node.name).interfaces.find(({ address }) => address === old)?.device;
   const isFree = (address: string): boolean =>
-    isHostAddress(address) && !Object.values(fleet.hosts).some((host) => hasAddress(host, address));
-  const wanted = unique([node.address, hostOf(fleet.spec.endpoint ?? "")]).filter(isFree);
+    isHostAddress(address) && !Object.values(pool.hosts).some((host) => hasAddress(host, address));
+  const wanted = unique([node.address, hostOf(pool.spec.endpoint ?? "")]).filter(isFree);
   const asking =
-    device && !fleet.spec.networkAtNextBoot ? askNeighbours(node.network?.interface ?? device, wanted) : sh``;
-  return readHostNetwork(await fleet.connection(node.name).run(sh`${[SETTINGS_SCRIPT, asking, sh`true`]}`));
+    device && !pool.spec.networkAtNextBoot ? askNeighbours(node.network?.interface ?? device, wanted) : sh``;
+  return readHostNetwork(await pool.connection(node.name).run(sh`${[SETTINGS_SCRIPT, asking, sh`true`]}`));
 }
 
-export async function surveyNetwork(fleet: Fleet): Promise<NetworkFacts> {
-  const nodes = fleet.spec.nodes.filter(({ name, absent }) => !absent && name in fleet.hosts);
-  const underWay = newestLedger(fleet.spec, fleet.hosts)?.moves.some(({ finished }) => !finished);
+export async function observeNetwork(pool: HostPool): Promise<NetworkState> {
+  const nodes = pool.spec.nodes.filter(({ name, absent }) => !absent && name in pool.hosts);
+  const underWay = newestLedger(pool.spec, pool.hosts)?.moves.some(({ finished }) => !finished);
   const hosts = nodes
     .filter((node) => underWay || node.network)
-    .map(async (node) => [node.name, await surveyHostNetwork(fleet, node)] as const);
-  const found = nodes.map((node) => [node.name, foundAt(fleet, node)]).filter(([, address]) => address);
+    .map(async (node) => [node.name, await surveyHostNetwork(pool, node)] as const);
+  const found = nodes.map((node) => [node.name, foundAt(pool, node)]).filter(([, address]) => address);
   return {
     foundAt: Object.fromEntries(found) as Record<string, string>,
-    contested: nodes.filter(({ name }) => fleet.detours[name]?.contested).map(({ name }) => name),
+    contested: nodes.filter(({ name }) => pool.formerAddressesUsed[name]?.contested).map(({ name }) => name),
     hosts: Object.fromEntries(await Promise.all(hosts)),
   };
 }

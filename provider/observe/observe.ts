@@ -3,32 +3,32 @@ import { distroOf, hostsOfNodes } from "../analyze/distro.ts";
 import { findSigner, keysOn, kubeconfigAt } from "../analyze/host/certificates.ts";
 import { adminKubeconfigPath } from "../analyze/host/endpoints.ts";
 import { newestLedger } from "../analyze/ledger.ts";
-import { asMereWorker, isVouchedFor, pretenders } from "../analyze/workers.ts";
+import { asMereWorker, isVouchedFor, unverifiedWorkers } from "../analyze/workers.ts";
 import { present, unique, uniqueBy } from "../collections.ts";
 import { splitHostPort } from "../formats/address.ts";
 import { usualKeyPaths } from "../formats/certificate.ts";
-import { DEFAULT_DATA_DIR, type HostFacts } from "../model/host.ts";
-import { BACKUP, type Facts, STACK } from "../model/observed.ts";
+import { DEFAULT_DATA_DIR, type Host } from "../model/host.ts";
+import { BACKUP, type Observed, STACK } from "../model/observed.ts";
 import type { Problem } from "../problem.ts";
 import { type NodeSpec, withRole } from "../spec/spec.ts";
-import { surveyApiServers } from "./api-servers.ts";
-import { surveyEtcdTools } from "./etcd-tools.ts";
-import { surveyMember } from "./etcd.ts";
+import { observeApiServers } from "./api-servers.ts";
+import { observeEtcdTools } from "./etcd-tools.ts";
+import { observeMember } from "./etcd.ts";
 import { findAtFormerAddresses } from "./former-addresses.ts";
-import type { Fleet } from "./host-pool.ts";
-import { surveyInventory } from "./inventory.ts";
-import { surveyNetwork } from "./network.ts";
+import type { HostPool } from "./host-pool.ts";
+import { observeInventory } from "./inventory.ts";
+import { observeNetwork } from "./network.ts";
 import { reasonOf } from "./retry.ts";
-import { surveySnapshot } from "./snapshot.ts";
-import { surveyKits } from "./software.ts";
+import { observeSnapshot } from "./snapshot.ts";
+import { observeSoftware } from "./software.ts";
 
-async function readNodes(fleet: Fleet, nodes: readonly NodeSpec[], files: readonly string[] = []): Promise<void> {
-  const { inventory } = fleet.spec;
+async function readNodes(pool: HostPool, nodes: readonly NodeSpec[], files: readonly string[] = []): Promise<void> {
+  const { inventory } = pool.spec;
   const reachable = nodes.filter((node) => node.address);
   await Promise.all(
     reachable.map((node) =>
-      fleet.attempt(node, () =>
-        fleet.read(node.name, {
+      pool.attempt(node, () =>
+        pool.read(node.name, {
           files: [...node.caKeyPaths, ...files, ...(inventory?.host === node.name ? [inventory.file] : [])],
         }),
       ),
@@ -37,9 +37,9 @@ async function readNodes(fleet: Fleet, nodes: readonly NodeSpec[], files: readon
 }
 
 /** `state: absent` may stand alone. Where such a node was, and its key, are then taken from the ledger. */
-function rememberedAbsentNodes(fleet: Fleet): NodeSpec[] {
-  const { nodes } = fleet.spec;
-  const ledger = newestLedger(fleet.spec, fleet.hosts);
+function rememberedAbsentNodes(pool: HostPool): NodeSpec[] {
+  const { nodes } = pool.spec;
+  const ledger = newestLedger(pool.spec, pool.hosts);
   return nodes.flatMap((node) => {
     const { address, hostKey } = ledger?.nodes[node.name] ?? {};
     if (!node.absent || node.address || !address || nodes.some((other) => other.address === address)) return [];
@@ -47,11 +47,11 @@ function rememberedAbsentNodes(fleet: Fleet): NodeSpec[] {
   });
 }
 
-function holdersOfKeys(fleet: Fleet, saved: readonly HostFacts[]): Facts["keyHolders"] {
-  const hosts = Object.values(fleet.hosts);
+function holdersOfKeys(pool: HostPool, saved: readonly Host[]): Observed["keyHolders"] {
+  const hosts = Object.values(pool.hosts);
   const sources: [string, readonly string[]][] = [
     ...hosts.map((host): [string, string[]] => [host.name, keysOn(host)]),
-    [STACK, fleet.credentials.caKeys],
+    [STACK, pool.credentials.caKeys],
     [BACKUP, saved.flatMap(keysOn)],
   ];
   const all = [...hosts, ...saved];
@@ -62,115 +62,115 @@ function holdersOfKeys(fleet: Fleet, saved: readonly HostFacts[]): Facts["keyHol
 }
 
 /** A CA key may lie on any listed host. Hosts that do not use the CA are searched only if it is on none that do. */
-async function findKeys(fleet: Fleet, saved: readonly HostFacts[]): Promise<Facts["keyHolders"]> {
-  const holders = holdersOfKeys(fleet, saved);
-  const cores = Object.values(fleet.hosts).filter(({ components }) => components.etcd ?? components["kube-apiserver"]);
+async function findKeys(pool: HostPool, saved: readonly Host[]): Promise<Observed["keyHolders"]> {
+  const holders = holdersOfKeys(pool, saved);
+  const cores = Object.values(pool.hosts).filter(({ components }) => components.etcd ?? components["kube-apiserver"]);
   const lost = cores.flatMap((host) => host.authorities).filter((ca) => holders[ca.fingerprint]?.length === 0);
   if (lost.length === 0) return holders;
-  await readNodes(fleet, fleet.spec.nodes, unique(lost.flatMap(({ path }) => usualKeyPaths(path))));
-  return holdersOfKeys(fleet, saved);
+  await readNodes(pool, pool.spec.nodes, unique(lost.flatMap(({ path }) => usualKeyPaths(path))));
+  return holdersOfKeys(pool, saved);
 }
 
-async function newEndpointAnswers(fleet: Fleet): Promise<boolean | undefined> {
-  const master = Object.values(fleet.hosts).find((host) => adminKubeconfigPath(host));
-  const declared = splitHostPort(fleet.spec.endpoint ?? "");
+async function newEndpointAnswers(pool: HostPool): Promise<boolean | undefined> {
+  const master = Object.values(pool.hosts).find((host) => adminKubeconfigPath(host));
+  const declared = splitHostPort(pool.spec.endpoint ?? "");
   if (!master || !declared) return undefined;
-  if (kubeconfigAt(master, adminKubeconfigPath(master))?.server === `https://${fleet.spec.endpoint}`) return undefined;
-  return fleet.connection(master.name).canReach(declared.host, declared.port);
+  if (kubeconfigAt(master, adminKubeconfigPath(master))?.server === `https://${pool.spec.endpoint}`) return undefined;
+  return pool.connection(master.name).canReach(declared.host, declared.port);
 }
 
-type ClusterFacts = Pick<Facts, "members" | "apiServers" | "unknownApiServers" | "api">;
+type Servers = Pick<Observed, "members" | "apiServers" | "unknownApiServers" | "api">;
 
-async function askOnce(fleet: Fleet): Promise<ClusterFacts> {
-  const holders = Object.values(fleet.hosts).filter((host) => host.etcdData ?? host.components.etcd);
-  const members = Promise.all(holders.map(async ({ name }) => [name, await surveyMember(fleet, name)] as const)).then(
+async function askOnce(pool: HostPool): Promise<Servers> {
+  const holders = Object.values(pool.hosts).filter((host) => host.etcdData ?? host.components.etcd);
+  const members = Promise.all(holders.map(async ({ name }) => [name, await observeMember(pool, name)] as const)).then(
     (pairs) => Object.fromEntries(pairs),
   );
-  return { ...(await surveyApiServers(fleet, members)), members: await members };
+  return { ...(await observeApiServers(pool, members)), members: await members };
 }
 
 /** A server may have started since its host was read, so facts that contradict each other are read once more. */
-async function askServers(fleet: Fleet): Promise<ClusterFacts> {
-  const first = await askOnce(fleet);
-  if (contradictions(fleet.spec, { ...first, hosts: fleet.hosts }).length === 0) return first;
+async function askServers(pool: HostPool): Promise<Servers> {
+  const first = await askOnce(pool);
+  if (contradictions(pool.spec, { ...first, hosts: pool.hosts }).length === 0) return first;
   await readNodes(
-    fleet,
-    fleet.spec.nodes.filter((node) => node.name in first.members),
+    pool,
+    pool.spec.nodes.filter((node) => node.name in first.members),
   );
-  return askOnce(fleet);
+  return askOnce(pool);
 }
 
 /** A member that has lost its manifest or unit may still have its data, in the folders that its siblings use. */
-async function findDataLikeSiblings(fleet: Fleet): Promise<void> {
-  const nodes = withRole(fleet.spec, "etcd");
-  const siblings = present(nodes.map(({ name }) => fleet.hosts[name]?.components.etcd));
+async function findDataLikeSiblings(pool: HostPool): Promise<void> {
+  const nodes = withRole(pool.spec, "etcd");
+  const siblings = present(nodes.map(({ name }) => pool.hosts[name]?.components.etcd));
   const folders = uniqueBy(siblings, ({ dataDir, walDir }) => [dataDir, walDir].join()).filter(
     ({ dataDir, walDir }) => dataDir !== DEFAULT_DATA_DIR || walDir,
   );
   const search = async (node: NodeSpec): Promise<void> => {
     for (const { dataDir, walDir } of folders) {
-      const host = fleet.hosts[node.name];
+      const host = pool.hosts[node.name];
       if (!host || host.etcdData || host.components.etcd) return;
-      await fleet.attempt(node, () => fleet.read(node.name, { dataDir, walDir }));
+      await pool.attempt(node, () => pool.read(node.name, { dataDir, walDir }));
     }
   };
   await Promise.all(nodes.map(search));
 }
 
 /** A worker's own servers are asked only once the masters have said that it is one of them. */
-async function surveyCluster(fleet: Fleet): Promise<ClusterFacts> {
-  const claimants = pretenders(fleet.spec, fleet.hosts, newestLedger(fleet.spec, fleet.hosts));
+async function observeServers(pool: HostPool): Promise<Servers> {
+  const claimants = unverifiedWorkers(pool.spec, pool.hosts, newestLedger(pool.spec, pool.hosts));
   for (const { name } of claimants) {
-    fleet.doubted.add(name);
-    fleet.hosts[name] = asMereWorker(fleet.host(name));
+    pool.unverified.add(name);
+    pool.hosts[name] = asMereWorker(pool.host(name));
   }
-  const cluster = await askServers(fleet);
+  const cluster = await askServers(pool);
   const vouched = claimants.filter((node) => isVouchedFor(node, cluster));
-  for (const { name } of vouched) fleet.doubted.delete(name);
-  await readNodes(fleet, vouched);
-  return vouched.length > 0 ? askServers(fleet) : cluster;
+  for (const { name } of vouched) pool.unverified.delete(name);
+  await readNodes(pool, vouched);
+  return vouched.length > 0 ? askServers(pool) : cluster;
 }
 
 /** Reads the hosts, etcd and the API. It writes nothing. */
-export async function survey(fleet: Fleet): Promise<Facts> {
-  const { nodes, restore } = fleet.spec;
-  await readNodes(fleet, nodes);
-  await readNodes(fleet, await findAtFormerAddresses(fleet));
-  await readNodes(fleet, rememberedAbsentNodes(fleet));
-  await findDataLikeSiblings(fleet);
+export async function observe(pool: HostPool): Promise<Observed> {
+  const { nodes, restore } = pool.spec;
+  await readNodes(pool, nodes);
+  await readNodes(pool, await findAtFormerAddresses(pool));
+  await readNodes(pool, rememberedAbsentNodes(pool));
+  await findDataLikeSiblings(pool);
   const failedReads: Problem[] = [];
-  const surveyed = surveyCluster(fleet);
-  const [cluster, snapshot, endpointAnswers, kits, inventory, network] = await Promise.all([
-    surveyed,
-    restore && surveySnapshot(fleet, restore),
-    newEndpointAnswers(fleet).catch((error: unknown) => {
+  const unchecked = observeServers(pool);
+  const [cluster, snapshot, endpointAnswers, installed, inventory, network] = await Promise.all([
+    unchecked,
+    restore && observeSnapshot(pool, restore),
+    newEndpointAnswers(pool).catch((error: unknown) => {
       failedReads.push({
-        found: `Whether ${fleet.spec.endpoint} answers the masters is not known: ${reasonOf(error)}.`,
+        found: `Whether ${pool.spec.endpoint} answers the masters is not known: ${reasonOf(error)}.`,
         remedy: "Start the balancer first, or correct kubemend:endpoint.",
       });
       return undefined;
     }),
     // A master that is declared a worker can serve as a sibling only once the others have vouched for it.
-    surveyed.then(() => surveyKits(fleet)),
-    surveyInventory(fleet),
-    surveyNetwork(fleet),
+    unchecked.then(() => observeSoftware(pool)),
+    observeInventory(pool),
+    observeNetwork(pool),
   ]);
-  const keyHolders = await findKeys(fleet, snapshot?.hosts ?? []);
-  const distro = distroOf(hostsOfNodes(fleet.spec, { hosts: fleet.hosts, snapshot }), fleet.distros);
-  const facts = {
+  const keyHolders = await findKeys(pool, snapshot?.hosts ?? []);
+  const distro = distroOf(hostsOfNodes(pool.spec, { hosts: pool.hosts, snapshot }), pool.distros);
+  const observed = {
     keyHolders,
     distro,
     now: Date.now(),
-    hosts: { ...fleet.hosts },
-    noAccess: { ...fleet.noAccess },
+    hosts: { ...pool.hosts },
+    noAccess: { ...pool.noAccess },
     ...cluster,
     failedReads,
-    missingEtcdTools: await surveyEtcdTools(fleet, cluster.members, snapshot?.hosts),
+    missingEtcdTools: await observeEtcdTools(pool, cluster.members, snapshot?.hosts),
     snapshot,
     endpointAnswers,
-    kits,
+    installed,
     inventory,
     network,
   };
-  return { ...facts, ...(await distro.observe?.(fleet, facts)) };
+  return { ...observed, ...(await distro.observe?.(pool, observed)) };
 }

@@ -6,10 +6,10 @@ import { lastLines } from "../clients/process.ts";
 import type { Connection } from "../clients/ssh.ts";
 import { joinHostPort, splitHostPort } from "../formats/address.ts";
 import { sh } from "../formats/shell.ts";
-import type { Site } from "../model/host.ts";
+import type { NodeWithHost } from "../model/host.ts";
 import type { FailedDial } from "../model/software.ts";
 import { messageOf, RepairError } from "../problem.ts";
-import type { Fleet } from "./host-pool.ts";
+import type { HostPool } from "./host-pool.ts";
 
 const LISTEN_SECONDS = 120;
 
@@ -44,8 +44,8 @@ async function whileListening<T>(
 }
 
 /** Silence is a firewall's doing only if it comes twice, from a host that does get an answer from itself. */
-async function dial(fleet: Fleet, from: Site, to: Site, port: number): Promise<FailedDial[]> {
-  const connection = fleet.connection(from.node.name);
+async function dial(pool: HostPool, from: NodeWithHost, to: NodeWithHost, port: number): Promise<FailedDial[]> {
+  const connection = pool.connection(from.node.name);
   const failed = (blocked: boolean, cause: string): FailedDial[] => [
     { from: from.node.name, to: to.node.name, port, blocked, cause: cause.replace(`${from.node.name}: `, "") },
   ];
@@ -61,12 +61,16 @@ async function dial(fleet: Fleet, from: Site, to: Site, port: number): Promise<F
   }
 }
 
-function isInPlace({ node, host }: Site): boolean {
+function isInPlace({ node, host }: NodeWithHost): boolean {
   return node.roles.includes("etcd") && host.interfaces.some(({ address }) => address === node.address);
 }
 
 /** Hosts that have yet to get their declared address are passed over, and so is the port of a member that is down. */
-export async function surveyPeerPort(fleet: Fleet, newcomer: Site, siblings: readonly Site[]): Promise<FailedDial[]> {
+export async function observePeerPort(
+  pool: HostPool,
+  newcomer: NodeWithHost,
+  siblings: readonly NodeWithHost[],
+): Promise<FailedDial[]> {
   if (!isInPlace(newcomer) || newcomer.host.components.etcd) return [];
   const members = siblings.filter(isInPlace).flatMap((site) => {
     const peer = splitHostPort(site.host.components.etcd?.flags["initial-advertise-peer-urls"]?.split(",")[0] ?? "");
@@ -75,8 +79,8 @@ export async function surveyPeerPort(fleet: Fleet, newcomer: Site, siblings: rea
   const [first] = members;
   if (!first) return [];
   const { name, address } = newcomer.node;
-  const inward = whileListening(fleet.connection(name), address, first.port, async () =>
-    (await Promise.all(members.map(({ site }) => dial(fleet, site, newcomer, first.port)))).flat(),
+  const inward = whileListening(pool.connection(name), address, first.port, async () =>
+    (await Promise.all(members.map(({ site }) => dial(pool, site, newcomer, first.port)))).flat(),
   ).catch((error: unknown) => [
     { from: first.site.node.name, to: name, port: first.port, blocked: false, cause: messageOf(error) },
   ]);
@@ -85,6 +89,6 @@ export async function surveyPeerPort(fleet: Fleet, newcomer: Site, siblings: rea
       ({ site, host, port }) =>
         host === site.node.address && listenerAt(site.host, site.host.listeners ?? [], { host, port }),
     )
-    .map(({ site, port }) => dial(fleet, newcomer, site, port));
+    .map(({ site, port }) => dial(pool, newcomer, site, port));
   return (await Promise.all([inward, ...outward])).flat();
 }

@@ -10,7 +10,7 @@ import { BYTES, hashOf } from "../formats/text.ts";
 import { LARGEST_FILE } from "../limits.ts";
 import { COMPONENTS } from "../model/component.ts";
 import { type KnownDistros, type Layout, widenPath } from "../model/layout.ts";
-import type { EtcdFolders, HostFile, Probe, UnitFacts, Wanted } from "../model/probe.ts";
+import type { EtcdFolders, HostFile, Probe, UnitState, Wanted } from "../model/probe.ts";
 import { RepairError } from "../problem.ts";
 import { shellFile } from "../scripts/load.ts";
 import { FIND_PROCESSES } from "../scripts/services.ts";
@@ -57,7 +57,7 @@ function patternsOf(layout: Layout): string[] {
     ...layout.adminKubeconfigs,
     ...layout.installerFiles,
     ...(layout.kubeletServingPair ?? []),
-    ...(layout.companions ?? []).flatMap(({ files }) => files),
+    ...(layout.addons ?? []).flatMap(({ files }) => files),
     ...Object.values(layout.unnamedFiles ?? {}).flat(),
   ];
 }
@@ -86,7 +86,7 @@ export function hostScript({ supported, unsupported }: KnownDistros): Script {
   return sh`${[DEFINE_FILES, common, ...supported.flatMap(({ probed }) => probed?.script ?? [])]} true`;
 }
 
-function readUnits(lines: readonly string[]): Record<string, UnitFacts> {
+function readUnits(lines: readonly string[]): Record<string, UnitState> {
   const units = lines
     .join("\n")
     .split(/\n{2,}/)
@@ -96,7 +96,7 @@ function readUnits(lines: readonly string[]): Record<string, UnitFacts> {
       const name = /^Id=(.*)\.service$/m.exec(block)?.[1];
       const [fragment] = paths("FragmentPath");
       if (!name || !fragment || /^UnitFileState=masked/m.test(block)) return [];
-      const unit: UnitFacts = {
+      const unit: UnitState = {
         active: /^ActiveState=(active|activating|reloading)$/m.test(block),
         enabled: /^UnitFileState=enabled$/m.test(block),
         files: [fragment, ...paths("DropInPaths")],
@@ -192,7 +192,7 @@ export function readProbe(output: string, sentAt: number, folders: EtcdFolders):
     oversized: readOversized(output),
     ...readEtcdFiles(all("data").at(-1) ?? "", folders),
     listeners: readListeners((records.get("LISTEN") ?? []).join("\n")),
-    leftovers: records.has("redirects") || parkedPaths(files).length > 0,
+    hasInterruptedRun: records.has("redirects") || parkedPaths(files).length > 0,
     lastRun: words("run")[0] ?? "",
   };
 }

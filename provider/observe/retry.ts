@@ -1,12 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { TOO_SLOW } from "../model/observed.ts";
-import { messageOf, RepairError } from "../problem.ts";
+import { messageOf, PermanentError } from "../problem.ts";
 
 const ATTEMPTS = 4;
 const PAUSE = 1000;
-
-/** A failed read that would fail again. */
-export class PermanentError extends RepairError {}
 
 /** Repeats a read that fails, and rejects with its last error. The deadlines of its calls grow meanwhile. */
 export async function retried<T>(read: (isLast: boolean) => Promise<T>, signal?: AbortSignal): Promise<T> {

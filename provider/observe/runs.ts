@@ -5,8 +5,8 @@ import { readPathList } from "../formats/paths.ts";
 import { toUtf8, valuesAfter } from "../formats/text.ts";
 import type { PastRun, Traces } from "../model/past-run.ts";
 import { shellFile } from "../scripts/load.ts";
-import { isCore } from "../spec/spec.ts";
-import type { Fleet } from "./host-pool.ts";
+import { isControlPlaneOrEtcd } from "../spec/spec.ts";
+import type { HostPool } from "./host-pool.ts";
 
 const LIST_RUNS = shellFile("runs.sh", { RUNS_FOLDER, ORIGINALS_FILE });
 
@@ -36,11 +36,13 @@ function readRuns(name: string, output: string): Map<string, Traces & { journal:
 }
 
 /** The runs that these hosts remember, oldest first. Only masters and etcd hosts can say what a run was about. */
-export async function surveyRuns(fleet: Fleet, names: readonly string[]): Promise<PastRun[]> {
+export async function observeRuns(pool: HostPool, names: readonly string[]): Promise<PastRun[]> {
   const listings = await Promise.all(
-    names.map(async (name) => ({ name, runs: readRuns(name, await fleet.connection(name).run(LIST_RUNS)) })),
+    names.map(async (name) => ({ name, runs: readRuns(name, await pool.connection(name).run(LIST_RUNS)) })),
   );
-  const cores = listings.filter(({ name }) => fleet.spec.nodes.some((node) => node.name === name && isCore(node)));
+  const cores = listings.filter(({ name }) =>
+    pool.spec.nodes.some((node) => node.name === name && isControlPlaneOrEtcd(node)),
+  );
   return unique(cores.flatMap(({ runs }) => [...runs.keys()]))
     .sort()
     .map((id) => {

@@ -4,12 +4,12 @@ import { asPath } from "../analyze/runtime.ts";
 import { parseFlags } from "../formats/flags.ts";
 import { type Script, sh } from "../formats/shell.ts";
 import { valuesAfter } from "../formats/text.ts";
-import type { HostFacts } from "../model/host.ts";
-import type { Runtime, RuntimeFacts, RuntimeSettings } from "../model/software.ts";
+import type { Host } from "../model/host.ts";
+import type { Runtime, RuntimeState, RuntimeSettings } from "../model/software.ts";
 import { reachRuntime } from "../scripts/etcd-tools.ts";
 
 /** Only reads. The runtimes' settings may hold passwords, so only the lines that matter leave the host. */
-export function runtimeScript(host: HostFacts, model: HostFacts, resolvers: readonly string[]): Script {
+export function runtimeScript(host: Host, model: Host, resolvers: readonly string[]): Script {
   const [containerd = "containerd", ...args] = unitFor(host, "containerd")?.command ?? [];
   const { config } = parseFlags(args.map((arg) => (arg === "-c" ? "--config" : arg)));
   return sh`
@@ -43,7 +43,7 @@ function withoutCri(dump: string, plugins: string | undefined): string | undefin
   return plugins ? "`ctr plugins ls` shows that it did not load" : "it was started without it";
 }
 
-export function readRuntime(output: string): RuntimeFacts {
+export function readRuntime(output: string): RuntimeState {
   const answer = (name: string): string | undefined =>
     valuesAfter("read", output).includes(name) ? valuesAfter(name, output).join("\n") : undefined;
   const faultOf = (name: string): string | undefined => valuesAfter(`fault ${name}`, output)[0];

@@ -31,7 +31,7 @@ export async function pendingRequests(api: KubeClient, version: string): Promise
 }
 
 /** A kubelet that only renews its certificate still serves with the old one. */
-export async function surveyServingRequests(api: KubeClient, version: string): Promise<ServingRequests> {
+export async function observeServingRequests(api: KubeClient, version: string): Promise<ServingRequests> {
   try {
     const requests = await pendingRequests(api, version);
     const failing = new Set<ServingRequest>();

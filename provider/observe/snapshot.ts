@@ -5,13 +5,13 @@ import { isBackupFile, openBackup } from "../formats/backup-file.ts";
 import { RUNS_FOLDER } from "../formats/ledger.ts";
 import { sh } from "../formats/shell.ts";
 import { SnapshotCheck } from "../formats/snapshot.ts";
-import type { HostFacts } from "../model/host.ts";
-import type { SnapshotFacts } from "../model/observed.ts";
+import type { Host } from "../model/host.ts";
+import type { SnapshotState } from "../model/observed.ts";
 import type { Probe } from "../model/probe.ts";
 import { messageOf, RepairError } from "../problem.ts";
 import { localPath } from "../spec/parse.ts";
 import type { Credentials, RestoreSpec } from "../spec/spec.ts";
-import type { Fleet } from "./host-pool.ts";
+import type { HostPool } from "./host-pool.ts";
 
 /** What a backup holds besides the snapshot. */
 export interface BackupDescription {
@@ -41,27 +41,27 @@ export function backupPassphrase({ backupPassphrase }: Credentials, project: str
   throw new RepairError("backups need a passphrase: run `pulumi config set --secret kubemend:backupPassphrase`");
 }
 
-async function holderOf(fleet: Fleet, path: string): Promise<string> {
-  const names = Object.keys(fleet.hosts);
-  const answers = await fleet.runOn(names, sh`! test -f ${path} || echo yes`);
+async function holderOf(pool: HostPool, path: string): Promise<string> {
+  const names = Object.keys(pool.hosts);
+  const answers = await pool.runOn(names, sh`! test -f ${path} || echo yes`);
   const holder = names.find((_, index) => answers[index]);
   if (!holder) throw new RepairError(`no listed host has ${path}`);
   return holder;
 }
 
 export async function openSnapshot(
-  fleet: Fleet,
+  pool: HostPool,
   { file = "", host, run }: RestoreSpec,
-): Promise<{ chunks: AsyncIterable<Buffer>; hosts: HostFacts[] }> {
+): Promise<{ chunks: AsyncIterable<Buffer>; hosts: Host[] }> {
   if (host || run) {
     const path = run ? runSnapshotPath(run) : file;
-    return { chunks: fleet.connection(host ?? (await holderOf(fleet, path))).read(sh`cat -- ${path}`), hosts: [] };
+    return { chunks: pool.connection(host ?? (await holderOf(pool, path))).read(sh`cat -- ${path}`), hosts: [] };
   }
-  const path = localPath(fleet.project, file);
+  const path = localPath(pool.project, file);
   if (!(await isBackupFile(path))) return { chunks: createReadStream(path), hosts: [] };
-  const chunks = openBackup(path, backupPassphrase(fleet.credentials, fleet.project));
+  const chunks = openBackup(path, backupPassphrase(pool.credentials, pool.project));
   const { hosts } = JSON.parse(String((await chunks.next()).value)) as BackupDescription;
-  return { chunks, hosts: Object.entries(hosts).map(([name, probe]) => interpretHost(name, probe, fleet.distros)) };
+  return { chunks, hosts: Object.entries(hosts).map(([name, probe]) => interpretHost(name, probe, pool.distros)) };
 }
 
 // OKD has a prefix of its own.
@@ -70,17 +70,17 @@ const KUBERNETES_KEYS = ["/registry/", "/kubernetes.io/"];
 const PUBLISHED_CA = "client-ca-file";
 
 /** Every cluster publishes its CA in ConfigMaps, so a snapshot of this one holds the lines of its PEM. */
-function markOfCluster(hosts: readonly HostFacts[]): string[] {
+function markOfCluster(hosts: readonly Host[]): string[] {
   return hosts.flatMap((host) => {
     const authority = host.authorities.find(({ fingerprint }) => fingerprint === host.cluster);
     return host.files[authority?.path ?? ""]?.content.match(/^[\w+/]{64}/gm)?.slice(-1) ?? [];
   });
 }
 
-export async function surveySnapshot(fleet: Fleet, restore: RestoreSpec): Promise<SnapshotFacts> {
+export async function observeSnapshot(pool: HostPool, restore: RestoreSpec): Promise<SnapshotState> {
   try {
-    const { chunks, hosts } = await openSnapshot(fleet, restore);
-    const [mark] = markOfCluster([...Object.values(fleet.hosts), ...hosts]);
+    const { chunks, hosts } = await openSnapshot(pool, restore);
+    const [mark] = markOfCluster([...Object.values(pool.hosts), ...hosts]);
     const check = new SnapshotCheck([...KUBERNETES_KEYS, PUBLISHED_CA, ...(mark ? [mark] : [])]);
     for await (const chunk of chunks) check.add(chunk);
     const hash = check.verifiedHash();

@@ -5,17 +5,17 @@ import { isVendorFile } from "../formats/paths.ts";
 import { type Script, sh } from "../formats/shell.ts";
 import { valuesAfter } from "../formats/text.ts";
 import { COMPONENTS } from "../model/component.ts";
-import type { HostFacts } from "../model/host.ts";
+import type { Host } from "../model/host.ts";
 import { type Layout, widenPath } from "../model/layout.ts";
-import type { Facts } from "../model/observed.ts";
-import { type Kit, type KitFile, RUNTIME_UNITS, UPSTREAM_RESOLVERS } from "../model/software.ts";
+import type { Observed } from "../model/observed.ts";
+import { type InstalledSoftware, type InstalledFile, RUNTIME_UNITS, UPSTREAM_RESOLVERS } from "../model/software.ts";
 import { messageOf, RepairError } from "../problem.ts";
 import { reachRuntime } from "../scripts/etcd-tools.ts";
 import { listImages } from "../scripts/images.ts";
 import { shellFile } from "../scripts/load.ts";
 import { type NodeSpec, runsKubelet } from "../spec/spec.ts";
-import type { Fleet } from "./host-pool.ts";
-import { surveyPeerPort } from "./peer-port.ts";
+import type { HostPool } from "./host-pool.ts";
+import { observePeerPort } from "./peer-port.ts";
 import { readRuntime, runtimeScript } from "./runtime.ts";
 
 const PROGRAMS = `etcd etcdctl etcdutl kubelet kubeadm kubectl kube-proxy crictl helm runc containerd containerd-shim
@@ -25,7 +25,7 @@ const PROGRAMS = `etcd etcdctl etcdutl kubelet kubeadm kubectl kube-proxy crictl
 const PLACES = `/opt/cni/bin /etc/containerd /etc/docker/daemon.json /etc/docker/certs.d /etc/crictl.yaml
   /etc/systemd/system/cri-docker.* /etc/modules-load.d /etc/sysctl.d`.split(/\s+/);
 
-function filesScript(model: HostFacts, distro: Layout): Script {
+function filesScript(model: Host, distro: Layout): Script {
   const unitFiles = (names: readonly string[]): string[] =>
     present(names.map((name) => model.units[name])).flatMap(({ files, environmentFiles }) => [
       ...files,
@@ -42,7 +42,7 @@ function filesScript(model: HostFacts, distro: Layout): Script {
   return shellFile("software.sh", { PLACES: PLACES.join(" "), PROGRAMS: PROGRAMS.join(" ") }, named);
 }
 
-function imagesScript(model: HostFacts): Script {
+function imagesScript(model: Host): Script {
   const { runtime, setUp } = reachRuntime(model);
   return sh`
     ${setUp}
@@ -51,7 +51,7 @@ function imagesScript(model: HostFacts): Script {
     du -sk /var/lib/containerd/io.containerd.content.v1.content 2>/dev/null | sed 's/^/stored /'`;
 }
 
-function readFiles(output: string): KitFile[] {
+function readFiles(output: string): InstalledFile[] {
   if (/^owner failed$/m.test(output)) throw new RepairError("dpkg-query cannot tell which packages own its files.");
   const pairs = (pattern: RegExp): [string, string][] =>
     [...output.matchAll(pattern)].map(([, a = "", b = ""]) => [a, b]);
@@ -68,11 +68,11 @@ function readFiles(output: string): KitFile[] {
   });
 }
 
-function readImages(output: string): Kit {
+function readImages(output: string): InstalledSoftware {
   return { images: valuesAfter("image", output), imageBytes: Number(/^stored (\d+)/m.exec(output)?.[1] ?? 0) * 1024 };
 }
 
-function isIncomplete(node: NodeSpec, { components }: HostFacts): boolean {
+function isIncomplete(node: NodeSpec, { components }: Host): boolean {
   const { etcd, kubelet, "kube-apiserver": apiServer } = components;
   return (
     (runsKubelet(node) && !kubelet) ||
@@ -82,32 +82,36 @@ function isIncomplete(node: NodeSpec, { components }: HostFacts): boolean {
 }
 
 /** What the newcomers have installed, and what the hosts have that they may be modelled on. */
-export async function surveyKits(fleet: Fleet): Promise<Facts["kits"]> {
-  const sites = fleet.spec.nodes.flatMap((node) => present([fleet.hosts[node.name]]).map((host) => ({ node, host })));
-  const newcomers = sites.filter(({ node, host }) => isIncomplete(node, host));
+export async function observeSoftware(pool: HostPool): Promise<Observed["installed"]> {
+  const targets = pool.spec.nodes.flatMap((node) => present([pool.hosts[node.name]]).map((host) => ({ node, host })));
+  const newcomers = targets.filter(({ node, host }) => isIncomplete(node, host));
   // Whatever its declared roles: one that is giving them up may be the only sibling.
-  const models = sites.filter(({ host }) => host.components.etcd ?? host.components["kube-apiserver"]);
+  const models = targets.filter(({ host }) => host.components.etcd ?? host.components["kube-apiserver"]);
   const model = (models.find(({ host }) => host.components["kube-apiserver"]) ?? models[0])?.host;
-  const distro = distroOf(present([model]), fleet.distros);
+  const distro = distroOf(present([model]), pool.distros);
   if (newcomers.length === 0 || distro.setsUpHosts) return undefined;
   const named = present(models.map(({ host }) => kubeletSetting(host, "resolv-conf", "resolvConf") || undefined));
   const resolvers = unique([UPSTREAM_RESOLVERS, ...named]);
-  const kits = unique([...newcomers, ...models]).map(async (site) => {
-    const { node, host } = site;
-    const like = newcomers.includes(site) && !host.components["kube-apiserver"] ? (model ?? host) : host;
-    const read = (script: Script, parse: (output: string) => Kit, fault: keyof Kit): Promise<Kit> =>
-      fleet
+  const installed = unique([...newcomers, ...models]).map(async (target) => {
+    const { node, host } = target;
+    const like = newcomers.includes(target) && !host.components["kube-apiserver"] ? (model ?? host) : host;
+    const read = (
+      script: Script,
+      parse: (output: string) => InstalledSoftware,
+      fault: keyof InstalledSoftware,
+    ): Promise<InstalledSoftware> =>
+      pool
         .connection(node.name)
-        .run(sh`${[widenPath(fleet.distros), script]}`)
+        .run(sh`${[widenPath(pool.distros), script]}`)
         .then(parse)
         .catch((error: unknown) => ({ [fault]: messageOf(error).replace(`${node.name}: `, "") }));
     const [files, images, runtime, failedDials] = await Promise.all([
       read(filesScript(like, distro), (output) => ({ files: readFiles(output) }), "filesFault"),
       read(imagesScript(like), readImages, "imagesFault"),
       read(runtimeScript(host, like, resolvers), (output) => ({ runtime: readRuntime(output) }), "runtimeFault"),
-      surveyPeerPort(fleet, site, models),
+      observePeerPort(pool, target, models),
     ]);
     return [node.name, { ...files, ...images, ...runtime, failedDials }] as const;
   });
-  return Object.fromEntries(await Promise.all(kits));
+  return Object.fromEntries(await Promise.all(installed));
 }

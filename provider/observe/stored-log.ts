@@ -81,7 +81,7 @@ export interface LogFolders {
   readonly wal: string;
 }
 
-interface Part {
+interface HostPart {
   readonly offset: number;
   readonly bytes: Buffer;
 }
@@ -93,7 +93,7 @@ function unpack(path: string, length: string | undefined, packed = ""): Buffer {
 }
 
 /** Parts overlap. A torn record ends the log, as it does for etcd. */
-function recordsOf(path: string, parts: readonly Part[]): LogRecord[] {
+function recordsOf(path: string, parts: readonly HostPart[]): LogRecord[] {
   const found: LogRecord[] = [];
   let reached = 0;
   for (const { offset, bytes } of parts) {

@@ -1,10 +1,10 @@
 import { applyTextChanges } from "../formats/change.ts";
-import type { FileEdit, Template } from "../model/edits.ts";
-import type { HostFacts } from "../model/host.ts";
-import type { Facts } from "../model/observed.ts";
+import type { FileEdit, SourceNode } from "../model/edits.ts";
+import type { Host } from "../model/host.ts";
+import type { Observed } from "../model/observed.ts";
 
 /** A file as the steps so far would leave it. Its contents may hold secrets. */
-export interface Draft {
+export interface PreviewedFile {
   /** Missing for a file on this machine. */
   readonly node?: string;
   readonly path: string;
@@ -19,20 +19,24 @@ export interface Draft {
 }
 
 /** The files that a plan touches, changed on paper. */
-export class Drafts {
-  readonly #facts: Facts;
-  readonly #drafts = new Map<string, Draft>();
+export class FilePreview {
+  readonly #observed: Observed;
+  readonly #drafts = new Map<string, PreviewedFile>();
 
-  constructor(facts: Facts) {
-    this.#facts = facts;
+  constructor(observed: Observed) {
+    this.#observed = observed;
   }
 
-  get all(): Draft[] {
+  get all(): PreviewedFile[] {
     return [...this.#drafts.values()];
   }
 
   /** `before` is for files that are not among the host's facts. */
-  open(node: string | undefined, path: string, before = this.#facts.hosts[node ?? ""]?.files[path]?.content): Draft {
+  open(
+    node: string | undefined,
+    path: string,
+    before = this.#observed.hosts[node ?? ""]?.files[path]?.content,
+  ): PreviewedFile {
     const key = JSON.stringify([node, path]);
     const draft = this.#drafts.get(key) ?? { node, path, before, after: before };
     this.#drafts.set(key, draft);
@@ -44,20 +48,20 @@ export class Drafts {
     draft.after = change(draft.after ?? "");
   }
 
-  template({ name, saved }: Template): HostFacts | undefined {
-    return saved ? this.#facts.snapshot?.hosts.find((host) => host.name === name) : this.#facts.hosts[name];
+  sourceNode({ name, saved }: SourceNode): Host | undefined {
+    return saved ? this.#observed.snapshot?.hosts.find((host) => host.name === name) : this.#observed.hosts[name];
   }
 
-  copy(node: string, template: Template, files: readonly FileEdit[]): void {
-    this.edit(node, files, this.template(template));
+  copy(node: string, sourceNode: SourceNode, files: readonly FileEdit[]): void {
+    this.edit(node, files, this.sourceNode(sourceNode));
   }
 
-  /** With a `template`, each file starts as a copy of that host's. */
-  edit(node: string, edits: readonly FileEdit[], template?: HostFacts): void {
-    const origin = template ?? this.#facts.hosts[node];
+  /** With a `sourceNode`, each file starts as a copy of that host's. */
+  edit(node: string, edits: readonly FileEdit[], sourceNode?: Host): void {
+    const origin = sourceNode ?? this.#observed.hosts[node];
     for (const { path, from = path, changes } of edits) {
       const draft = this.open(node, path);
-      if (template || from !== path) {
+      if (sourceNode || from !== path) {
         const content = origin?.files[from]?.content;
         draft.source = { label: from === path ? `${origin?.name}` : `${from} on ${origin?.name}`, content };
         draft.after = content;

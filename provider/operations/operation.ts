@@ -1,8 +1,8 @@
 import { present } from "../collections.ts";
-import type { Situation } from "../model/cluster-state.ts";
-import type { Part } from "../model/component.ts";
+import type { ClusterState } from "../model/cluster-state.ts";
+import type { HostPart } from "../model/component.ts";
 import { ownerOf, type ResourceId } from "../model/resources.ts";
-import type { Drafts } from "./file-preview.ts";
+import type { FilePreview } from "./file-preview.ts";
 import type { Permission } from "./permission.ts";
 import type { Run } from "./run.ts";
 
@@ -41,14 +41,14 @@ export interface Disruption {
 /** All that is known of one kind of step. `Args` are plain data, and hold no key, token or file content. */
 export interface Operation<Args = object> {
   readonly name: string;
-  describe(args: Args, cluster: Situation): Description;
+  describe(args: Args, cluster: ClusterState): Description;
   /** What the preview must have shown. Only what waits, reads or adds a backup needs none. */
   permissions(args: Args): Permission[];
   /** Whether it can harm etcd's data or the API, as opposed to a single worker. */
-  needsBackup(args: Args, cluster: Situation): boolean;
-  downtime(args: Args, cluster: Situation): Disruption[];
+  needsBackup(args: Args, cluster: ClusterState): boolean;
+  downtime(args: Args, cluster: ClusterState): Disruption[];
   /** Makes its changes to files on paper, for the report. */
-  files(args: Args, preview: Drafts, cluster: Situation): void;
+  files(args: Args, preview: FilePreview, cluster: ClusterState): void;
   /** Checks its precondition first, and may be repeated. */
   run(run: Run, args: Args): Promise<void>;
 }
@@ -65,7 +65,7 @@ export type Step<Args = object> = Args &
 export type Stage = readonly Step[];
 
 export function step<Args extends object>(
-  cluster: Situation,
+  cluster: ClusterState,
   operation: Operation<Args>,
   args: NoInfer<Args>,
 ): Step<Args> {
@@ -90,7 +90,7 @@ export function sideBySide(lists: readonly (readonly Step[])[]): Stage[] {
   return Array.from({ length }, (_, index) => present(lists.map((steps) => steps[index])));
 }
 
-export function ownerOn({ spec }: Situation, node: string, part: Part): ResourceId {
+export function ownerOn({ spec }: ClusterState, node: string, part: HostPart): ResourceId {
   return ownerOf(spec.nodes.find(({ name }) => name === node) ?? { name: node, roles: [] }, part);
 }
 
@@ -100,9 +100,9 @@ export function under(owner: ResourceId, text: string, details: readonly string[
 
 /** A step on one host, under the resource that has this part of it. */
 export function onNode(
-  cluster: Situation,
+  cluster: ClusterState,
   node: string,
-  part: Part,
+  part: HostPart,
   text: string,
   details: readonly string[] = [],
 ): Description {
@@ -113,6 +113,6 @@ export const none = (): never[] => [];
 export const always = (): boolean => true;
 export const never = (): boolean => false;
 
-export function unlessWorker({ node }: { readonly node: string }, { spec }: Situation): boolean {
+export function unlessWorker({ node }: { readonly node: string }, { spec }: ClusterState): boolean {
   return spec.nodes.find(({ name }) => name === node)?.roles.join() !== "worker";
 }

@@ -53,9 +53,11 @@ export function toEdit(node: string, { path, from, changes }: FileEdit): Permiss
   ];
 }
 
-export function toCopy(node: string, { template, files, emptyFiles, enable, start }: Copy): Permission[] {
+export function toCopy(node: string, { sourceNode, files, emptyFiles, enable, start }: Copy): Permission[] {
   return [
-    ...files.map((file) => toChangeOn(node, `copy ${file.path} from ${template.name}`, { file, from: template.name })),
+    ...files.map((file) =>
+      toChangeOn(node, `copy ${file.path} from ${sourceNode.name}`, { file, from: sourceNode.name }),
+    ),
     ...emptyFiles.map((path) => toChangeOn(node, `make ${path}`, { make: path })),
     ...enable.map((unit) => toChangeOn(node, `enable ${unit}`, { enable: unit })),
     ...start.map(({ name }) => toChangeOn(node, `start ${name}`, { start: name })),

@@ -1,6 +1,6 @@
 import type { Ledger } from "../formats/ledger.ts";
-import type { Facts } from "../model/observed.ts";
-import type { Fleet } from "../observe/host-pool.ts";
+import type { Observed } from "../model/observed.ts";
+import type { HostPool } from "../observe/host-pool.ts";
 import type { Spec } from "../spec/spec.ts";
 
 /** What the steps of one run share. */
@@ -11,8 +11,8 @@ export interface Run {
   readonly startedAt: number;
   readonly spec: Spec;
   /** As planned from. `fleet.hosts` has each host as it is now. */
-  readonly facts: Facts;
-  readonly fleet: Fleet;
+  readonly observed: Observed;
+  readonly pool: HostPool;
   /** The hosts that steps may touch. */
   readonly trusted: readonly string[];
   /** The ledger as last written. */

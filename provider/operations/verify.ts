@@ -2,7 +2,7 @@ import { isIPv6 } from "node:net";
 import { mapOf } from "../analyze/addresses/moves.ts";
 import { describeDisagreements, disagreementsAmong } from "../analyze/disagreements.ts";
 import { describeEmpty, emptyFilesOn } from "../analyze/files/empty.ts";
-import { placesOf } from "../analyze/files/managed-files.ts";
+import { managedFilesOn } from "../analyze/files/managed-files.ts";
 import { isSharedKubeconfig } from "../analyze/files/user-kubeconfigs.ts";
 import { newestLedger } from "../analyze/ledger.ts";
 import { nodePath } from "../clients/kubernetes.ts";
@@ -13,14 +13,15 @@ import { atLeast } from "../formats/version.ts";
 import { approvalCommand, type ServingRequest } from "../model/api.ts";
 import { CONTROLLERS } from "../model/component.ts";
 import { electsLeader } from "../model/host.ts";
-import { type Lease, leasesIn, type NodeObject, readLeaders, toNodeFacts } from "../observe/api.ts";
+import { type Lease, leasesIn, type NodeObject, readLeaders, toNodeState } from "../observe/api.ts";
 import { isTlsFailure, pendingRequests } from "../observe/serving-requests.ts";
+import { PermanentError } from "../problem.ts";
 import { type NodeSpec, runsKubelet, withRole } from "../spec/spec.ts";
 import { awaitApi } from "./api/await-api.ts";
 import { never, none, type Operation, under } from "./operation.ts";
 import type { Run } from "./run.ts";
 import { assertServing, nodesWith, pendingNodes, withApi } from "./support/cluster.ts";
-import { ensure, Hopeless, Unmet, type Wait, waitFor } from "./support/wait.ts";
+import { ensure, NotReadyError, type Wait, waitFor } from "./support/wait.ts";
 
 export interface Verify {
   /** The run has changed something, so only what happens after its start counts. */
@@ -30,8 +31,8 @@ export interface Verify {
 // After this long without a heartbeat, Kubernetes itself gives a node up.
 const NODE_GRACE = 40_000;
 
-async function proveEtcd(run: Run): Promise<void> {
-  const { fleet } = run;
+async function verifyEtcd(run: Run): Promise<void> {
+  const { pool } = run;
   const names = nodesWith(run, "etcd");
   await Promise.all(
     names.map((name) =>
@@ -41,12 +42,12 @@ async function proveEtcd(run: Run): Promise<void> {
     ),
   );
   await waitFor(run, { for: "etcd's members to agree", seconds: 60 }, async () => {
-    const [revision, members] = await fleet.withEtcd(names[0] ?? "", (etcd) =>
+    const [revision, members] = await pool.withEtcd(names[0] ?? "", (etcd) =>
       Promise.all([etcd.quorumRead(), etcd.members()]),
     );
     const views = await Promise.all(
       names.map((name) =>
-        fleet.withEtcd(name, async (etcd) => {
+        pool.withEtcd(name, async (etcd) => {
           const status = await etcd.status();
           const hashed = atLeast(status.version, 3, 3) ? await etcd.hash(revision) : undefined;
           if (!hashed)
@@ -61,30 +62,30 @@ async function proveEtcd(run: Run): Promise<void> {
         : undefined;
     const declared = withRole(run.spec, "etcd").length;
     if (differing("clusterId"))
-      throw new Hopeless(`The members have different cluster ids: ${differing("clusterId")}.`);
+      throw new PermanentError(`The members have different cluster ids: ${differing("clusterId")}.`);
     if (members.length !== declared || members.some(({ learner }) => learner)) {
-      throw new Hopeless(
+      throw new PermanentError(
         `etcd's members are ${members.map(({ name, id }) => name || id).join(", ")}, but ${declared} are declared.`,
       );
     }
     ensure(!differing("compacted"), "a compaction is under way");
     if (differing("hash"))
-      throw new Hopeless(`The members' data differs at revision ${revision}: ${differing("hash")}.`);
+      throw new PermanentError(`The members' data differs at revision ${revision}: ${differing("hash")}.`);
   });
 }
 
 /** Every `/readyz` can pass while nothing is scheduled. Only a lease that is being renewed shows a controller at work. */
-async function proveControllers(run: Run): Promise<void> {
+async function verifyControllers(run: Run): Promise<void> {
   await Promise.all(
     CONTROLLERS.map((component) => {
       const masters = nodesWith(run, "control-plane");
-      const alone = masters.find((name) => !electsLeader(run.fleet.host(name), component));
+      const alone = masters.find((name) => !electsLeader(run.pool.host(name), component));
       // Without leader election there is no lease to watch.
       if (alone) {
         return waitFor(
           run,
           { for: `${component} to run on ${alone}`, seconds: 120, logOf: [alone, component] },
-          async () => ensure((await run.fleet.read(alone)).startedAt[component], "it has no process"),
+          async () => ensure((await run.pool.read(alone)).startedAt[component], "it has no process"),
         );
       }
       let first: number | undefined;
@@ -112,14 +113,14 @@ function assertReporting(
   object?: NodeObject,
   lease?: Lease,
 ): void {
-  const { clockOffset, startedAt, components } = run.fleet.host(name);
+  const { clockOffset, startedAt, components } = run.pool.host(name);
   const since = Math.max(startedAt.kubelet ?? 0, run.startedAt + clockOffset - (changed ? 0 : NODE_GRACE));
   ensure(object, "it has no Node");
   // Before Leases the heartbeat was in the Node's status, in whole seconds.
   const heartbeat =
     lease?.spec?.renewTime ?? object.status?.conditions?.find(({ type }) => type === "Ready")?.lastHeartbeatTime;
   ensure(Date.parse(heartbeat ?? "") + 1000 >= since, "it has sent no heartbeat since the repair");
-  const { ready, addresses } = toNodeFacts(object);
+  const { ready, addresses } = toNodeState(object);
   ensure(ready, "its Node is not Ready");
   // The plan has left no other address in --node-ip than one behind NAT.
   const pinned = addressesIn(components.kubelet?.flags["node-ip"] ?? "").find((one) => isIPv6(one) === isIPv6(address));
@@ -132,14 +133,14 @@ function byName<T extends KubeObject>(objects: readonly T[]): Map<string, T> {
 }
 
 /** Two lists serve all kubelets, so that waiting for hundreds does not swamp an API server that has just started. */
-function proveKubelets(run: Run, kubelets: readonly NodeSpec[], changed: boolean): Promise<void> {
-  const unproven = new Set(kubelets);
+function verifyKubelets(run: Run, kubelets: readonly NodeSpec[], changed: boolean): Promise<void> {
+  const unverified = new Set(kubelets);
   const announced = new Set<string>();
-  const first = (): string => [...unproven][0]?.name ?? "";
+  const first = (): string => [...unverified][0]?.name ?? "";
   const wait: Wait = {
     seconds: 180,
     get for() {
-      return `the kubelet on ${first()}${unproven.size > 1 ? ` and ${unproven.size - 1} more` : ""} to report`;
+      return `the kubelet on ${first()}${unverified.size > 1 ? ` and ${unverified.size - 1} more` : ""} to report`;
     },
     get logOf() {
       return [first(), "kubelet"] as const;
@@ -151,7 +152,7 @@ function proveKubelets(run: Run, kubelets: readonly NodeSpec[], changed: boolean
       api.list<Lease>(leasesIn("kube-node-lease")).then(byName),
     ]);
     let requests: Promise<ServingRequest[]> | undefined;
-    await forAll([...unproven], async (node) => {
+    await forAll([...unverified], async (node) => {
       assertReporting(run, node, changed, objects.get(node.name), leases.get(node.name));
       await api.call("GET", `${nodePath(node.name)}/proxy/healthz`, { seconds: 3 }).catch(async (error: unknown) => {
         if (!isTlsFailure(error)) throw error;
@@ -161,23 +162,23 @@ function proveKubelets(run: Run, kubelets: readonly NodeSpec[], changed: boolean
         if (own.length === 0) throw error;
         if (!announced.has(reason)) run.say(`  ${node.name}: ${reason}`);
         announced.add(reason);
-        throw new Unmet(reason);
+        throw new NotReadyError(reason);
       });
-      unproven.delete(node);
+      unverified.delete(node);
     });
   });
 }
 
-function proveNoOldAddress(run: Run): void {
-  const { ledger, spec, fleet } = run;
-  const before = newestLedger(spec, run.facts.hosts);
+function verifyNoOldAddress(run: Run): void {
+  const { ledger, spec, pool } = run;
+  const before = newestLedger(spec, run.observed.hosts);
   for (const { name } of spec.nodes.filter((node) => !node.absent && run.trusted.includes(node.name))) {
     const wasDue = ({ id }: { id: number }): boolean =>
       before?.moves.find((move) => move.id === id)?.waiting.includes(name) ?? true;
     const map = mapOf((ledger?.moves ?? []).filter((move) => wasDue(move) && !move.waiting.includes(name)));
     const inUse = [...Object.values(map), ...spec.nodes.flatMap((node) => (node.absent ? [] : node.address))];
-    const host = fleet.host(name);
-    for (const { path } of placesOf(host, host.layout, ledger?.cluster ?? "")) {
+    const host = pool.host(name);
+    for (const { path } of managedFilesOn(host, host.layout, ledger?.cluster ?? "")) {
       const content = host.files[path]?.content ?? "";
       const old =
         content.includes("\0") || isSharedKubeconfig(host, path, ledger?.cluster ?? "")
@@ -188,9 +189,9 @@ function proveNoOldAddress(run: Run): void {
   }
 }
 
-function proveNoEmptyFile({ spec, trusted, fleet }: Run): void {
+function verifyNoEmptyFile({ spec, trusted, pool }: Run): void {
   for (const { name } of spec.nodes.filter((node) => !node.absent && trusted.includes(node.name))) {
-    const host = fleet.host(name);
+    const host = pool.host(name);
     const empty = emptyFilesOn(host, host.layout);
     ensure(empty.length === 0, `${name}: ${describeEmpty(empty)}`);
   }
@@ -206,12 +207,12 @@ export const verify: Operation<Verify> = {
   files: none,
   async run(run, { changed }) {
     const kubelets = run.spec.nodes.filter((node) => runsKubelet(node) && run.trusted.includes(node.name));
-    await Promise.all([proveEtcd(run), ...nodesWith(run, "control-plane").map((node) => awaitApi.run(run, { node }))]);
-    await Promise.all([proveControllers(run), proveKubelets(run, kubelets, changed)]);
-    proveNoOldAddress(run);
-    proveNoEmptyFile(run);
+    await Promise.all([verifyEtcd(run), ...nodesWith(run, "control-plane").map((node) => awaitApi.run(run, { node }))]);
+    await Promise.all([verifyControllers(run), verifyKubelets(run, kubelets, changed)]);
+    verifyNoOldAddress(run);
+    verifyNoEmptyFile(run);
     const cores = unique([...nodesWith(run, "etcd"), ...nodesWith(run, "control-plane")]).map((name) =>
-      run.fleet.host(name),
+      run.pool.host(name),
     );
     const doubts = describeDisagreements(disagreementsAmong(cores));
     if (doubts.length > 0) return run.say(`Every part answers, but the cluster is not sound. ${doubts.join(" ")}`);

@@ -3,12 +3,12 @@ import { lacksComponents } from "../analyze/nodes.ts";
 import { unique, uniqueBy } from "../collections.ts";
 import { faultsAmong } from "../diagnose/finding.ts";
 import { CONTROLLERS } from "../model/component.ts";
-import type { Facts } from "../model/observed.ts";
+import type { Observed } from "../model/observed.ts";
 import { ownersOf } from "../operations/operation.ts";
 import { type Permission, toRestart, toSetUp } from "../operations/permission.ts";
 import { describeProblem } from "../problem.ts";
 import type { Spec } from "../spec/spec.ts";
-import type { Plan } from "./plan-type.ts";
+import type { Plan } from "./result.ts";
 
 /** Step 0 of every plan. */
 export const STANDING_RULE =
@@ -18,8 +18,8 @@ const SEEN_BY_API = ["kubelet", ...CONTROLLERS] as const;
 const NAMED = 12;
 
 /** Only the API tells whether these work, and it may be back by the time that the cluster is locked. */
-export function ruleWithoutApi(plan: Plan, facts: Facts): string | undefined {
-  if (facts.api || plan.stages.length === 0) return undefined;
+export function ruleWithoutApi(plan: Plan, observed: Observed): string | undefined {
+  if (observed.api || plan.stages.length === 0) return undefined;
   return "If the API is back by step 0, the kubelets, schedulers and controller managers that it shows as down restart too.";
 }
 
@@ -32,14 +32,14 @@ export function permissionsOf({ stages }: Plan): Permission[] {
 }
 
 /** What printing a plan allows: its steps, and the rules that are printed with them. */
-export function grantOf(plan: Plan, spec: Spec, facts: Facts): Permission[] {
+export function grantOf(plan: Plan, spec: Spec, observed: Observed): Permission[] {
   if (plan.stages.length === 0) return [];
-  const restarts = Object.values(ruleWithoutApi(plan, facts) ? facts.hosts : {}).flatMap(({ name, components }) =>
+  const restarts = Object.values(ruleWithoutApi(plan, observed) ? observed.hosts : {}).flatMap(({ name, components }) =>
     SEEN_BY_API.filter((component) => components[component]).map((component) => toRestart(name, component)),
   );
   // A host that joins is given what it lacks, and its `before` command changes what that is.
   const prepared = spec.nodes
-    .filter((node) => node.awaitsCommand && lacksComponents(node, facts))
+    .filter((node) => node.awaitsCommand && lacksComponents(node, observed))
     .map(({ name }) => toSetUp(name));
   // Sorted, since a saved plan of Pulumi's compares this list.
   const all = uniqueBy([...permissionsOf(plan), ...restarts, ...prepared], ({ id }) => id);

@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { changesFor, registryCopies } from "../analyze/files/file-changes.ts";
 import { redirectsEndpoint } from "../analyze/files/hosts.ts";
-import { type Place, placesOf, readersOf, stoppedServices } from "../analyze/files/managed-files.ts";
+import { type ManagedFile, managedFilesOn, readersOf, stoppedServices } from "../analyze/files/managed-files.ts";
 import { present, unique, uniqueBy } from "../collections.ts";
 import { applyTextChanges, type Change } from "../formats/change.ts";
-import type { Situation } from "../model/cluster-state.ts";
-import { type ComponentName, type Part, partOf, type Service, serviceOf } from "../model/component.ts";
+import type { ClusterState } from "../model/cluster-state.ts";
+import { type ComponentName, type HostPart, partOf, type Service, serviceOf } from "../model/component.ts";
 import type { FileEdit } from "../model/edits.ts";
-import { componentsOf, type HostFacts, type Site } from "../model/host.ts";
+import { componentsOf, type Host, type NodeWithHost } from "../model/host.ts";
 import { updateHost } from "../operations/host/update-host.ts";
 import { type Step, step } from "../operations/operation.ts";
 import { type NodeSpec, runsKubelet } from "../spec/spec.ts";
@@ -15,7 +15,7 @@ import type { Installer } from "./installer.ts";
 import type { Intents } from "./intents.ts";
 
 interface Work {
-  readonly part: Part;
+  readonly part: HostPart;
   readonly edits: readonly FileEdit[];
   readonly restart: readonly Service[];
   /** The services that restart only because they were seen to be down. */
@@ -25,7 +25,7 @@ interface Work {
 
 interface Options {
   /** Whether the lists of nodes change too. They wait until the joins are done. */
-  readonly rosters: boolean;
+  readonly nodeLists: boolean;
   /** Its member serves, so a restart must spare the quorum. */
   readonly serving?: boolean;
   /** Files that wait for a later update. */
@@ -35,15 +35,15 @@ interface Options {
 
 /** Merges all that is wanted of a host's files and services into one step. A later step does only what is left. */
 export class HostUpdates {
-  readonly #cluster: Situation;
+  readonly #cluster: ClusterState;
   readonly #intents: Intents;
   readonly #installer: Installer;
   readonly #done = new Map<string, readonly Change[]>();
-  readonly #places = new Map<HostFacts, readonly Place[]>();
+  readonly #places = new Map<Host, readonly ManagedFile[]>();
   readonly #updated = new Set<string>();
   readonly #leftOut = new Set<string>();
 
-  constructor(cluster: Situation, intents: Intents, installer: Installer) {
+  constructor(cluster: ClusterState, intents: Intents, installer: Installer) {
     this.#cluster = cluster;
     this.#intents = intents;
     this.#installer = installer;
@@ -54,32 +54,32 @@ export class HostUpdates {
     for (const path of paths) this.#leftOut.add(`${node.name} ${path}`);
   }
 
-  #placesIn(host: HostFacts, part: Part): Place[] {
-    const places = this.#places.get(host) ?? placesOf(host, this.#cluster.distro, this.#cluster.ledger.cluster);
+  #placesIn(host: Host, part: HostPart): ManagedFile[] {
+    const places = this.#places.get(host) ?? managedFilesOn(host, this.#cluster.distro, this.#cluster.ledger.cluster);
     this.#places.set(host, places);
     return places.filter((place) => place.part === part);
   }
 
   /** The files that have yet to follow, and who must restart for them. */
   #rewrites(
-    { node, host }: Site,
-    part: Part,
-    { rosters, except = [] }: Options,
+    { node, host }: NodeWithHost,
+    part: HostPart,
+    { nodeLists, except = [] }: Options,
     isFirst: boolean,
   ): Pick<Work, "edits" | "restart"> {
-    const situation = this.#cluster;
+    const cluster = this.#cluster;
     const places = this.#placesIn(host, part).filter(
       ({ path }) => !except.includes(path) && !this.#leftOut.has(`${node.name} ${path}`),
     );
     const changed = places
       .map((place) => {
         const done = this.#done.get(`${node.name} ${place.path}`) ?? [];
-        const all = changesFor({ situation, node, host, path: place.path, rosters });
+        const all = changesFor({ cluster, node, host, path: place.path, nodeLists });
         return { ...place, changes: all.filter((change) => !done.some((one) => isDeepStrictEqual(one, change))) };
       })
       .filter(({ changes }) => changes.length > 0);
     const copies = isFirst
-      ? places.flatMap(({ path }) => registryCopies({ situation, node, host, path, rosters }))
+      ? places.flatMap(({ path }) => registryCopies({ cluster, node, host, path, nodeLists }))
       : [];
     // etcd reads its certificates at every handshake, so new ones alone cost no restart.
     const readers = changed
@@ -87,9 +87,7 @@ export class HostUpdates {
       .flatMap((place) =>
         readersOf(host, place, applyTextChanges(host.files[place.path]?.content ?? "", place.changes)),
       );
-    const redialling = changed.some((edit) => redirectsEndpoint(situation, host, edit))
-      ? [host.components.kubelet]
-      : [];
+    const redialling = changed.some((edit) => redirectsEndpoint(cluster, host, edit)) ? [host.components.kubelet] : [];
     return {
       edits: [...changed.map(({ path, changes }) => ({ path, changes })), ...copies],
       restart: [...readers, ...present(redialling).map(serviceOf)],
@@ -97,7 +95,7 @@ export class HostUpdates {
   }
 
   /** What can be restarted with this part of a host. */
-  #servicesIn({ node, host }: Site, part: Part): Service[] {
+  #servicesIn({ node, host }: NodeWithHost, part: HostPart): Service[] {
     const isStarted = this.#installer.startsComponents?.(this.#cluster, node);
     return [
       ...componentsOf(host).flatMap((component) =>
@@ -108,15 +106,15 @@ export class HostUpdates {
     ];
   }
 
-  #work(site: Site, part: Part, options: Options): Work {
-    const { name: node } = site.node;
+  #work(target: NodeWithHost, part: HostPart, options: Options): Work {
+    const { name: node } = target.node;
     const isFirst = !this.#updated.has(`${node} ${part}`);
     const rewriting = this.#intents.of("rewriteFiles", node);
-    const rewrites = rewriting.length > 0 ? this.#rewrites(site, part, options, isFirst) : { edits: [], restart: [] };
+    const rewrites = rewriting.length > 0 ? this.#rewrites(target, part, options, isFirst) : { edits: [], restart: [] };
     const edits = isFirst ? this.#intents.of("edit", node).filter((intent) => intent.part === part) : [];
     const restarts = isFirst ? this.#intents.of("restart", node) : [];
     const names: string[] = [...restarts.map(({ service }) => service), ...(options.alsoRestart ?? [])];
-    const services = names.length > 0 ? this.#servicesIn(site, part).filter(({ name }) => names.includes(name)) : [];
+    const services = names.length > 0 ? this.#servicesIn(target, part).filter(({ name }) => names.includes(name)) : [];
     const due = restarts.filter(({ service }) => services.some(({ name }) => name === service));
     const certain = [
       ...due.flatMap(({ service, ifStillDown }) => (ifStillDown ? [] : service)),
@@ -132,17 +130,17 @@ export class HostUpdates {
     };
   }
 
-  restartsEtcd(site: Site): boolean {
-    return this.#work(site, "etcd", { rosters: true }).restart.length > 0;
+  restartsEtcd(target: NodeWithHost): boolean {
+    return this.#work(target, "etcd", { nodeLists: true }).restart.length > 0;
   }
 
   /** One step that brings these parts of a host up to date, or none if they are. */
-  update(site: Site, parts: readonly Part[], options: Options): Step[] {
-    const { node, host } = site;
+  update(target: NodeWithHost, parts: readonly HostPart[], options: Options): Step[] {
+    const { node, host } = target;
     const wanted = parts.filter(
       (part) => part === "host" || (part === "kubelet" ? runsKubelet(node) : node.roles.includes(part)),
     );
-    const work = wanted.map((part) => this.#work(site, part, options));
+    const work = wanted.map((part) => this.#work(target, part, options));
     const edits = work.flatMap((one) => one.edits);
     const restart = work.flatMap((one) => one.restart);
     for (const part of wanted) this.#updated.add(`${node.name} ${part}`);

@@ -1,7 +1,7 @@
 import type { Move } from "../formats/ledger.ts";
-import type { Situation } from "../model/cluster-state.ts";
+import type { ClusterState } from "../model/cluster-state.ts";
 import type { ComponentName } from "../model/component.ts";
-import type { HostFacts, Site } from "../model/host.ts";
+import type { Host, NodeWithHost } from "../model/host.ts";
 import type { Operation, Stage, Step } from "../operations/operation.ts";
 import type { Problem } from "../problem.ts";
 import type { NodeSpec } from "../spec/spec.ts";
@@ -27,32 +27,32 @@ export interface NewCluster {
  */
 export interface Installer {
   readonly unsupported: Unsupported;
-  readonly refusals?: (cluster: Situation) => Problem[];
-  readonly warnings: (cluster: Situation) => Problem[];
+  readonly refusals?: (cluster: ClusterState) => Problem[];
+  readonly warnings: (cluster: ClusterState) => Problem[];
   /** Why a host cannot take up its roles. Asked of every host, so one that has them all gets no refusal. */
-  readonly joinRefusals: (cluster: Situation, node: NodeSpec, host: HostFacts) => Problem[];
+  readonly joinRefusals: (cluster: ClusterState, node: NodeSpec, host: Host) => Problem[];
   /** Why putting these files back would not undo these moves. Where nodes are clones, it always does. */
   readonly rollbackRefusals?: (moves: readonly Move[], paths: readonly string[]) => Problem[];
   /** Whether one of its own steps starts all of a node's components, so that no other need restart them. */
-  readonly startsComponents?: (cluster: Situation, node: NodeSpec) => boolean;
+  readonly startsComponents?: (cluster: ClusterState, node: NodeSpec) => boolean;
 
   /** Stops a host's etcd for good, and sets its data aside. */
   readonly archiveData: Operation<{ readonly node: string }>;
   /** It archives the data of `course.retiring` too. Without it, `unsupported` gives the reason. */
-  readonly newCluster?: (cluster: Situation, node: NodeSpec, from: "survivor" | "snapshot") => NewCluster;
+  readonly newCluster?: (cluster: ClusterState, node: NodeSpec, from: "survivor" | "snapshot") => NewCluster;
   /** Gives a member that has its data its manifest or unit back. No steps, if none fits. */
-  readonly restoreManifest?: (cluster: Situation, node: NodeSpec) => Step[];
+  readonly restoreManifest?: (cluster: ClusterState, node: NodeSpec) => Step[];
   /** Readies the newcomers, once etcd and the API work. */
-  readonly prepareHosts: (cluster: Situation) => Stage[];
-  readonly joinMembers: (cluster: Situation) => Stage[];
+  readonly prepareHosts: (cluster: ClusterState) => Stage[];
+  readonly joinMembers: (cluster: ClusterState) => Stage[];
   /** `masters` are those whose API server can only work after a join. It is awaited afterwards. */
-  readonly joinMasters?: (cluster: Situation, masters: readonly Site[]) => Stage[];
+  readonly joinMasters?: (cluster: ClusterState, masters: readonly NodeWithHost[]) => Stage[];
   /** For masters that joined in this run or in one that it resumes, once their API servers are ready. */
-  readonly shareEndpoint?: (cluster: Situation, masters: readonly Site[]) => Stage[];
+  readonly shareEndpoint?: (cluster: ClusterState, masters: readonly NodeWithHost[]) => Stage[];
   /** `workers` are all that are no masters, whether they have joined or not. */
-  readonly joinWorkers?: (cluster: Situation, workers: readonly Site[]) => Stage[];
+  readonly joinWorkers?: (cluster: ClusterState, workers: readonly NodeWithHost[]) => Stage[];
   /** Takes components off a host. The Node is drained before and deleted afterwards. */
-  readonly uninstall: (cluster: Situation, node: NodeSpec, host: HostFacts, names: readonly ComponentName[]) => Step[];
+  readonly uninstall: (cluster: ClusterState, node: NodeSpec, host: Host, names: readonly ComponentName[]) => Step[];
   /** Runs after the nodes have left. */
-  readonly cleanUp: (cluster: Situation) => Stage[];
+  readonly cleanUp: (cluster: ClusterState) => Stage[];
 }

@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from "node:util";
 import { identityOf } from "../analyze/host/links.ts";
 import { applyTextChanges, type Change } from "../formats/change.ts";
 import type { FileEdit } from "../model/edits.ts";
-import type { HostFacts } from "../model/host.ts";
-import type { Facts } from "../model/observed.ts";
+import type { Host } from "../model/host.ts";
+import type { Observed } from "../model/observed.ts";
 import { updateHost, type UpdateHost } from "../operations/host/update-host.ts";
 import { isStep, type Stage, type Step } from "../operations/operation.ts";
 import type { Problem } from "../problem.ts";
@@ -18,7 +18,7 @@ const changesOf = (edits: readonly FileEdit[]): Change[] => edits.flatMap(({ cha
 
 /** The edits of one real file: those that its names ask for, and those that are made. */
 interface Shared {
-  readonly host: HostFacts;
+  readonly host: Host;
   readonly asked: FileEdit[];
   readonly made: FileEdit[];
 }
@@ -40,11 +40,11 @@ function disagreement({ host, asked, made }: Shared): Problem[] {
  * Makes each change to a file once, however many links lead to it: a swap that is made twice is undone.
  * Every name's readers still restart.
  */
-export function oncePerFile(facts: Facts, planned: readonly Stage[]): { stages: Stage[]; refusals: Problem[] } {
+export function oncePerFile(observed: Observed, planned: readonly Stage[]): { stages: Stage[]; refusals: Problem[] } {
   const files = new Map<string, Shared>();
   const merge = (step: Step): Step => {
     if (!isStep(step, updateHost)) return step;
-    const host = facts.hosts[step.node];
+    const host = observed.hosts[step.node];
     if (!host) return step;
     const byFile = Map.groupBy(step.edits, (edit) => (changesInPlace(edit) ? identityOf(host.files, edit.path) : edit));
     const edits = [...byFile].flatMap(([identity, group]) => {

@@ -121,7 +121,7 @@ export function planPhases(schedule: Schedule, hasFaults: boolean): { stages: St
       : (planned[index] ?? []),
   );
   return oncePerFile(
-    cluster.facts,
+    cluster.observed,
     stages.filter((stage) => stage.length > 0),
   );
 }

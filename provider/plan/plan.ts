@@ -1,12 +1,12 @@
 import { movedFrom } from "../analyze/addresses/moves.ts";
-import { understand } from "../analyze/analyze.ts";
+import { analyze } from "../analyze/analyze.ts";
 import { unsupportedNodes } from "../analyze/identity.ts";
 import { missingComponents } from "../analyze/nodes.ts";
 import { uniqueBy } from "../collections.ts";
 import { CAUSES } from "../diagnose/causes.ts";
 import { type Cause, diagnose, faultsAmong, type Finding } from "../diagnose/finding.ts";
-import { nodeObject, nodesOf, reachable, type Situation } from "../model/cluster-state.ts";
-import type { Facts } from "../model/observed.ts";
+import { type ClusterState, nodeObject, nodesOf, reachable } from "../model/cluster-state.ts";
+import type { Observed } from "../model/observed.ts";
 import { ownerOf, type ResourceId } from "../model/resources.ts";
 import { describeProblem, type Problem } from "../problem.ts";
 import type { Spec } from "../spec/spec.ts";
@@ -14,13 +14,13 @@ import type { Installer } from "./installer.ts";
 import { Intents } from "./intents.ts";
 import { moveHolds, moveRefusals, moveWarnings } from "./live/checks.ts";
 import { stageAddresses } from "./live/interfaces.ts";
-import { type PendingMove, understandMove } from "./live/move.ts";
+import { analyzeMove, type PendingMove } from "./live/move.ts";
 import { planPhases } from "./phases.ts";
-import type { Plan } from "./plan-type.ts";
 import { accessProblems } from "./preflight/access.ts";
 import { secondAddressProblems } from "./preflight/dual-stack.ts";
 import { refusalsFor, warningsFor } from "./preflight/index.ts";
 import { doubtsAbout, noHostAnswers } from "./preflight/unknown.ts";
+import type { Plan } from "./result.ts";
 import { Schedule } from "./schedule.ts";
 
 const NO_PLAN: Plan = { findings: [], warnings: [], refusals: [], holds: [], stages: [], replaced: [], movedFrom: {} };
@@ -29,13 +29,13 @@ function distinct(problems: readonly Problem[]): Problem[] {
   return uniqueBy(problems, describeProblem);
 }
 
-function replacedResources(situation: Situation): ResourceId[] {
-  const members = nodesOf(situation.membership.seats);
-  return reachable(situation).flatMap(({ node, host }) => {
+function replacedResources(cluster: ClusterState): ResourceId[] {
+  const members = nodesOf(cluster.membership.members);
+  return reachable(cluster).flatMap(({ node, host }) => {
     const wasThere =
-      members.includes(node) || nodeObject(situation, node.name) !== undefined || node.name in situation.recorded.nodes;
+      members.includes(node) || nodeObject(cluster, node.name) !== undefined || node.name in cluster.recorded.nodes;
     return [
-      ...(members.includes(node) && situation.course.joining.includes(node) ? [ownerOf(node, "etcd")] : []),
+      ...(members.includes(node) && cluster.membershipPlan.joining.includes(node) ? [ownerOf(node, "etcd")] : []),
       ...(wasThere && missingComponents(node, host).includes("kubelet") ? [ownerOf(node, "kubelet")] : []),
     ];
   });
@@ -49,7 +49,7 @@ function findingsToday(
 ): readonly Finding[] {
   if (waiting.length === 0 || !present) return findings;
   const ahead = findings.map((finding): Finding => ({ ...finding, kind: "change" }));
-  return [...faultsAmong(diagnose(present.situation, causes)), ...ahead];
+  return [...faultsAmong(diagnose(present.cluster, causes)), ...ahead];
 }
 
 /** The part of a distribution that plans. */
@@ -62,41 +62,41 @@ export interface Planning {
 export function planWith(
   { installer, causes: own }: Planning,
   spec: Spec,
-  facts: Facts,
+  observed: Observed,
   mistakes: readonly Problem[],
 ): Plan {
   // Such a cluster's etcd and API cannot be read, so anything else that was said of it would mislead.
-  const unsupported = unsupportedNodes(spec, facts);
+  const unsupported = unsupportedNodes(spec, observed);
   if (unsupported.length > 0) return { ...NO_PLAN, refusals: [...mistakes, ...unsupported] };
-  const understood = understand(spec, facts);
-  const silence = noHostAnswers(understood);
+  const analyzed = analyze(spec, observed);
+  const silence = noHostAnswers(analyzed);
   if (silence.length > 0) return { ...NO_PLAN, refusals: [...mistakes, ...silence] };
-  const access = accessProblems(understood);
-  const doubts = doubtsAbout(understood);
+  const access = accessProblems(analyzed);
+  const doubts = doubtsAbout(analyzed);
   if (doubts.length > 0)
     return { ...NO_PLAN, refusals: [...mistakes, ...access.refusals, ...doubts], warnings: access.warnings };
-  const move = understandMove(understood, installer);
-  const { situation } = move;
+  const move = analyzeMove(analyzed, installer);
+  const { cluster } = move;
   const causes = [...own, ...CAUSES];
-  const found = diagnose(situation, causes);
+  const found = diagnose(cluster, causes);
   const findings = findingsToday(move, found, causes);
   const intents = new Intents(found);
   const schedule = new Schedule(move, intents, installer);
   const phases = planPhases(schedule, faultsAmong(findings).length > 0);
   const isStaged = move.mode === "next-boot";
   const stages = isStaged ? intents.cite(stageAddresses(move), ["followMove"]) : phases.stages;
-  const second = secondAddressProblems(situation);
+  const second = secondAddressProblems(cluster);
   const refusals = distinct([
     ...mistakes,
     ...access.refusals,
     ...second.refusals,
     ...phases.refusals,
-    ...situation.refusals,
+    ...cluster.refusals,
     ...intents.of("operator").map(({ problem }) => problem),
-    ...refusalsFor(situation, installer, stages.flat()),
+    ...refusalsFor(cluster, installer, stages.flat()),
     ...moveRefusals(move),
   ]);
-  const { holds } = situation.course;
+  const { holds } = cluster.membershipPlan;
   const stopped = refusals.length + holds.length > 0;
   return {
     findings,
@@ -104,13 +104,13 @@ export function planWith(
     holds: [...holds, ...moveHolds(move), ...(isStaged ? [] : second.holds)],
     warnings: distinct([
       ...access.warnings,
-      ...warningsFor(situation, installer, stages.flat(), [...schedule.deferred]),
+      ...warningsFor(cluster, installer, stages.flat(), [...schedule.deferred]),
       ...(stopped ? [] : moveWarnings(move)),
     ]),
     stages: stopped ? [] : stages,
-    replaced: stopped ? [] : replacedResources(situation),
-    movedFrom: movedFrom(situation),
-    endpoint: ((isStaged && move.present?.situation) || situation).endpoint,
-    caveat: situation.distro.caveat,
+    replaced: stopped ? [] : replacedResources(cluster),
+    movedFrom: movedFrom(cluster),
+    endpoint: ((isStaged && move.present?.cluster) || cluster).endpoint,
+    caveat: cluster.distro.caveat,
   };
 }

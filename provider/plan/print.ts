@@ -4,7 +4,7 @@ import type { ResourceId } from "../model/resources.ts";
 import { ownersOf } from "../operations/operation.ts";
 import type { Spec } from "../spec/spec.ts";
 import { STANDING_RULE } from "./approval.ts";
-import type { Plan } from "./plan-type.ts";
+import type { Plan } from "./result.ts";
 
 export function describeFindings({ findings, refusals, stages }: Plan): string {
   const faults = describeFaults(findings);

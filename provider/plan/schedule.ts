@@ -1,25 +1,25 @@
-import { gains } from "../analyze/nodes.ts";
-import { reachable, type Seat, type Situation } from "../model/cluster-state.ts";
-import type { Site } from "../model/host.ts";
+import { addsRole } from "../analyze/nodes.ts";
+import { type ClusterState, type Member, reachable } from "../model/cluster-state.ts";
+import type { NodeWithHost } from "../model/host.ts";
 import { HostUpdates } from "./host-updates.ts";
 import type { Installer, NewCluster } from "./installer.ts";
 import type { Intents } from "./intents.ts";
+import { LiveMove } from "./live/live-move.ts";
 import type { PendingMove } from "./live/move.ts";
-import { Roll } from "./live/roll.ts";
 
 /** What the phases of one plan share. They are planned in order, and each leaves to the later ones what it has not done. */
 export class Schedule {
-  readonly cluster: Situation;
+  readonly cluster: ClusterState;
   readonly move: PendingMove;
   readonly installer: Installer;
   readonly intents: Intents;
   readonly updates: HostUpdates;
   /** Set for a move of a cluster that works. */
-  readonly live?: Roll;
+  readonly live?: LiveMove;
   readonly newCluster?: NewCluster;
-  readonly sites: readonly Site[];
-  readonly masters: readonly Site[];
-  readonly workers: readonly Site[];
+  readonly targets: readonly NodeWithHost[];
+  readonly masters: readonly NodeWithHost[];
+  readonly workers: readonly NodeWithHost[];
   readonly expectsJoins: boolean;
   /** Members that cannot restart now without costing the quorum. */
   readonly deferred = new Set<string>();
@@ -27,28 +27,30 @@ export class Schedule {
   readonly starting = new Set<string>();
 
   constructor(move: PendingMove, intents: Intents, installer: Installer) {
-    const cluster = move.situation;
-    const { refound, joining } = cluster.course;
+    const cluster = move.cluster;
+    const { newCluster, joining } = cluster.membershipPlan;
     this.cluster = cluster;
     this.move = move;
     this.installer = installer;
     this.intents = intents;
     this.updates = new HostUpdates(cluster, intents, installer);
-    this.live = move.mode === "live" ? new Roll(move, this.updates) : undefined;
-    this.newCluster = refound && installer.newCluster?.(cluster, refound.node, refound.from);
-    this.sites = reachable(cluster);
-    this.masters = this.sites.filter(({ node }) => node.roles.includes("control-plane"));
-    this.workers = this.sites.filter((site) => site.node.roles.includes("worker") && !this.masters.includes(site));
-    this.expectsJoins = joining.length > 0 || this.masters.some(({ node }) => gains(cluster, node, "control-plane"));
+    this.live = move.mode === "live" ? new LiveMove(move, this.updates) : undefined;
+    this.newCluster = newCluster && installer.newCluster?.(cluster, newCluster.node, newCluster.from);
+    this.targets = reachable(cluster);
+    this.masters = this.targets.filter(({ node }) => node.roles.includes("control-plane"));
+    this.workers = this.targets.filter(
+      (target) => target.node.roles.includes("worker") && !this.masters.includes(target),
+    );
+    this.expectsJoins = joining.length > 0 || this.masters.some(({ node }) => addsRole(cluster, node, "control-plane"));
   }
 
-  memberOn({ node }: Site): Seat | undefined {
-    return this.cluster.course.kept.find((seat) => seat.node === node);
+  memberOn({ node }: NodeWithHost): Member | undefined {
+    return this.cluster.membershipPlan.kept.find((member) => member.node === node);
   }
 
   /** A master whose API server can only work after a join. */
-  comesLater({ node, host }: Site): boolean {
-    const isStacked = !host.components.etcd?.unit && this.cluster.course.joining.includes(node);
-    return isStacked || gains(this.cluster, node, "control-plane");
+  comesLater({ node, host }: NodeWithHost): boolean {
+    const isStacked = !host.components.etcd?.unit && this.cluster.membershipPlan.joining.includes(node);
+    return isStacked || addsRole(this.cluster, node, "control-plane");
   }
 }

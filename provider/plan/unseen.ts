@@ -1,22 +1,22 @@
 import { lacksComponents } from "../analyze/nodes.ts";
-import type { Facts } from "../model/observed.ts";
+import type { Observed } from "../model/observed.ts";
 import { patchNode } from "../operations/api/patch-node.ts";
 import { TO_NOTE_NODES } from "../operations/host/save-ledger.ts";
 import { isStep } from "../operations/operation.ts";
 import type { Permission } from "../operations/permission.ts";
 import type { Spec } from "../spec/spec.ts";
 import { permissionsOf } from "./approval.ts";
-import type { Plan } from "./plan-type.ts";
 import { type Planning, planWith } from "./plan.ts";
+import type { Plan } from "./result.ts";
 
-function planWithout(planning: Planning, spec: Spec, facts: Facts, names: readonly string[]): Plan {
+function planWithout(planning: Planning, spec: Spec, observed: Observed, names: readonly string[]): Plan {
   const others = <T>(byName: Readonly<Record<string, T>>): Record<string, T> =>
     Object.fromEntries(Object.entries(byName).filter(([name]) => !names.includes(name)));
   const nodes = spec.nodes.filter(({ name }) => !names.includes(name));
   return planWith(
     planning,
     { ...spec, nodes },
-    { ...facts, hosts: others(facts.hosts), members: others(facts.members) },
+    { ...observed, hosts: others(observed.hosts), members: others(observed.members) },
     [],
   );
 }
@@ -29,13 +29,13 @@ export function beyondSettingUp(
   planning: Planning,
   plan: Plan,
   spec: Spec,
-  facts: Facts,
+  observed: Observed,
   unknown: readonly string[],
 ): Permission[] {
   const needed = permissionsOf(plan);
-  const joining = spec.nodes.filter((node) => unknown.includes(node.name) && lacksComponents(node, facts));
+  const joining = spec.nodes.filter((node) => unknown.includes(node.name) && lacksComponents(node, observed));
   const names = joining.map(({ name }) => name);
-  const rest = names.length > 0 ? planWithout(planning, spec, facts, names) : plan;
+  const rest = names.length > 0 ? planWithout(planning, spec, observed, names) : plan;
   // A cluster that cannot be planned without them has more to mend than a join.
   const unrelated = (rest.refusals.length + rest.holds.length > 0 ? plan : rest).stages
     .flat()

@@ -27,7 +27,7 @@ setFlagsFromString("--heap-growing-percent=30");
 // Its parent is the launcher's shell, which lives on too, but only Pulumi holds the other end of its input.
 process.stdin.on("end", () => process.exit(1)).resume();
 process.stdout.on("error", () => process.exit(1));
-process.on("exit", () => runners.forEach(({ run }) => run.fleet.close()));
+process.on("exit", () => runners.forEach(({ run }) => run.pool.close()));
 
 /** All lines appear on the stack's row, so they name their cluster, unless it is the one that a stack file declares. */
 function voiceOf(cluster: string): (text: string) => void {
@@ -79,6 +79,6 @@ export async function advance(kind: SteppingKind, inputs: CommonInputs): Promise
 
   return {
     health: pending.length > 0 ? `pending: ${pending.join(", ")}` : "healthy",
-    kubeconfig: exportKubeconfig(run.spec, run.fleet.hosts, (inputs as HealthInputs).endpoint),
+    kubeconfig: exportKubeconfig(run.spec, run.pool.hosts, (inputs as HealthInputs).endpoint),
   };
 }

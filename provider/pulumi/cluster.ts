@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import type { NodeResource, ResourceId } from "../model/resources.ts";
 import { describeSteps } from "../plan/print.ts";
-import type { Moment } from "../spec/commands.ts";
+import type { HookPhase } from "../spec/commands.ts";
 import { settingsFromConfig } from "../spec/parse.ts";
 import { findProject } from "../spec/project.ts";
 import { checkStackFile } from "../spec/stack-file.ts";
@@ -85,7 +85,7 @@ export class Cluster extends pulumi.ComponentResource {
     return (this.#provider ??= declareProvider(this.#name, this.kubeconfig, { parent: this, dependsOn: this.#proof }));
   }
 
-  #declareCommand({ node, name, moments }: NamedOutline, moment: Moment, dependsOn: NodePart[]): pulumi.Resource[] {
+  #declareCommand({ node, name, moments }: NamedOutline, moment: HookPhase, dependsOn: NodePart[]): pulumi.Resource[] {
     if (!moments.includes(moment)) return [];
     const slot = { cluster: this.#name, node, moment };
     return [declareCommand(`${name}-${moment}`, slot, this.#preview, { parent: this, dependsOn })];

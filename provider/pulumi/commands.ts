@@ -1,7 +1,7 @@
 import type * as command from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { isDue } from "../plan/commands.ts";
-import type { Moment } from "../spec/commands.ts";
+import type { HookPhase } from "../spec/commands.ts";
 import type { CommandOrder } from "./inputs.ts";
 import { loadOptional } from "./optional-package.ts";
 import type { Preview } from "./preview.ts";
@@ -14,7 +14,7 @@ const NOTHING = "true";
 interface Slot {
   readonly cluster: string;
   readonly node: string;
-  readonly moment: Moment;
+  readonly moment: HookPhase;
 }
 
 export function loadCommandPackage(): typeof command {

@@ -1,5 +1,5 @@
 import type { NodeResource } from "../model/resources.ts";
-import type { Moment, NodeCommand } from "../spec/commands.ts";
+import type { HookPhase, NodeCommand } from "../spec/commands.ts";
 import type { Login, Passwords } from "../spec/spec.ts";
 
 /** The name under which stacks/index.ts declares the cluster of a stack file. */
@@ -45,7 +45,7 @@ export interface TriggerInputs extends CommonInputs {
 /** The secret standard input of a node's Command. */
 export interface CommandOrder {
   readonly node: string;
-  readonly moment: Moment;
+  readonly moment: HookPhase;
   readonly address: string;
   readonly previousAddress: string;
   readonly login: Login;

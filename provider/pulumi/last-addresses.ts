@@ -1,7 +1,7 @@
 import { inspect } from "../engine.ts";
-import type { Facts } from "../model/observed.ts";
+import type { Observed } from "../model/observed.ts";
 import type { Declaration } from "../spec/parse.ts";
-import { isCore, type Spec } from "../spec/spec.ts";
+import { isControlPlaneOrEtcd, type Spec } from "../spec/spec.ts";
 import { type RepairPlanInputs, STACK_CLUSTER } from "./inputs.ts";
 
 interface State {
@@ -37,16 +37,16 @@ export async function locateAndInspect(
   project: string,
   exportState: () => Promise<string>,
   cluster?: string,
-): Promise<{ spec: Spec; facts: Facts }> {
+): Promise<{ spec: Spec; observed: Observed }> {
   const { spec } = declaration;
-  const read = (nodes: Spec): Promise<Facts> => inspect({ ...declaration, spec: nodes }, project, (found) => found);
-  let facts = await read(spec);
-  if (!spec.nodes.some((node) => isCore(node) && node.name in facts.hosts)) {
+  const read = (nodes: Spec): Promise<Observed> => inspect({ ...declaration, spec: nodes }, project, (found) => found);
+  let observed = await read(spec);
+  if (!spec.nodes.some((node) => isControlPlaneOrEtcd(node) && node.name in observed.hosts)) {
     // State may be lost without harm: the refusal then asks for previousAddress.
     const last = await exportState()
       .then((state) => lastAddresses(JSON.parse(state) as State, spec, cluster))
       .catch(() => ({}));
-    if (Object.keys(last).length > 0) facts = await read(withPrevious(spec, last));
+    if (Object.keys(last).length > 0) observed = await read(withPrevious(spec, last));
   }
-  return { spec: withPrevious(spec, facts.network?.foundAt ?? {}), facts };
+  return { spec: withPrevious(spec, observed.network?.foundAt ?? {}), observed };
 }

@@ -1,14 +1,14 @@
 import * as pulumi from "@pulumi/pulumi";
 import { type NodeResource, resourcesOf } from "../model/resources.ts";
 import { RepairError } from "../problem.ts";
-import { type Moment, MOMENTS } from "../spec/commands.ts";
+import { type HookPhase, HOOK_PHASES } from "../spec/commands.ts";
 import type { ClusterArgs, NodeArgs } from "./args.ts";
 
 /** Which resources a node has. */
 export interface Outline {
   readonly node: string;
   readonly kinds: readonly NodeResource[];
-  readonly moments: readonly Moment[];
+  readonly moments: readonly HookPhase[];
 }
 
 function assertPlain(where: string, value: unknown): void {
@@ -25,7 +25,7 @@ function outlineOf(node: string, declared: NodeArgs | null): Outline {
   assertPlain(`nodes.${node}.state`, declared?.state);
   for (const role of [declared?.roles].flat()) assertPlain(`nodes.${node}.roles`, role);
   const roles = Array.isArray(declared?.roles) && declared.state !== "absent" ? declared.roles : [];
-  return { node, kinds: resourcesOf({ roles }), moments: MOMENTS.filter((moment) => Boolean(declared?.[moment])) };
+  return { node, kinds: resourcesOf({ roles }), moments: HOOK_PHASES.filter((moment) => Boolean(declared?.[moment])) };
 }
 
 /** Resources declared inside `apply` would preview as deleted while a value is unknown, so these values are plain. */

@@ -3,7 +3,7 @@ import { promisify } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import { exportKubeconfig } from "../analyze/kubeconfig.ts";
 import { distroFor, makePlan } from "../engine.ts";
-import type { Facts } from "../model/observed.ts";
+import type { Observed } from "../model/observed.ts";
 import { beyond, type Permission } from "../operations/permission.ts";
 import {
   describeUnprinted,
@@ -13,7 +13,7 @@ import {
   permissionsOf,
   ruleWithoutApi,
 } from "../plan/approval.ts";
-import { commandPermissions, describeCommands, type Occasion, skippedCommands } from "../plan/commands.ts";
+import { commandPermissions, describeCommands, type HookContext, skippedCommands } from "../plan/commands.ts";
 import { describeFindings, describePlan } from "../plan/print.ts";
 import { beyondSettingUp } from "../plan/unseen.ts";
 import { describeProblem, describeRefusals } from "../problem.ts";
@@ -22,7 +22,7 @@ import { findProject } from "../spec/project.ts";
 import { locateAndInspect } from "./last-addresses.ts";
 import { noteShown, type Shown, takeShown } from "./shown.ts";
 
-export interface Preview extends Declaration, Occasion {
+export interface Preview extends Declaration, HookContext {
   readonly lastRun: string;
   /** By node, where it is moving from. */
   readonly formerAddresses: Readonly<Record<string, string>>;
@@ -45,13 +45,18 @@ function fail(message: string, cluster: pulumi.Resource): Promise<never> {
  * Steps are printed rather than kept as inputs, which would go stale.
  * They share one message with the findings, because Pulumi lists different resources' messages in no fixed order.
  */
-async function report(preview: Preview, facts: Facts, withSteps: boolean, cluster: pulumi.Resource): Promise<void> {
+async function report(
+  preview: Preview,
+  observed: Observed,
+  withSteps: boolean,
+  cluster: pulumi.Resource,
+): Promise<void> {
   const { plan, spec } = preview;
   const previewing = pulumi.runtime.isDryRun();
   const text = [
     plan.caveat,
     describeFindings(plan),
-    ...(withSteps ? [describePlan(plan, spec), ruleWithoutApi(plan, facts), describeCommands(preview)] : []),
+    ...(withSteps ? [describePlan(plan, spec), ruleWithoutApi(plan, observed), describeCommands(preview)] : []),
   ]
     .filter(Boolean)
     .join("\n\n");
@@ -66,13 +71,13 @@ async function report(preview: Preview, facts: Facts, withSteps: boolean, cluste
 }
 
 /** Why the update must not go on, given what its preview showed. */
-function objectionTo(update: Preview, facts: Facts, shown: Shown): string | undefined {
+function objectionTo(update: Preview, observed: Observed, shown: Shown): string | undefined {
   const { plan, spec } = update;
   if ("granted" in shown) {
     const unprinted = beyond(shown.granted, [...permissionsOf(plan), ...commandPermissions(update)]);
     return unprinted.length > 0 ? describeUnprinted(unprinted) : undefined;
   }
-  const unseen = beyondSettingUp(distroFor(facts), plan, spec, facts, shown.unknown);
+  const unseen = beyondSettingUp(distroFor(observed), plan, spec, observed, shown.unknown);
   if (unseen.length === 0) return undefined;
   return describeProblem({
     found: `The preview could show no steps, and the cluster needs more than new nodes set up: ${listPermissions(unseen)}.`,
@@ -90,32 +95,32 @@ async function exportState(): Promise<string> {
 
 export async function previewCluster(name: string, settings: unknown, cluster: pulumi.Resource): Promise<Preview> {
   const declaration = parseDeclaration(settings);
-  const { spec, facts } = await locateAndInspect(declaration, findProject(), exportState, name);
-  const plan = makePlan(spec, facts, declaration.problems);
-  const lastRuns = Object.values(facts.hosts)
+  const { spec, observed } = await locateAndInspect(declaration, findProject(), exportState, name);
+  const plan = makePlan(spec, observed, declaration.problems);
+  const lastRuns = Object.values(observed.hosts)
     .map(({ lastRun }) => lastRun)
     .sort();
-  const occasion = { plan, commands: declaration.commands, reached: Object.keys(facts.hosts) };
+  const hooks = { plan, commands: declaration.commands, reached: Object.keys(observed.hosts) };
   const previewing = pulumi.runtime.isDryRun();
   const names = spec.nodes.map((node) => node.name);
   const shown = previewing ? undefined : takeShown(name, names);
   const confirmed = shown && "granted" in shown ? shown.granted : undefined;
   const permissions: readonly Permission[] = confirmed ?? [
-    ...grantOf(plan, spec, facts),
-    ...commandPermissions(occasion),
+    ...grantOf(plan, spec, observed),
+    ...commandPermissions(hooks),
   ];
   const preview = {
     ...declaration,
-    ...occasion,
+    ...hooks,
     lastRun: lastRuns.at(-1) ?? "",
-    formerAddresses: { ...plan.movedFrom, ...facts.network?.foundAt },
+    formerAddresses: { ...plan.movedFrom, ...observed.network?.foundAt },
     digest: digestOf(plan, lastRuns),
     order: JSON.stringify({ spec, permissions }),
-    kubeconfig: exportKubeconfig(spec, facts.hosts, plan.endpoint),
+    kubeconfig: exportKubeconfig(spec, observed.hosts, plan.endpoint),
   };
-  await report(preview, facts, !confirmed, cluster);
+  await report(preview, observed, !confirmed, cluster);
   if (previewing) noteShown(name, { granted: permissions });
   // Before any resource is registered, so that not even a `before` command runs.
-  const objection = shown && objectionTo(preview, facts, shown);
+  const objection = shown && objectionTo(preview, observed, shown);
   return objection ? fail(objection, cluster) : preview;
 }

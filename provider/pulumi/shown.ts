@@ -6,7 +6,7 @@ import { homedir, hostname } from "node:os";
 import { dirname, join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import type { Permission } from "../operations/permission.ts";
-import { findEngine, type Process } from "./engine.ts";
+import { findEngine, type Process } from "./pulumi-process.ts";
 
 /** What a preview allowed or, if it could not plan, the nodes whose inputs it did not know. */
 export type Shown = { readonly granted: readonly Permission[] } | { readonly unknown: readonly string[] };

@@ -1,8 +1,8 @@
 import { present, unique } from "../collections.ts";
 import { hostOf } from "../formats/address.ts";
-import type { Situation } from "../model/cluster-state.ts";
+import type { ClusterState } from "../model/cluster-state.ts";
 import type { Stage } from "../operations/operation.ts";
-import type { Plan } from "../plan/plan-type.ts";
+import type { Plan } from "../plan/result.ts";
 import { listOf } from "../problem.ts";
 import { withRole } from "../spec/spec.ts";
 import { type Outage, outagesOf } from "./outages.ts";
@@ -19,12 +19,10 @@ function span({ from, until }: Outage): string {
 }
 
 /** Other API servers are of no use to clients that dial one master's own address. */
-function endpointNotes(situation: Situation, plan: Plan, general: readonly Outage[]): string[] {
-  const master = withRole(situation.spec, "control-plane").find(
-    ({ address }) => address === hostOf(plan.endpoint ?? ""),
-  );
-  const own = master ? outagesOf(situation, plan, master.name) : [];
-  const former = formerEndpoint(situation);
+function endpointNotes(cluster: ClusterState, plan: Plan, general: readonly Outage[]): string[] {
+  const master = withRole(cluster.spec, "control-plane").find(({ address }) => address === hostOf(plan.endpoint ?? ""));
+  const own = master ? outagesOf(cluster, plan, master.name) : [];
+  const former = formerEndpoint(cluster);
   return [
     ...own
       .filter((outage) => !general.some((one) => span(one) === span(outage)))
@@ -35,8 +33,8 @@ function endpointNotes(situation: Situation, plan: Plan, general: readonly Outag
   ];
 }
 
-function stageNotes(situation: Situation, stage: Stage): string[] {
-  const disruptions = stage.flatMap((step) => step.operation.downtime(step, situation));
+function stageNotes(cluster: ClusterState, stage: Stage): string[] {
+  const disruptions = stage.flatMap((step) => step.operation.downtime(step, cluster));
   const deeds = disruptions.flatMap(({ node = "", restarts = [], stops = [], opaque }) =>
     [
       restarts.length > 0 && `restarts ${listOf(unique(restarts))}`,
@@ -53,20 +51,22 @@ function stageNotes(situation: Situation, stage: Stage): string[] {
 }
 
 /** What is out of service, between which steps. How long a step takes depends on the hosts, so no time is given. */
-export function describeDowntime(situation: Situation, plan: Plan): { api: string[]; services: string[] } {
+export function describeDowntime(cluster: ClusterState, plan: Plan): { api: string[]; services: string[] } {
   if (plan.stages.length === 0) {
-    const api = situation.facts.api ? "No step runs, so nothing is interrupted." : "The API is down, and no step runs.";
+    const api = cluster.observed.api
+      ? "No step runs, so nothing is interrupted."
+      : "The API is down, and no step runs.";
     return { api: [api], services: [] };
   }
-  const outages = outagesOf(situation, plan);
+  const outages = outagesOf(cluster, plan);
   const api = outages.map((outage) => `The API is down ${span(outage)}: ${CAUSES[outage.cause]}.`);
   return {
     api: [
       ...(api.length > 0 ? api : ["The API stays up: at every step, etcd has a quorum and an API server is ready."]),
-      ...endpointNotes(situation, plan, outages),
+      ...endpointNotes(cluster, plan, outages),
     ],
     services: plan.stages.flatMap((stage, index) =>
-      stageNotes(situation, stage).map((note) => `Step ${index + 1} ${note}.`),
+      stageNotes(cluster, stage).map((note) => `Step ${index + 1} ${note}.`),
     ),
   };
 }

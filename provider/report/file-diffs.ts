@@ -1,7 +1,7 @@
 import { diffArrays } from "diff";
 import { unique } from "../collections.ts";
 import { addressesIn, mapAddresses } from "../formats/address.ts";
-import type { Draft } from "../operations/file-preview.ts";
+import type { PreviewedFile } from "../operations/file-preview.ts";
 import { bullets, fenced, paragraphs, plain } from "./markdown.ts";
 
 /** All that a report may know of a line. Anything else in a file could be a secret. */
@@ -56,13 +56,13 @@ function changedLines(before: string, after: string): string[] {
   });
 }
 
-function namesDiff({ before, after }: NonNullable<Draft["signed"]>): string[] {
+function namesDiff({ before, after }: NonNullable<PreviewedFile["signed"]>): string[] {
   const only = (names: readonly string[], others: readonly string[], mark: string): string[] =>
     unique(names.filter((name) => !others.includes(name))).map((name) => mark + name.replaceAll("\n", " "));
   return [...only(before, after, "-"), ...only(after, before, "+")];
 }
 
-function describeFile(draft: Draft): string {
+function describeFile(draft: PreviewedFile): string {
   const { path, before, after, source, signed, newKey } = draft;
   const original = (source ? source.content : before) ?? "";
   const lines = after === undefined || after.includes("\0") ? [] : changedLines(original, after);
@@ -81,7 +81,7 @@ function describeFile(draft: Draft): string {
 }
 
 /** Each host's files, by line numbers and addresses alone. */
-export function describeFiles(drafts: readonly Draft[]): string {
+export function describeFiles(drafts: readonly PreviewedFile[]): string {
   const hosts = [...Map.groupBy(drafts, ({ node }) => node)];
   return paragraphs(
     ...hosts.flatMap(([node, own]) => [`### ${plain(node ?? "The operator's machine")}`, ...own.map(describeFile)]),

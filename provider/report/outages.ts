@@ -1,7 +1,7 @@
 import { hasQuorum } from "../analyze/quorum.ts";
-import type { Situation } from "../model/cluster-state.ts";
+import type { ClusterState } from "../model/cluster-state.ts";
 import type { Disruption } from "../operations/operation.ts";
-import type { Plan } from "../plan/plan-type.ts";
+import type { Plan } from "../plan/result.ts";
 
 /** A stretch of the plan without the API, by the steps' numbers. `from` is 0 if it is down already. */
 export interface Outage {
@@ -12,22 +12,22 @@ export interface Outage {
 
 /** Who serves, stage by stage. */
 class Availability {
-  readonly #situation: Situation;
+  readonly #cluster: ClusterState;
   /** By node, or by member id where no node is known, whether a voter serves. */
   #voters: Map<string, boolean>;
   readonly #servers: Set<string>;
   readonly #dialled: string | undefined;
 
-  constructor(situation: Situation, dialled: string | undefined) {
-    const seats = situation.membership.seats.filter(({ member }) => !member.learner);
-    this.#situation = situation;
+  constructor(cluster: ClusterState, dialled: string | undefined) {
+    const members = cluster.membership.members.filter(({ entry }) => !entry.learner);
+    this.#cluster = cluster;
     this.#voters = new Map(
-      seats.map(({ node, member, state, heard }) => [
-        node?.name ?? member.id,
-        state === "serving" || (state === "off" && heard),
+      members.map(({ node, entry, state, isActivePeer }) => [
+        node?.name ?? entry.id,
+        state === "healthy" || (state === "unreachable" && isActivePeer),
       ]),
     );
-    this.#servers = new Set(situation.facts.api ? situation.facts.apiServers : []);
+    this.#servers = new Set(cluster.observed.api ? cluster.observed.apiServers : []);
     this.#dialled = dialled;
   }
 
@@ -37,12 +37,12 @@ class Availability {
   }
 
   begin(disruptions: readonly Disruption[]): void {
-    const { seats } = this.#situation.membership;
+    const { members } = this.#cluster.membership;
     for (const { node = "", restarts = [], stops = [], addsVoter, removesMember: id } of disruptions) {
       const lost = [...restarts, ...stops];
       if (addsVoter || (lost.includes("etcd") && this.#voters.has(node))) this.#voters.set(node, false);
       if (lost.includes("kube-apiserver")) this.#servers.delete(node);
-      if (id) this.#voters.delete(seats.find(({ member }) => member.id === id)?.node?.name ?? id);
+      if (id) this.#voters.delete(members.find(({ entry }) => entry.id === id)?.node?.name ?? id);
     }
   }
 
@@ -50,19 +50,20 @@ class Availability {
     for (const { node = "", awaits = [] } of disruptions) {
       if (awaits.includes("kube-apiserver")) this.#servers.add(node);
       if (!awaits.includes("etcd")) continue;
-      if (node === this.#situation.course.refound?.node.name && this.lack === "quorum") this.#voters = new Map();
+      if (node === this.#cluster.membershipPlan.newCluster?.node.name && this.lack === "quorum")
+        this.#voters = new Map();
       this.#voters.set(node, true);
     }
   }
 }
 
 /** When no API server can answer or, given the master that clients dial, when that one cannot. */
-export function outagesOf(situation: Situation, { stages }: Plan, dialled?: string): Outage[] {
-  const service = new Availability(situation, dialled);
+export function outagesOf(cluster: ClusterState, { stages }: Plan, dialled?: string): Outage[] {
+  const service = new Availability(cluster, dialled);
   const outages: Outage[] = [];
   let open = service.lack && { from: 0, cause: service.lack };
   for (const [index, stage] of stages.entries()) {
-    const disruptions = stage.flatMap((step) => step.operation.downtime(step, situation));
+    const disruptions = stage.flatMap((step) => step.operation.downtime(step, cluster));
     service.begin(disruptions);
     open ??= service.lack && { from: index + 1, cause: service.lack };
     service.end(disruptions);

@@ -1,12 +1,12 @@
-import { understand } from "../analyze/analyze.ts";
+import { analyze } from "../analyze/analyze.ts";
 import { describeFaults } from "../diagnose/finding.ts";
-import type { Situation } from "../model/cluster-state.ts";
-import type { Facts } from "../model/observed.ts";
-import { type Draft, Drafts } from "../operations/file-preview.ts";
+import type { ClusterState } from "../model/cluster-state.ts";
+import type { Observed } from "../model/observed.ts";
+import { type PreviewedFile, FilePreview } from "../operations/file-preview.ts";
 import type { Step } from "../operations/operation.ts";
 import { STANDING_RULE } from "../plan/approval.ts";
-import { describeCommands, type Occasion } from "../plan/commands.ts";
-import type { Plan } from "../plan/plan-type.ts";
+import { describeCommands, type HookContext } from "../plan/commands.ts";
+import type { Plan } from "../plan/result.ts";
 import { describeProblem, type Problem } from "../problem.ts";
 import type { Spec } from "../spec/spec.ts";
 import { describeDowntime } from "./downtime.ts";
@@ -26,13 +26,13 @@ function verdict({ refusals, holds, stages }: Plan): string {
   return `**Ready.** \`pulumi up\` takes ${stages.length === 1 ? "1 step" : `${stages.length} steps`}.`;
 }
 
-function comparison(situation: Situation, plan: Plan): string[] {
-  const { before, after } = shapesOf(situation, plan);
+function comparison(cluster: ClusterState, plan: Plan): string[] {
+  const { before, after } = shapesOf(cluster, plan);
   const cell = (boxes: readonly Box[], name: string): string => {
     const box = boxes.find((one) => one.name === name);
     return box ? [box.address, box.roles.join(", "), box.note].filter(Boolean).join("; ") : "not in the cluster";
   };
-  const rows = situation.spec.nodes.map(({ name }) => [name, cell(before.boxes, name), cell(after.boxes, name)]);
+  const rows = cluster.spec.nodes.map(({ name }) => [name, cell(before.boxes, name), cell(after.boxes, name)]);
   const endpoint = after.endpoint ? [["(the endpoint)", before.endpoint ?? "", after.endpoint]] : [];
   return [fenced("mermaid", drawChange(before, after)), grid(["Node", "Before", "After"], [...endpoint, ...rows])];
 }
@@ -46,9 +46,9 @@ function detailsOf(step: Step): string[] {
 }
 
 /** Every file that the plan changes, as it is now and as the last step leaves it. */
-function changedFiles(situation: Situation, { stages }: Plan): Draft[] {
-  const preview = new Drafts(situation.facts);
-  for (const step of stages.flat()) step.operation.files(step, preview, situation);
+function changedFiles(cluster: ClusterState, { stages }: Plan): PreviewedFile[] {
+  const preview = new FilePreview(cluster.observed);
+  for (const step of stages.flat()) step.operation.files(step, preview, cluster);
   return preview.all.filter(({ before, after, signed, newKey }) => before !== after || signed || newKey);
 }
 
@@ -64,26 +64,26 @@ function steps({ stages }: Plan): string[] {
 export function writeReport(
   stack: string,
   spec: Spec,
-  facts: Facts,
+  observed: Observed,
   plan: Plan,
-  commands: Occasion["commands"] = {},
+  commands: HookContext["commands"] = {},
 ): string {
-  const situation = understand(spec, facts);
-  const { api, services } = describeDowntime(situation, plan);
-  const own = describeCommands({ plan, commands, reached: Object.keys(facts.hosts) });
-  const wasRead = Object.keys(facts.hosts).length > 0;
+  const cluster = analyze(spec, observed);
+  const { api, services } = describeDowntime(cluster, plan);
+  const own = describeCommands({ plan, commands, reached: Object.keys(observed.hosts) });
+  const wasRead = Object.keys(observed.hosts).length > 0;
   const document = paragraphs(
     `${REPORT_TITLE} ${plain(stack)}`,
-    `${verdict(plan)} The cluster was read at ${new Date(facts.now).toISOString().replace(/\.\d+/, "")}.`,
+    `${verdict(plan)} The cluster was read at ${new Date(observed.now).toISOString().replace(/\.\d+/, "")}.`,
     plain(plan.caveat ?? ""),
     section("Problems to settle first", problems(plan.refusals)),
     section("Waiting for", problems(plan.holds)),
     section("What is wrong", bullets(describeFaults(plan.findings))),
     section("Warnings", problems(plan.warnings)),
-    wasRead ? section("Before and after", ...comparison(situation, plan)) : "",
+    wasRead ? section("Before and after", ...comparison(cluster, plan)) : "",
     wasRead ? section("Expected downtime", ...api.map(plain), bullets(services)) : "",
     section("Steps", ...steps(plan), own && fenced("text", own)),
-    section("Files", describeFiles(changedFiles(situation, plan))),
+    section("Files", describeFiles(changedFiles(cluster, plan))),
   );
   return `${document}\n`;
 }

@@ -5,7 +5,7 @@ import { isInside } from "../formats/paths.ts";
 import { type Script, sh } from "../formats/shell.ts";
 import { readYaml } from "../formats/text.ts";
 import type { Component } from "../model/component.ts";
-import type { HostFacts } from "../model/host.ts";
+import type { Host } from "../model/host.ts";
 import type { Runtime } from "../model/software.ts";
 
 /** CRI-O has no client of its own for images, and shares podman's store. */
@@ -18,7 +18,7 @@ export const SOCKETS: Record<Runtime, string> = {
 };
 
 /** The kubelet's flag wins over its drop-in files, and those over its main file. */
-export function runtimeEndpoint(kubeletFlags: Flags, { files }: HostFacts): string | undefined {
+export function runtimeEndpoint(kubeletFlags: Flags, { files }: Host): string | undefined {
   const { config, "config-dir": folder, "container-runtime-endpoint": flag } = kubeletFlags;
   const dropIns = folder ? Object.keys(files).filter((path) => isInside(path, folder) && path.endsWith(".conf")) : [];
   const named = present([config, ...dropIns.sort()]).map(
@@ -27,7 +27,7 @@ export function runtimeEndpoint(kubeletFlags: Flags, { files }: HostFacts): stri
   return [...named, flag].findLast((endpoint): endpoint is string => typeof endpoint === "string" && endpoint !== "");
 }
 
-export function runtimeOf(kubeletFlags: Flags, host: HostFacts): Runtime {
+export function runtimeOf(kubeletFlags: Flags, host: Host): Runtime {
   const endpoint = runtimeEndpoint(kubeletFlags, host) ?? "";
   if (endpoint.includes("containerd")) return "containerd";
   if (endpoint.includes("crio") || host.units.crio?.active) return "cri-o";
@@ -64,7 +64,7 @@ export function defineEtcdTool(etcd: Component, runtime: Runtime, folder: string
 }
 
 /** The runtime that runs a host's pods, and what points `ctr` at it. */
-export function reachRuntime(host: HostFacts): { runtime: Runtime; setUp: Script } {
+export function reachRuntime(host: Host): { runtime: Runtime; setUp: Script } {
   const flags = host.components.kubelet?.flags ?? {};
   const runtime = runtimeOf(flags, host);
   const socket = runtime === "containerd" && runtimeEndpoint(flags, host)?.replace("unix://", "");
@@ -72,7 +72,7 @@ export function reachRuntime(host: HostFacts): { runtime: Runtime; setUp: Script
 }
 
 /** Only reads. Prints nothing if `tool` can restore a snapshot for `model`'s etcd, or else a line of cause and one of remedy. */
-export function findEtcdTools({ image, program }: Component, model: HostFacts): Script {
+export function findEtcdTools({ image, program }: Component, model: Host): Script {
   const lack = sh`lack() { printf '%s\n' "$@"; exit 0; }`;
   if (!image) {
     return sh`

@@ -2,8 +2,8 @@ import type { Problem } from "../problem.ts";
 import { readFields } from "./read-fields.ts";
 import { commandFields } from "./schema.ts";
 
-export const MOMENTS = ["before", "after"] as const;
-export type Moment = (typeof MOMENTS)[number];
+export const HOOK_PHASES = ["before", "after"] as const;
+export type HookPhase = (typeof HOOK_PHASES)[number];
 
 /** A command of the user's own. It may hold secrets, so it is no part of the spec. */
 export interface NodeCommand {
@@ -12,11 +12,11 @@ export interface NodeCommand {
   readonly environment: Readonly<Record<string, string>>;
 }
 
-export type NodeCommands = Readonly<Partial<Record<Moment, NodeCommand>>>;
+export type NodeCommands = Readonly<Partial<Record<HookPhase, NodeCommand>>>;
 
 export function parseCommand(
   node: string,
-  moment: Moment,
+  moment: HookPhase,
   input: unknown,
   hasAddress: boolean,
   problems: Problem[],

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { present, unique } from "../collections.ts";
 import { MOST_NODES } from "../limits.ts";
 import type { Problem } from "../problem.ts";
-import { MOMENTS, type NodeCommands, parseCommand } from "./commands.ts";
+import { HOOK_PHASES, type NodeCommands, parseCommand } from "./commands.ts";
 import { readSsh, splitSecrets, type SshSettings } from "./login.ts";
 import { parseNodeNetwork, parseSharedNetwork, type SharedNetwork, unusedNetwork } from "./network.ts";
 import { readFields } from "./read-fields.ts";
@@ -45,7 +45,7 @@ function parseNode(
   if (!fields.address && !absent && problems.length === known) {
     problems.push({ node: name, found: "it has no address.", remedy: "Give its address, or `state: absent`." });
   }
-  const [before, after] = MOMENTS.map((moment) =>
+  const [before, after] = HOOK_PHASES.map((moment) =>
     parseCommand(name, moment, fields[moment], Boolean(fields.address) || !absent, problems),
   );
   return {

@@ -96,7 +96,7 @@ export function runsKubelet(node: NodeSpec): boolean {
 }
 
 /** Masters and etcd hosts: the ones that hold the lock, the journal and the cluster's keys. */
-export function isCore(node: NodeSpec): boolean {
+export function isControlPlaneOrEtcd(node: NodeSpec): boolean {
   return node.roles.includes("control-plane") || node.roles.includes("etcd");
 }
 
@@ -104,4 +104,4 @@ export function describeSource({ file, host, run }: RestoreSpec): string {
   return run ? `the backup of run ${run}` : `${file}${host ? ` on ${host}` : ""}`;
 }
 
-export const namesOf = (nodes: readonly NodeSpec[]): string => nodes.map(({ name }) => name).join(", ");
+export const listNames = (nodes: readonly NodeSpec[]): string => nodes.map(({ name }) => name).join(", ");

@@ -36,8 +36,8 @@ function kubeKey() {
 }
 
 function kubeasz(count, change) {
-  const { cluster, facts } = kubeaszCluster(count, change);
-  return [cluster, {}, facts];
+  const { cluster, observed } = kubeaszCluster(count, change);
+  return [cluster, {}, observed];
 }
 
 function withBackupManifest(cluster) {
@@ -90,8 +90,8 @@ const INCIDENTS = {
 };
 
 test.each(Object.keys(INCIDENTS))("the preview and the report of %s", async (name) => {
-  const { spec, facts, plan } = readingOf(...INCIDENTS[name]());
-  const report = writeReport("paper", spec, facts, plan).replace(/\d{4}-\d\d-\d\dT[\d:]+Z/, "TIME");
+  const { spec, observed, plan } = readingOf(...INCIDENTS[name]());
+  const report = writeReport("paper", spec, observed, plan).replace(/\d{4}-\d\d-\d\dT[\d:]+Z/, "TIME");
   const text = [describeFindings(plan), describePlan(plan, spec), report].filter(Boolean).join("\n\n");
   await expect(text).toMatchFileSnapshot(`../golden/${name}.txt`);
 });

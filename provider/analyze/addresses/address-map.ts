@@ -1,14 +1,14 @@
 import { present, unique } from "../../collections.ts";
 import { hostOf } from "../../formats/address.ts";
 import type { Ledger } from "../../formats/ledger.ts";
-import type { Addresses, Correction, Seat } from "../../model/cluster-state.ts";
-import type { Facts } from "../../model/observed.ts";
+import type { Addresses, Correction, Member } from "../../model/cluster-state.ts";
+import type { Observed } from "../../model/observed.ts";
 import { listOf, type Problem } from "../../problem.ts";
-import { isCore, type NodeSpec, type Spec } from "../../spec/spec.ts";
+import { isControlPlaneOrEtcd, type NodeSpec, type Spec } from "../../spec/spec.ts";
 import { observedEndpoint } from "./endpoint.ts";
 import { type Clue, coreNetworks, outsideClues, ownClues } from "./evidence.ts";
 import { mapOf, movesAwaiting } from "./moves.ts";
-import { type Verdict, verdictsOn } from "./verdicts.ts";
+import { type AddressVerdict, verdictsOn } from "./verdicts.ts";
 
 interface Claim extends Clue {
   readonly node: NodeSpec;
@@ -24,8 +24,8 @@ function conflict(address: string, claims: readonly Claim[]): Problem {
   };
 }
 
-function warningAbout(node: NodeSpec, { address, kind, clues, against }: Verdict): Problem[] {
-  const placesOf = (some: readonly Clue[]): string => listOf(unique(some.map(({ place }) => place)));
+function warningAbout(node: NodeSpec, { address, kind, clues, against }: AddressVerdict): Problem[] {
+  const managedFilesOn = (some: readonly Clue[]): string => listOf(unique(some.map(({ place }) => place)));
   const confirm = `set previousAddress: ${address}`;
   const warn = (found: string, remedy: string): Problem[] => [{ node: node.name, found, remedy }];
   if (kind === "moved") return [];
@@ -33,39 +33,42 @@ function warningAbout(node: NodeSpec, { address, kind, clues, against }: Verdict
     // The ledger has only what was declared, so it does not show that the guess is right.
     if (against.some(({ source }) => source !== "recorded")) return [];
     return warn(
-      `${address}, in ${placesOf(clues)}, is taken for an address behind NAT, and stays.`,
+      `${address}, in ${managedFilesOn(clues)}, is taken for an address behind NAT, and stays.`,
       `If the host itself had it, ${confirm}`,
     );
   }
   if (kind === "unproven") {
-    const reason = against.length > 0 ? `is contradicted by ${placesOf(against)}` : "is confirmed by nothing else";
+    const reason =
+      against.length > 0 ? `is contradicted by ${managedFilesOn(against)}` : "is confirmed by nothing else";
     return warn(
-      `${address} stands for it in ${placesOf(clues)}. That ${reason}, so it is no move, and stays.`,
+      `${address} stands for it in ${managedFilesOn(clues)}. That ${reason}, so it is no move, and stays.`,
       `Correct that by hand if it is a mistake. If the host did move from there, ${confirm}`,
     );
   }
-  const witness = clues.every(({ hearsay }) => hearsay) ? "this worker itself" : placesOf(clues);
+  const witness = clues.every(({ hearsay }) => hearsay) ? "this worker itself" : managedFilesOn(clues);
   return warn(`only ${witness} says that it was at ${address}, so no other host follows.`, `If it was, ${confirm}`);
 }
 
 /** A host that has yet to move is where the cluster believes it to be. */
-function whereFound({ name }: NodeSpec, facts: Facts, ledger: Ledger): Clue[] {
-  const address = name in facts.hosts ? facts.network?.foundAt[name] : undefined;
+function whereFound({ name }: NodeSpec, observed: Observed, ledger: Ledger): Clue[] {
+  const address = name in observed.hosts ? observed.network?.foundAt[name] : undefined;
   return address
     ? [{ address: mapOf(movesAwaiting(ledger, name))[address] ?? address, source: "recorded", place: "its interface" }]
     : [];
 }
 
 /** Finds the one simultaneous mapping from where the cluster believes its nodes are to where they are declared. */
-export function deriveAddresses(spec: Spec, facts: Facts, ledger: Ledger, seats: readonly Seat[]): Addresses {
+export function deriveAddresses(spec: Spec, observed: Observed, ledger: Ledger, members: readonly Member[]): Addresses {
   const nodes = spec.nodes.filter((node) => !node.absent && node.address);
-  const seatOf = (node: NodeSpec): Seat | undefined => seats.find((seat) => seat.node === node);
-  const networks = coreNetworks(spec, facts, ledger).filter(({ bound }) => bound);
-  const cores = spec.nodes.filter((node) => isCore(node) && facts.hosts[node.name]?.cluster).map(({ name }) => name);
+  const memberOf = (node: NodeSpec): Member | undefined => members.find((member) => member.node === node);
+  const networks = coreNetworks(spec, observed, ledger).filter(({ bound }) => bound);
+  const cores = spec.nodes
+    .filter((node) => isControlPlaneOrEtcd(node) && observed.hosts[node.name]?.cluster)
+    .map(({ name }) => name);
   const evidence = nodes.map((node) => {
-    const host = facts.hosts[node.name];
-    const inner = [...ownClues(node, host, seatOf(node), ledger), ...whereFound(node, facts, ledger)];
-    const outer = outsideClues(node, seatOf(node), spec, facts, ledger);
+    const host = observed.hosts[node.name];
+    const inner = [...ownClues(node, host, memberOf(node), ledger), ...whereFound(node, observed, ledger)];
+    const outer = outsideClues(node, memberOf(node), spec, observed, ledger);
     const verdicts = verdictsOn({ node, host, ledger, networks, cores }, [...inner, ...outer]);
     // A Node reports a new address by itself, so that does not tell what the rest of the cluster believes.
     const counts = ({ address, source }: Clue): boolean =>
@@ -82,7 +85,7 @@ export function deriveAddresses(spec: Spec, facts: Facts, ledger: Ledger, seats:
     // Taking over another node's present address is a swap, which only the best evidence may establish.
     const best = own.some((claim) => claim.node === node) ? undefined : clues[0];
     const isFree = ({ address }: Clue): boolean =>
-      !spec.nodes.some((other) => other.address === address && (!other.absent || facts.hosts[other.name]?.cluster));
+      !spec.nodes.some((other) => other.address === address && (!other.absent || observed.hosts[other.name]?.cluster));
     return clues.filter((clue) => clue === best || isFree(clue));
   });
   const moved = Object.entries(spec.moved).filter(([old, next]) => !ledger.moves.some(({ map }) => map[old] === next));
@@ -102,12 +105,12 @@ export function deriveAddresses(spec: Spec, facts: Facts, ledger: Ledger, seats:
   const believed = nodes.map(
     (node) => [node.name, unique(claims.flatMap((c) => (c.node === node ? c.address : [])))] as const,
   );
-  const byNode = <T>(read: (verdict: Verdict, node: NodeSpec) => T[]): Record<string, T[]> =>
+  const byNode = <T>(read: (verdict: AddressVerdict, node: NodeSpec) => T[]): Record<string, T[]> =>
     Object.fromEntries(evidence.map(({ node, verdicts }) => [node.name, verdicts.flatMap((one) => read(one, node))]));
   const inUse = new Set([
     ...[...claims, ...spec.nodes].map(({ address }) => address),
     ...Object.entries(spec.moved).flat(),
-    hostOf(spec.endpoint ?? observedEndpoint(facts, ledger) ?? ""),
+    hostOf(spec.endpoint ?? observedEndpoint(observed, ledger) ?? ""),
   ]);
   return {
     refusals,

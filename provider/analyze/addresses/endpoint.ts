@@ -12,9 +12,9 @@ import {
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
 import type { Ledger, Move } from "../../formats/ledger.ts";
 import type { Addresses } from "../../model/cluster-state.ts";
-import type { HostFacts } from "../../model/host.ts";
+import type { Host } from "../../model/host.ts";
 import type { Layout } from "../../model/layout.ts";
-import type { Facts } from "../../model/observed.ts";
+import type { Observed } from "../../model/observed.ts";
 import type { Problem } from "../../problem.ts";
 import { type NodeSpec, type Spec, withRole } from "../../spec/spec.ts";
 import { kubeconfigAt } from "../host/certificates.ts";
@@ -35,19 +35,19 @@ export function followMoves(endpoint: string, moves: readonly Pick<Move, "map" |
 }
 
 /** What clients dial today, as if every recorded move had reached them. */
-export function observedEndpoint(facts: Facts, ledger: Ledger, declared?: string): string | undefined {
-  const dialled = (hosts: readonly HostFacts[], pathOf: (host: HostFacts) => string | undefined): string[] =>
+export function observedEndpoint(observed: Observed, ledger: Ledger, declared?: string): string | undefined {
+  const dialled = (hosts: readonly Host[], pathOf: (host: Host) => string | undefined): string[] =>
     hosts.flatMap((host) => {
       const server = kubeconfigAt(host, pathOf(host))?.server;
       return server ? [followMoves(endpointOf(server), movesFor(ledger, host, pathOf(host) ?? ""))] : [];
     });
-  const hosts = Object.values(facts.hosts);
-  const published = facts.api?.configMaps.map(({ data }) => readKubeconfig(data?.kubeconfig ?? "")?.server) ?? [];
+  const hosts = Object.values(observed.hosts);
+  const published = observed.api?.configMaps.map(({ data }) => readKubeconfig(data?.kubeconfig ?? "")?.server) ?? [];
   const sources = [
     ledger.moves.every(({ finished }) => finished) ? present(published).map(endpointOf) : [],
     dialled(hosts, (host) => adminKubeconfigPath(host, ledger.cluster)),
     dialled(hosts, (host) => host.components.kubelet?.flags.kubeconfig),
-    dialled(facts.snapshot?.hosts ?? [], adminKubeconfigPath),
+    dialled(observed.snapshot?.hosts ?? [], adminKubeconfigPath),
   ];
   const isShared = (endpoint: string): boolean => !parseAddress(hostOf(endpoint)) || isHostAddress(hostOf(endpoint));
   const seen = sources.map((source) => source.filter(isShared)).find((source) => source.length > 0) ?? [];
@@ -58,8 +58,8 @@ export function observedEndpoint(facts: Facts, ledger: Ledger, declared?: string
   return (declared && seen.find(isAbandoned)) || commonest(seen)[0];
 }
 
-export function isConfiguredIn(facts: Facts, address: string, kind?: "vip"): boolean {
-  return Object.values(facts.hosts).some(({ files }) =>
+export function isConfiguredIn(observed: Observed, address: string, kind?: "vip"): boolean {
+  return Object.values(observed.hosts).some(({ files }) =>
     Object.entries(files).some(([path, { content }]) => {
       const service = hostServiceOf(path)?.kind ?? (path.includes("kube-vip") ? "vip" : undefined);
       return service && service === (kind ?? service) && addressesIn(content).includes(address);
@@ -67,24 +67,24 @@ export function isConfiguredIn(facts: Facts, address: string, kind?: "vip"): boo
   );
 }
 
-export function hasLocalBalancers({ hosts }: Facts, distro: Layout): boolean {
+export function hasLocalBalancers({ hosts }: Observed, distro: Layout): boolean {
   return Object.values(hosts).some((host) => host.components["kube-apiserver"] && distro.localBalancer?.(host));
 }
 
 /** Where the nodes have balancers of their own, only administrators dial a master, and any master will do. */
-export function heirToEndpoint(spec: Spec, facts: Facts, ledger: Ledger, distro: Layout): string | undefined {
-  const { host = "", port = 0 } = splitHostPort(observedEndpoint(facts, ledger) ?? "") ?? {};
+export function heirToEndpoint(spec: Spec, observed: Observed, ledger: Ledger, distro: Layout): string | undefined {
+  const { host = "", port = 0 } = splitHostPort(observedEndpoint(observed, ledger) ?? "") ?? {};
   const masters = withRole(spec, "control-plane");
   // A worker's Node may report any address.
   const isAt = ({ name, address }: NodeSpec): boolean =>
     [
       address,
       ledger.nodes[name]?.address,
-      ...(facts.api?.nodes.find((node) => node.name === name && node.master)?.addresses ?? []),
+      ...(observed.api?.nodes.find((node) => node.name === name && node.master)?.addresses ?? []),
     ].includes(host);
   const leaves = spec.nodes.some((node) => (node.absent || node.roles.length > 0) && isAt(node)) && !masters.some(isAt);
-  const heir = masters.find(({ name }) => facts.hosts[name]?.components["kube-apiserver"]) ?? masters[0];
-  return leaves && heir && hasLocalBalancers(facts, distro) ? joinHostPort(heir.address, port) : undefined;
+  const heir = masters.find(({ name }) => observed.hosts[name]?.components["kube-apiserver"]) ?? masters[0];
+  return leaves && heir && hasLocalBalancers(observed, distro) ? joinHostPort(heir.address, port) : undefined;
 }
 
 export interface EndpointPlan {
@@ -95,9 +95,9 @@ export interface EndpointPlan {
   readonly refusals: readonly Problem[];
 }
 
-export function planEndpoint(spec: Spec, facts: Facts, ledger: Ledger, addresses: Addresses): EndpointPlan {
+export function planEndpoint(spec: Spec, observed: Observed, ledger: Ledger, addresses: Addresses): EndpointPlan {
   const declared = spec.endpoint;
-  const current = observedEndpoint(facts, ledger, declared);
+  const current = observedEndpoint(observed, ledger, declared);
   const followed = current && mapAddresses(current, addresses.map);
   if (!current || !followed || !declared || declared === followed) {
     return { endpoint: declared ?? followed, map: addresses.map, refusals: [] };
@@ -118,7 +118,7 @@ export function planEndpoint(spec: Spec, facts: Facts, ledger: Ledger, addresses
   const wasNode =
     from in addresses.map ||
     spec.nodes.some(({ name, address }) => address === from || ledger.nodes[name]?.address === from);
-  const isVip = isConfiguredIn(facts, from, "vip");
+  const isVip = isConfiguredIn(observed, from, "vip");
   const moves =
     isHostAddress(from) &&
     isHostAddress(to) &&
@@ -126,8 +126,8 @@ export function planEndpoint(spec: Spec, facts: Facts, ledger: Ledger, addresses
     !wasNode &&
     !(newOwner && (isVip || newOwner.roles.length > 0));
   if (
-    facts.endpointAnswers === false &&
-    !(moves && isConfiguredIn(facts, from)) &&
+    observed.endpointAnswers === false &&
+    !(moves && isConfiguredIn(observed, from)) &&
     !newOwner?.roles.includes("control-plane")
   ) {
     return refuse(

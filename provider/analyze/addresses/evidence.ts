@@ -4,11 +4,11 @@ import { addressesIn, hostOf, isHostAddress, isPrivate, sameNetwork } from "../.
 import { HOSTS_FILE, readHosts } from "../../formats/hosts-file.ts";
 import type { Ledger } from "../../formats/ledger.ts";
 import { readYaml } from "../../formats/text.ts";
-import { isHolder, type Seat } from "../../model/cluster-state.ts";
+import { hasData, type Member } from "../../model/cluster-state.ts";
 import { type ComponentName, CONTROLLERS } from "../../model/component.ts";
-import { fileWithFlag, type HostFacts } from "../../model/host.ts";
-import type { Facts } from "../../model/observed.ts";
-import { isCore, type NodeSpec, type Spec } from "../../spec/spec.ts";
+import { fileWithFlag, type Host } from "../../model/host.ts";
+import type { Observed } from "../../model/observed.ts";
+import { isControlPlaneOrEtcd, type NodeSpec, type Spec } from "../../spec/spec.ts";
 import { kubeconfigAt } from "../host/certificates.ts";
 import { adminKubeconfigPath } from "../host/endpoints.ts";
 import { isMereWorker } from "../workers.ts";
@@ -51,7 +51,7 @@ export const OWN_ADDRESS_FLAGS: Partial<Record<ComponentName, readonly string[]>
 
 function cluesIn(
   ledger: Ledger,
-  host: HostFacts,
+  host: Host,
   { source, path, what = "" }: { source: Source; path: string; what?: string },
   addresses: readonly string[],
 ): Clue[] {
@@ -64,7 +64,7 @@ function cluesIn(
   }));
 }
 
-function componentClues(ledger: Ledger, host: HostFacts, name: ComponentName): Clue[] {
+function componentClues(ledger: Ledger, host: Host, name: ComponentName): Clue[] {
   const component = host.components[name];
   // Settings that are made afresh at every boot do not tell where the node was.
   if (!component?.definition.length) return [];
@@ -95,7 +95,7 @@ function componentClues(ledger: Ledger, host: HostFacts, name: ComponentName): C
 }
 
 /** The kubelet may listen on another interface on purpose, but not on one that its `--node-ip` is about to leave. */
-function listenerClues(ledger: Ledger, host: HostFacts): Clue[] {
+function listenerClues(ledger: Ledger, host: Host): Clue[] {
   const flags = host.components.kubelet?.flags ?? {};
   const { config = "", "node-ip": nodeIp = "" } = flags;
   const settings = readYaml<Record<string, unknown>>(host.files[config]?.content ?? "") ?? {};
@@ -131,20 +131,22 @@ function isSettled(ledger: Ledger): boolean {
   return ledger.moves.every(({ finished }) => finished);
 }
 
-function storedClues(seat: Seat | undefined, ledger: Ledger): Clue[] {
-  const urls = isSettled(ledger) ? (seat?.member.peerUrls ?? []) : [];
+function storedClues(member: Member | undefined, ledger: Ledger): Clue[] {
+  const urls = isSettled(ledger) ? (member?.entry.peerUrls ?? []) : [];
   return urls.map((url) => ({ address: hostOf(url), source: "member", place: "etcd's member list" }));
 }
 
 /** What a node's own configuration says. */
-export function ownClues(node: NodeSpec, host: HostFacts | undefined, seat: Seat | undefined, ledger: Ledger): Clue[] {
+export function ownClues(node: NodeSpec, host: Host | undefined, member: Member | undefined, ledger: Ledger): Clue[] {
   if (!host || node.roles.length === 0) return [];
   const kubernetes = usable(node, [
     ...componentClues(ledger, host, "kube-apiserver"),
     ...saidBy(node, ledger, [...componentClues(ledger, host, "kubelet"), ...listenerClues(ledger, host)]),
   ]);
   const etcd =
-    seat && isHolder(seat) ? usable(node, [...componentClues(ledger, host, "etcd"), ...storedClues(seat, ledger)]) : [];
+    member && hasData(member)
+      ? usable(node, [...componentClues(ledger, host, "etcd"), ...storedClues(member, ledger)])
+      : [];
   // etcd may have been given an interface of its own on purpose.
   const isOwnInterface = ({ address }: Clue): boolean => host.interfaces.some((own) => own.address === address);
   const isInPlace = (clue: Clue): boolean =>
@@ -161,9 +163,9 @@ export interface Network {
 }
 
 /** The networks of the masters' addresses, as declared and as configured. */
-export function coreNetworks(spec: Spec, facts: Facts, ledger: Ledger): Network[] {
-  return spec.nodes.filter(isCore).flatMap(({ name, address }) => {
-    const host = facts.hosts[name];
+export function coreNetworks(spec: Spec, observed: Observed, ledger: Ledger): Network[] {
+  return spec.nodes.filter(isControlPlaneOrEtcd).flatMap(({ name, address }) => {
+    const host = observed.hosts[name];
     const prefix = host?.interfaces.find((own) => own.address === address)?.prefix;
     if (!host || !prefix) return [];
     const configured = [...componentClues(ledger, host, "kube-apiserver"), ...componentClues(ledger, host, "etcd")];
@@ -175,10 +177,10 @@ export function coreNetworks(spec: Spec, facts: Facts, ledger: Ledger): Network[
 }
 
 /** A hosts file may give a name an address on some other network on purpose, so only the masters' networks count. */
-function hostsClues(node: NodeSpec, spec: Spec, facts: Facts, ledger: Ledger): Clue[] {
-  const cores = present(spec.nodes.filter(isCore).map(({ name }) => facts.hosts[name]));
-  const networks = coreNetworks(spec, facts, ledger);
-  const own = facts.hosts[node.name];
+function hostsClues(node: NodeSpec, spec: Spec, observed: Observed, ledger: Ledger): Clue[] {
+  const cores = present(spec.nodes.filter(isControlPlaneOrEtcd).map(({ name }) => observed.hosts[name]));
+  const networks = coreNetworks(spec, observed, ledger);
+  const own = observed.hosts[node.name];
   const aliases = own ? [own.hostname, ...(own.layout.aliases?.(own) ?? [])] : [];
   const names = [node.name.toLowerCase(), ...aliases].filter((name) => !name.startsWith("localhost"));
   return [...cores, ...present([own])]
@@ -196,11 +198,10 @@ function hostsClues(node: NodeSpec, spec: Spec, facts: Facts, ledger: Ledger): C
 }
 
 /** A master's controllers dial its own API server, unless they dial the endpoint. */
-function controllerClues(host: HostFacts | undefined, facts: Facts, ledger: Ledger): Clue[] {
-  const dialled = (one: HostFacts, path: string | undefined): string => hostOf(kubeconfigAt(one, path)?.server ?? "");
-  const pathsOf = (one: HostFacts): string[] =>
-    present(CONTROLLERS.map((name) => one.components[name]?.flags.kubeconfig));
-  const shared = Object.values(facts.hosts).flatMap((other) =>
+function controllerClues(host: Host | undefined, observed: Observed, ledger: Ledger): Clue[] {
+  const dialled = (one: Host, path: string | undefined): string => hostOf(kubeconfigAt(one, path)?.server ?? "");
+  const pathsOf = (one: Host): string[] => present(CONTROLLERS.map((name) => one.components[name]?.flags.kubeconfig));
+  const shared = Object.values(observed.hosts).flatMap((other) =>
     [adminKubeconfigPath(other), ...(other === host ? [] : pathsOf(other))].map((path) => dialled(other, path)),
   );
   if (!host) return [];
@@ -209,7 +210,7 @@ function controllerClues(host: HostFacts | undefined, facts: Facts, ledger: Ledg
 }
 
 /** A kubelet's certificate that an installer signed names the address that the node had then. */
-function kubeletClues(host: HostFacts | undefined, ledger: Ledger): Clue[] {
+function kubeletClues(host: Host | undefined, ledger: Ledger): Clue[] {
   if (!host) return [];
   return host.certificates
     .filter(({ commonName, authority }) => commonName === `system:node:${host.name}` && authority === ledger.cluster)
@@ -219,12 +220,18 @@ function kubeletClues(host: HostFacts | undefined, ledger: Ledger): Clue[] {
 }
 
 /** What others remember of a node, most reliable first. */
-export function outsideClues(node: NodeSpec, seat: Seat | undefined, spec: Spec, facts: Facts, ledger: Ledger): Clue[] {
+export function outsideClues(
+  node: NodeSpec,
+  member: Member | undefined,
+  spec: Spec,
+  observed: Observed,
+  ledger: Ledger,
+): Clue[] {
   const { name, previousAddress = "" } = node;
-  const host = facts.hosts[name];
-  const saved = facts.snapshot?.hosts.find((one) => one.name === name && !ledger.nodes[name]);
+  const host = observed.hosts[name];
+  const saved = observed.snapshot?.hosts.find((one) => one.name === name && !ledger.nodes[name]);
   const spent = ledger.moves.some(({ map }) => previousAddress in map);
-  const reported = isSettled(ledger) ? (facts.api?.nodes.find((one) => one.name === name)?.addresses ?? []) : [];
+  const reported = isSettled(ledger) ? (observed.api?.nodes.find((one) => one.name === name)?.addresses ?? []) : [];
   // An address that the host still has is a second interface, not a former address.
   const isFormer = ({ address }: Clue): boolean =>
     address !== node.login.host && !host?.interfaces.some((own) => own.address === address && address !== node.address);
@@ -233,15 +240,15 @@ export function outsideClues(node: NodeSpec, seat: Seat | undefined, spec: Spec,
     { address: ledger.nodes[name]?.address ?? "", source: "recorded", place: "kubemend's ledger" },
     ...[
       ...(saved ? [...componentClues(ledger, saved, "kube-apiserver"), ...componentClues(ledger, saved, "etcd")] : []),
-      ...storedClues(seat, ledger),
+      ...storedClues(member, ledger),
       ...saidBy(
         node,
         ledger,
         reported.map((address) => ({ address, source: "node", place: "its Node" })),
       ),
       ...kubeletClues(host, ledger),
-      ...hostsClues(node, spec, facts, ledger),
-      ...saidBy(node, ledger, controllerClues(host, facts, ledger)),
+      ...hostsClues(node, spec, observed, ledger),
+      ...saidBy(node, ledger, controllerClues(host, observed, ledger)),
     ].filter(isFormer),
   ]);
 }

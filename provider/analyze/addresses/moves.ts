@@ -1,10 +1,10 @@
 import { type AddressMap, composeMaps, isHostAddress } from "../../formats/address.ts";
 import { type Ledger, type Move, moveReached } from "../../formats/ledger.ts";
-import type { Situation } from "../../model/cluster-state.ts";
-import type { HostFacts } from "../../model/host.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
+import type { Host } from "../../model/host.ts";
 
 /** By node, the address that it is moving from. */
-export function movedFrom({ spec, ledger, recorded }: Situation): Record<string, string> {
+export function movedFrom({ spec, ledger, recorded }: ClusterState): Record<string, string> {
   const fresh = ledger === recorded ? [] : ledger.moves.slice(-1);
   const pairs = spec.nodes.flatMap(({ name, address }) => {
     const maps = [mapOf(fresh), mapOf(movesAwaiting(ledger, name))];
@@ -24,7 +24,7 @@ export function movesAwaiting(ledger: Ledger, name: string): Move[] {
 }
 
 /** The moves that a file has yet to follow. */
-export function movesFor(ledger: Ledger, host: HostFacts, path: string): Move[] {
+export function movesFor(ledger: Ledger, host: Host, path: string): Move[] {
   const reached = moveReached(host.progress.files[path], host.files[path]?.hash ?? "") ?? 0;
   return movesAwaiting(ledger, host.name).filter(({ id }) => id > reached);
 }
@@ -34,7 +34,7 @@ export function mapOf(moves: readonly Pick<Move, "map">[]): AddressMap {
 }
 
 /** Whether someone changed a file in the middle of a move that cannot safely be applied twice. */
-export function isUndecidable(ledger: Ledger, host: HostFacts, path: string): boolean {
+export function isUndecidable(ledger: Ledger, host: Host, path: string): boolean {
   const record = host.progress.files[path];
   if (!record || moveReached(record, host.files[path]?.hash ?? "") !== undefined) return false;
   const map = mapOf(movesAwaiting(ledger, host.name).filter(({ id }) => id <= record.after.move));

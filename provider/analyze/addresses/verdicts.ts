@@ -2,20 +2,20 @@
 import { unique } from "../../collections.ts";
 import { sameNetwork } from "../../formats/address.ts";
 import type { Ledger } from "../../formats/ledger.ts";
-import type { HostFacts } from "../../model/host.ts";
+import type { Host } from "../../model/host.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
 import { type Clue, isPublicFor, type Network, type Source } from "./evidence.ts";
 import { mapOf } from "./moves.ts";
 
 /** What an address means that some place gives for a node, and that is not its declared one. */
-export interface Verdict {
+export interface AddressVerdict {
   readonly address: string;
   /**
    * - `moved`: the host had it, and everything follows.
    * - `public`: it is in front of the host, and stays.
    * - `own-files`: only the worker says that it had it, so only its files follow.
    * - `own-settings`: the settings that name it are wrong, and only they change.
-   * - `unproven`: it is reported, and stays.
+   * - `unverified`: it is reported, and stays.
    */
   readonly kind: "moved" | "public" | "own-files" | "own-settings" | "unproven";
   readonly clues: readonly Clue[];
@@ -25,7 +25,7 @@ export interface Verdict {
 
 interface Subject {
   readonly node: NodeSpec;
-  readonly host?: HostFacts;
+  readonly host?: Host;
   readonly ledger: Ledger;
   /** Those that masters are or were on. */
   readonly networks: readonly Network[];
@@ -58,15 +58,21 @@ function isBehindNat({ node, host, networks }: Subject, address: string, all: re
 function hostsFilesAgree({ node, cores }: Subject, address: string, all: readonly Clue[]): boolean {
   const lines = all.filter(({ source }) => source === "hosts");
   const isReported = all.some((clue) => clue.source === "node" && clue.address === node.address);
-  const heard = lines.filter(({ on }) => isReported || on !== node.name);
-  const asked = cores.filter((name) => name !== node.name && (isReported || heard.some(({ on }) => on === name)));
+  const isActivePeer = lines.filter(({ on }) => isReported || on !== node.name);
+  const asked = cores.filter(
+    (name) => name !== node.name && (isReported || isActivePeer.some(({ on }) => on === name)),
+  );
   return (
-    !heard.some((line) => line.address === node.address) &&
+    !isActivePeer.some((line) => line.address === node.address) &&
     asked.every((name) => lines.some((line) => line.on === name && line.address === address))
   );
 }
 
-function isProven(subject: Subject, { address, clues, against }: Omit<Verdict, "kind">, all: readonly Clue[]): boolean {
+function isProven(
+  subject: Subject,
+  { address, clues, against }: Omit<AddressVerdict, "kind">,
+  all: readonly Clue[],
+): boolean {
   const firm = clues.filter(({ hearsay }) => !hearsay);
   if (firm.length === 0) return false;
   if (has(firm, "recorded", "bound", "member", "node")) return true;
@@ -77,7 +83,7 @@ function isProven(subject: Subject, { address, clues, against }: Omit<Verdict, "
   return has(firm, "certificate") || against.length === 0;
 }
 
-function kindOf(subject: Subject, verdict: Omit<Verdict, "kind">, all: readonly Clue[]): Verdict["kind"] {
+function kindOf(subject: Subject, verdict: Omit<AddressVerdict, "kind">, all: readonly Clue[]): AddressVerdict["kind"] {
   const { node, host, ledger } = subject;
   const { address, clues, against } = verdict;
   if (isProven(subject, verdict, all)) return "moved";
@@ -93,7 +99,7 @@ function kindOf(subject: Subject, verdict: Omit<Verdict, "kind">, all: readonly 
 }
 
 /** Weighs all that is known about where a node is, against each other. */
-export function verdictsOn(subject: Subject, all: readonly Clue[]): Verdict[] {
+export function verdictsOn(subject: Subject, all: readonly Clue[]): AddressVerdict[] {
   const others = unique(all.map(({ address }) => address)).filter((address) => address !== subject.node.address);
   const outer = others.filter((address) => isBehindNat(subject, address, all));
   const inner = all.filter(({ address }) => !outer.includes(address));

@@ -1,37 +1,38 @@
 import { hostOf } from "../../formats/address.ts";
 import type { Ledger } from "../../formats/ledger.ts";
-import type { Member } from "../../formats/logged-members.ts";
-import type { Seat } from "../../model/cluster-state.ts";
-import type { Facts } from "../../model/observed.ts";
+import type { MemberEntry } from "../../formats/logged-members.ts";
+import type { Member } from "../../model/cluster-state.ts";
+import type { Observed } from "../../model/observed.ts";
 import type { Problem } from "../../problem.ts";
 import type { NodeSpec, Spec } from "../../spec/spec.ts";
 
 /** A manifest or unit can be put back. A host that was reinstalled around its data joins anew. */
-function canRun({ name }: NodeSpec, { hosts, members }: Facts): boolean {
+function canRun({ name }: NodeSpec, { hosts, members }: Observed): boolean {
   const { components, programs } = hosts[name] ?? {};
   return !members[name]?.damaged && Boolean(components?.etcd ?? components?.kubelet ?? programs?.includes("etcd"));
 }
 
-export function matchSeats(
-  members: readonly Member[],
+export function matchMembers(
+  members: readonly MemberEntry[],
   holders: readonly NodeSpec[],
   spec: Spec,
-  facts: Facts,
+  observed: Observed,
   ledger: Ledger,
-): Seat[] {
-  const owners = new Map<Member, NodeSpec>();
-  const match = (among: readonly NodeSpec[], fits: (member: Member, node: NodeSpec) => boolean): void => {
+): Member[] {
+  const owners = new Map<MemberEntry, NodeSpec>();
+  const match = (among: readonly NodeSpec[], fits: (member: MemberEntry, node: NodeSpec) => boolean): void => {
     for (const member of members.filter((candidate) => !owners.has(candidate))) {
       const [node, rival] = among.filter((one) => ![...owners.values()].includes(one) && fits(member, one));
       if (node && !rival) owners.set(member, node);
     }
   };
-  const isAt = (member: Member, address?: string): boolean => member.peerUrls.some((url) => hostOf(url) === address);
-  const nodeNames = [...Object.keys(ledger.nodes), ...(facts.api?.nodes ?? []).map(({ name }) => name)];
-  const isAnothers = (member: Member, node: NodeSpec): boolean =>
+  const isAt = (member: MemberEntry, address?: string): boolean =>
+    member.peerUrls.some((url) => hostOf(url) === address);
+  const nodeNames = [...Object.keys(ledger.nodes), ...(observed.api?.nodes ?? []).map(({ name }) => name)];
+  const isAnothers = (member: MemberEntry, node: NodeSpec): boolean =>
     nodeNames.includes(member.name) && member.name !== node.name;
 
-  match(holders, (member, { name }) => facts.hosts[name]?.etcdData?.memberId === member.id);
+  match(holders, (member, { name }) => observed.hosts[name]?.etcdData?.memberId === member.id);
   const survivors = new Set(owners.values());
   match(spec.nodes, (member, { name }) => ledger.nodes[name]?.memberId === member.id);
   match(spec.nodes, (member, { name }) => member.name === name);
@@ -49,19 +50,25 @@ export function matchSeats(
       match(among, (one, node) => one === leftOver[0] && !isAnothers(one, node));
   }
 
-  const heard = holders.flatMap(({ name }) => facts.members[name]?.hears ?? []);
+  const isActivePeer = holders.flatMap(({ name }) => observed.members[name]?.activePeers ?? []);
   return members.map((member) => {
     const node = owners.get(member);
-    const intact = node && survivors.has(node) && canRun(node, facts) && !member.learner;
-    const reachable = !node || node.name in facts.hosts;
-    const state = intact ? (facts.members[node.name]?.serving ? "serving" : "down") : reachable ? "lost" : "off";
-    return { member, node, state, heard: heard.includes(member.id) };
+    const intact = node && survivors.has(node) && canRun(node, observed) && !member.learner;
+    const reachable = !node || node.name in observed.hosts;
+    const state = intact
+      ? observed.members[node.name]?.serving
+        ? "healthy"
+        : "unhealthy"
+      : reachable
+        ? "dataLost"
+        : "unreachable";
+    return { entry: member, node, state, isActivePeer: isActivePeer.includes(member.id) };
   });
 }
 
-export function seatRefusals({ member, node, state, heard }: Seat, facts: Facts): Problem[] {
-  const label = `etcd member ${member.name || member.id} (${member.peerUrls.join(", ")})`;
-  if (!node && (member.name !== "" || heard)) {
+export function memberRefusals({ entry, node, state, isActivePeer }: Member, observed: Observed): Problem[] {
+  const label = `etcd member ${entry.name || entry.id} (${entry.peerUrls.join(", ")})`;
+  if (!node && (entry.name !== "" || isActivePeer)) {
     return [
       {
         found: `${label} matches no node in the stack.`,
@@ -70,10 +77,14 @@ export function seatRefusals({ member, node, state, heard }: Seat, facts: Facts)
       },
     ];
   }
-  const host = facts.hosts[node?.name ?? ""];
+  const host = observed.hosts[node?.name ?? ""];
   // If the machine at the member's own address has no such member, what its peers hear is only the last echo.
-  const accountedFor = host?.interfaces.some(({ address }) => member.peerUrls.some((url) => hostOf(url) === address));
-  if (node && heard && ((state === "lost" && !accountedFor) || (state === "off" && !node.roles.includes("etcd")))) {
+  const accountedFor = host?.interfaces.some(({ address }) => entry.peerUrls.some((url) => hostOf(url) === address));
+  if (
+    node &&
+    isActivePeer &&
+    ((state === "dataLost" && !accountedFor) || (state === "unreachable" && !node.roles.includes("etcd")))
+  ) {
     return [
       {
         node: node.name,

@@ -1,30 +1,30 @@
 import { hostOf, mapAddresses, withHost } from "../../formats/address.ts";
-import type { Seat, Situation } from "../../model/cluster-state.ts";
-import { fileWithFlag, type HostFacts } from "../../model/host.ts";
+import type { Member, ClusterState } from "../../model/cluster-state.ts";
+import { fileWithFlag, type Host } from "../../model/host.ts";
 import { mapFor } from "../files/context.ts";
 
 const PEER_URL = "initial-advertise-peer-urls";
 
 /** The peer URL that a member's configuration has once it has followed every move. */
-export function peerUrlOf(situation: Situation, host: HostFacts): string {
-  const { spec, addresses, membership } = situation;
+export function peerUrlOf(cluster: ClusterState, host: Host): string {
+  const { spec, addresses, membership } = cluster;
   const { definition, flags } = host.components.etcd ?? {};
   const declared = spec.nodes.find(({ name }) => name === host.name)?.address;
   // A member that gets its manifest back gets it for where its host is now.
-  const stored = membership.seats.find(({ node }) => node?.name === host.name)?.member.peerUrls[0];
+  const stored = membership.members.find(({ node }) => node?.name === host.name)?.entry.peerUrls[0];
   if (!definition && stored && declared) return withHost(stored, declared);
   // Settings that are made afresh at every start follow the host, not the moves.
   if (definition?.length === 0 && declared) return withHost(flags?.[PEER_URL] ?? "", declared);
-  const map = mapFor({ situation, host, path: fileWithFlag(host, "etcd", PEER_URL) ?? "" });
+  const map = mapFor({ cluster, host, path: fileWithFlag(host, "etcd", PEER_URL) ?? "" });
   const url = mapAddresses(flags?.[PEER_URL]?.split(",")[0] ?? "", map);
   // etcd reads this flag at its first start alone, so an outside address that the member list lacks was never in use.
-  const isListed = membership.seats.some(({ member }) => member.peerUrls.includes(url));
+  const isListed = membership.members.some(({ entry }) => entry.peerUrls.includes(url));
   return declared && !isListed && addresses.advertised[host.name]?.includes(hostOf(url))
     ? withHost(url, declared)
     : url;
 }
 
-export function hasStaleUrl(situation: Situation, { member, node }: Seat): boolean {
-  const host = situation.facts.hosts[node?.name ?? ""];
-  return host !== undefined && !member.peerUrls.includes(peerUrlOf(situation, host));
+export function hasStaleUrl(cluster: ClusterState, { entry, node }: Member): boolean {
+  const host = cluster.observed.hosts[node?.name ?? ""];
+  return host !== undefined && !entry.peerUrls.includes(peerUrlOf(cluster, host));
 }

@@ -4,26 +4,26 @@ import { isNamed, namesDialled, scanBackends } from "../../formats/backends.ts";
 import { applyTextChanges, type Change } from "../../formats/change.ts";
 import { HOSTS_FILE, type HostsEntry, readHosts } from "../../formats/hosts-file.ts";
 import type { RoleHolder } from "../../formats/ledger.ts";
-import { rosterChange } from "../../formats/roster.ts";
-import type { Situation } from "../../model/cluster-state.ts";
-import type { HostFacts } from "../../model/host.ts";
+import { listChange } from "../../formats/node-changes.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
+import type { Host } from "../../model/host.ts";
 import { apiPortOf } from "../host/endpoints.ts";
 import { hostServiceOf } from "../host/services.ts";
-import { type FileContext, turnoverAt } from "./context.ts";
+import { type FileContext, nodeChangesAt } from "./context.ts";
 import { hostsFileChanges } from "./hosts.ts";
 
-export function apiPort({ facts }: Situation): number {
-  const masters = [...Object.values(facts.hosts), ...(facts.snapshot?.hosts ?? [])];
+export function apiPort({ observed }: ClusterState): number {
+  const masters = [...Object.values(observed.hosts), ...(observed.snapshot?.hosts ?? [])];
   return apiPortOf(masters.find(({ components }) => components["kube-apiserver"]));
 }
 
 /** The ports for which balancers list the masters. */
-export function balancedPorts(situation: Situation): number[] {
-  return [apiPort(situation), ...(situation.distro.balancedPorts ?? [])];
+export function balancedPorts(cluster: ClusterState): number[] {
+  return [apiPort(cluster), ...(cluster.distro.balancedPorts ?? [])];
 }
 
 /** The settings of a host's balancers, keepalived's among them. */
-export function balancerFiles(host: HostFacts): { path: string; content: string }[] {
+export function balancerFiles(host: Host): { path: string; content: string }[] {
   return Object.entries(host.files).flatMap(([path, { content }]) =>
     hostServiceOf(path, host)?.kind && !content.includes("\0") ? [{ path, content }] : [],
   );
@@ -39,8 +39,8 @@ const firstLabel = (name: string): string => name.split(".", 1)[0] ?? "";
 
 /** By master, present or former, the names that lead to it on this host. */
 export function aliasesOfMasters(context: FileContext): Map<RoleHolder["name"], string[]> {
-  const { situation, host } = context;
-  const ports = balancedPorts(situation);
+  const { cluster, host } = context;
+  const ports = balancedPorts(cluster);
   const listed = unique(
     balancerFiles(host)
       .flatMap(({ content }) => scanBackends(content))
@@ -48,10 +48,10 @@ export function aliasesOfMasters(context: FileContext): Map<RoleHolder["name"], 
   );
   const used = listed.filter((one) => isNamed({ host: one }));
   if (used.length === 0) return new Map();
-  const { roster, left } = turnoverAt({ ...context, rosters: true });
-  const masters = [...roster, ...left].filter(({ role }) => role === "control-plane");
+  const { nodeList, left } = nodeChangesAt({ ...context, nodeLists: true });
+  const masters = [...nodeList, ...left].filter(({ role }) => role === "control-plane");
   const ownNames = ({ name }: RoleHolder): string[] =>
-    present([name.toLowerCase(), situation.facts.hosts[name]?.hostname]);
+    present([name.toLowerCase(), cluster.observed.hosts[name]?.hostname]);
   const entries = [...readHosts(host.files[HOSTS_FILE]?.content ?? ""), ...comingHosts(context)];
   // A host's own name is often on loopback, which says nothing of whose it is.
   const addressOf = new Map(
@@ -67,7 +67,7 @@ export function aliasesOfMasters(context: FileContext): Map<RoleHolder["name"], 
   const known = Map.groupBy(unique([...used, ...addressOf.keys()]), holderOf);
   // DNS cannot be asked here. `m1.example.org` is taken for m1 only if nothing else in these lists could be m1.
   const guessed = (master: RoleHolder): string[] => {
-    const certain = [master.address, ...(situation.believed[master.name] ?? []), ...(known.get(master) ?? [])];
+    const certain = [master.address, ...(cluster.believed[master.name] ?? []), ...(known.get(master) ?? [])];
     const likely = used.filter(
       (name) => !addressOf.has(name) && ownNames(master).map(firstLabel).includes(firstLabel(name)),
     );
@@ -78,23 +78,23 @@ export function aliasesOfMasters(context: FileContext): Map<RoleHolder["name"], 
 
 /** Makes a file's lists of API servers follow the masters, whether they go by address or by name. */
 export function backendChanges(context: FileContext): Change[] {
-  const turnover = turnoverAt(context);
-  const change = rosterChange("control-plane", turnover);
+  const nodeChanges = nodeChangesAt(context);
+  const change = listChange("control-plane", nodeChanges);
   const former = change.former ?? [];
   const content = context.host.files[context.path]?.content ?? "";
   if (change.add.length + former.length === 0 || scanBackends(content).length === 0) return [];
   const aliases = aliasesOfMasters(context);
   const namesOf = (machines: readonly string[]): string[] => machines.flatMap((name) => aliases.get(name) ?? []);
-  const staying = turnover.roster.filter(
+  const staying = nodeChanges.nodeList.filter(
     ({ role, address }) => role === "control-plane" && change.keep.includes(address),
   );
-  const roster = {
+  const nodeList = {
     former,
     keep: [...change.keep, ...namesOf(staying.map(({ name }) => name))],
     drop: [...change.drop, ...namesOf(former)],
     add: change.add.map((machine) => ({ ...machine, aliases: namesOf([machine.name]) })),
   };
-  return balancedPorts(context.situation).map((port) => ({ kind: "backends", port, roster }));
+  return balancedPorts(context.cluster).map((port) => ({ kind: "backends", port, nodeList }));
 }
 
 /** A balancer does not start with a name that leads nowhere, so a leaver's line stays in /etc/hosts while one dials it. */

@@ -3,8 +3,8 @@ import { present } from "../../collections.ts";
 import { parseCertificate, pemBlocksIn } from "../../formats/certificate.ts";
 import { matchesAny } from "../../formats/paths.ts";
 import type { Component } from "../../model/component.ts";
-import type { HostFacts } from "../../model/host.ts";
-import type { CertificateFacts } from "../../model/probe.ts";
+import type { Host } from "../../model/host.ts";
+import type { Certificate } from "../../model/probe.ts";
 import { kubeconfigAt } from "../host/certificates.ts";
 import { USER_KUBECONFIGS } from "../host/services.ts";
 
@@ -16,19 +16,19 @@ const PARTS =
   /^(system:node:.+|system:kube-(proxy|scheduler|controller-manager)|kube-etcd-healthcheck-client|kube-apiserver-etcd-client|etcd-(member|admin|node)-.+|etcd|kubernetes|aggregator|calico)$/;
 
 /** The files that some of a component's flags name, and the certificates that those name in turn. */
-function namedBy(host: HostFacts, { flags }: Component, wanted: (flag: string) => boolean): string[] {
+function namedBy(host: Host, { flags }: Component, wanted: (flag: string) => boolean): string[] {
   const paths = Object.entries(flags).flatMap(([name, value]) => (wanted(name) ? value.split(/[,:]/) : []));
   return [...paths, ...present(paths.map((path) => kubeconfigAt(host, path)?.certificate.path))];
 }
 
 /** The administrators' kubeconfigs that the installer keeps outside of anyone's home. */
-export function adminKubeconfigsOn(host: HostFacts): string[] {
+export function adminKubeconfigsOn(host: Host): string[] {
   const patterns = host.layout.adminKubeconfigs.filter((path) => !USER_KUBECONFIGS.includes(path));
   return Object.keys(host.files).filter((path) => matchesAny(path, patterns));
 }
 
 /** Whether the cluster does not work without the certificate in this file. */
-export function isNeeded(host: HostFacts, path: string): boolean {
+export function isNeeded(host: Host, path: string): boolean {
   const { kubelet } = host.components;
   const served = /\btlsCertFile"?: *["']?([^\s"']+)/.exec(host.files[kubelet?.flags.config ?? ""]?.content ?? "")?.[1];
   const named = Object.values(host.components).flatMap((one) =>
@@ -38,7 +38,7 @@ export function isNeeded(host: HostFacts, path: string): boolean {
 }
 
 /** Whether a file holds the key of one of this host's administrators' kubeconfigs. */
-function isAdminsCopy(host: HostFacts, path: string): boolean {
+function isAdminsCopy(host: Host, path: string): boolean {
   const [key, ...originals] = [path, ...adminKubeconfigsOn(host)].map(
     (one) => parseCertificate(pemBlocksIn(host.files[one]?.content ?? "").certificate)?.publicKey,
   );
@@ -49,7 +49,7 @@ function isAdminsCopy(host: HostFacts, path: string): boolean {
  * Whether a certificate belongs to the cluster, and not to a person or to another service.
  * A copy of admin.conf does only in the home of root or of `login`, who can read the original anyway.
  */
-export function isClustersOwn(host: HostFacts, certificate: CertificateFacts, login = "root"): boolean {
+export function isClustersOwn(host: Host, certificate: Certificate, login = "root"): boolean {
   const { path, commonName, names, authority } = certificate;
   const { adminKubeconfigs, installerFiles } = host.layout;
   const isInstallers = commonName === "admin" && matchesAny(path, [...adminKubeconfigs, ...installerFiles]);
@@ -68,7 +68,7 @@ export function isClustersOwn(host: HostFacts, certificate: CertificateFacts, lo
 }
 
 /** A file that holds someone else's certificate and no settings. It does not follow a move, so the search lists it. */
-export function isForeignPem(host: HostFacts, path: string): boolean {
+export function isForeignPem(host: Host, path: string): boolean {
   const certificate = host.certificates.find((one) => one.path === path);
   const isPem = /\.(crt|cert?|pem)$/.test(path) || Boolean(host.files[path]?.content.startsWith("-----BEGIN"));
   return certificate !== undefined && isPem && !isClustersOwn(host, certificate);

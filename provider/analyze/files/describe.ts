@@ -4,7 +4,7 @@ import { applyTextChanges, type Change } from "../../formats/change.ts";
 import { readHosts } from "../../formats/hosts-file.ts";
 import { serverOf } from "../../formats/kubeconfig.ts";
 import type { FileEdit } from "../../model/edits.ts";
-import type { HostFacts } from "../../model/host.ts";
+import type { Host } from "../../model/host.ts";
 import { listOf } from "../../problem.ts";
 
 function difference(before: readonly string[], after: readonly string[]): string {
@@ -84,7 +84,7 @@ export function describeChanges(original: string, changes: readonly Change[], na
 }
 
 export function describeEdit(
-  host: HostFacts,
+  host: Host,
   { path, from, changes }: FileEdit,
   original = host.files[path]?.content ?? "",
 ): string {

@@ -1,5 +1,5 @@
 import { present, unique } from "../../collections.ts";
-import { componentsOf, type HostFacts } from "../../model/host.ts";
+import { componentsOf, type Host } from "../../model/host.ts";
 import { type Layout, manifestPaths } from "../../model/layout.ts";
 import { listOf } from "../../problem.ts";
 import { kubeconfigAt } from "../host/certificates.ts";
@@ -10,11 +10,11 @@ const NEEDED_FLAG =
   /(cert|key|ca)-?file$|-client-(certificate|key)$|^(kubeconfig|config|config-file|encryption-provider-config)$/;
 
 /** After a crash, a file may have its length and hold only zeros. */
-function emptyAmong(host: HostFacts, paths: readonly string[]): string[] {
+function emptyAmong(host: Host, paths: readonly string[]): string[] {
   return unique(paths).filter((path) => path in host.files && !/[^\s\0]/.test(host.files[path]?.content ?? ""));
 }
 
-export function emptyComponentFiles(host: HostFacts): string[] {
+export function emptyComponentFiles(host: Host): string[] {
   const named = componentsOf(host).flatMap(({ flags }) =>
     Object.entries(flags).flatMap(([name, path]) => (NEEDED_FLAG.test(name) ? path : [])),
   );
@@ -28,7 +28,7 @@ export function emptyComponentFiles(host: HostFacts): string[] {
 }
 
 /** The empty files that no repair depends on, but that the cluster is not whole without. */
-export function emptyFilesOn(host: HostFacts, layout: Layout): string[] {
+export function emptyFilesOn(host: Host, layout: Layout): string[] {
   const balancers = Object.keys(host.files).filter((path) => {
     const name = /^\/etc\/(haproxy|keepalived|kube-lb|l4lb)\/(?:conf\/)?\1\.(cfg|conf)$/.exec(path)?.[1];
     return name ? host.units[name]?.active : path === "/etc/kubekey/haproxy/haproxy.cfg";

@@ -3,12 +3,12 @@ import { isIPv6 } from "node:net";
 import { present, sameItems, unique } from "../../collections.ts";
 import { addressesIn, hostOf, isHostAddress, mapAddresses, mapWithin, parseAddress } from "../../formats/address.ts";
 import { applyTextChanges, type Change } from "../../formats/change.ts";
-import { followNames, rosterChange } from "../../formats/roster.ts";
+import { followNames, listChange } from "../../formats/node-changes.ts";
 import { BYTES } from "../../formats/text.ts";
 import { nodeObject } from "../../model/cluster-state.ts";
 import type { FileEdit } from "../../model/edits.ts";
 import { fileWithFlag } from "../../model/host.ts";
-import type { CertificateFacts } from "../../model/probe.ts";
+import type { Certificate } from "../../model/probe.ts";
 import { runsKubelet } from "../../spec/spec.ts";
 import { endpointOf, followMoves } from "../addresses/endpoint.ts";
 import { mapOf, movesAwaiting, movesFor } from "../addresses/moves.ts";
@@ -17,7 +17,7 @@ import { kubeconfigAt } from "../host/certificates.ts";
 import { hostServiceOf } from "../host/services.ts";
 import { backendChanges, sparingDialledNames } from "./balancers.ts";
 import { isOursToSign, startsLater } from "./certificates.ts";
-import { type FileContext, hasMoved, mapFor, turnoverAt } from "./context.ts";
+import { type FileContext, hasMoved, mapFor, nodeChangesAt } from "./context.ts";
 import { followEtcdServers } from "./etcd-servers.ts";
 import { hostsFileChanges, isHostsFile } from "./hosts.ts";
 import { recoveryChanges } from "./recovery-flags.ts";
@@ -30,8 +30,8 @@ export function daysLeft({ notAfter }: { notAfter: number }, now: number): numbe
 }
 
 /** The names that a certificate should have. */
-export function wantedNames(context: FileContext, certificate: CertificateFacts): string[] {
-  const { situation, node, host, path } = context;
+export function wantedNames(context: FileContext, certificate: Certificate): string[] {
+  const { cluster, node, host, path } = context;
   const map = mapFor(context);
   // While the host has its old address too, that may be the source address that its peers see.
   const kept = certificate.names.filter(
@@ -40,36 +40,36 @@ export function wantedNames(context: FileContext, certificate: CertificateFacts)
   const names = unique([...certificate.names.map((name) => map[name] ?? name), ...kept]);
   const { etcd, "kube-apiserver": apiServer } = host.components;
   if (path === apiServer?.flags["tls-cert-file"]) {
-    const endpoint = situation.endpoint && hostOf(situation.endpoint);
-    const moves = movesAwaiting(situation.ledger, host.name);
+    const endpoint = cluster.endpoint && hostOf(cluster.endpoint);
+    const moves = movesAwaiting(cluster.ledger, host.name);
     const endpointMoved = moves.some((move) => move.endpoint ?? Object.values(move.map).includes(endpoint ?? ""));
     const own = present([hasMoved(context) ? node.address : undefined, endpointMoved ? endpoint : undefined]);
-    return unique([...followNames(names, "control-plane", turnoverAt(context), endpoint), ...own]);
+    return unique([...followNames(names, "control-plane", nodeChangesAt(context), endpoint), ...own]);
   }
   if (path === etcd?.flags["cert-file"] || path === etcd?.flags["peer-cert-file"]) {
     const needsOwn = hasMoved(context) && names.some(isHostAddress);
-    return unique([...followNames(names, "etcd", turnoverAt(context)), ...(needsOwn ? [node.address] : [])]);
+    return unique([...followNames(names, "etcd", nodeChangesAt(context)), ...(needsOwn ? [node.address] : [])]);
   }
   return names;
 }
 
 function certificateChanges(context: FileContext): Change[] {
-  const { situation, host, path } = context;
+  const { cluster, host, path } = context;
   const certificate = host.certificates.find((one) => one.path === path);
   if (!certificate) return [];
   const names = wantedNames(context, certificate);
-  const margin = situation.spec.renewCertificates ? EXPIRY_WARNING_DAYS : 0;
+  const margin = cluster.spec.renewCertificates ? EXPIRY_WARNING_DAYS : 0;
   const due =
-    daysLeft(certificate, clusterTime(situation.facts)) < margin || startsLater(situation, context, certificate);
-  if ((!due && sameItems(names, certificate.names)) || !isOursToSign(situation, context, certificate)) return [];
+    daysLeft(certificate, clusterTime(cluster.observed)) < margin || startsLater(cluster, context, certificate);
+  if ((!due && sameItems(names, certificate.names)) || !isOursToSign(cluster, context, certificate)) return [];
   return [{ kind: "sign", authority: certificate.authority ?? "", names }];
 }
 
 /** Clients of the endpoint follow it. A master's own components that dial their own API server keep doing so. */
-function serverChanges({ situation, node, host, path }: FileContext): Change[] {
+function serverChanges({ cluster, node, host, path }: FileContext): Change[] {
   const server = kubeconfigAt(host, path)?.server;
   if (!server) return [];
-  const moves = movesFor(situation.ledger, host, path);
+  const moves = movesFor(cluster.ledger, host, path);
   const mapped = mapAddresses(endpointOf(server), mapOf(moves));
   const isComponents = Object.values(host.components).some(({ files }) => files.includes(path));
   if (isComponents && hostOf(mapped) === node.address && node.roles.includes("control-plane")) return [];
@@ -79,33 +79,33 @@ function serverChanges({ situation, node, host, path }: FileContext): Change[] {
 
 /** The kubelet picks an address by itself, and with several interfaces it picks wrongly. */
 function nodeIpChanges(context: FileContext): Change[] {
-  const { situation, node, host, path } = context;
+  const { cluster, node, host, path } = context;
   const { kubelet } = host.components;
   if (!kubelet || !runsKubelet(node)) return [];
   if (path === fileWithFlag(host, "kubelet", "node-ip")) {
     const pinned = addressesIn(mapAddresses(kubelet.flags["node-ip"] ?? "", mapFor(context)));
-    const kept = situation.addresses.advertised[node.name] ?? [];
+    const kept = cluster.addresses.advertised[node.name] ?? [];
     const wanted = pinned.map((one) =>
       isHostAddress(one) && isIPv6(one) === isIPv6(node.address) && !kept.includes(one) ? node.address : one,
     );
     return sameItems(pinned, wanted) ? [] : [{ kind: "flag", name: "node-ip", value: wanted.join() }];
   }
-  if ("node-ip" in kubelet.flags || path !== situation.distro.kubeletFlagFile) return [];
-  const reported = nodeObject(situation, node.name)?.addresses ?? [node.address];
+  if ("node-ip" in kubelet.flags || path !== cluster.distro.kubeletFlagFile) return [];
+  const reported = nodeObject(cluster, node.name)?.addresses ?? [node.address];
   return hasMoved(context) || !reported.includes(node.address)
     ? [{ kind: "flag", name: "node-ip", value: node.address }]
     : [];
 }
 
 /** The API server dials a Node's name first, and a name that is a former address leads nowhere. */
-function dialOrderChanges({ situation, host, path }: FileContext): Change[] {
+function dialOrderChanges({ cluster, host, path }: FileContext): Change[] {
   const name = "kubelet-preferred-address-types";
   if (
     path !== host.components["kube-apiserver"]?.definition[0] ||
     name in (host.components["kube-apiserver"]?.flags ?? {})
   )
     return [];
-  const misnamed = situation.spec.nodes.some(
+  const misnamed = cluster.spec.nodes.some(
     (node) => runsKubelet(node) && (parseAddress(node.name) ?? node.address) !== node.address,
   );
   return misnamed ? [{ kind: "flag", name, value: "InternalIP,ExternalIP,Hostname" }] : [];
@@ -126,43 +126,43 @@ function checksumChanges(context: FileContext, content: string): Change[] {
 
 /** A runtime finds a registry's settings by the folder's name. Images may go by the old name still, so that stays. */
 export function registryCopies(context: FileContext): FileEdit[] {
-  const { situation, host, path } = context;
-  const renamed = path.includes("/certs.d/") ? mapAddresses(path, mapOf(movesFor(situation.ledger, host, path))) : path;
+  const { cluster, host, path } = context;
+  const renamed = path.includes("/certs.d/") ? mapAddresses(path, mapOf(movesFor(cluster.ledger, host, path))) : path;
   return renamed in host.files ? [] : [{ path: renamed, from: path, changes: changesFor(context) }];
 }
 
-function rosterChanges(context: FileContext, content: string): Change[] {
+function listChanges(context: FileContext, content: string): Change[] {
   const { host, path } = context;
-  const turnover = turnoverAt(context);
-  const masters = rosterChange("control-plane", turnover);
+  const nodeChanges = nodeChangesAt(context);
+  const masters = listChange("control-plane", nodeChanges);
   const kind = hostServiceOf(path, host)?.kind;
   if (kind === "balancer") return backendChanges(context);
   if (kind === "vip") {
     const add = masters.add.filter(({ name }) => name !== context.node.name);
-    return [{ kind: "vrrp-peers", roster: { ...masters, add } }, ...backendChanges(context)];
+    return [{ kind: "vrrp-peers", nodeList: { ...masters, add } }, ...backendChanges(context)];
   }
-  if (content.includes("bgp_peers")) return [{ kind: "bgp-peers", own: context.node.address, turnover }];
-  if (path !== fileWithFlag(host, "kube-apiserver", "etcd-servers")) return [{ kind: "etcd-endpoints", turnover }];
+  if (content.includes("bgp_peers")) return [{ kind: "bgp-peers", own: context.node.address, nodeChanges }];
+  if (path !== fileWithFlag(host, "kube-apiserver", "etcd-servers")) return [{ kind: "etcd-endpoints", nodeChanges }];
   const urls = /--etcd-servers[= ]["']?([^\s"'\\]+)/.exec(content)?.[1]?.split(",") ?? [];
-  return [{ kind: "flag", name: "etcd-servers", value: followEtcdServers(context, urls, turnover).join(",") }];
+  return [{ kind: "flag", name: "etcd-servers", value: followEtcdServers(context, urls, nodeChanges).join(",") }];
 }
 
 /** Everything that one file has to follow. Changes that would make no difference are left out. */
 export function changesFor(context: FileContext): Change[] {
-  const { situation, host, path } = context;
+  const { cluster, host, path } = context;
   const original = host.files[path]?.content ?? "";
   if (original.includes("\0")) return [];
-  if (isSharedKubeconfig(host, path, situation.ledger.cluster))
+  if (isSharedKubeconfig(host, path, cluster.ledger.cluster))
     return [...effective(original, entryChanges(context)), ...certificateChanges(context)];
   const map = mapWithin(original, mapFor(context));
-  const moving: Change[] = isHostsFile(situation, path)
+  const moving: Change[] = isHostsFile(cluster, path)
     ? sparingDialledNames(context, hostsFileChanges(context))
     : [{ kind: "addresses", map }];
   const moved = applyTextChanges(original, moving);
-  const census = {
-    ...turnoverAt(context),
-    nodes: situation.spec.nodes,
-    map: mapOf(movesAwaiting(situation.ledger, host.name)),
+  const nodesNow = {
+    ...nodeChangesAt(context),
+    nodes: cluster.spec.nodes,
+    map: mapOf(movesAwaiting(cluster.ledger, host.name)),
   };
   const candidates = [
     ...moving,
@@ -171,8 +171,8 @@ export function changesFor(context: FileContext): Change[] {
     ...recoveryChanges(host, path),
     ...dialOrderChanges(context),
     ...checksumChanges(context, original),
-    ...rosterChanges(context, moved),
-    ...(situation.distro.follow?.(path, census) ?? []),
+    ...listChanges(context, moved),
+    ...(cluster.distro.follow?.(path, nodesNow) ?? []),
   ];
   return [...effective(original, candidates), ...certificateChanges(context)];
 }

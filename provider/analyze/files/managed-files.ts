@@ -3,8 +3,8 @@ import { present, sameItems } from "../../collections.ts";
 import { namesDialled, withoutComments } from "../../formats/backends.ts";
 import { HOSTS_FILE, readHosts } from "../../formats/hosts-file.ts";
 import { matchesAny } from "../../formats/paths.ts";
-import { type Part, partOf, type Service, serviceOf } from "../../model/component.ts";
-import { componentsOf, type HostFacts } from "../../model/host.ts";
+import { type HostPart, partOf, type Service, serviceOf } from "../../model/component.ts";
+import { componentsOf, type Host } from "../../model/host.ts";
 import type { Layout } from "../../model/layout.ts";
 import { entriesIn } from "../host/certificates.ts";
 import {
@@ -21,16 +21,16 @@ import { isForeignPem } from "./credentials.ts";
 import { asReader, mountsFile, otherPodsOf, runsService } from "./pod-readers.ts";
 
 /** A file that kubemend looks after, and who must restart when it changes. */
-export interface Place {
+export interface ManagedFile {
   readonly path: string;
-  readonly part: Part;
+  readonly part: HostPart;
   readonly readers: readonly Service[];
   /** For /etc/hosts: the services that have looked names up in it. */
   readonly lookups?: readonly { readonly service: Service; readonly names: readonly string[] }[];
 }
 
 /** The check must read the settings that the service does. */
-function checkOn(host: HostFacts, service: HostService): readonly string[] | undefined {
+function checkOn(host: Host, service: HostService): readonly string[] | undefined {
   const { check, settingsFlag = "" } = service;
   const named = namedSettings(host, service);
   if (!check || named.length === 0) return check;
@@ -39,44 +39,43 @@ function checkOn(host: HostFacts, service: HostService): readonly string[] | und
 }
 
 /** A service as this host runs it. One that the node cannot do without counts even while it is stopped. */
-export function asRunBy(host: HostFacts, distro: Layout, service: HostService): Service | undefined {
-  const { name, units, local, reloads, fussy, apply, launch } = service;
+export function asRunBy(host: Host, distro: Layout, service: HostService): Service | undefined {
+  const { name, units, local, reloads, checkIsAdvisory, apply, launch } = service;
   const unit = unitFor(host, name, units);
   const needed =
     local && host.components.kubelet && Object.keys(host.files).some((path) => matchesAny(path, service.paths));
   const check = checkOn(host, service);
   if (launch && (host.daemons?.[name] ?? (needed && !unit))) return { name, reloads, launch, check };
   if (apply) return unit?.active ? { name, reloads: true, apply } : undefined;
-  if (unit && (unit.active || unit.enabled || needed)) return { name, unit: unit.name, reloads, check, fussy };
+  if (unit && (unit.active || unit.enabled || needed))
+    return { name, unit: unit.name, reloads, check, checkIsAdvisory };
   return otherPodsOf(host, distro).find(({ pod }) => pod.name === name || runsService(host, pod, service))?.service;
 }
 
 /** The service whose settings a file holds, if this host runs it. */
-export function runningHostService(host: HostFacts, distro: Layout, path: string): Service | undefined {
+export function runningHostService(host: Host, distro: Layout, path: string): Service | undefined {
   const service = hostServiceOf(path, host);
   return service && asRunBy(host, distro, service);
 }
 
 /** The services that a node cannot do without, and that do not run. */
-export function stoppedServices(host: HostFacts, distro: Layout): Service[] {
+export function stoppedServices(host: Host, distro: Layout): Service[] {
   return present(HOST_SERVICES.map((service) => (service.local ? asRunBy(host, distro, service) : undefined))).filter(
     ({ name, unit, launch }) => (launch ? !host.daemons?.[name] : unit && !host.units[unit]?.active),
   );
 }
 
-function isPlain(host: HostFacts, distro: Layout, cluster: string, path: string): boolean {
+function isPlain(host: Host, distro: Layout, cluster: string, path: string): boolean {
   if (distro.ownersFiles?.(host).includes(path)) return true;
   if (matchesAny(path, USER_KUBECONFIGS)) return entriesIn(host, path, cluster).ours.length > 0;
   if (matchesAny(path, distro.installerFiles)) return distro.isOurs?.(host, path, cluster) ?? true;
-  if (dirname(path) === distro.manifests) return !host.strays.some((stray) => stray.path === path);
-  const companions = distro.companions?.flatMap(({ files }) => files) ?? [];
-  return (
-    matchesAny(path, [...PLAIN_FILES, ...ENVIRONMENT_FILES, ...companions]) || hostServiceOf(path, host) !== undefined
-  );
+  if (dirname(path) === distro.manifests) return !host.duplicateManifests.some((duplicate) => duplicate.path === path);
+  const addons = distro.addons?.flatMap(({ files }) => files) ?? [];
+  return matchesAny(path, [...PLAIN_FILES, ...ENVIRONMENT_FILES, ...addons]) || hostServiceOf(path, host) !== undefined;
 }
 
 /** Of the names in /etc/hosts, those that a service looks up. */
-function namesUsedBy(host: HostFacts, service: HostService): string[] {
+function namesUsedBy(host: Host, service: HostService): string[] {
   const known = readHosts(host.files[HOSTS_FILE]?.content ?? "").flatMap(({ names }) => names);
   const settings = Object.entries(host.files).filter(([path]) => hostServiceOf(path, host) === service);
   const used = new Set(
@@ -91,7 +90,7 @@ function namesUsedBy(host: HostFacts, service: HostService): string[] {
   return known.filter((name) => used.has(name));
 }
 
-export function placesOf(host: HostFacts, distro: Layout, cluster: string): Place[] {
+export function managedFilesOn(host: Host, distro: Layout, cluster: string): ManagedFile[] {
   const components = componentsOf(host);
   const pods = otherPodsOf(host, distro);
   const services = HOST_SERVICES.flatMap((service) => {
@@ -100,7 +99,7 @@ export function placesOf(host: HostFacts, distro: Layout, cluster: string): Plac
     const names = running && service.resolvesOnce ? namesUsedBy(host, service) : [];
     return running ? [{ service, running, names, files: [...(service.reads ?? []), ...(unit?.definition ?? [])] }] : [];
   });
-  return Object.keys(host.files).flatMap((path): Place[] => {
+  return Object.keys(host.files).flatMap((path): ManagedFile[] => {
     // A registry's folder is copied whole.
     if (isForeignPem(host, path) && !path.includes("/certs.d/")) return [];
     const mounting = pods.filter(({ pod }) => mountsFile(host, pod, path)).map((pod) => asReader(host, pod, path));
@@ -126,7 +125,7 @@ export function placesOf(host: HostFacts, distro: Layout, cluster: string): Plac
 }
 
 /** Who must restart when a file gets this content: its readers, and whoever uses a name that then leads elsewhere. */
-export function readersOf(host: HostFacts, { path, readers, lookups = [] }: Place, content: string): Service[] {
+export function readersOf(host: Host, { path, readers, lookups = [] }: ManagedFile, content: string): Service[] {
   if (lookups.length === 0) return [...readers];
   const [before = [], after = []] = [host.files[path]?.content ?? "", content].map(readHosts);
   const addresses = (entries: typeof before, name: string): string[] =>

@@ -4,7 +4,7 @@ import { type Script, sh } from "../../formats/shell.ts";
 import type { StaticPod } from "../../formats/static-pod.ts";
 import { readYaml } from "../../formats/text.ts";
 import { COMPONENTS, type Service } from "../../model/component.ts";
-import type { HostFacts } from "../../model/host.ts";
+import type { Host } from "../../model/host.ts";
 import type { Layout } from "../../model/layout.ts";
 import { inContainer } from "../../scripts/services.ts";
 import { podsOf } from "../host/components.ts";
@@ -16,10 +16,13 @@ export interface OtherPod {
   readonly service: Service;
 }
 
-export function otherPodsOf(host: HostFacts, distro: Layout): OtherPod[] {
+export function otherPodsOf(host: Host, distro: Layout): OtherPod[] {
   const definitions = COMPONENTS.flatMap((name) => host.components[name]?.definition ?? []);
   return podsOf(host, distro)
-    .filter(({ path }) => !definitions.includes(path) && !host.strays.some((stray) => stray.path === path))
+    .filter(
+      ({ path }) =>
+        !definitions.includes(path) && !host.duplicateManifests.some((duplicate) => duplicate.path === path),
+    )
     .map(({ path, pod }) => {
       const manifest = readYaml<{ spec: { containers: { name?: string }[] } }>(host.files[path]?.content ?? "");
       return { pod, service: { name: pod.name, container: manifest?.spec.containers[0]?.name } };
@@ -27,18 +30,18 @@ export function otherPodsOf(host: HostFacts, distro: Layout): OtherPod[] {
 }
 
 /** Whether a pod mounts a service's settings. One that mounts all of /etc, to watch the host, does not count. */
-export function runsService(host: HostFacts, pod: StaticPod, service: HostService): boolean {
+export function runsService(host: Host, pod: StaticPod, service: HostService): boolean {
   return pod.mounts.some(({ path }) => hostServiceOf(path, host) === service);
 }
 
-export function mountsFile(host: HostFacts, pod: StaticPod, path: string): boolean {
+export function mountsFile(host: Host, pod: StaticPod, path: string): boolean {
   const service = hostServiceOf(path, host);
   const isSettings = (folder: string): boolean => service !== undefined && hostServiceOf(folder, host) === service;
   return pod.mounts.some((mount) => mount.path === path || (isInside(path, mount.path) && isSettings(mount.path)));
 }
 
 /** The arguments with which a balancer in a pod checks its settings, and where the host has those. */
-function checkOf(host: HostFacts, pod: StaticPod, { name, settingsFlag = "" }: HostService): Script | undefined {
+function checkOf(host: Host, pod: StaticPod, { name, settingsFlag = "" }: HostService): Script | undefined {
   const [main, options] = name === "haproxy" ? ["haproxy.cfg", ["-c", "-q", "-dr"]] : ["nginx.conf", ["-t", "-q"]];
   const [given] = valuesOf(settingsFlag, pod.command);
   const [mountPath, source] =
@@ -56,12 +59,12 @@ function checkOf(host: HostFacts, pod: StaticPod, { name, settingsFlag = "" }: H
 }
 
 /** A pod as the reader of a file. A balancer's check runs in its container, since the host may lack the program. */
-export function asReader(host: HostFacts, { pod, service }: OtherPod, path: string): Service {
+export function asReader(host: Host, { pod, service }: OtherPod, path: string): Service {
   const owner = hostServiceOf(path, host);
   const check = owner?.kind === "balancer" && checkOf(host, pod, owner);
   if (!check || !service.container) return service;
   const script = sh`for id in $(${inContainer(service.container)}); do
     [ "$(cat "/proc/$id/comm")" != ${owner.name} ] || exec nsenter -t "$id" -m -n -p -r -w "$(readlink "/proc/$id/exe")" ${check}
   done; exit 1`;
-  return { ...service, check: ["sh", "-c", script.source], fussy: true };
+  return { ...service, check: ["sh", "-c", script.source], checkIsAdvisory: true };
 }

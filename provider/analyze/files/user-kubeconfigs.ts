@@ -1,8 +1,8 @@
 import { addressesIn, mapAddresses } from "../../formats/address.ts";
 import type { Change } from "../../formats/change.ts";
 import { matchesAny } from "../../formats/paths.ts";
-import { reachable, type Situation } from "../../model/cluster-state.ts";
-import type { HostFacts } from "../../model/host.ts";
+import { reachable, type ClusterState } from "../../model/cluster-state.ts";
+import type { Host } from "../../model/host.ts";
 import type { Problem } from "../../problem.ts";
 import { endpointOf, followMoves } from "../addresses/endpoint.ts";
 import { mapOf, movesFor } from "../addresses/moves.ts";
@@ -11,13 +11,13 @@ import { USER_KUBECONFIGS } from "../host/services.ts";
 import type { FileContext } from "./context.ts";
 
 /** A user's kubeconfig that has other clusters beside this one. Only this one's entries in it are ours to change. */
-export function isSharedKubeconfig(host: HostFacts, path: string, cluster: string): boolean {
+export function isSharedKubeconfig(host: Host, path: string, cluster: string): boolean {
   if (!matchesAny(path, USER_KUBECONFIGS)) return false;
   const { ours, others } = entriesIn(host, path, cluster);
   return ours.length > 0 && others.length > 0;
 }
 
-export function entryChanges({ situation: { ledger }, host, path }: FileContext): Change[] {
+export function entryChanges({ cluster: { ledger }, host, path }: FileContext): Change[] {
   const moves = movesFor(ledger, host, path);
   return entriesIn(host, path, ledger.cluster).ours.map(({ name, server }) => {
     const followed = followMoves(endpointOf(server), moves);
@@ -26,9 +26,9 @@ export function entryChanges({ situation: { ledger }, host, path }: FileContext)
   });
 }
 
-export function sharedKubeconfigWarnings(situation: Situation): Problem[] {
-  const { ledger } = situation;
-  return reachable(situation).flatMap(({ node, host }) =>
+export function sharedKubeconfigWarnings(cluster: ClusterState): Problem[] {
+  const { ledger } = cluster;
+  return reachable(cluster).flatMap(({ node, host }) =>
     Object.keys(host.files)
       .filter((path) => isSharedKubeconfig(host, path, ledger.cluster))
       .flatMap((path) =>

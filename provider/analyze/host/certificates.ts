@@ -15,7 +15,7 @@ import {
   readKubeconfig,
 } from "../../formats/kubeconfig.ts";
 import type { Signer } from "../../formats/signing.ts";
-import type { HostFacts } from "../../model/host.ts";
+import type { Host } from "../../model/host.ts";
 import type { Probe } from "../../model/probe.ts";
 import { clocksOf } from "../clocks.ts";
 
@@ -41,7 +41,7 @@ export function entriesIn(host: Probe, path: string, cluster: string): Record<"o
   return { ours, others };
 }
 
-export function readCertificates(host: Probe): Pick<HostFacts, "certificates" | "authorities"> {
+export function readCertificates(host: Probe): Pick<Host, "certificates" | "authorities"> {
   const blocks = Object.entries(host.files).map(([path, { content }]) => ({ path, ...pemBlocksIn(content) }));
   const found = blocks.flatMap(({ path, certificate: pem }) => {
     const certificate = parseCertificate(pem);
@@ -76,11 +76,7 @@ export function readCertificates(host: Probe): Pick<HostFacts, "certificates" | 
 }
 
 /** Pairs a CA with its key, wherever either lies. The key is held in memory only. */
-export function findSigner(
-  fingerprint: string,
-  hosts: readonly HostFacts[],
-  keys: readonly string[],
-): Signer | undefined {
+export function findSigner(fingerprint: string, hosts: readonly Host[], keys: readonly string[]): Signer | undefined {
   const [pem] = hosts.flatMap((host) =>
     present(host.authorities.map((ca) => (ca.fingerprint === fingerprint ? host.files[ca.path]?.content : undefined))),
   );

@@ -6,7 +6,7 @@ import { readKubeconfig } from "../../formats/kubeconfig.ts";
 import { isInside, matchesAny } from "../../formats/paths.ts";
 import { pathOnHost, readStaticPod, type StaticPod } from "../../formats/static-pod.ts";
 import { type Component, type ComponentName, COMPONENTS, type Components } from "../../model/component.ts";
-import { DEFAULT_CLIENT_URL, DEFAULT_PEER_URL, type HostFacts } from "../../model/host.ts";
+import { DEFAULT_CLIENT_URL, DEFAULT_PEER_URL, type Host } from "../../model/host.ts";
 import type { Layout } from "../../model/layout.ts";
 import type { EtcdFolders, Probe, Wanted } from "../../model/probe.ts";
 import { settingsOfDaemons } from "./services.ts";
@@ -158,7 +158,7 @@ export function readComponents(host: Probe, distro: Layout): Components {
   return Object.fromEntries(components);
 }
 
-export function straysOf(host: Probe, distro: Layout, components: Components): HostFacts["strays"] {
+export function duplicateManifestsOn(host: Probe, distro: Layout, components: Components): Host["duplicateManifests"] {
   const pods = podsOf(host, distro);
   const inUse = (name: string): string | undefined =>
     components[name as ComponentName]?.definition[0] ?? pods.find(({ pod }) => pod.name === name)?.path;

@@ -3,18 +3,18 @@ import { isHostAddress, parseAddress, splitHostPort } from "../../formats/addres
 import { parseCertificate } from "../../formats/certificate.ts";
 import { matchesAny } from "../../formats/paths.ts";
 import type { Port, TlsClient } from "../../model/connection.ts";
-import { DEFAULT_CLIENT_URL, type HostFacts } from "../../model/host.ts";
+import { DEFAULT_CLIENT_URL, type Host } from "../../model/host.ts";
 import { RepairError } from "../../problem.ts";
 import { clusterOf, kubeconfigAt, pemOf } from "./certificates.ts";
 
 export type ClientCredentials = Pick<TlsClient, "ca" | "cert" | "key">;
 
-export function apiPortOf(host: HostFacts | undefined): number {
+export function apiPortOf(host: Host | undefined): number {
   return Number(host?.components["kube-apiserver"]?.flags["secure-port"] ?? 6443);
 }
 
 /** An administrator's kubeconfig for this cluster, with a certificate. A user's own may be for another. */
-export function adminKubeconfigPath(host: HostFacts, cluster = host.cluster): string | undefined {
+export function adminKubeconfigPath(host: Host, cluster = host.cluster): string | undefined {
   const paths = host.layout.adminKubeconfigs.flatMap((pattern) =>
     Object.keys(host.files).filter((path) => matchesAny(path, [pattern])),
   );
@@ -24,14 +24,14 @@ export function adminKubeconfigPath(host: HostFacts, cluster = host.cluster): st
   });
 }
 
-export function adminCredentials(host: HostFacts, cluster = host.cluster): ClientCredentials | undefined {
+export function adminCredentials(host: Host, cluster = host.cluster): ClientCredentials | undefined {
   const admin = kubeconfigAt(host, adminKubeconfigPath(host, cluster));
   return (
     admin && { ca: pemOf(host, admin.authority), cert: pemOf(host, admin.certificate), key: pemOf(host, admin.key) }
   );
 }
 
-export function hasExpired(host: HostFacts, pem: string | undefined): boolean {
+export function hasExpired(host: Host, pem: string | undefined): boolean {
   return Date.parse(parseCertificate(pem)?.validTo ?? "") < Date.now() + host.clockOffset;
 }
 
@@ -40,13 +40,13 @@ function dialled({ host, port }: Port): Port {
   return { host: { "0.0.0.0": "127.0.0.1", "::": "::1" }[host] ?? host, port };
 }
 
-export function apiListener(host: HostFacts): Port {
+export function apiListener(host: Host): Port {
   const bound = parseAddress(host.components["kube-apiserver"]?.flags["bind-address"] ?? "");
   // Go listens on both families for either wildcard.
   return { host: bound && (isHostAddress(bound) || bound === "::1") ? bound : "127.0.0.1", port: apiPortOf(host) };
 }
 
-export function apiEndpoint(host: HostFacts, credentials: ClientCredentials): Port & { tls: TlsClient } {
+export function apiEndpoint(host: Host, credentials: ClientCredentials): Port & { tls: TlsClient } {
   const own = host.files[host.components["kube-apiserver"]?.flags["tls-cert-file"] ?? ""]?.content;
   return { ...apiListener(host), tls: { ...credentials, name: "kubernetes", expired: hasExpired(host, own) } };
 }
@@ -56,7 +56,7 @@ export interface EtcdUrl extends Port {
 }
 
 /** Of the URLs in a flag, the best to dial on the host itself: one that it has, with TLS, on loopback. */
-function bestOf(host: HostFacts, urls = ""): EtcdUrl | undefined {
+function bestOf(host: Host, urls = ""): EtcdUrl | undefined {
   const rank = (url: EtcdUrl): number =>
     isHostAddress(url.host) && !host.interfaces.some(({ address }) => address === url.host)
       ? 4
@@ -68,25 +68,25 @@ function bestOf(host: HostFacts, urls = ""): EtcdUrl | undefined {
     .sort((left, right) => rank(left) - rank(right))[0];
 }
 
-export function etcdListener(host: HostFacts): EtcdUrl {
+export function etcdListener(host: Host): EtcdUrl {
   const urls = host.components.etcd?.flags["listen-client-urls"] ?? DEFAULT_CLIENT_URL;
   const best = bestOf(host, urls);
   if (!best) throw new RepairError(`it listens only at ${urls}, and kubemend needs an http or https URL`);
   return best;
 }
 
-export function etcdPeerListener(host: HostFacts): Port {
+export function etcdPeerListener(host: Host): Port {
   return bestOf(host, host.components.etcd?.flags["listen-peer-urls"]) ?? { host: "localhost", port: 2380 };
 }
 
 /** Where etcd serves HTTP apart from its client URLs, which may then speak gRPC only. */
-export function etcdMetricsListener(host: HostFacts): EtcdUrl | undefined {
+export function etcdMetricsListener(host: Host): EtcdUrl | undefined {
   const flags = host.components.etcd?.flags ?? {};
   return bestOf(host, flags["listen-metrics-urls"]) ?? bestOf(host, flags["listen-client-http-urls"]);
 }
 
 /** The member's own certificate serves as a client's. */
-export function etcdTls(host: HostFacts): TlsClient {
+export function etcdTls(host: Host): TlsClient {
   const flags = host.components.etcd?.flags ?? {};
   const content = (flag: string): string => {
     const file = host.files[flags[flag] ?? ""];

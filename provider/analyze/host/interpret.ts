@@ -7,12 +7,12 @@ import {
   PROGRESS_FILE,
   readState,
 } from "../../formats/ledger.ts";
-import type { HostFacts } from "../../model/host.ts";
+import type { Host } from "../../model/host.ts";
 import type { KnownDistros, Layout } from "../../model/layout.ts";
 import type { Probe } from "../../model/probe.ts";
 import type { Problem } from "../../problem.ts";
 import { clusterOf, kubeconfigAt, pemOf, readCertificates } from "./certificates.ts";
-import { readComponents, straysOf } from "./components.ts";
+import { readComponents, duplicateManifestsOn } from "./components.ts";
 import { sharedByLinks } from "./links.ts";
 
 function stateAt<T extends { version: number }>(host: Probe, path: string): T | undefined {
@@ -21,25 +21,25 @@ function stateAt<T extends { version: number }>(host: Probe, path: string): T | 
 }
 
 /** Reads a host's files as this layout has them. */
-export function interpretAs(layout: Layout, name: string, host: Probe): HostFacts {
+export function interpretAs(layout: Layout, name: string, host: Probe): Host {
   const usual = readComponents(host, layout);
   const components = layout.components?.(host, usual) ?? usual;
   const kubelet = kubeconfigAt(host, components.kubelet?.flags.kubeconfig);
   const client = kubelet && parseCertificate(pemOf(host, kubelet.certificate));
   const certified = client && /^system:node:(.+)/.exec(commonNameOf(client))?.[1];
-  const facts: HostFacts = {
+  const observed: Host = {
     ...host,
     ...readCertificates(host),
     name,
     layout,
     components,
-    strays: straysOf(host, layout, components),
+    duplicateManifests: duplicateManifestsOn(host, layout, components),
     cluster: clusterOf(host, kubelet ?? kubeconfigAt(host, layout.adminKubeconfigs[0])),
     nodeName: kubelet && (certified ?? components.kubelet?.flags["hostname-override"] ?? host.hostname),
     ledger: stateAt<Ledger>(host, LEDGER_FILE),
     progress: sharedByLinks(stateAt<Progress>(host, PROGRESS_FILE) ?? NO_PROGRESS, host.files),
   };
-  return { ...facts, ...layout.read?.(facts) };
+  return { ...observed, ...layout.read?.(observed) };
 }
 
 /** The files that a distribution is detected by may be the ones that are lost, so a node's ledger names it too. */
@@ -69,7 +69,7 @@ function unsupportedOn({ markers }: Probe, { unsupported }: KnownDistros): Probl
 }
 
 /** Makes sense of what the probe found. */
-export function interpretHost(name: string, host: Probe, distros: KnownDistros): HostFacts {
+export function interpretHost(name: string, host: Probe, distros: KnownDistros): Host {
   const layout = layoutOf(name, host, distros);
   return {
     ...interpretAs(layout ?? distros.fallback, name, host),

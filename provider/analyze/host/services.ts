@@ -78,7 +78,7 @@ export const HOST_SERVICES: readonly HostService[] = [
     settingsFlag: "-f",
     reloads: true,
     check: ["keepalived", "-t"],
-    fussy: true,
+    checkIsAdvisory: true,
   },
   { name: "kube-proxy", local: true, paths: ["/var/lib/kube-proxy/*.yaml", "/etc/kubernetes/kube-proxy.kubeconfig"] },
   {
@@ -93,7 +93,7 @@ export const HOST_SERVICES: readonly HostService[] = [
     paths: ["/etc/chrony.conf", "/etc/chrony/*.conf", "/etc/chrony/*.d"],
     resolvesOnce: true,
     check: ["chronyd", "-p"],
-    fussy: true,
+    checkIsAdvisory: true,
   },
   { name: "nfs-server", paths: ["/etc/exports", "/etc/exports.d"], resolvesOnce: true, apply: ["exportfs", "-ra"] },
   // Its containers outlive a restart. Docker's and CRI-O's might not, and one of them may be etcd.
@@ -103,7 +103,7 @@ export const HOST_SERVICES: readonly HostService[] = [
     paths: ["/etc/docker/daemon.json", "/etc/docker/certs.d"],
     reloads: true,
     check: ["dockerd", "--validate"],
-    fussy: true,
+    checkIsAdvisory: true,
   },
   { name: "crio", paths: ["/etc/containers/registries.conf", "/etc/containers/registries.conf.d"], reloads: true },
 ];

@@ -1,9 +1,9 @@
 import { basename } from "node:path";
 import { present } from "../../collections.ts";
 import { readUnit } from "../../formats/unit.ts";
-import type { Probe, UnitFacts } from "../../model/probe.ts";
+import type { Probe, UnitState } from "../../model/probe.ts";
 
-export interface Unit extends UnitFacts, ReturnType<typeof readUnit> {
+export interface Unit extends UnitState, ReturnType<typeof readUnit> {
   readonly name: string;
   /** Its unit files and environment files. */
   readonly definition: readonly string[];

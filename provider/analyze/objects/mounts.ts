@@ -1,16 +1,16 @@
 import type { ApiObject } from "../../formats/objects/kinds.ts";
 import { describeMount, type StaleMount, staleMounts } from "../../formats/objects/mounts.ts";
-import type { Situation } from "../../model/cluster-state.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
 import { listProblem, type Problem } from "../../problem.ts";
 import { abandonedAddresses, followingOf, NOTHING, objectsSeen } from "./moves.ts";
 import { updatesOf } from "./rewrite.ts";
 
-export function mountsOf(situation: Situation): StaleMount[] {
-  const { known, searched } = objectsSeen(situation) ?? NOTHING;
-  const following = followingOf(situation);
+export function mountsOf(cluster: ClusterState): StaleMount[] {
+  const { known, searched } = objectsSeen(cluster) ?? NOTHING;
+  const following = followingOf(cluster);
   const volumes: ApiObject[] = known.filter(({ kind }) => kind === "PersistentVolume");
   const due = following ? updatesOf(volumes, following).map(({ before }) => before) : [];
-  return staleMounts([...volumes, ...searched], Object.keys(abandonedAddresses(situation)), due);
+  return staleMounts([...volumes, ...searched], Object.keys(abandonedAddresses(cluster)), due);
 }
 
 /** The pods that stay as they are, and what mends them. */
@@ -30,6 +30,6 @@ export function mountProblems(mounts: readonly StaleMount[], restartPods: boolea
   ];
 }
 
-export function mountWarnings(situation: Situation): Problem[] {
-  return mountProblems(mountsOf(situation), situation.spec.restartPods);
+export function mountWarnings(cluster: ClusterState): Problem[] {
+  return mountProblems(mountsOf(cluster), cluster.spec.restartPods);
 }

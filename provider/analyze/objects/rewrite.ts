@@ -1,17 +1,17 @@
 import { present, unique } from "../../collections.ts";
 import { addressesIn, mapAddresses } from "../../formats/address.ts";
 import type { Move } from "../../formats/ledger.ts";
+import { followEtcdEndpoints, type NodeChanges } from "../../formats/node-changes.ts";
 import { followApiEndpoint } from "../../formats/objects/api-endpoint.ts";
 import { type Covers, editFields, textsOf, withLastApplied } from "../../formats/objects/fields.ts";
 import { annotated, type ApiObject, placeOf } from "../../formats/objects/kinds.ts";
 import { addonOf, knownFields } from "../../formats/objects/known.ts";
-import { followEtcdEndpoints, type Turnover } from "../../formats/roster.ts";
 import { MOVE_ANNOTATION, moveMarkOf, movesDue, withoutKeys } from "../../formats/stored-object.ts";
 import { mapOf } from "../addresses/moves.ts";
 
 export interface Following {
   readonly moves: readonly Pick<Move, "id" | "map" | "endpoint">[];
-  readonly turnover: Turnover;
+  readonly nodeChanges: NodeChanges;
   /** By name, where the nodes are. */
   readonly nodes: Readonly<Record<string, string>>;
 }
@@ -48,10 +48,10 @@ export function movedNodes({ moves, nodes }: Following): string[] {
 }
 
 /** Calico may keep its data in the cluster's etcd, and then lists the members by themselves and in the CNI's settings. */
-function followMembers(text: string, key: string | undefined, turnover: Turnover): string {
+function followMembers(text: string, key: string | undefined, nodeChanges: NodeChanges): string {
   return key === "etcd_endpoints"
-    ? followEtcdEndpoints(`${key}: ${text}`, turnover).slice(key.length + 2)
-    : followEtcdEndpoints(text, turnover);
+    ? followEtcdEndpoints(`${key}: ${text}`, nodeChanges).slice(key.length + 2)
+    : followEtcdEndpoints(text, nodeChanges);
 }
 
 function follow(object: ApiObject, covers: Covers, following: Following): (object: ApiObject) => ApiObject {
@@ -63,7 +63,7 @@ function follow(object: ApiObject, covers: Covers, following: Following): (objec
       const mapped = editFields(before, covers, (text) => mapAddresses(text, withoutKeys(map, own)));
       return endpoint && addonOf(object) ? followApiEndpoint(mapped, covers, endpoint) : mapped;
     }, start);
-    return editFields(moved, covers, (text, field) => followMembers(text, field.at(-1), following.turnover));
+    return editFields(moved, covers, (text, field) => followMembers(text, field.at(-1), following.nodeChanges));
   };
 }
 

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { SWEPT_KINDS } from "../../formats/objects/swept.ts";
+import { SCANNED_KINDS } from "../../formats/objects/scanned.ts";
 
 /** What a line under `kubemend:rewrite` names. `place` is spelled as the sweep prints it. */
 export interface Entry {
@@ -21,8 +21,8 @@ export function parseEntry(text: string): Entry | undefined {
   const path = written && posix.normalize(written);
   if (node && path) return { place: filePlace(node, path), file: { node, path } };
   const [, kind = "", name] = /^(\w+)\/([^/\s]+\/[^/\s]+)$/.exec(text.trim()) ?? [];
-  const isSwept = SWEPT_KINDS.some((one) => one.toLowerCase() === kind.toLowerCase());
-  return isSwept ? { place: `${kind.toLowerCase()}/${name}` } : undefined;
+  const isScanned = SCANNED_KINDS.some((one) => one.toLowerCase() === kind.toLowerCase());
+  return isScanned ? { place: `${kind.toLowerCase()}/${name}` } : undefined;
 }
 
 export function isNamed({ aliases }: { aliases: readonly string[] }, entries: readonly string[]): boolean {

@@ -6,14 +6,14 @@ import { networksLeft } from "../../formats/networks.ts";
 import { textsOf } from "../../formats/objects/fields.ts";
 import { type ApiObject, placeOf } from "../../formats/objects/kinds.ts";
 import { isStoredBy, knownFields } from "../../formats/objects/known.ts";
-import { isFixed, standsAlone, sweptFields } from "../../formats/objects/swept.ts";
-import { reachable, type Situation } from "../../model/cluster-state.ts";
-import type { HostFacts } from "../../model/host.ts";
-import type { SweptFile } from "../../model/scan.ts";
-import { placesOf } from "../files/managed-files.ts";
+import { isFixed, standsAlone, scannedFields } from "../../formats/objects/scanned.ts";
+import { reachable, type ClusterState } from "../../model/cluster-state.ts";
+import type { Host } from "../../model/host.ts";
+import type { ScannedFile } from "../../model/scan.ts";
+import { managedFilesOn } from "../files/managed-files.ts";
 import { objectsSeen } from "../objects/moves.ts";
 import { filePlace, isNamed } from "./entries.ts";
-import { mapForFile, mapForObject, sweepMapsOf, wholeMap } from "./maps.ts";
+import { mapForFile, mapForObject, scanMapsOf, wholeMap } from "./maps.ts";
 
 export interface Text {
   /** The key that holds it in an object. */
@@ -22,17 +22,17 @@ export interface Text {
 }
 
 /** A file, or some fields of an object, as the search found them. */
-export interface Spot {
+export interface ScannedPlace {
   readonly place: string;
   readonly aliases: readonly string[];
   readonly texts: readonly Text[];
   /** It follows a move without being asked to. */
   readonly known: boolean;
-  readonly file?: SweptFile & { readonly host: HostFacts };
+  readonly file?: ScannedFile & { readonly host: Host };
   readonly object?: ApiObject;
 }
 
-export interface Leftover extends Spot {
+export interface StaleReference extends ScannedPlace {
   /** Keys and addresses, and nothing else of what it holds. */
   readonly detail: string;
   readonly addresses: readonly string[];
@@ -40,18 +40,18 @@ export interface Leftover extends Spot {
 }
 
 /** Every address that is looked for, with where it leads. */
-export function oldAddresses(situation: Situation): AddressMap {
-  const maps = ["", ...reachable(situation).map(({ node }) => node.name)].map((name) => sweepMapsOf(situation, name));
+export function oldAddresses(cluster: ClusterState): AddressMap {
+  const maps = ["", ...reachable(cluster).map(({ node }) => node.name)].map((name) => scanMapsOf(cluster, name));
   return Object.fromEntries(maps.flatMap((one) => Object.entries(wholeMap(one))));
 }
 
-export function knownPaths({ distro, ledger }: Situation, host: HostFacts): string[] {
-  return [...placesOf(host, distro, ledger.cluster), ...host.strays].map(({ path }) => path);
+export function knownPaths({ distro, ledger }: ClusterState, host: Host): string[] {
+  return [...managedFilesOn(host, distro, ledger.cluster), ...host.duplicateManifests].map(({ path }) => path);
 }
 
-function fileSpots(situation: Situation, host: HostFacts): Spot[] {
-  const known = knownPaths(situation, host);
-  return (situation.facts.sweep?.hosts?.[host.name]?.files ?? []).map((file) => ({
+function scannedFiles(cluster: ClusterState, host: Host): ScannedPlace[] {
+  const known = knownPaths(cluster, host);
+  return (cluster.observed.scan?.hosts?.[host.name]?.files ?? []).map((file) => ({
     place: filePlace(host.name, file.path),
     aliases: file.aliases.map((path) => filePlace(host.name, path)),
     texts: [{ text: file.content }],
@@ -60,26 +60,26 @@ function fileSpots(situation: Situation, host: HostFacts): Spot[] {
   }));
 }
 
-export function objectSpot(object: ApiObject, covers = sweptFields(object), known = false): Spot {
+export function scannedObject(object: ApiObject, covers = scannedFields(object), known = false): ScannedPlace {
   const texts = textsOf(object, covers).map(({ field, text }) => ({ key: field.at(-1), text }));
   return { place: placeOf(object), aliases: [placeOf(object)], texts, known, object };
 }
 
-export function spotsOf(situation: Situation): Spot[] {
-  if (!situation.facts.sweep?.hosts) return [];
-  const { known = [], searched = [] } = objectsSeen(situation) ?? {};
+export function scannedPlaces(cluster: ClusterState): ScannedPlace[] {
+  if (!cluster.observed.scan?.hosts) return [];
+  const { known = [], searched = [] } = objectsSeen(cluster) ?? {};
   return [
-    ...reachable(situation).flatMap(({ host }) => fileSpots(situation, host)),
-    ...known.map((object) => objectSpot(object, knownFields(object), true)),
+    ...reachable(cluster).flatMap(({ host }) => scannedFiles(cluster, host)),
+    ...known.map((object) => scannedObject(object, knownFields(object), true)),
     ...searched
       .filter((object) => !isFixed(object) || standsAlone(object))
-      .map((object) => objectSpot(object, sweptFields(object), isStoredBy(situation.distro, object))),
+      .map((object) => scannedObject(object, scannedFields(object), isStoredBy(cluster.distro, object))),
   ];
 }
 
 /** The spot as a leftover, if it holds an old address. */
-export function asLeftover(spot: Spot, map: AddressMap): Leftover | undefined {
-  const holding = spot.texts.filter(({ text }) => addressesHeld(text, map).length > 0);
+export function asStaleReference(scanned: ScannedPlace, map: AddressMap): StaleReference | undefined {
+  const holding = scanned.texts.filter(({ text }) => addressesHeld(text, map).length > 0);
   if (holding.length === 0) return undefined;
   const addresses = unique(holding.flatMap(({ text }) => addressesHeld(text, map)));
   const certificates = holding.flatMap(({ text }) => certificatesHolding(text, map).map((one) => one.certificate));
@@ -88,32 +88,32 @@ export function asLeftover(spot: Spot, map: AddressMap): Leftover | undefined {
     certificates.length > 0 ? "a certificate" : "",
     describeMap(Object.fromEntries(addresses.map((old) => [old, map[old] ?? old]))),
   ];
-  return { ...spot, addresses, certificates, detail: detail.filter(Boolean).join(": ") };
+  return { ...scanned, addresses, certificates, detail: detail.filter(Boolean).join(": ") };
 }
 
 /** What holds an old address, and is rewritten only on request. */
-export function leftoversOf(situation: Situation): Leftover[] {
-  const forObjects = sweepMapsOf(situation);
-  return spotsOf(situation).flatMap((spot) => {
-    const { file, object, known } = spot;
+export function staleReferencesOf(cluster: ClusterState): StaleReference[] {
+  const forObjects = scanMapsOf(cluster);
+  return scannedPlaces(cluster).flatMap((scanned) => {
+    const { file, object, known } = scanned;
     if (known) return [];
     const map = file
-      ? mapForFile(sweepMapsOf(situation, file.host.name), file.host.progress, file)
+      ? mapForFile(scanMapsOf(cluster, file.host.name), file.host.progress, file)
       : object && mapForObject(forObjects, object);
-    return asLeftover(spot, map ?? {}) ?? [];
+    return asStaleReference(scanned, map ?? {}) ?? [];
   });
 }
 
 /** By place, known ones included, the networks that the machines have left. */
-export function networksOf(situation: Situation): string[] {
-  const map = oldAddresses(situation);
-  return spotsOf(situation).flatMap(({ place, texts }) => {
+export function networksOf(cluster: ClusterState): string[] {
+  const map = oldAddresses(cluster);
+  return scannedPlaces(cluster).flatMap(({ place, texts }) => {
     const networks = unique(texts.flatMap(({ text }) => networksLeft(text, map)));
     return networks.length > 0 ? `${place}: ${networks.join(", ")}` : [];
   });
 }
 
-export function namedLeftovers(situation: Situation): Leftover[] {
-  const { rewrite } = situation.spec;
-  return rewrite.length > 0 ? leftoversOf(situation).filter((one) => isNamed(one, rewrite)) : [];
+export function namedReferences(cluster: ClusterState): StaleReference[] {
+  const { rewrite } = cluster.spec;
+  return rewrite.length > 0 ? staleReferencesOf(cluster).filter((one) => isNamed(one, rewrite)) : [];
 }

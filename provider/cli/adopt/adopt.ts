@@ -2,7 +2,7 @@ import { dirname, relative } from "node:path";
 import { unsupportedCluster } from "../../analyze/distro.ts";
 import { present } from "../../collections.ts";
 import { parseAddress } from "../../formats/address.ts";
-import type { Facts } from "../../model/observed.ts";
+import type { Observed } from "../../model/observed.ts";
 import { describeRefusals, type Problem, RepairError } from "../../problem.ts";
 import { parseDeclaration } from "../../spec/parse.ts";
 import { findProject } from "../../spec/project.ts";
@@ -40,13 +40,15 @@ function firstContacts(given: readonly Contact[], listing: readonly Listed[]): C
 }
 
 /** Reads the hosts that were met, then those that they name, until no new one answers. */
-async function discover(contacts: Contacts): Promise<Facts> {
-  const facts = await contacts.read();
-  const knowledge = new Knowledge(facts, contacts.all);
-  const dialled = knowledge.endpointFloats || !facts.api ? [] : present([knowledge.endpointAddress]);
+async function discover(contacts: Contacts): Promise<Observed> {
+  const observed = await contacts.read();
+  const knowledge = new Knowledge(observed, contacts.all);
+  const dialled = knowledge.endpointFloats || !observed.api ? [] : present([knowledge.endpointAddress]);
   const unlisted = knowledge.missing().filter(({ listed }) => !listed);
   const named = [...unlisted.map(({ address }) => address), ...dialled];
-  return (await contacts.meet(named.map((host) => ({ host, access: {}, given: false })))) ? discover(contacts) : facts;
+  return (await contacts.meet(named.map((host) => ({ host, access: {}, given: false }))))
+    ? discover(contacts)
+    : observed;
 }
 
 /** One problem for all the hosts that share it. */
@@ -79,9 +81,9 @@ export async function adopt(logins: readonly string[], options: AdoptOptions): P
   const contacts = new Contacts(project, options, shared, existing);
 
   await contacts.meet(first);
-  const facts = await discover(contacts);
-  const problems = Object.values(facts.noAccess).map(({ problem }) => problem);
-  const hosts = Object.values(facts.hosts);
+  const observed = await discover(contacts);
+  const problems = Object.values(observed.noAccess).map(({ problem }) => problem);
+  const hosts = Object.values(observed.hosts);
   const unsupported = unsupportedCluster(hosts);
   if (unsupported.length > 0) throw new RepairError(describeRefusals(unsupported));
   if (!hosts.some(({ distro, etcdData }) => distro ?? etcdData) && existing.spec.nodes.length === 0) {
@@ -92,7 +94,7 @@ export async function adopt(logins: readonly string[], options: AdoptOptions): P
   }
 
   file.setAccess(["kubemend:ssh"], beyond(shared, declared));
-  const rows = writeNodes(file, contacts.all, facts, existing, shared);
+  const rows = writeNodes(file, contacts.all, observed, existing, shared);
   // If the stack names the inventory on a host, this file is a copy of it.
   if (options.from && !existing.spec.inventory?.host)
     file.set(["kubemend:inventory"], stackPath(project, ".", options.from));
@@ -100,9 +102,9 @@ export async function adopt(logins: readonly string[], options: AdoptOptions): P
   await file.save((key, value) => setSecret(project, options.stack, key, value));
   print(`\n${table([["NAME", "ADDRESS", "ROLES"], ...rows])}\n`);
   warn(problems);
-  const [doubt] = Object.values(facts.unknownApiServers ?? {});
+  const [doubt] = Object.values(observed.unknownApiServers ?? {});
   const cause = doubt ? `could not be asked (${doubt})` : "is down";
-  if (!facts.api && !options.from)
+  if (!observed.api && !options.from)
     print(`The API ${cause}, so workers and balancers are listed only if you gave them.`);
   print(`Wrote ${relative(process.cwd(), path)}. Check it, then run: pulumi preview`);
   return 0;

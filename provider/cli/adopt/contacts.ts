@@ -2,8 +2,8 @@ import { hostKeyFingerprint, scanHostKey } from "../../clients/host-key.ts";
 import { commonest, present, sameItems } from "../../collections.ts";
 import { inspect } from "../../engine.ts";
 import { joinHostPort } from "../../formats/address.ts";
-import type { HostFacts } from "../../model/host.ts";
-import type { Facts } from "../../model/observed.ts";
+import type { Host } from "../../model/host.ts";
+import type { Observed } from "../../model/observed.ts";
 import { describeRefusals, type Problem, RepairError } from "../../problem.ts";
 import { type Declaration, parseDeclaration } from "../../spec/parse.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
@@ -36,14 +36,14 @@ export function placeOf({ host, access: { port = 22 } }: Contact): string {
   return port === 22 ? host : joinHostPort(host, port);
 }
 
-function isTwin(host: HostFacts, other: HostFacts): boolean {
-  const addressesOf = ({ interfaces }: HostFacts): string[] => interfaces.map(({ address }) => address);
+function isTwin(host: Host, other: Host): boolean {
+  const addressesOf = ({ interfaces }: Host): string[] => interfaces.map(({ address }) => address);
   const sameAddresses = addressesOf(other).includes(host.name) || sameItems(addressesOf(host), addressesOf(other));
   return other.machineId === host.machineId && sameAddresses;
 }
 
 /** Adds a later reading of other hosts. An API server on an emptied etcd knows almost nothing, so the fuller view wins. */
-function merge(known: Facts, found: Facts): Facts {
+function merge(known: Observed, found: Observed): Observed {
   return {
     ...((found.api?.nodes.length ?? -1) > (known.api?.nodes.length ?? -1) ? found : known),
     hosts: { ...known.hosts, ...found.hosts },
@@ -61,7 +61,7 @@ export class Contacts {
   readonly #existing: Declaration;
   #readSoFar = 0;
   #cluster?: string;
-  #facts?: Facts;
+  #observed?: Observed;
 
   constructor(project: string, options: AdoptOptions, shared: object, existing: Declaration) {
     this.#project = project;
@@ -138,15 +138,15 @@ export class Contacts {
     return met.some(({ hostKey }) => hostKey);
   }
 
-  #inspect(contacts: readonly Contact[]): Promise<Facts> {
-    return inspect(this.#declare(contacts), this.#project, (found) => found, { sweep: false });
+  #inspect(contacts: readonly Contact[]): Promise<Observed> {
+    return inspect(this.#declare(contacts), this.#project, (found) => found, { scan: false });
   }
 
   /**
    * Reads the contacts that were met since the last call, and returns all that is known.
    * One that was not given is dropped if it is another cluster's, or a machine that we have already.
    */
-  async read(): Promise<Facts> {
+  async read(): Promise<Observed> {
     const fresh = this.all.slice(this.#readSoFar).filter(({ given, hostKey }) => given || hostKey);
     this.#readSoFar = this.all.length;
     const read = await this.#inspect(fresh);
@@ -166,11 +166,11 @@ export class Contacts {
     // The API that answered may have been the other cluster's.
     const misled = foreign.some((contact) => read.apiServers.includes(placeOf(contact)));
     const found = misled ? await this.#inspect(fresh.filter((contact) => !foreign.includes(contact))) : read;
-    const facts = this.#facts ? merge(this.#facts, found) : found;
-    const hosts = present(this.all.filter((one) => !foreign.includes(one)).map((one) => facts.hosts[placeOf(one)]));
+    const observed = this.#observed ? merge(this.#observed, found) : found;
+    const hosts = present(this.all.filter((one) => !foreign.includes(one)).map((one) => observed.hosts[placeOf(one)]));
     const ours = hosts.filter((host, index) => !hosts.slice(0, index).some((other) => isTwin(host, other)));
     const only = <T>(byName: Readonly<Record<string, T>>): Record<string, T> =>
       Object.fromEntries(Object.entries(byName).filter(([place]) => ours.some(({ name }) => name === place)));
-    return (this.#facts = { ...facts, hosts: only(facts.hosts), members: only(facts.members) });
+    return (this.#observed = { ...observed, hosts: only(observed.hosts), members: only(observed.members) });
   }
 }

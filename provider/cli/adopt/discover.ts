@@ -10,8 +10,8 @@ import { HOSTS_FILE, readHosts } from "../../formats/hosts-file.ts";
 import { inventoryKind } from "../../formats/inventory/index.ts";
 import { emptyLedger, type Ledger } from "../../formats/ledger.ts";
 import { type Role, ROLES } from "../../formats/roles.ts";
-import { hasAddress, hasEtcdPod, type HostFacts } from "../../model/host.ts";
-import type { Facts } from "../../model/observed.ts";
+import { hasAddress, hasEtcdPod, type Host } from "../../model/host.ts";
+import type { Observed } from "../../model/observed.ts";
 import type { Listed } from "./ansible-hosts.ts";
 import { type Contact, placeOf } from "./contacts.ts";
 import { listedOn } from "./listing.ts";
@@ -32,8 +32,8 @@ function rolesWhere(has: Partial<Record<Role, unknown>>): Role[] {
 
 /** What the hosts that were read so far, and the installer's file, know of the cluster. Pure. */
 export class Knowledge {
-  readonly #facts: Facts;
-  readonly #hosts: readonly HostFacts[];
+  readonly #observed: Observed;
+  readonly #hosts: readonly Host[];
   readonly #contacts: readonly Contact[];
   readonly #listing: readonly Listed[];
   readonly #members: readonly MemberRecord[];
@@ -42,23 +42,23 @@ export class Knowledge {
   /** etcd runs in static pods, so every master is a member, and every member a master. */
   readonly #stacked: boolean;
 
-  constructor(facts: Facts, contacts: readonly Contact[] = []) {
-    this.#facts = facts;
-    this.#hosts = Object.values(facts.hosts);
+  constructor(observed: Observed, contacts: readonly Contact[] = []) {
+    this.#observed = observed;
+    this.#hosts = Object.values(observed.hosts);
     this.#contacts = contacts;
     this.#listing = present(contacts.map(({ listed }) => listed));
     const ledgers = present(this.#hosts.map(({ ledger }) => ledger));
     this.#ledger = ledgers.toSorted((a, b) => b.serial - a.serial)[0] ?? emptyLedger("");
-    this.#members = memberRecords(facts);
-    this.#nodes = nodeRecords(facts, this.#ledger);
+    this.#members = memberRecords(observed);
+    this.#nodes = nodeRecords(observed, this.#ledger);
     this.#stacked = this.#hosts.some(hasEtcdPod);
   }
 
   get endpoint(): string | undefined {
-    return observedEndpoint(this.#facts, this.#ledger);
+    return observedEndpoint(this.#observed, this.#ledger);
   }
 
-  isBalancer(host: HostFacts): boolean {
+  isBalancer(host: Host): boolean {
     return Object.entries(host.files).some(([path, { content }]) => {
       const service = hostServiceOf(path, host);
       const isShared = service?.kind === "balancer" && !service.local;
@@ -66,18 +66,18 @@ export class Knowledge {
     });
   }
 
-  #isBlank(host: HostFacts): boolean {
+  #isBlank(host: Host): boolean {
     return Object.keys(host.components).length === 0 && !this.isBalancer(host);
   }
 
   /** The addresses that a host's own settings, or its Node, give it. It may have left them since. */
-  configuredAddresses(host: HostFacts): string[] {
+  configuredAddresses(host: Host): string[] {
     const { "kube-apiserver": apiServer, etcd, kubelet } = host.components;
     const texts = [
       apiServer?.flags["advertise-address"],
       hostOf(etcd?.flags["initial-advertise-peer-urls"] ?? ""),
       kubelet?.flags["node-ip"]?.split(",")[0],
-      this.#facts.api?.nodes.find(({ name }) => name === host.nodeName)?.addresses[0],
+      this.#observed.api?.nodes.find(({ name }) => name === host.nodeName)?.addresses[0],
       // A Node may be named after its address.
       /(?:^|-)(\d+(?:[.-]\d+){3})$/.exec(host.nodeName ?? "")?.[1]?.replaceAll("-", "."),
     ];
@@ -85,8 +85,8 @@ export class Knowledge {
   }
 
   /** The file's entry for a host. Addresses may have changed hands since it was written, so where we logged in comes last. */
-  listedAs(host: HostFacts): Listed | undefined {
-    const byEvidence = (one: HostFacts): Listed | undefined =>
+  listedAs(host: Host): Listed | undefined {
+    const byEvidence = (one: Host): Listed | undefined =>
       this.#listing.find(({ name }) => name === (one.nodeName ?? one.hostname)) ??
       this.#listing.find(({ address = "" }) => this.configuredAddresses(one).includes(address));
     const placed =
@@ -96,7 +96,7 @@ export class Knowledge {
   }
 
   /** A host's Node, or the one that a blank host used to be. */
-  #nodeOf(host: HostFacts): NodeRecord | undefined {
+  #nodeOf(host: Host): NodeRecord | undefined {
     if (!this.#isBlank(host)) return this.#nodes.find(({ name }) => name === host.nodeName);
     const free = this.#nodes.filter(({ name }) => !this.#hosts.some(({ nodeName }) => nodeName === name));
     const listed = this.listedAs(host);
@@ -115,7 +115,7 @@ export class Knowledge {
   }
 
   /** A host's member by its data or, if that is gone, by name or address. */
-  #evidentMember(host: HostFacts): MemberRecord | undefined {
+  #evidentMember(host: Host): MemberRecord | undefined {
     const own = this.#members.find(({ id }) => id === host.etcdData?.memberId);
     const [node, listed] = [this.#nodeOf(host), this.listedAs(host)];
     const named = this.#unplaced.find(({ name }) =>
@@ -133,7 +133,7 @@ export class Knowledge {
   }
 
   /** A blank host of which nothing tells what it was. The installer's own host only looks like one. */
-  #isUnexplained(host: HostFacts): boolean {
+  #isUnexplained(host: Host): boolean {
     return (
       this.#isBlank(host) &&
       !(this.#nodeOf(host) ?? this.listedAs(host) ?? this.#evidentMember(host)) &&
@@ -142,13 +142,13 @@ export class Knowledge {
   }
 
   /** One unexplained host is taken for the one member that is left over, unless that has a Node of its own. */
-  #memberOf(host: HostFacts): MemberRecord | undefined {
+  #memberOf(host: Host): MemberRecord | undefined {
     if (!this.#isUnexplained(host)) return this.#evidentMember(host);
     const taken = this.#hosts.map((one) => this.#evidentMember(one));
     const [member, ...more] = this.#unplaced.filter((one) => !taken.includes(one));
     const alone = more.length === 0 && this.#hosts.filter((one) => this.#isUnexplained(one)).length === 1;
     const hasNode =
-      this.#facts.api && this.#nodes.some((node) => node.name === member?.name || node.address === member?.address);
+      this.#observed.api && this.#nodes.some((node) => node.name === member?.name || node.address === member?.address);
     return alone && !hasNode ? member : undefined;
   }
 
@@ -163,18 +163,18 @@ export class Knowledge {
   }
 
   /** Whether a master without a Node takes workloads: as the installer's file says, or else as the installer leaves one. */
-  #wouldWork(host: HostFacts): boolean {
+  #wouldWork(host: Host): boolean {
     const [own] = this.configuredAddresses(host);
     const listed = this.listedAs(host) ?? this.#hosts.flatMap(listedOn).find(({ address }) => own && address === own);
     if (listed) return listed.roles.includes("worker");
     const { masterTaints, cordons } = distroOf(this.#hosts, DISTROS).marks(
-      this.#facts.api?.version ?? host.kubeletVersion ?? "",
+      this.#observed.api?.version ?? host.kubeletVersion ?? "",
     );
     return masterTaints.length === 0 && !cordons;
   }
 
   /** A host's name and roles. A blank one gets those that the installer's file gives it, or else those that it had. */
-  identify(host: HostFacts): { name: string; roles: readonly Role[] } {
+  identify(host: Host): { name: string; roles: readonly Role[] } {
     const [node, member, listed] = [this.#nodeOf(host), this.#memberOf(host), this.listedAs(host)];
     const blank = this.#isBlank(host);
     const name =
@@ -198,8 +198,8 @@ export class Knowledge {
     const taken = this.#hosts.map((host) => this.#memberOf(host));
     const members = this.#unplaced.filter((member) => !taken.includes(member));
     const found = this.#hosts.map((host) => this.#nodeOf(host));
-    const nodes = (this.#facts.api ? this.#nodes : []).filter((node) => !found.includes(node));
-    const recorded = Object.entries(this.#facts.api ? {} : this.#ledger.nodes);
+    const nodes = (this.#observed.api ? this.#nodes : []).filter((node) => !found.includes(node));
+    const recorded = Object.entries(this.#observed.api ? {} : this.#ledger.nodes);
     const dialled = this.#hosts.flatMap(
       ({ components }) => components["kube-apiserver"]?.flags["etcd-servers"]?.split(",") ?? [],
     );
@@ -259,6 +259,6 @@ export class Knowledge {
 
   /** Whether the endpoint's address floats between hosts, as opposed to being one machine's. */
   get endpointFloats(): boolean {
-    return isConfiguredIn(this.#facts, this.endpointAddress ?? "", "vip");
+    return isConfiguredIn(this.#observed, this.endpointAddress ?? "", "vip");
   }
 }

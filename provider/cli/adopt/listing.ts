@@ -5,7 +5,7 @@ import { readInventory } from "../../formats/inventory/ansible.ts";
 import { inventoryKind } from "../../formats/inventory/index.ts";
 import { readKubeKeyConfig } from "../../formats/inventory/kubekey.ts";
 import { BYTES } from "../../formats/text.ts";
-import type { HostFacts } from "../../model/host.ts";
+import type { Host } from "../../model/host.ts";
 import { describeRefusals, messageOf, type Problem, RepairError } from "../../problem.ts";
 import { localPath } from "../../spec/parse.ts";
 import { readFields } from "../../spec/read-fields.ts";
@@ -72,7 +72,7 @@ export function readListing(path: string, project: string): Listed[] {
 }
 
 /** The hosts in the installer's files that a host keeps. They are only a hint, so a damaged one is passed over. */
-export function listedOn({ files }: HostFacts): Listed[] {
+export function listedOn({ files }: Host): Listed[] {
   return Object.values(files).flatMap(({ content }) => {
     try {
       return inventoryKind(content) ? hostsIn(content) : [];

@@ -5,9 +5,9 @@ import { DISTROS } from "../../distros/index.ts";
 import { hostOf } from "../../formats/address.ts";
 import { readBackends } from "../../formats/balancer.ts";
 import type { Ledger } from "../../formats/ledger.ts";
-import type { Member } from "../../formats/logged-members.ts";
-import type { HostFacts } from "../../model/host.ts";
-import type { Facts } from "../../model/observed.ts";
+import type { MemberEntry } from "../../formats/logged-members.ts";
+import type { Host } from "../../model/host.ts";
+import type { Observed } from "../../model/observed.ts";
 
 // What the cluster has on record of its Nodes and members, whether or not their hosts answer.
 
@@ -26,7 +26,7 @@ export interface MemberRecord {
 }
 
 /** The masters' addresses, as the balancer that every node runs for itself lists them. */
-export function balancedMasters(hosts: readonly HostFacts[]): string[] {
+export function balancedMasters(hosts: readonly Host[]): string[] {
   const own = hosts.flatMap((host) =>
     Object.entries(host.files).filter(([path]) => {
       const service = hostServiceOf(path, host);
@@ -37,7 +37,7 @@ export function balancedMasters(hosts: readonly HostFacts[]): string[] {
 }
 
 /** The Nodes in the API or, while that is down, in the ledger. */
-export function nodeRecords({ api, hosts: byName }: Facts, ledger: Ledger): NodeRecord[] {
+export function nodeRecords({ api, hosts: byName }: Observed, ledger: Ledger): NodeRecord[] {
   if (!api) {
     return Object.entries(ledger.nodes)
       .map(([name, { address, roles }]) => ({
@@ -61,7 +61,7 @@ export function nodeRecords({ api, hosts: byName }: Facts, ledger: Ledger): Node
   });
 }
 
-function bestView({ members }: Facts): readonly Member[] {
+function bestView({ members }: Observed): readonly MemberEntry[] {
   const views = Object.values(members).filter((view) => view.members);
   // A first master that started over knows only itself.
   const [best] = views.toSorted(
@@ -70,10 +70,10 @@ function bestView({ members }: Facts): readonly Member[] {
   return best?.members ?? [];
 }
 
-export function memberRecords(facts: Facts): MemberRecord[] {
-  const members = bestView(facts);
+export function memberRecords(observed: Observed): MemberRecord[] {
+  const members = bestView(observed);
   // An installer may put something before the host's name, and the members that still have their hosts show what.
-  const prefixes = Object.values(facts.hosts).flatMap(({ etcdData, nodeName, hostname }) => {
+  const prefixes = Object.values(observed.hosts).flatMap(({ etcdData, nodeName, hostname }) => {
     const name = members.find(({ id }) => id === etcdData?.memberId)?.name ?? "";
     return present([nodeName, hostname]).flatMap((own) => (name.endsWith(own) ? [name.slice(0, -own.length)] : []));
   });

@@ -1,6 +1,6 @@
 import { parseAddress } from "../../formats/address.ts";
-import type { HostFacts } from "../../model/host.ts";
-import type { Facts } from "../../model/observed.ts";
+import type { Host } from "../../model/host.ts";
+import type { Observed } from "../../model/observed.ts";
 import { RepairError } from "../../problem.ts";
 import type { Declaration } from "../../spec/parse.ts";
 import { type Access, beyond, declaredAccess } from "./access.ts";
@@ -9,7 +9,7 @@ import { Knowledge } from "./discover.ts";
 import type { StackFile } from "./stack-file.ts";
 
 /** The address that the cluster uses for a host, which need not be the one that we logged in at. */
-function clusterAddress(host: HostFacts, contact: Contact, knowledge: Knowledge): string {
+function clusterAddress(host: Host, contact: Contact, knowledge: Knowledge): string {
   const likely = [...knowledge.configuredAddresses(host), contact.listed?.address, parseAddress(contact.host)];
   const own = host.interfaces.map(({ address }) => address);
   return likely.find((address) => address && own.includes(address)) ?? own[0] ?? contact.host;
@@ -19,14 +19,14 @@ function clusterAddress(host: HostFacts, contact: Contact, knowledge: Knowledge)
 export function writeNodes(
   file: StackFile,
   contacts: readonly Contact[],
-  facts: Facts,
+  observed: Observed,
   existing: Declaration,
   shared: Access,
 ): string[][] {
-  const knowledge = new Knowledge(facts, contacts);
+  const knowledge = new Knowledge(observed, contacts);
   const { nodes, endpoint } = existing.spec;
   const dialled = knowledge.endpointAddress;
-  const balancers = Object.values(facts.hosts).filter(
+  const balancers = Object.values(observed.hosts).filter(
     (host) => knowledge.isBalancer(host) && knowledge.identify(host).roles.length === 0,
   );
   const rows: string[][] = [];
@@ -40,7 +40,7 @@ export function writeNodes(
   const rowNames = (): (string | undefined)[] => rows.map(([name]) => name);
 
   for (const contact of contacts) {
-    const host = facts.hosts[placeOf(contact)];
+    const host = observed.hosts[placeOf(contact)];
     if (!host) continue;
     const address = clusterAddress(host, contact, knowledge);
     const found = knowledge.identify(host);
@@ -62,7 +62,7 @@ export function writeNodes(
       dialled &&
       !knowledge.endpointFloats &&
       !knowledge.endpointIsMaster &&
-      !facts.api &&
+      !observed.api &&
       dialled !== address &&
       !known;
     if (orphaned && balancers.length === 1 && balancers[0] === host) set(name, "previousAddress", dialled);

@@ -1,7 +1,7 @@
 import { styleText } from "node:util";
 import { EXPIRY_WARNING_DAYS } from "../../analyze/files/file-changes.ts";
-import type { Plan } from "../../plan/plan-type.ts";
 import { describeFindings } from "../../plan/print.ts";
+import type { Plan } from "../../plan/result.ts";
 import { describeProblem, type Problem } from "../../problem.ts";
 import { printable } from "../../report/printable.ts";
 import { table } from "../table.ts";

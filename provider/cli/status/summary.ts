@@ -1,12 +1,12 @@
-import { understand } from "../../analyze/analyze.ts";
+import { analyze } from "../../analyze/analyze.ts";
 import { clusterTime } from "../../analyze/clocks.ts";
 import { isClustersOwn } from "../../analyze/files/credentials.ts";
 import { daysLeft } from "../../analyze/files/file-changes.ts";
 import { apiServerHealth, type Evidence, type Health, memberHealth, nodeHealth } from "../../analyze/health.ts";
 import { describeFaults, faultsAmong } from "../../diagnose/finding.ts";
 import type { Role } from "../../formats/roles.ts";
-import { nodeObject, type Seat } from "../../model/cluster-state.ts";
-import type { Facts } from "../../model/observed.ts";
+import { nodeObject, type Member } from "../../model/cluster-state.ts";
+import type { Observed } from "../../model/observed.ts";
 import type { Problem } from "../../problem.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
 import type { Reading } from "../read-plan.ts";
@@ -72,13 +72,13 @@ function expiries(files: readonly { path: string; notAfter: number }[], now: num
     }));
 }
 
-function rank({ members }: Facts, name: string): "leader" | "follower" {
+function rank({ members }: Observed, name: string): "leader" | "follower" {
   return members[name]?.status?.leader ? "leader" : "follower";
 }
 
-function summariseNode(node: NodeSpec, facts: Facts): NodeSummary {
+function summariseNode(node: NodeSpec, observed: Observed): NodeSummary {
   const { name, roles, absent } = node;
-  const host = facts.hosts[name];
+  const host = observed.hosts[name];
   const named = <State>({ state }: Health, healthy: State, unhealthy: State, missing: State): State | "unknown" =>
     ({ healthy, unhealthy, absent: missing, unknown: "unknown" as const })[state];
   return {
@@ -86,37 +86,51 @@ function summariseNode(node: NodeSpec, facts: Facts): NodeSummary {
     address: node.address || null,
     roles,
     absent,
-    ssh: host ? "ok" : facts.noAccess[name]?.silent === false ? "refused" : "no answer",
-    etcd: roles.includes("etcd") ? named(memberHealth(facts, name), rank(facts, name), "down", "none") : null,
-    api: roles.includes("control-plane") ? named(apiServerHealth(facts, name), "ready", "down", "down") : null,
+    ssh: host ? "ok" : observed.noAccess[name]?.silent === false ? "refused" : "no answer",
+    etcd: roles.includes("etcd") ? named(memberHealth(observed, name), rank(observed, name), "down", "none") : null,
+    api: roles.includes("control-plane") ? named(apiServerHealth(observed, name), "ready", "down", "down") : null,
     node:
-      runsKubelet(node) || nodeObject({ facts }, name)
-        ? named(nodeHealth(facts, name), "Ready", "NotReady", "none")
+      runsKubelet(node) || nodeObject({ observed }, name)
+        ? named(nodeHealth(observed, name), "Ready", "NotReady", "none")
         : null,
     certificates: expiries(
       host?.certificates.filter((one) => isClustersOwn(host, one, node.login.user)) ?? [],
-      clusterTime(facts),
+      clusterTime(observed),
     ),
-    authorities: expiries(host?.authorities ?? [], clusterTime(facts)),
+    authorities: expiries(host?.authorities ?? [], clusterTime(observed)),
   };
 }
 
-function summariseMember({ member: { id, name, peerUrls, learner }, node, state }: Seat, facts: Facts): MemberSummary {
-  const states = { serving: rank(facts, node?.name ?? ""), down: "down", lost: "lost", off: "unknown" } as const;
+function summariseMember(
+  { entry: { id, name, peerUrls, learner }, node, state }: Member,
+  observed: Observed,
+): MemberSummary {
+  const states = {
+    healthy: rank(observed, node?.name ?? ""),
+    unhealthy: "down",
+    dataLost: "lost",
+    unreachable: "unknown",
+  } as const;
   // Of a member without a node in the stack, no host was asked.
-  const isKnown = node && !facts.members[node.name]?.unknown;
-  return { id, name, node: node?.name ?? null, peerUrls, state: learner ? "learner" : states[isKnown ? state : "off"] };
+  const isKnown = node && !observed.members[node.name]?.unknown;
+  return {
+    id,
+    name,
+    node: node?.name ?? null,
+    peerUrls,
+    state: learner ? "learner" : states[isKnown ? state : "unreachable"],
+  };
 }
 
-export function summarise({ spec, facts, plan }: Reading): Summary {
+export function summarise({ spec, observed, plan }: Reading): Summary {
   const { warnings, refusals, holds } = plan;
   const findings = describeFaults(plan.findings);
-  const members = understand(spec, facts).membership.seats.map((seat) => summariseMember(seat, facts));
+  const members = analyze(spec, observed).membership.members.map((member) => summariseMember(member, observed));
   return {
     healthy: findings.length + refusals.length + holds.length === 0,
     endpoint: plan.endpoint ?? null,
     leader: members.find(({ state }) => state === "leader")?.node ?? null,
-    nodes: spec.nodes.map((node) => summariseNode(node, facts)),
+    nodes: spec.nodes.map((node) => summariseNode(node, observed)),
     members,
     findings,
     faults: faultsAmong(plan.findings).map(({ reason, node = null, message, evidence }) => ({

@@ -8,24 +8,24 @@ import { about, type Cause, type Detection, toRestartIfDown, unlessJoining } fro
 export const apiServerDown: Cause = {
   reason: "ApiServerDown",
   detect(cluster) {
-    const { spec, facts } = cluster;
+    const { spec, observed } = cluster;
     const down = reachable(cluster)
       .filter(({ node }) => node.roles.includes("control-plane"))
-      .map(({ node }) => ({ node, ...apiServerHealth(facts, node.name) }))
+      .map(({ node }) => ({ node, ...apiServerHealth(observed, node.name) }))
       .filter(({ state }) => state === "unhealthy");
     const each = down.map(({ node, evidence }): Detection => ({
       ...about(node.name, "has no ready API server.", "have no ready API server."),
-      kind: facts.api ? unlessJoining(cluster, node) : "symptom",
+      kind: observed.api ? unlessJoining(cluster, node) : "symptom",
       evidence: [evidence],
       wants: CONTROL_PLANE.map((service) => toRestartIfDown(node.name, service)),
     }));
-    if (facts.api) return each;
+    if (observed.api) return each;
     const masters = withRole(spec, "control-plane");
-    const message = masters.every(({ name }) => name in facts.hosts)
+    const message = masters.every(({ name }) => name in observed.hosts)
       ? "The Kubernetes API is down."
       : "No master that answers has a ready API server.";
     return [
-      { message, evidence: masters.map(({ name }) => apiServerHealth(facts, name).evidence), wants: [] },
+      { message, evidence: masters.map(({ name }) => apiServerHealth(observed, name).evidence), wants: [] },
       ...each,
     ];
   },

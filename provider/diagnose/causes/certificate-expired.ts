@@ -6,12 +6,12 @@ import { type Cause, withCertificates } from "../finding.ts";
 export const certificateExpired: Cause = {
   reason: "CertificateExpired",
   detect(cluster) {
-    const now = clusterTime(cluster.facts);
-    return reachable(cluster).flatMap((site) =>
+    const now = clusterTime(cluster.observed);
+    return reachable(cluster).flatMap((target) =>
       withCertificates(
-        site.node.name,
+        target.node.name,
         "expired certificates",
-        certificatesInUse(cluster, site, ({ notAfter }) => notAfter < now),
+        certificatesInUse(cluster, target, ({ notAfter }) => notAfter < now),
       ),
     );
   },

@@ -5,11 +5,11 @@ import { type Cause, withCertificates } from "../finding.ts";
 export const certificateNotYetValid: Cause = {
   reason: "CertificateNotYetValid",
   detect: (cluster) =>
-    reachable(cluster).flatMap((site) =>
+    reachable(cluster).flatMap((target) =>
       withCertificates(
-        site.node.name,
+        target.node.name,
         "certificates that are not valid yet",
-        certificatesInUse(cluster, site, (one) => startsLater(cluster, site, one)),
+        certificatesInUse(cluster, target, (one) => startsLater(cluster, target, one)),
       ),
     ),
 };

@@ -1,6 +1,6 @@
 import { processHealth } from "../../analyze/health.ts";
 import { missingComponents } from "../../analyze/nodes.ts";
-import { isHolder, nodesOf, reachable } from "../../model/cluster-state.ts";
+import { hasData, nodesOf, reachable } from "../../model/cluster-state.ts";
 import { listOf } from "../../problem.ts";
 import { type Cause, toJoin } from "../finding.ts";
 
@@ -8,7 +8,7 @@ import { type Cause, toJoin } from "../finding.ts";
 export const componentMissing: Cause = {
   reason: "ComponentMissing",
   detect(cluster) {
-    const members = nodesOf(cluster.membership.seats.filter(isHolder));
+    const members = nodesOf(cluster.membership.members.filter(hasData));
     return reachable(cluster).flatMap(({ node, host }) => {
       const missing = members.includes(node) ? missingComponents(node, host) : [];
       if (missing.length === 0) return [];

@@ -8,7 +8,7 @@ export const componentNotRunning: Cause = {
   reason: "ComponentNotRunning",
   detect: (cluster) =>
     reachable(cluster).flatMap(({ node, host }) => {
-      const { facts } = cluster;
+      const { observed } = cluster;
       const wanted = [
         ...(runsKubelet(node) ? (["kubelet"] as const) : []),
         ...(node.roles.includes("control-plane") ? CONTROLLERS : []),
@@ -18,7 +18,8 @@ export const componentNotRunning: Cause = {
         if (state !== "unhealthy") return [];
         // A controller ends when it loses its API server or its lease.
         const follows =
-          name !== "kubelet" && (apiServerHealth(facts, node.name).state !== "healthy" || isLeaderless(facts, name));
+          name !== "kubelet" &&
+          (apiServerHealth(observed, node.name).state !== "healthy" || isLeaderless(observed, name));
         return [
           {
             node: node.name,

@@ -8,7 +8,7 @@ export const duplicateManifest: Cause = {
   reason: "DuplicateManifest",
   detect: (cluster) =>
     reachable(cluster).flatMap(({ node: { name: node }, host }) =>
-      host.strays.map(({ path, pod }): Detection => {
+      host.duplicateManifests.map(({ path, pod }): Detection => {
         const component = COMPONENTS.find((name) => name === pod);
         const edit: Intent = {
           want: "edit",

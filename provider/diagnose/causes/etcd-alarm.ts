@@ -5,8 +5,8 @@ import type { Cause } from "../finding.ts";
 /** An alarm that has no repair, such as CORRUPT. */
 export const etcdAlarm: Cause = {
   reason: "EtcdAlarm",
-  detect({ facts, course }) {
-    const alarms = unique(Object.values(facts.members).flatMap((member) => member.alarms)).filter(
+  detect({ observed, membershipPlan }) {
+    const alarms = unique(Object.values(observed.members).flatMap((member) => member.alarms)).filter(
       (alarm) => alarm !== "NOSPACE",
     );
     if (alarms.length === 0) return [];
@@ -17,7 +17,7 @@ export const etcdAlarm: Cause = {
         message: `etcd has raised the alarm ${listOf(alarms)}.`,
         evidence: [{ source: "etcd's alarm list", saw: alarms.join(", ") }],
         // A new cluster is the way out of it.
-        wants: course.refound ? [] : [{ want: "operator", problem }],
+        wants: membershipPlan.newCluster ? [] : [{ want: "operator", problem }],
       },
     ];
   },

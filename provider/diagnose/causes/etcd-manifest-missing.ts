@@ -8,7 +8,11 @@ export const etcdManifestMissing: Cause = {
       node,
       message: `${node} has its etcd data, but no manifest or unit that runs etcd.`,
       evidence: [
-        { node, source: "etcd's folder", saw: `the data of member ${cluster.facts.hosts[node]?.etcdData?.memberId}` },
+        {
+          node,
+          source: "etcd's folder",
+          saw: `the data of member ${cluster.observed.hosts[node]?.etcdData?.memberId}`,
+        },
       ],
       wants: [{ want: "recoverMember", node }],
     })),

@@ -9,10 +9,10 @@ import type { Cause, Intent } from "../finding.ts";
 export const etcdNoSpace: Cause = {
   reason: "EtcdNoSpace",
   detect(cluster) {
-    const { facts, course, spec } = cluster;
-    if (!Object.values(facts.members).some(({ alarms }) => alarms.includes("NOSPACE"))) return [];
-    const isLeader = (name: string): number => Number(facts.members[name]?.status?.leader ?? false);
-    const members = nodesOf([...course.kept, ...course.leaving])
+    const { observed, membershipPlan, spec } = cluster;
+    if (!Object.values(observed.members).some(({ alarms }) => alarms.includes("NOSPACE"))) return [];
+    const isLeader = (name: string): number => Number(observed.members[name]?.status?.leader ?? false);
+    const members = nodesOf([...membershipPlan.kept, ...membershipPlan.leaving])
       .map(({ name }) => name)
       .toSorted((left, right) => isLeader(left) - isLeader(right));
     const stages = [
@@ -32,11 +32,11 @@ export const etcdNoSpace: Cause = {
           ...members.map((node) => ({
             node,
             source: "etcd's settings",
-            saw: `a quota of ${quotaOf(facts.hosts[node])} bytes`,
+            saw: `a quota of ${quotaOf(observed.hosts[node])} bytes`,
           })),
         ],
         // A new cluster has other members by then. If its data is still too large, the next run sees the alarm again.
-        wants: course.refound ? [] : [{ want: "steps", phase: "maintainEtcd", stages }, ...restarts],
+        wants: membershipPlan.newCluster ? [] : [{ want: "steps", phase: "maintainEtcd", stages }, ...restarts],
       },
     ];
   },

@@ -1,6 +1,6 @@
 import { describeEdit } from "../../analyze/files/describe.ts";
 import { changesFor, registryCopies } from "../../analyze/files/file-changes.ts";
-import { placesOf } from "../../analyze/files/managed-files.ts";
+import { managedFilesOn } from "../../analyze/files/managed-files.ts";
 import { reachable } from "../../model/cluster-state.ts";
 import { about, type Cause, type Detection } from "../finding.ts";
 
@@ -13,9 +13,9 @@ export const filesOutOfDate: Cause = {
       .map(({ node }) => node);
     if (covered.includes(undefined)) return [];
     return reachable(cluster).flatMap(({ node, host }): Detection[] => {
-      const places = covered.includes(node.name) ? [] : placesOf(host, cluster.distro, cluster.ledger.cluster);
+      const places = covered.includes(node.name) ? [] : managedFilesOn(host, cluster.distro, cluster.ledger.cluster);
       const evidence = places.flatMap(({ path }) => {
-        const context = { situation: cluster, node, host, path, rosters: true };
+        const context = { cluster: cluster, node, host, path, nodeLists: true };
         const edits = [{ path, changes: changesFor(context) }].filter(({ changes }) => changes.length > 0);
         return [...edits, ...registryCopies(context)].map((edit) => ({
           node: node.name,

@@ -3,9 +3,9 @@ import { about, type Cause } from "../finding.ts";
 /** It may only be off, so nothing is wanted. It catches up in a later run. */
 export const hostUnreachable: Cause = {
   reason: "HostUnreachable",
-  detect: ({ spec, facts }) =>
+  detect: ({ spec, observed }) =>
     spec.nodes.flatMap(({ name, absent }) => {
-      const failure = facts.noAccess[name];
+      const failure = observed.noAccess[name];
       if (absent || !failure?.silent) return [];
       const evidence = [{ node: name, source: "ssh", saw: failure.problem.found }];
       return { ...about(name, "does not answer.", "do not answer."), evidence, wants: [] };

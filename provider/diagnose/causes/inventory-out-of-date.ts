@@ -1,28 +1,29 @@
 import { mapOf, openMoves } from "../../analyze/addresses/moves.ts";
 import { effective } from "../../analyze/files/file-changes.ts";
-import { placesOf } from "../../analyze/files/managed-files.ts";
-import { openTurnover } from "../../analyze/nodes.ts";
+import { managedFilesOn } from "../../analyze/files/managed-files.ts";
+import { openNodeChanges } from "../../analyze/nodes.ts";
 import type { Change } from "../../formats/change.ts";
 import { inventoryKind } from "../../formats/inventory/index.ts";
-import type { Situation } from "../../model/cluster-state.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
 import { inventoryPlace, updateInventory } from "../../operations/host/update-inventory.ts";
 import { step } from "../../operations/operation.ts";
 import { messageOf } from "../../problem.ts";
 import { type Cause, dueIn } from "../finding.ts";
 
-function inventoryChanges(situation: Situation): Change[] {
-  const { spec, facts, distro, ledger } = situation;
-  const content = facts.inventory?.content;
-  const host = facts.hosts[spec.inventory?.host ?? ""];
-  const isVisited = host && placesOf(host, distro, ledger.cluster).some(({ path }) => path === spec.inventory?.file);
+function inventoryChanges(cluster: ClusterState): Change[] {
+  const { spec, observed, distro, ledger } = cluster;
+  const content = observed.inventory?.content;
+  const host = observed.hosts[spec.inventory?.host ?? ""];
+  const isVisited =
+    host && managedFilesOn(host, distro, ledger.cluster).some(({ path }) => path === spec.inventory?.file);
   if (content === undefined || isVisited) return [];
   const map = mapOf(openMoves(ledger));
-  return effective(content, distro.inventory?.(content, { ...openTurnover(situation), nodes: spec.nodes, map }) ?? []);
+  return effective(content, distro.inventory?.(content, { ...openNodeChanges(cluster), nodes: spec.nodes, map }) ?? []);
 }
 
 /** What has to change in it, or why it cannot be used. */
-function compare(cluster: Situation): Change[] | string {
-  const { content, fault } = cluster.facts.inventory ?? {};
+function compare(cluster: ClusterState): Change[] | string {
+  const { content, fault } = cluster.observed.inventory ?? {};
   const { name } = cluster.distro;
   if (fault || content === undefined) return fault ?? [];
   if (!name.toLowerCase().startsWith(inventoryKind(content) ?? "?")) return `it is not one of ${name}'s`;

@@ -11,7 +11,7 @@ export const kubeletCertificateExpired: Cause = {
     reachable(cluster).flatMap(({ node: { name: node }, host }): Detection[] => {
       const pair = (cluster.distro.kubeletServingPair ?? []).filter((path) => path in host.files);
       const expired = host.certificates.find(
-        (one) => pair.includes(one.path) && daysLeft(one, clusterTime(cluster.facts)) < 0,
+        (one) => pair.includes(one.path) && daysLeft(one, clusterTime(cluster.observed)) < 0,
       );
       if (!expired) return [];
       const edits = pair.map((path): Intent => ({ want: "edit", node, part: "kubelet", edit: settingAside(path) }));

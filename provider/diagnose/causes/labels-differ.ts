@@ -1,7 +1,7 @@
-import { loses, openTurnover } from "../../analyze/nodes.ts";
+import { removesRole, openNodeChanges } from "../../analyze/nodes.ts";
 import type { Role } from "../../formats/roles.ts";
-import { nodeObject, type Situation } from "../../model/cluster-state.ts";
-import { type NodeMarks, type PatchNode, patchNode } from "../../operations/api/patch-node.ts";
+import { nodeObject, type ClusterState } from "../../model/cluster-state.ts";
+import { type NodePatch, type PatchNode, patchNode } from "../../operations/api/patch-node.ts";
 import { step } from "../../operations/operation.ts";
 import { runtimeEndpoint, runtimeOf, SOCKETS } from "../../scripts/etcd-tools.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
@@ -11,10 +11,10 @@ function labelsFrom(marks: readonly string[]): Record<string, string> {
   return Object.fromEntries(marks.map((mark) => mark.split("=")).map(([key = "", value = ""]) => [key, value]));
 }
 
-function patchFor(situation: Situation, node: NodeSpec): PatchNode[] {
-  const { facts, distro, recorded } = situation;
-  const host = facts.hosts[node.name];
-  const object = nodeObject(situation, node.name);
+function patchFor(cluster: ClusterState, node: NodeSpec): PatchNode[] {
+  const { observed, distro, recorded } = cluster;
+  const host = observed.hosts[node.name];
+  const object = nodeObject(cluster, node.name);
   if (!runsKubelet(node) || !(host ?? object)) return [];
   const {
     masterLabels,
@@ -22,18 +22,18 @@ function patchFor(situation: Situation, node: NodeSpec): PatchNode[] {
     workerLabels = [],
     cordons,
     socketAnnotation,
-  } = distro.marks(facts.api?.version ?? host?.kubeletVersion ?? "");
+  } = distro.marks(observed.api?.version ?? host?.kubeletVersion ?? "");
   const isMaster = node.roles.includes("control-plane");
   const isWorker = node.roles.includes("worker");
-  const demoted = loses(situation, node, "control-plane");
+  const demoted = removesRole(cluster, node, "control-plane");
   const before = recorded.nodes[node.name];
-  const { joined } = openTurnover(situation);
+  const { joined } = openNodeChanges(cluster);
   const joins = (role: Role): boolean => joined.some((one) => one.name === node.name && one.role === role);
   const startsWork = isWorker && (demoted || before?.roles.includes("worker") === false);
-  const stopsWork = loses(situation, node, "worker");
+  const stopsWork = removesRole(cluster, node, "worker");
   // A cordon may be the operator's own, so only a change of roles touches it.
   const cordon = cordons && (stopsWork || startsWork) ? stopsWork : undefined;
-  const wanted: NodeMarks = {
+  const wanted: NodePatch = {
     cordon,
     labels: {
       ...Object.fromEntries(
@@ -47,7 +47,7 @@ function patchFor(situation: Situation, node: NodeSpec): PatchNode[] {
       (taint) => !node.taints.includes(taint),
     ),
   };
-  const marks: NodeMarks = object
+  const marks: NodePatch = object
     ? {
         cordon: cordon === Boolean(object.unschedulable) ? undefined : cordon,
         labels: Object.fromEntries(
@@ -58,8 +58,8 @@ function patchFor(situation: Situation, node: NodeSpec): PatchNode[] {
       }
     : wanted;
 
-  const isNew = joined.some(({ name }) => name === node.name) || situation.course.refound?.from === "snapshot";
-  const unmarked = isMaster && !object?.master && (isNew || (facts.api !== undefined && !object));
+  const isNew = joined.some(({ name }) => name === node.name) || cluster.membershipPlan.newCluster?.from === "snapshot";
+  const unmarked = isMaster && !object?.master && (isNew || (observed.api !== undefined && !object));
   const asMaster = unmarked
     ? {
         labels: labelsFrom([...(isWorker ? workerLabels : []), ...masterLabels]),
@@ -69,7 +69,7 @@ function patchFor(situation: Situation, node: NodeSpec): PatchNode[] {
       }
     : undefined;
   // kubeadm reads the runtime's socket from here when it upgrades a node.
-  const sibling = Object.values(facts.hosts).find(
+  const sibling = Object.values(observed.hosts).find(
     ({ components }) => components.kubelet && components["kube-apiserver"],
   );
   const flags = sibling?.components.kubelet?.flags ?? {};

@@ -4,13 +4,13 @@ import { about, type Cause, toJoin } from "../finding.ts";
 export const memberDataLost: Cause = {
   reason: "MemberDataLost",
   detect: (cluster) =>
-    cluster.membership.seats.flatMap(({ node, state, member }) => {
-      if (!node?.roles.includes("etcd") || state !== "lost" || member.learner) return [];
-      if (isBlank(cluster, node) || cluster.membership.splinters.includes(node) || damageOn(cluster, node.name))
+    cluster.membership.members.flatMap(({ node, state, entry }) => {
+      if (!node?.roles.includes("etcd") || state !== "dataLost" || entry.learner) return [];
+      if (isBlank(cluster, node) || cluster.membership.splitBrain.includes(node) || damageOn(cluster, node.name))
         return [];
       return {
         ...about(node.name, "has lost its etcd data.", "have lost their etcd data."),
-        evidence: [{ node: node.name, source: "etcd's folder", saw: `it does not hold member ${member.id}` }],
+        evidence: [{ node: node.name, source: "etcd's folder", saw: `it does not hold member ${entry.id}` }],
         wants: toJoin(node.name),
       };
     }),

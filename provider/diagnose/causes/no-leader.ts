@@ -7,7 +7,7 @@ import { type Cause, toRestartIfDown } from "../finding.ts";
 export const noLeader: Cause = {
   reason: "NoLeader",
   detect(cluster) {
-    const leaderless = CONTROLLERS.filter((name) => isLeaderless(cluster.facts, name));
+    const leaderless = CONTROLLERS.filter((name) => isLeaderless(cluster.observed, name));
     if (leaderless.length === 0) return [];
     const masters = withRole(cluster.spec, "control-plane");
     return [

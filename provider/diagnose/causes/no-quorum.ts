@@ -1,13 +1,13 @@
 import { hasQuorum } from "../../analyze/quorum.ts";
-import type { Situation } from "../../model/cluster-state.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
 import { listOf } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
 import { type Cause, forMembersDown, type Intent, toRestartAll } from "../finding.ts";
 
 /** Members whose hosts do not answer may have a quorum among themselves. */
-function describeLack({ spec, facts, membership }: Situation): string {
-  const voters = membership.seats.filter(({ member }) => !member.learner).length;
-  const unseen = withRole(spec, "etcd").filter(({ name }) => !(name in facts.hosts));
+function describeLack({ spec, observed, membership }: ClusterState): string {
+  const voters = membership.members.filter(({ entry }) => !entry.learner).length;
+  const unseen = withRole(spec, "etcd").filter(({ name }) => !(name in observed.hosts));
   if (unseen.length > 0 && hasQuorum(voters, unseen.length))
     return `Whether etcd has a quorum is not known without ${listOf(unseen.map(({ name }) => name))}.`;
   if (!membership.clusterId) return "No etcd data was found.";
@@ -17,10 +17,10 @@ function describeLack({ spec, facts, membership }: Situation): string {
 export const noQuorum: Cause = {
   reason: "NoQuorum",
   detect(cluster) {
-    const { quorum, refound } = cluster.course;
+    const { quorum, newCluster } = cluster.membershipPlan;
     if (quorum) return [];
     const { evidence, wants } = forMembersDown(cluster);
-    const rebuild: Intent[] = refound?.from === "survivor" ? [{ want: "newCluster" }, ...toRestartAll(cluster)] : [];
+    const rebuild: Intent[] = newCluster?.from === "survivor" ? [{ want: "newCluster" }, ...toRestartAll(cluster)] : [];
     return [{ message: describeLack(cluster), evidence, wants: [...wants, ...rebuild] }];
   },
 };

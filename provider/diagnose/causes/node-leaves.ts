@@ -1,4 +1,4 @@
-import { loses } from "../../analyze/nodes.ts";
+import { removesRole } from "../../analyze/nodes.ts";
 import { ROLES } from "../../formats/roles.ts";
 import { listOf } from "../../problem.ts";
 import { about, type Cause, type Detection, inStack, type Intent } from "../finding.ts";
@@ -10,7 +10,7 @@ export const nodeLeaves: Cause = {
       .toSorted((left, right) => Number(right.absent) - Number(left.absent))
       .flatMap((node): Detection[] => {
         const { name, absent } = node;
-        const lost = ROLES.filter((role) => loses(cluster, node, role));
+        const lost = ROLES.filter((role) => removesRole(cluster, node, role));
         const evidence = [inStack(name, absent ? "it is absent" : `it lacks the role ${listOf(lost)}`)];
         const leave: Intent = { want: "leave", node: name };
         // Its Node may be there still while the API is down, or its line in an inventory.

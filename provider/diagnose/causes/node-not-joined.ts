@@ -1,5 +1,5 @@
 import { joiningNodes } from "../../analyze/nodes.ts";
-import { isHolder, nodesOf } from "../../model/cluster-state.ts";
+import { hasData, nodesOf } from "../../model/cluster-state.ts";
 import { listOf } from "../../problem.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
 import { about, type Cause, inStack, toJoin } from "../finding.ts";
@@ -7,8 +7,8 @@ import { about, type Cause, inStack, toJoin } from "../finding.ts";
 export const nodeNotJoined: Cause = {
   reason: "NodeNotJoined",
   detect(cluster, earlier) {
-    const { seats, splinters } = cluster.membership;
-    const rejoining = [...splinters, ...nodesOf(seats.filter(isHolder))];
+    const { members, splitBrain } = cluster.membership;
+    const rejoining = [...splitBrain, ...nodesOf(members.filter(hasData))];
     const isExplained = (node: NodeSpec): boolean =>
       rejoining.includes(node) ||
       earlier.some(({ wants }) => wants.some((one) => one.want === "join" && one.node === node.name));

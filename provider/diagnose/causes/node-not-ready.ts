@@ -7,7 +7,7 @@ export const nodeNotReady: Cause = {
   reason: "NodeNotReady",
   detect: (cluster) =>
     reachable(cluster).flatMap(({ node }) => {
-      const { state, evidence } = nodeHealth(cluster.facts, node.name);
+      const { state, evidence } = nodeHealth(cluster.observed, node.name);
       if (!runsKubelet(node) || state === "healthy" || state === "unknown") return [];
       return {
         ...about(node.name, "is not Ready.", "are not Ready."),

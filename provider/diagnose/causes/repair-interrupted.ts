@@ -1,10 +1,10 @@
 import { openMoves } from "../../analyze/addresses/moves.ts";
 import { STATE_FOLDER } from "../../formats/ledger.ts";
-import { reachable, type Situation } from "../../model/cluster-state.ts";
-import type { Site } from "../../model/host.ts";
+import { reachable, type ClusterState } from "../../model/cluster-state.ts";
+import type { NodeWithHost } from "../../model/host.ts";
 import { type Cause, type Detection, type Intent, toRestartAll } from "../finding.ts";
 
-function inLedger(cluster: Situation): Detection[] {
+function inLedger(cluster: ClusterState): Detection[] {
   const open = openMoves(cluster.recorded);
   const restores = cluster.recorded.restores.filter(({ finished }) => !finished);
   if (open.length + restores.length === 0) return [];
@@ -28,9 +28,9 @@ function inLedger(cluster: Situation): Detection[] {
   ];
 }
 
-function onHost({ facts }: Situation, { node: { name: node }, host }: Site): Detection[] {
+function onHost({ observed }: ClusterState, { node: { name: node }, host }: NodeWithHost): Detection[] {
   const { restart } = host.progress;
-  const isUnfinished = host.leftovers || facts.network?.hosts[node]?.holdsAddresses;
+  const isUnfinished = host.hasInterruptedRun || observed.network?.hosts[node]?.holdsAddresses;
   const seen = [
     ...restart.map((service) => `${service} has yet to read its new files`),
     ...(isUnfinished ? ["redirects, parked files or held addresses are left"] : []),
@@ -52,5 +52,5 @@ function onHost({ facts }: Situation, { node: { name: node }, host }: Site): Det
 
 export const repairInterrupted: Cause = {
   reason: "RepairInterrupted",
-  detect: (cluster) => [...inLedger(cluster), ...reachable(cluster).flatMap((site) => onHost(cluster, site))],
+  detect: (cluster) => [...inLedger(cluster), ...reachable(cluster).flatMap((target) => onHost(cluster, target))],
 };

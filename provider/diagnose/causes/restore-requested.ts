@@ -4,8 +4,8 @@ import { type Cause, inStack, toRestartAll } from "../finding.ts";
 export const restoreRequested: Cause = {
   reason: "RestoreRequested",
   detect(cluster) {
-    const { spec, course } = cluster;
-    if (!spec.restore || course.refound?.from !== "snapshot") return [];
+    const { spec, membershipPlan } = cluster;
+    if (!spec.restore || membershipPlan.newCluster?.from !== "snapshot") return [];
     return [
       {
         kind: "change",

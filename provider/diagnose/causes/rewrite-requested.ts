@@ -1,15 +1,15 @@
 import { followingOf, objectsSeen } from "../../analyze/objects/moves.ts";
 import { filePlace, isNamed, parseEntry, spellPath } from "../../analyze/scan/entries.ts";
-import { sweepMapsOf, wholeMap } from "../../analyze/scan/maps.ts";
-import { type Leftover, namedLeftovers } from "../../analyze/scan/stale-references.ts";
+import { scanMapsOf, wholeMap } from "../../analyze/scan/maps.ts";
+import { type StaleReference, namedReferences } from "../../analyze/scan/stale-references.ts";
 import { present } from "../../collections.ts";
-import { reachable, type Situation } from "../../model/cluster-state.ts";
+import { reachable, type ClusterState } from "../../model/cluster-state.ts";
 import { rewriteNamedObjects } from "../../operations/api/rewrite-named-objects.ts";
 import { rewriteNamedFiles } from "../../operations/host/rewrite-named-files.ts";
 import { type Step, step } from "../../operations/operation.ts";
 import { type Cause, dueIn } from "../finding.ts";
 
-function fileSteps(cluster: Situation, named: readonly Leftover[]): Step[] {
+function fileSteps(cluster: ClusterState, named: readonly StaleReference[]): Step[] {
   return reachable(cluster).flatMap(({ node: { name: node } }) => {
     const own = named.flatMap(({ file, detail }) => (file?.host.name === node ? [{ ...file, detail }] : []));
     if (own.length === 0) return [];
@@ -17,13 +17,13 @@ function fileSteps(cluster: Situation, named: readonly Leftover[]): Step[] {
     const isEntry = (path: string): boolean => isNamed({ aliases: [filePlace(node, path)] }, cluster.spec.rewrite);
     const files = own.map(({ path, aliases }) => ({ path: aliases.find(isEntry) ?? path, aliases }));
     const details = own.map(({ path, detail }) => `${spellPath(path)}: ${detail}`);
-    return step(cluster, rewriteNamedFiles, { node, files, maps: sweepMapsOf(cluster, node), details });
+    return step(cluster, rewriteNamedFiles, { node, files, maps: scanMapsOf(cluster, node), details });
   });
 }
 
 /** With the API down, this is a rule, not a list. */
-function objectStep(cluster: Situation, named: readonly Leftover[]): Step[] {
-  const [maps, seen] = [sweepMapsOf(cluster), objectsSeen(cluster)];
+function objectStep(cluster: ClusterState, named: readonly StaleReference[]): Step[] {
+  const [maps, seen] = [scanMapsOf(cluster), objectsSeen(cluster)];
   if (!seen && Object.keys(wholeMap(maps)).length > 0) {
     const places = present(cluster.spec.rewrite.map(parseEntry)).flatMap(({ file, place }) => (file ? [] : place));
     return places.length > 0 ? [step(cluster, rewriteNamedObjects, { places, maps })] : [];
@@ -38,7 +38,7 @@ function objectStep(cluster: Situation, named: readonly Leftover[]): Step[] {
 export const rewriteRequested: Cause = {
   reason: "RewriteRequested",
   detect(cluster) {
-    const named = namedLeftovers(cluster);
+    const named = namedReferences(cluster);
     const stages = [fileSteps(cluster, named), objectStep(cluster, named)];
     if (stages.flat().length === 0) return [];
     return [

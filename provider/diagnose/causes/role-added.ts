@@ -1,4 +1,4 @@
-import { joiningNodes, openTurnover } from "../../analyze/nodes.ts";
+import { joiningNodes, openNodeChanges } from "../../analyze/nodes.ts";
 import { type Cause, inStack, toJoin } from "../finding.ts";
 
 /** A node that has all it needs for a role, and is not yet in the lists of those that have it. */
@@ -6,7 +6,7 @@ export const roleAdded: Cause = {
   reason: "RoleAdded",
   detect(cluster) {
     const setUp = joiningNodes(cluster).map(({ name }) => name);
-    return openTurnover(cluster)
+    return openNodeChanges(cluster)
       .joined.filter(({ name }) => !setUp.includes(name))
       .map(({ name, role }) => ({
         node: name,

@@ -2,12 +2,12 @@ import { type Cause, toJoin } from "../finding.ts";
 
 export const splitBrain: Cause = {
   reason: "SplitBrain",
-  detect: ({ membership, facts }) =>
-    membership.splinters.map(({ name: node }) => ({
+  detect: ({ membership, observed }) =>
+    membership.splitBrain.map(({ name: node }) => ({
       node,
       message: `${node} holds a second etcd cluster, apart from the real one.`,
       evidence: [
-        { node, source: "etcd's folder", saw: `a cluster with the id ${facts.hosts[node]?.etcdData?.clusterId}` },
+        { node, source: "etcd's folder", saw: `a cluster with the id ${observed.hosts[node]?.etcdData?.clusterId}` },
       ],
       wants: toJoin(node),
     })),

@@ -4,8 +4,8 @@ import type { Cause, Intent } from "../finding.ts";
 
 export const staleMember: Cause = {
   reason: "StaleMember",
-  detect: ({ course }) =>
-    unique(course.retiring).map(({ name: node }) => ({
+  detect: ({ membershipPlan }) =>
+    unique(membershipPlan.archiving).map(({ name: node }) => ({
       node,
       kind: "symptom",
       message: `${node} has an etcd that is to be no member of the cluster as it is.`,

@@ -6,34 +6,34 @@ import { isClustersOwn } from "../../analyze/files/credentials.ts";
 import { dialsOnlyItsOwn, withAllMembers } from "../../analyze/files/etcd-servers.ts";
 import { changesFor, effective, wantedNames } from "../../analyze/files/file-changes.ts";
 import { hostServiceOf } from "../../analyze/host/services.ts";
-import { openTurnover } from "../../analyze/nodes.ts";
+import { openNodeChanges } from "../../analyze/nodes.ts";
 import { addressesOf, type Cloning, memberIdentity } from "../../analyze/source-node.ts";
 import { present, unique } from "../../collections.ts";
 import { hostOf, isHostAddress, parseAddress, splitHostPort, withHost } from "../../formats/address.ts";
 import { applyTextChanges, type Change } from "../../formats/change.ts";
 import { parseFlags } from "../../formats/flags.ts";
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
+import { followNames, listChange } from "../../formats/node-changes.ts";
 import { isVendorFile, matchesAny } from "../../formats/paths.ts";
-import { followNames, rosterChange } from "../../formats/roster.ts";
 import { readStaticPod } from "../../formats/static-pod.ts";
 import type { Component, ComponentName } from "../../model/component.ts";
 import type { FileEdit } from "../../model/edits.ts";
 import { fileWithFlag } from "../../model/host.ts";
-import { isCore } from "../../spec/spec.ts";
+import { isControlPlaneOrEtcd } from "../../spec/spec.ts";
 import { ownAddressChanges } from "./own-fields.ts";
 import { resolverChanges } from "./resolver.ts";
 
 /** Flags that describe the sibling itself, not the cluster. */
 const PERSONAL_FLAGS = ["node-labels", "register-with-taints", "provider-id", "force-new-cluster"];
 
-function siblingContext({ situation, template, sibling }: Cloning, path: string): FileContext {
-  return { situation, node: sibling, host: template, path, rosters: false };
+function siblingContext({ cluster, sourceNode, sibling }: Cloning, path: string): FileContext {
+  return { cluster, node: sibling, host: sourceNode, path, nodeLists: false };
 }
 
 /** The sibling's files that are named after it, each with its name on the newcomer. */
-function renamedFiles({ situation: { distro }, template, node }: Cloning): { from: string; to: string }[] {
+function renamedFiles({ cluster: { distro }, sourceNode, node }: Cloning): { from: string; to: string }[] {
   const own = distro.personalFiles?.(node.name) ?? [];
-  return (distro.personalFiles?.(template.name) ?? []).map((from, index) => ({ from, to: own[index] ?? from }));
+  return (distro.personalFiles?.(sourceNode.name) ?? []).map((from, index) => ({ from, to: own[index] ?? from }));
 }
 
 function ownPath(cloning: Cloning, path: string): string {
@@ -41,39 +41,39 @@ function ownPath(cloning: Cloning, path: string): string {
 }
 
 function freshCertificate(cloning: Cloning, path: string): Change[] {
-  const { situation, node, host, template, sibling } = cloning;
-  const certificate = template.certificates.find((one) => one.path === path);
+  const { cluster, node, host, sourceNode, sibling } = cloning;
+  const certificate = sourceNode.certificates.find((one) => one.path === path);
   // Another service's certificate, or a person's, may lie among the cluster's.
-  if (!certificate?.keyPath || !isClustersOwn(template, certificate)) return [];
+  if (!certificate?.keyPath || !isClustersOwn(sourceNode, certificate)) return [];
   const { authority = "", keyPath } = certificate;
   const own = new Map([
     // A worker could name itself after the endpoint, and be certified for that.
-    [template.hostname, isCore(node) ? host.hostname : node.name],
-    [template.name, node.name],
-    ...addressesOf(situation, template).map((address) => [address, node.address] as const),
+    [sourceNode.hostname, isControlPlaneOrEtcd(node) ? host.hostname : node.name],
+    [sourceNode.name, node.name],
+    ...addressesOf(cluster, sourceNode).map((address) => [address, node.address] as const),
   ]);
   const old = wantedNames(siblingContext(cloning, path), certificate);
-  const endpoint = hostOf(situation.endpoint ?? "");
-  const turnover = openTurnover(situation);
+  const endpoint = hostOf(cluster.endpoint ?? "");
+  const nodeChanges = openNodeChanges(cluster);
   // A certificate that lists several machines gains the newcomer; one that is the sibling's own changes hands.
-  const others = [...turnover.roster, ...turnover.left].filter(
+  const others = [...nodeChanges.nodeList, ...nodeChanges.left].filter(
     ({ address }) => address !== sibling.address && address !== endpoint,
   );
   const shared = old.some((name) => others.some(({ address }) => address === name));
-  const role = path === template.components["kube-apiserver"]?.flags["tls-cert-file"] ? "control-plane" : "etcd";
+  const role = path === sourceNode.components["kube-apiserver"]?.flags["tls-cert-file"] ? "control-plane" : "etcd";
   const kept = shared
-    ? followNames(old, role, turnover, endpoint)
+    ? followNames(old, role, nodeChanges, endpoint)
     : old.filter((name) => !own.has(name) || (name === endpoint && role === "control-plane"));
   const names = unique([...kept, ...present(old.map((name) => own.get(name)))]);
   const commonName = certificate.commonName.replace(
     /^(system:node:|etcd-(?:member|admin|node)-)?(.*)$/,
     (whole, prefix = "", name: string) =>
-      [template.name, template.hostname].includes(name) ? `${prefix}${node.name}` : whole,
+      [sourceNode.name, sourceNode.hostname].includes(name) ? `${prefix}${node.name}` : whole,
   );
   const isPersonal = commonName !== certificate.commonName || names.some((name) => !old.includes(name));
   // Without its CA's key, a client certificate that names nobody can be shared as it is.
-  if (!isPersonal && !situation.facts.keyHolders[authority]?.length) return [];
-  const signsTokens = Object.values(template.components).some(({ flags }) =>
+  if (!isPersonal && !cluster.observed.keyHolders[authority]?.length) return [];
+  const signsTokens = Object.values(sourceNode.components).some(({ flags }) =>
     Object.entries(flags).some(([name, value]) => name.startsWith("service-account") && value === keyPath),
   );
   return [
@@ -82,47 +82,47 @@ function freshCertificate(cloning: Cloning, path: string): Change[] {
 }
 
 /** An API server's kubeconfigs lead to its webhooks. Any other that it has is there by way of a mounted folder. */
-function dialsWebhook({ situation, template }: Cloning, path: string, server: string): boolean {
-  const isApi = splitHostPort(server)?.port === apiPort(situation) && URL.parse(server)?.pathname === "/";
-  return !isApi && Boolean(template.components["kube-apiserver"]?.files.includes(path));
+function dialsWebhook({ cluster, sourceNode }: Cloning, path: string, server: string): boolean {
+  const isApi = splitHostPort(server)?.port === apiPort(cluster) && URL.parse(server)?.pathname === "/";
+  return !isApi && Boolean(sourceNode.components["kube-apiserver"]?.files.includes(path));
 }
 
 function personalChanges(cloning: Cloning, path: string, content: string): Change[] {
-  const { situation, node, host, template } = cloning;
-  const { distro, endpoint = "" } = situation;
+  const { cluster, node, host, sourceNode } = cloning;
+  const { distro, endpoint = "" } = cluster;
   const server = readKubeconfig(content)?.server;
   if (server && dialsWebhook(cloning, path, server)) return ownAddressChanges(cloning, path, content);
   if (server) {
-    const renaming: Change = { kind: "rename", from: `system:node:${template.name}`, to: `system:node:${node.name}` };
-    if (parseAddress(hostOf(server)) && !isHostAddress(hostOf(server)) && distro.localBalancer?.(template))
+    const renaming: Change = { kind: "rename", from: `system:node:${sourceNode.name}`, to: `system:node:${node.name}` };
+    if (parseAddress(hostOf(server)) && !isHostAddress(hostOf(server)) && distro.localBalancer?.(sourceNode))
       return [renaming];
-    const dialsSibling = addressesOf(situation, template).includes(hostOf(server));
+    const dialsSibling = addressesOf(cluster, sourceNode).includes(hostOf(server));
     const local = dialsSibling && node.roles.includes("control-plane") && !distro.adminKubeconfigs.includes(path);
     const url = local ? withHost(server, node.address) : `https://${endpoint}`;
     return dialsSibling || !node.roles.includes("control-plane") ? [renaming, { kind: "server", url }] : [renaming];
   }
-  const turnover = openTurnover(situation);
+  const nodeChanges = openNodeChanges(cluster);
   const own = ownAddressChanges(cloning, path, content);
   const device = host.interfaces.find(({ address }) => address === node.address)?.device ?? "";
-  const renamings = template.components["kube-apiserver"]?.definition.includes(path)
+  const renamings = sourceNode.components["kube-apiserver"]?.definition.includes(path)
     ? []
     : renamedFiles(cloning).map((names): Change => ({ kind: "rename", ...names }));
   if (hostServiceOf(path)?.kind === "vip") {
-    const masters = turnover.roster.filter(({ role, name }) => role === "control-plane" && name !== node.name);
-    const { keep, drop } = rosterChange("control-plane", turnover);
+    const masters = nodeChanges.nodeList.filter(({ role, name }) => role === "control-plane" && name !== node.name);
+    const { keep, drop } = listChange("control-plane", nodeChanges);
     return [
       ...own,
-      ...backendChanges({ ...siblingContext(cloning, path), rosters: true }),
-      { kind: "vrrp-peers", roster: { keep, drop, add: masters } },
+      ...backendChanges({ ...siblingContext(cloning, path), nodeLists: true }),
+      { kind: "vrrp-peers", nodeList: { keep, drop, add: masters } },
       { kind: "vrrp-backup", device },
     ];
   }
-  const definitions = Object.values(template.components).flatMap((component) => component.definition);
+  const definitions = Object.values(sourceNode.components).flatMap((component) => component.definition);
   if (readStaticPod(content)?.name === "kube-vip") {
     // Only the first master has super-admin.conf. With BGP the address sits on loopback.
     return [
       ...own,
-      { kind: "bgp-peers", own: node.address, turnover: { ...turnover, joined: turnover.roster } },
+      { kind: "bgp-peers", own: node.address, nodeChanges: { ...nodeChanges, joined: nodeChanges.nodeList } },
       { kind: "rename", from: "super-admin.conf", to: "admin.conf" },
       ...(/value: ["']?lo\b/.test(content) ? [] : [{ kind: "key", name: "vip_interface", value: device } as const]),
     ];
@@ -135,7 +135,7 @@ function personalChanges(cloning: Cloning, path: string, content: string): Chang
       ...renamings,
     ];
   const holds = (name: ComponentName, flag: string, fallback?: string): boolean =>
-    path === (fileWithFlag(template, name, flag) ?? fallback);
+    path === (fileWithFlag(sourceNode, name, flag) ?? fallback);
   const flag = (name: string, value: string): Change => ({ kind: "flag", name, value });
   const etcdServers = parseFlags(content.split(/[\s"'\\]+/))["etcd-servers"]?.split(",") ?? [];
   const override = holds(
@@ -156,26 +156,26 @@ function personalChanges(cloning: Cloning, path: string, content: string): Chang
 }
 
 /** A dual-stack sibling's kubelet has an address of each family, so the newcomer's gets its own second one. */
-function nodeIpFor({ node, host, template }: Cloning, device: string): string {
-  const isDual = template.components.kubelet?.flags["node-ip"]?.includes(",");
+function nodeIpFor({ node, host, sourceNode }: Cloning, device: string): string {
+  const isDual = sourceNode.components.kubelet?.flags["node-ip"]?.includes(",");
   const second = host.interfaces.find((own) => own.device === device && isIPv6(own.address) !== isIPv6(node.address));
   return isDual && second ? `${node.address},${second.address}` : node.address;
 }
 
-function etcdServersFor({ situation, node, template }: Cloning, urls: readonly string[]): string {
-  return dialsOnlyItsOwn(situation, template, node, urls)
+function etcdServersFor({ cluster, node, sourceNode }: Cloning, urls: readonly string[]): string {
+  return dialsOnlyItsOwn(cluster, sourceNode, node, urls)
     ? withHost(urls.join(), node.address)
-    : withAllMembers(urls, openTurnover(situation)).join();
+    : withAllMembers(urls, openNodeChanges(cluster)).join();
 }
 
 /** A file that is the same on every host, with all that the sibling's own has yet to follow. */
 export function shareFile(cloning: Cloning, path: string): FileEdit {
-  return { path, changes: changesFor({ ...siblingContext(cloning, path), rosters: true }) };
+  return { path, changes: changesFor({ ...siblingContext(cloning, path), nodeLists: true }) };
 }
 
 /** A sibling's file as the newcomer needs it: first what the sibling itself has yet to follow, then its new owner. */
 function cloneFile(cloning: Cloning, path: string): FileEdit {
-  const original = cloning.template.files[path]?.content ?? "";
+  const original = cloning.sourceNode.files[path]?.content ?? "";
   if (original.includes("\0") || hostServiceOf(path)?.kind === "balancer") return shareFile(cloning, path);
   const pending = changesFor(siblingContext(cloning, path)).filter(({ kind }) => kind !== "sign");
   const personal = personalChanges(cloning, path, applyTextChanges(original, pending));
@@ -185,7 +185,7 @@ function cloneFile(cloning: Cloning, path: string): FileEdit {
 /** Files that are named after a host are shared, and the newcomer gets a set under its own name besides. */
 export function cloneFiles(cloning: Cloning, paths: readonly string[]): FileEdit[] {
   const own = renamedFiles(cloning).filter(({ from, to }) => paths.includes(from) && from !== to);
-  const anyones = cloning.situation.distro.personalFiles?.("*") ?? [];
+  const anyones = cloning.cluster.distro.personalFiles?.("*") ?? [];
   return [
     ...own.map(({ from, to }) => ({ ...cloneFile(cloning, from), path: to, from })),
     ...unique(paths)

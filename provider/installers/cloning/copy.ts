@@ -1,4 +1,4 @@
-import { addressesOf, type Cloning, templateOf } from "../../analyze/source-node.ts";
+import { addressesOf, type Cloning, sourceNodeOf } from "../../analyze/source-node.ts";
 import { unique } from "../../collections.ts";
 import { holdsKeyOf, usualKeyPaths } from "../../formats/certificate.ts";
 import { applyTextChanges } from "../../formats/change.ts";
@@ -9,44 +9,46 @@ import { listOf } from "../../problem.ts";
 import { fieldsHolding } from "./own-fields.ts";
 
 /** systemd does not start a unit whose working directory is missing. */
-function workingFolders({ template }: Cloning, files: readonly FileEdit[]): string[] {
-  return files.flatMap(({ path }) => template.files[path]?.content.match(/(?<=^WorkingDirectory=)\/\S+/gm) ?? []);
+function workingFolders({ sourceNode }: Cloning, files: readonly FileEdit[]): string[] {
+  return files.flatMap(({ path }) => sourceNode.files[path]?.content.match(/(?<=^WorkingDirectory=)\/\S+/gm) ?? []);
 }
 
 /**
  * A worker gets no CA's key, and an etcd host not that of Kubernetes, even where one CA signs for both.
  * Keys are told by their content too, since a copy may lie beside the original under any name.
  */
-function isWithheld({ template, node }: Cloning, path: string): boolean {
-  const content = template.files[path]?.content ?? "";
+function isWithheld({ sourceNode, node }: Cloning, path: string): boolean {
+  const content = sourceNode.files[path]?.content ?? "";
   if (node.roles.includes("control-plane")) return false;
-  return template.authorities
-    .filter(({ fingerprint }) => !node.roles.includes("etcd") || fingerprint === template.cluster)
-    .some((ca) => usualKeyPaths(ca.path).includes(path) || holdsKeyOf(content, template.files[ca.path]?.content ?? ""));
+  return sourceNode.authorities
+    .filter(({ fingerprint }) => !node.roles.includes("etcd") || fingerprint === sourceNode.cluster)
+    .some(
+      (ca) => usualKeyPaths(ca.path).includes(path) || holdsKeyOf(content, sourceNode.files[ca.path]?.content ?? ""),
+    );
 }
 
 export function copyOf(cloning: Cloning, wanted: readonly FileEdit[], rest: Partial<Copy> = {}): Copy {
   const files = wanted.filter(({ path, from }) => !isWithheld(cloning, from ?? path));
   const folders = unique([...(rest.folders ?? []), ...workingFolders(cloning, files)]);
-  return { template: templateOf(cloning), files, emptyFiles: [], enable: [], start: [], ...rest, folders };
+  return { sourceNode: sourceNodeOf(cloning), files, emptyFiles: [], enable: [], start: [], ...rest, folders };
 }
 
 const USUAL =
   /^\/etc\/(kubernetes\/(pki\/|ssl\/|manifests\/|[\w-]+\.(conf|kubeconfig)$)|ssl\/etcd\/)|^\/var\/lib\/kubelet\//;
 
 /** Where the newcomer's files lead to etcd, and where still to the sibling. */
-function dialled({ situation, template }: Cloning, { path, from, changes }: FileEdit): string[] {
-  if (!Object.values(template.components).some(({ files }) => files.includes(path))) return [];
-  const content = applyTextChanges(template.files[from ?? path]?.content ?? "", changes);
-  const isApiServers = path === fileWithFlag(template, "kube-apiserver", "etcd-servers");
+function dialled({ cluster, sourceNode }: Cloning, { path, from, changes }: FileEdit): string[] {
+  if (!Object.values(sourceNode.components).some(({ files }) => files.includes(path))) return [];
+  const content = applyTextChanges(sourceNode.files[from ?? path]?.content ?? "", changes);
+  const isApiServers = path === fileWithFlag(sourceNode, "kube-apiserver", "etcd-servers");
   const servers = isApiServers ? parseFlags(content.split(/[\s"'\\]+/))["etcd-servers"] : undefined;
-  const addresses = addressesOf(situation, template);
+  const addresses = addressesOf(cluster, sourceNode);
   const kept = unique(fieldsHolding(content, addresses).map(({ name }) => name)).filter(
     (name) => name !== "--etcd-servers",
   );
   return [
     ...(servers ? [`--etcd-servers=${servers}`] : []),
-    ...(kept.length > 0 ? [`${path} keeps ${template.name}'s address in ${listOf(kept)}`] : []),
+    ...(kept.length > 0 ? [`${path} keeps ${sourceNode.name}'s address in ${listOf(kept)}`] : []),
   ];
 }
 

@@ -7,10 +7,10 @@ import { present } from "../../collections.ts";
 import { hostOf, isHostAddress } from "../../formats/address.ts";
 import { applyTextChanges } from "../../formats/change.ts";
 import { HOSTNAME_FILE, HOSTS_FILE, type HostsEntry, readHosts, readHostsBlock } from "../../formats/hosts-file.ts";
-import type { Situation } from "../../model/cluster-state.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
 import { type Component, type ComponentName, CONTROL_PLANE, serviceOf } from "../../model/component.ts";
 import type { Copy } from "../../model/edits.ts";
-import type { HostFacts } from "../../model/host.ts";
+import type { Host } from "../../model/host.ts";
 import { joinMember } from "../../operations/etcd/join-member.ts";
 import { install } from "../../operations/host/install.ts";
 import { updateHost } from "../../operations/host/update-host.ts";
@@ -21,8 +21,8 @@ import { cloneFiles, filesToCopy, mountPoints } from "./clone.ts";
 import { copyOf, describeCopy } from "./copy.ts";
 import { describeResolver } from "./resolver.ts";
 
-function componentsIn({ template }: Cloning, names: readonly ComponentName[]): Component[] {
-  return present(names.map((name) => template.components[name]));
+function componentsIn({ sourceNode }: Cloning, names: readonly ComponentName[]): Component[] {
+  return present(names.map((name) => sourceNode.components[name]));
 }
 
 /** Everything but the files that make the components run. A file that the host uses already stays as it is. */
@@ -37,19 +37,19 @@ function supportingFiles(cloning: Cloning, components: readonly Component[]): st
 }
 
 /** Gives a newcomer the names that its sibling resolves through /etc/hosts. */
-export function hostsStep(situation: Situation, node: NodeSpec, host: HostFacts): Step[] {
-  const needed = situation.course.joining.includes(node) ? "etcd" : missingComponents(node, host)[0];
-  const cloning = needed && cloningFor(situation, node, needed);
+export function hostsStep(cluster: ClusterState, node: NodeSpec, host: Host): Step[] {
+  const needed = cluster.membershipPlan.joining.includes(node) ? "etcd" : missingComponents(node, host)[0];
+  const cloning = needed && cloningFor(cluster, node, needed);
   if (!cloning || !(HOSTS_FILE in host.files)) return [];
-  const followed = (of: HostFacts, owner: NodeSpec): string =>
+  const followed = (of: Host, owner: NodeSpec): string =>
     applyTextChanges(
       of.files[HOSTS_FILE]?.content ?? "",
-      changesFor({ situation, node: owner, host: of, path: HOSTS_FILE, rosters: true }),
+      changesFor({ cluster, node: owner, host: of, path: HOSTS_FILE, nodeLists: true }),
     );
-  const { distro, endpoint = "" } = situation;
-  const model = followed(cloning.template, cloning.sibling);
+  const { distro, endpoint = "" } = cluster;
+  const model = followed(cloning.sourceNode, cloning.sibling);
   const isShared = ({ address, names }: HostsEntry): boolean =>
-    isHostAddress(address) || (names.includes(hostOf(endpoint)) && Boolean(distro.localBalancer?.(cloning.template)));
+    isHostAddress(address) || (names.includes(hostOf(endpoint)) && Boolean(distro.localBalancer?.(cloning.sourceNode)));
   const add = readHosts(model).filter(isShared);
   const { markers, comment } = distro.hostsBlock ?? {};
   const block = markers
@@ -59,45 +59,43 @@ export function hostsStep(situation: Situation, node: NodeSpec, host: HostFacts)
   const changes = effective(before, [...block, { kind: "list-hosts", add, drop: [] }]);
   if (changes.length === 0) return [];
   const edit = { path: HOSTS_FILE, changes };
-  const purpose = `take over the host names that ${cloning.template.name} knows`;
+  const purpose = `take over the host names that ${cloning.sourceNode.name} knows`;
   const parts = [{ part: "host", purpose, details: [describeEdit(host, edit, before)] } as const];
-  return [step(situation, updateHost, { node: node.name, edits: [edit], restart: [], parts })];
+  return [step(cluster, updateHost, { node: node.name, edits: [edit], restart: [], parts })];
 }
 
 /** Where the installer has named the sibling's host after its Node. Calico tells nodes apart by their hosts' names. */
-export function hostnameStep(situation: Situation, node: NodeSpec, host: HostFacts): Step[] {
-  const isDue = situation.distro.namesHosts && missingComponents(node, host).includes("kubelet");
-  const cloning = isDue && host.hostname !== node.name ? cloningFor(situation, node, "kubelet") : undefined;
-  if (!cloning || cloning.template.files[HOSTNAME_FILE]?.content.trim() !== cloning.template.name) return [];
-  const renaming = { kind: "rename", from: cloning.template.name, to: node.name } as const;
+export function hostnameStep(cluster: ClusterState, node: NodeSpec, host: Host): Step[] {
+  const isDue = cluster.distro.namesHosts && missingComponents(node, host).includes("kubelet");
+  const cloning = isDue && host.hostname !== node.name ? cloningFor(cluster, node, "kubelet") : undefined;
+  if (!cloning || cloning.sourceNode.files[HOSTNAME_FILE]?.content.trim() !== cloning.sourceNode.name) return [];
+  const renaming = { kind: "rename", from: cloning.sourceNode.name, to: node.name } as const;
   const apply = ["sh", "-c", 'hostnamectl set-hostname "$0" 2>/dev/null || hostname "$0"', node.name];
   const copy = copyOf(cloning, [{ path: HOSTNAME_FILE, changes: [renaming] }], {
     start: [{ name: "hostname", apply }],
   });
-  const purpose = `name the host after its Node, as ${situation.distro.name} does: ${host.hostname} => ${node.name}`;
-  return [step(situation, install, { node: node.name, copy, part: "host", purpose })];
+  const purpose = `name the host after its Node, as ${cluster.distro.name} does: ${host.hostname} => ${node.name}`;
+  return [step(cluster, install, { node: node.name, copy, part: "host", purpose })];
 }
 
-export function kubeletStep(situation: Situation, node: NodeSpec, host: HostFacts): Step[] {
-  const cloning = missingComponents(node, host).includes("kubelet")
-    ? cloningFor(situation, node, "kubelet")
-    : undefined;
-  const kubelet = cloning?.template.components.kubelet;
+export function kubeletStep(cluster: ClusterState, node: NodeSpec, host: Host): Step[] {
+  const cloning = missingComponents(node, host).includes("kubelet") ? cloningFor(cluster, node, "kubelet") : undefined;
+  const kubelet = cloning?.sourceNode.components.kubelet;
   if (!cloning || !kubelet) return [];
   const kubeconfig = kubelet.flags.kubeconfig ?? "";
   const paths = [...filesToCopy(kubelet).filter((path) => path !== kubeconfig), kubeconfig];
   const copy = copyOf(cloning, cloneFiles(cloning, paths), {
-    folders: present([situation.distro.manifests]),
+    folders: present([cluster.distro.manifests]),
     enable: present([kubelet.unit]),
     // A master's kubelet starts with its first static pod.
     start:
-      node.roles.includes("control-plane") && !cloning.template.components["kube-apiserver"]?.unit
+      node.roles.includes("control-plane") && !cloning.sourceNode.components["kube-apiserver"]?.unit
         ? []
         : [serviceOf(kubelet)],
   });
-  const purpose = `set up the kubelet like ${copy.template.name}'s`;
+  const purpose = `set up the kubelet like ${copy.sourceNode.name}'s`;
   const details = [...describeCopy(cloning, copy), ...describeResolver(cloning)];
-  return [step(situation, install, { node: node.name, copy, part: "kubelet", purpose, details })];
+  return [step(cluster, install, { node: node.name, copy, part: "kubelet", purpose, details })];
 }
 
 export function memberCopy(cloning: Cloning): Copy {
@@ -111,12 +109,12 @@ export function memberCopy(cloning: Cloning): Copy {
   });
 }
 
-export function memberStep(situation: Situation, node: NodeSpec): Step[] {
-  const cloning = cloningFor(situation, node, "etcd");
+export function memberStep(cluster: ClusterState, node: NodeSpec): Step[] {
+  const cloning = cloningFor(cluster, node, "etcd");
   if (!cloning) return [];
   const copy = memberCopy(cloning);
   return [
-    step(situation, joinMember, {
+    step(cluster, joinMember, {
       node: node.name,
       ...memberIdentity(cloning),
       copy,
@@ -128,8 +126,8 @@ export function memberStep(situation: Situation, node: NodeSpec): Step[] {
 /** Sets etcd up on data that is there already. */
 export function etcdStep(cloning: Cloning, data: string): Step {
   const copy = memberCopy(cloning);
-  const purpose = `set up etcd like ${copy.template.name}'s, and start it on ${data}`;
-  return step(cloning.situation, install, {
+  const purpose = `set up etcd like ${copy.sourceNode.name}'s, and start it on ${data}`;
+  return step(cloning.cluster, install, {
     node: cloning.node.name,
     copy,
     part: "etcd",
@@ -138,16 +136,18 @@ export function etcdStep(cloning: Cloning, data: string): Step {
   });
 }
 
-export function controlPlaneStep(situation: Situation, node: NodeSpec, host: HostFacts): Step[] {
+export function controlPlaneStep(cluster: ClusterState, node: NodeSpec, host: Host): Step[] {
   const missing = CONTROL_PLANE.filter((name) => missingComponents(node, host).includes(name));
-  const cloning = missing[0] && cloningFor(situation, node, missing[0]);
+  const cloning = missing[0] && cloningFor(cluster, node, missing[0]);
   if (!cloning) return [];
   const components = componentsIn(cloning, missing).reverse();
-  const admin = situation.distro.adminKubeconfigs
+  const admin = cluster.distro.adminKubeconfigs
     .slice(0, 1)
-    .filter((path) => path === adminKubeconfigPath(cloning.template) && !(path in host.files));
+    .filter((path) => path === adminKubeconfigPath(cloning.sourceNode) && !(path in host.files));
   // The etcd step has installed what etcd shares with the API server.
-  const etcdFiles = situation.course.joining.includes(node) ? (cloning.template.components.etcd?.files ?? []) : [];
+  const etcdFiles = cluster.membershipPlan.joining.includes(node)
+    ? (cloning.sourceNode.components.etcd?.files ?? [])
+    : [];
   const paths = [
     ...supportingFiles(cloning, components).filter((path) => !etcdFiles.includes(path)),
     ...admin,
@@ -158,9 +158,9 @@ export function controlPlaneStep(situation: Situation, node: NodeSpec, host: Hos
     enable: present(components.map(({ unit }) => unit)),
     start: components.map(serviceOf),
   });
-  const purpose = `set up ${listOf(missing)} like ${copy.template.name}'s`;
+  const purpose = `set up ${listOf(missing)} like ${copy.sourceNode.name}'s`;
   return [
-    step(situation, install, {
+    step(cluster, install, {
       node: node.name,
       copy,
       part: "control-plane",
@@ -171,9 +171,9 @@ export function controlPlaneStep(situation: Situation, node: NodeSpec, host: Hos
 }
 
 /** Gives a member its manifest or unit back. It keeps its id, so the sibling's must name the folders that it has. */
-export function redefineStep(situation: Situation, node: NodeSpec): Step[] {
-  const cloning = cloningFor(situation, node, "etcd");
-  const { dataDir, walDir } = cloning?.template.components.etcd ?? {};
+export function redefineStep(cluster: ClusterState, node: NodeSpec): Step[] {
+  const cloning = cloningFor(cluster, node, "etcd");
+  const { dataDir, walDir } = cloning?.sourceNode.components.etcd ?? {};
   const data = cloning?.host.etcdData;
   if (!cloning || !data || data.directory !== dataDir || data.walDirectory !== walDir) return [];
   return [etcdStep(cloning, "the data that it has")];

@@ -1,6 +1,6 @@
 import { peerUrlOf } from "../../analyze/etcd/peer-urls.ts";
-import { cloningFor, memberIdentity, templateOf } from "../../analyze/source-node.ts";
-import type { Situation } from "../../model/cluster-state.ts";
+import { cloningFor, memberIdentity, sourceNodeOf } from "../../analyze/source-node.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
 import { etcdFoldersOf } from "../../model/host.ts";
 import { archiveData } from "../../operations/etcd/archive-data.ts";
 import { restoreDataDir } from "../../operations/etcd/restore-data-dir.ts";
@@ -13,26 +13,26 @@ import { etcdStep, kubeletStep } from "./joins.ts";
 import { provisionSteps } from "./software.ts";
 
 /** The new data is made and checked on the side first, so that a failure there has cost nothing. */
-export function newClusterStages(situation: Situation, node: NodeSpec, from: "survivor" | "snapshot"): NewCluster {
-  const { facts, course } = situation;
-  const host = facts.hosts[node.name];
+export function newClusterStages(cluster: ClusterState, node: NodeSpec, from: "survivor" | "snapshot"): NewCluster {
+  const { observed, membershipPlan } = cluster;
+  const host = observed.hosts[node.name];
   const own = host?.components.etcd;
-  const cloning = own ? undefined : cloningFor(situation, node, "etcd");
-  const template = cloning?.template ?? host;
-  if (!host || !template) return { before: [], after: [] };
+  const cloning = own ? undefined : cloningFor(cluster, node, "etcd");
+  const sourceNode = cloning?.sourceNode ?? host;
+  if (!host || !sourceNode) return { before: [], after: [] };
   const identity = cloning
     ? memberIdentity(cloning)
-    : { name: own?.flags.name ?? node.name, peerUrl: peerUrlOf(situation, host) };
-  const source = cloning ? templateOf(cloning) : { name: node.name, saved: false };
+    : { name: own?.flags.name ?? node.name, peerUrl: peerUrlOf(cluster, host) };
+  const source = cloning ? sourceNodeOf(cloning) : { name: node.name, saved: false };
   return {
     before: [
-      ...provisionSteps(situation, node).map((one) => [one]),
-      [step(situation, restoreDataDir, { node: node.name, from, template: source, ...identity })],
-      course.retiring.map(({ name }) => step(situation, archiveData, { node: name })),
-      [step(situation, swapDataDir, { node: node.name, ...etcdFoldersOf(template) })],
+      ...provisionSteps(cluster, node).map((one) => [one]),
+      [step(cluster, restoreDataDir, { node: node.name, from, sourceNode: source, ...identity })],
+      membershipPlan.archiving.map(({ name }) => step(cluster, archiveData, { node: name })),
+      [step(cluster, swapDataDir, { node: node.name, ...etcdFoldersOf(sourceNode) })],
       // A blank host has neither a kubelet nor etcd's settings.
-      ...(cloning ? [kubeletStep(situation, node, host), [etcdStep(cloning, "the restored data")]] : []),
+      ...(cloning ? [kubeletStep(cluster, node, host), [etcdStep(cloning, "the restored data")]] : []),
     ],
-    after: [[step(situation, updatePeerUrls, { peerUrls: { [node.name]: identity.peerUrl }, bridge: false })]],
+    after: [[step(cluster, updatePeerUrls, { peerUrls: { [node.name]: identity.peerUrl }, redirectsOldUrls: false })]],
   };
 }

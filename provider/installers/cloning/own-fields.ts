@@ -27,44 +27,44 @@ function asFlag(name: string): string {
     .toLowerCase();
 }
 
-function definitionsOf({ template }: Cloning): string[] {
-  return Object.values(template.components).flatMap(({ definition }) => definition);
+function definitionsOf({ sourceNode }: Cloning): string[] {
+  return Object.values(sourceNode.components).flatMap(({ definition }) => definition);
 }
 
 /** The variables that own fields are made from, as in `--listen-peer-urls=https://${IP}:2380`. */
 function ownVariables(cloning: Cloning): string[] {
   return definitionsOf(cloning)
-    .flatMap((path) => fieldsOf(cloning.template.files[path]?.content ?? ""))
+    .flatMap((path) => fieldsOf(cloning.sourceNode.files[path]?.content ?? ""))
     .flatMap(({ name, text }) => (OWN.test(asFlag(name)) && text.match(/(?<=\$[{(]?)\w+/g)) || []);
 }
 
 /** What its name says of a field. In a file that is only mounted, such as a webhook's or a cloud's, no name says anything. */
 function byName(cloning: Cloning, path: string, content: string, { name, text }: Field): "own" | "usually" | undefined {
-  const { situation, node, template, sibling } = cloning;
+  const { cluster, node, sourceNode, sibling } = cloning;
   const flag = asFlag(name);
   if (COMPONENT_SETTINGS.test(content)) return OWN.test(flag) ? "own" : undefined;
-  const isMounted = Object.values(template.components).some(({ files }) => files.includes(path));
+  const isMounted = Object.values(sourceNode.components).some(({ files }) => files.includes(path));
   if (isMounted && !definitionsOf(cloning).includes(path)) return undefined;
   // In kube-vip's settings, `address` is the virtual one.
   if (name === "address") return undefined;
   if (OWN.test(flag) || OWN_AT_ENDPOINT.test(flag) || ownVariables(cloning).includes(name)) return "own";
   if (hostServiceOf(path)?.kind === "vip")
-    return text.includes(joinHostPort(sibling.address, apiPort(situation))) ? "usually" : undefined;
+    return text.includes(joinHostPort(sibling.address, apiPort(cluster))) ? "usually" : undefined;
   return USUALLY_OWN.test(flag) || (flag === "master" && node.roles.includes("control-plane")) ? "usually" : undefined;
 }
 
 /** Whose addresses each other sibling has in the same field of the same file. */
 function elsewhere(cloning: Cloning, path: string, name: string): { own: boolean; templates: boolean }[] {
-  const { situation, template, host } = cloning;
-  const addresses = addressesOf(situation, template);
-  const others = siblingsIn(situation).filter((one) => ![template.name, host.name].includes(one.name));
+  const { cluster, sourceNode, host } = cloning;
+  const addresses = addressesOf(cluster, sourceNode);
+  const others = siblingsIn(cluster).filter((one) => ![sourceNode.name, host.name].includes(one.name));
   return present(
     others.map((other) => {
-      const content = mapAddresses(other.files[path]?.content ?? "", mapFor({ situation, host: other, path }));
+      const content = mapAddresses(other.files[path]?.content ?? "", mapFor({ cluster, host: other, path }));
       const fields = fieldsOf(content).filter((field) => field.name === name);
       const held = fields.flatMap(({ text }) => addressesIn(text));
       const has = (some: readonly string[]): boolean => some.some((address) => held.includes(address));
-      return fields.length > 0 ? { own: has(addressesOf(situation, other)), templates: has(addresses) } : undefined;
+      return fields.length > 0 ? { own: has(addressesOf(cluster, other)), templates: has(addresses) } : undefined;
     }),
   );
 }
@@ -79,8 +79,8 @@ export function fieldsHolding(content: string, addresses: readonly string[]): Fi
  * unless the other siblings show that each host has its own there.
  */
 export function ownAddressChanges(cloning: Cloning, path: string, content: string): Change[] {
-  const { situation, node, template, sibling } = cloning;
-  const addresses = addressesOf(situation, template);
+  const { cluster, node, sourceNode, sibling } = cloning;
+  const addresses = addressesOf(cluster, sourceNode);
   const holding = fieldsHolding(content, addresses).filter(({ name }) => !PEERS.includes(name));
   const isOwn = (field: Field): boolean => {
     const named = byName(cloning, path, content, field);

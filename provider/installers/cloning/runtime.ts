@@ -4,8 +4,8 @@ import { kubeletSetting, runtimeSocketOf } from "../../analyze/runtime.ts";
 import type { Cloning } from "../../analyze/source-node.ts";
 import { present } from "../../collections.ts";
 import { isVendorFile } from "../../formats/paths.ts";
-import type { Situation } from "../../model/cluster-state.ts";
-import type { Shipment } from "../../model/edits.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
+import type { SoftwareToCopy } from "../../model/edits.ts";
 import type { Check, Problem } from "../../problem.ts";
 import { reachRuntime } from "../../scripts/etcd-tools.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
@@ -18,76 +18,76 @@ const DRIVER_SETTING = {
 };
 
 /** The parts of the sibling's kubelet unit that a package brings, and that say how it is started. */
-function missingDropIns({ host, template }: Cloning, shipments: readonly Shipment[]): string[] {
-  const { unit = "kubelet", definition = [] } = template.components.kubelet ?? {};
+function missingDropIns({ host, sourceNode }: Cloning, softwareToCopy: readonly SoftwareToCopy[]): string[] {
+  const { unit = "kubelet", definition = [] } = sourceNode.components.kubelet ?? {};
   const own = [
     ...(host.units[unit]?.files ?? []).filter((path) => path in host.files),
-    ...shipments.flatMap((one) => one.settings),
+    ...softwareToCopy.flatMap((one) => one.settings),
   ];
   return definition.filter(
     (path) =>
       isVendorFile(path) &&
-      /^(ExecStart|Environment)/m.test(template.files[path]?.content ?? "") &&
+      /^(ExecStart|Environment)/m.test(sourceNode.files[path]?.content ?? "") &&
       !own.some((other) => basename(other) === basename(path)),
   );
 }
 
-export function runtimeChecks(cloning: Cloning, shipments: readonly Shipment[]): Check[] {
-  const { situation, host, template } = cloning;
-  const { runtime } = reachRuntime(template);
+export function runtimeChecks(cloning: Cloning, softwareToCopy: readonly SoftwareToCopy[]): Check[] {
+  const { cluster, host, sourceNode } = cloning;
+  const { runtime } = reachRuntime(sourceNode);
   const unit = runtime.replace("-", "");
-  const socket = runtimeSocketOf(template);
-  const [ours, theirs] = [host, template].map(({ name }) => situation.facts.kits?.[name]?.runtime);
-  const isStarted = (name: string): boolean => shipments.some(({ units }) => units.includes(name));
-  const isStopped = Boolean(template.units[unit]?.active) && !host.units[unit]?.active && !isStarted(unit);
+  const socket = runtimeSocketOf(sourceNode);
+  const [ours, theirs] = [host, sourceNode].map(({ name }) => cluster.observed.installed?.[name]?.runtime);
+  const isStarted = (name: string): boolean => softwareToCopy.some(({ units }) => units.includes(name));
+  const isStopped = Boolean(sourceNode.units[unit]?.active) && !host.units[unit]?.active && !isStarted(unit);
   const [server, serverUnit] = socket.includes("cri-docker") ? ["cri-dockerd", "cri-docker"] : [unit, unit];
   // A runtime that is started with its sibling's settings is not judged by those that it has now.
   const getsSettings =
     isStarted(unit) &&
-    shipments.some(({ settings }) => settings.some((path) => /(config\.toml|daemon\.json)$/.test(path)));
+    softwareToCopy.some(({ settings }) => settings.some((path) => /(config\.toml|daemon\.json)$/.test(path)));
   const { cgroupDriver, withoutCri } = (getsSettings ? undefined : ours?.settings[runtime]) ?? {};
-  const kubelets = kubeletSetting(template, "cgroup-driver", "cgroupDriver") ?? "cgroupfs";
+  const kubelets = kubeletSetting(sourceNode, "cgroup-driver", "cgroupDriver") ?? "cgroupfs";
   // A kubelet that asks its runtime for the driver ignores its own setting, so what works on the sibling will do too.
   const wanted = theirs?.settings[runtime]?.cgroupDriver ?? kubelets;
-  const dropIns = host.kubeletVersion ? missingDropIns(cloning, shipments) : [];
+  const dropIns = host.kubeletVersion ? missingDropIns(cloning, softwareToCopy) : [];
   const resolver = missingResolver(cloning);
   return [
-    [isStopped, `${unit} is not running.`, `Install and start it, set up as on ${template.name}.`],
+    [isStopped, `${unit} is not running.`, `Install and start it, set up as on ${sourceNode.name}.`],
     [
       !isStopped &&
         !isStarted(serverUnit) &&
         ours?.sockets.includes(socket) === false &&
         (theirs?.sockets.includes(socket) ?? true),
       `${server} is not running: nothing listens at ${socket}.`,
-      `Install and start it, set up as on ${template.name}.`,
+      `Install and start it, set up as on ${sourceNode.name}.`,
     ],
     [
       withoutCri,
       `containerd's CRI plugin is off: ${withoutCri}.`,
-      `Give it ${template.name}'s /etc/containerd/config.toml, and restart containerd.`,
+      `Give it ${sourceNode.name}'s /etc/containerd/config.toml, and restart containerd.`,
     ],
     [
       cgroupDriver && ![wanted, kubelets].includes(cgroupDriver),
-      `${unit} uses the cgroup driver ${cgroupDriver}, but the kubelet as set up on ${template.name} needs ${wanted}.`,
+      `${unit} uses the cgroup driver ${cgroupDriver}, but the kubelet as set up on ${sourceNode.name} needs ${wanted}.`,
       `Set ${DRIVER_SETTING[runtime](wanted)}, and restart ${unit}.`,
     ],
     [
       dropIns.length > 0,
       `its kubelet's unit lacks ${dropIns.join(", ")}, and would not read the cluster's settings.`,
-      `Install the package that has it on ${template.name}, usually kubeadm ${template.kubeletVersion}, and run \`systemctl daemon-reload\`.`,
+      `Install the package that has it on ${sourceNode.name}, usually kubeadm ${sourceNode.kubeletVersion}, and run \`systemctl daemon-reload\`.`,
     ],
     [
       resolver,
       `it lacks ${resolver}, where the kubelet looks for its pods' name servers.`,
-      `Make it as on ${template.name}.`,
+      `Make it as on ${sourceNode.name}.`,
     ],
   ];
 }
 
 /** `blocked` asks for the connections that are known to fail, and otherwise for those of which nothing is known. */
-export function peerPortProblems({ facts }: Situation, { name }: NodeSpec, blocked: boolean): Problem[] {
-  const dials = (facts.kits?.[name]?.failedDials ?? []).filter(
-    (dial) => dial.blocked === blocked && dial.from in facts.hosts && dial.to in facts.hosts,
+export function peerPortProblems({ observed }: ClusterState, { name }: NodeSpec, blocked: boolean): Problem[] {
+  const dials = (observed.installed?.[name]?.failedDials ?? []).filter(
+    (dial) => dial.blocked === blocked && dial.from in observed.hosts && dial.to in observed.hosts,
   );
   return dials.map(({ from, to, port, cause }) => ({
     node: name,
@@ -97,16 +97,16 @@ export function peerPortProblems({ facts }: Situation, { name }: NodeSpec, block
 }
 
 /** What could not be read of the runtime, on the newcomer or on its sibling. */
-export function runtimeWarnings({ situation, node, template }: Cloning): Problem[] {
-  const faults = [node, template].flatMap(({ name }) => {
-    const { runtime, runtimeFault } = situation.facts.kits?.[name] ?? {};
-    return present([runtimeFault, runtime?.settings[reachRuntime(template).runtime]?.fault]).map(
+export function runtimeWarnings({ cluster, node, sourceNode }: Cloning): Problem[] {
+  const faults = [node, sourceNode].flatMap(({ name }) => {
+    const { runtime, runtimeFault } = cluster.observed.installed?.[name] ?? {};
+    return present([runtimeFault, runtime?.settings[reachRuntime(sourceNode).runtime]?.fault]).map(
       (fault) => `${name}: ${fault}`,
     );
   });
   return faults.map((fault) => ({
     node: node.name,
-    found: `its container runtime could not be compared with ${template.name}'s (${fault.replace(/\.$/, "")}).`,
+    found: `its container runtime could not be compared with ${sourceNode.name}'s (${fault.replace(/\.$/, "")}).`,
     remedy: "Make sure that it serves the CRI, with the same cgroup driver.",
   }));
 }

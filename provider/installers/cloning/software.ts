@@ -2,19 +2,19 @@ import { basename } from "node:path";
 import { missingComponents } from "../../analyze/nodes.ts";
 import { cloningFor } from "../../analyze/source-node.ts";
 import { unique } from "../../collections.ts";
-import type { Situation } from "../../model/cluster-state.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
 import { CONTROL_PLANE } from "../../model/component.ts";
-import type { Shipment } from "../../model/edits.ts";
-import { type KitFile, RUNTIME_UNITS } from "../../model/software.ts";
-import { copySoftware, describeShipment } from "../../operations/host/copy-software.ts";
+import type { SoftwareToCopy } from "../../model/edits.ts";
+import { type InstalledFile, RUNTIME_UNITS } from "../../model/software.ts";
+import { copySoftware, describeSoftware } from "../../operations/host/copy-software.ts";
 import { type Step, step } from "../../operations/operation.ts";
 import { reachRuntime } from "../../scripts/etcd-tools.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
 
 /** What a newcomer lacks, and who can supply it. */
-export interface Shortfall {
+export interface MissingSoftware {
   readonly purpose: string;
-  readonly shipment: Shipment;
+  readonly software: SoftwareToCopy;
   /** Packages that only the operator can install, each with the sibling's version. */
   readonly packages: readonly string[];
   /** How much disk the shipment takes. */
@@ -25,14 +25,15 @@ export interface Shortfall {
 
 const ESSENTIAL = ["etcd", "kubelet", "containerd", "dockerd", "cri-dockerd", "crio", "runc"];
 
-const nameOf = ({ path }: KitFile): string => basename(path);
-const isProgram = ({ path, mode }: KitFile): boolean => (parseInt(mode, 8) & 0o100) !== 0 && /\/s?bin\b/.test(path);
+const nameOf = ({ path }: InstalledFile): string => basename(path);
+const isProgram = ({ path, mode }: InstalledFile): boolean =>
+  (parseInt(mode, 8) & 0o100) !== 0 && /\/s?bin\b/.test(path);
 
-function shortfallOf(situation: Situation, node: NodeSpec, of: "etcd" | "kubelet"): Shortfall[] {
-  const { distro, facts } = situation;
-  const { template } = cloningFor(situation, node, of) ?? {};
-  const [theirs, ours] = [facts.kits?.[template?.name ?? ""], facts.kits?.[node.name]];
-  if (!template || template !== facts.hosts[template.name] || !theirs?.files || !ours?.files) return [];
+function missingSoftwareFor(cluster: ClusterState, node: NodeSpec, of: "etcd" | "kubelet"): MissingSoftware[] {
+  const { distro, observed } = cluster;
+  const { sourceNode } = cloningFor(cluster, node, of) ?? {};
+  const [theirs, ours] = [observed.installed?.[sourceNode?.name ?? ""], observed.installed?.[node.name]];
+  if (!sourceNode || sourceNode !== observed.hosts[sourceNode.name] || !theirs?.files || !ours?.files) return [];
   const isMasters = (name: string): boolean => CONTROL_PLANE.some((one) => one === name);
   const needed = theirs.files.filter(
     (file) =>
@@ -55,14 +56,14 @@ function shortfallOf(situation: Situation, node: NodeSpec, of: "etcd" | "kubelet
     ? (distro.systemFiles ?? []).filter((path) => theirs.files?.some((file) => file.path === path))
     : [];
   const isLooseUnit = (name: string): boolean =>
-    needed.some(({ path, package: owner }) => path === template.units[name]?.files[0] && !owner);
+    needed.some(({ path, package: owner }) => path === sourceNode.units[name]?.files[0] && !owner);
   const units = RUNTIME_UNITS.filter(
     (name) =>
       of === "kubelet" &&
       isLoose &&
-      template.units[name]?.active &&
+      sourceNode.units[name]?.active &&
       isLooseUnit(name) &&
-      !facts.hosts[node.name]?.units[name]?.active,
+      !observed.hosts[node.name]?.units[name]?.active,
   );
   // A runtime that does not run yet lists nothing. The step looks again, once it does.
   const needsImages = of === "kubelet" && isLoose;
@@ -70,12 +71,12 @@ function shortfallOf(situation: Situation, node: NodeSpec, of: "etcd" | "kubelet
   return [
     {
       purpose: of === "etcd" ? of : "Kubernetes",
-      shipment: {
-        from: template.name,
+      software: {
+        from: sourceNode.name,
         settings: unique([...loose.filter((file) => !isProgram(file)).map(({ path }) => path), ...systemFiles]),
         programs,
         units,
-        runtime: reachRuntime(template).runtime,
+        runtime: reachRuntime(sourceNode).runtime,
         images,
       },
       packages: packaged.some((file) => ESSENTIAL.includes(nameOf(file)))
@@ -88,20 +89,20 @@ function shortfallOf(situation: Situation, node: NodeSpec, of: "etcd" | "kubelet
   ];
 }
 
-export function shortfallsOf(situation: Situation, node: NodeSpec): Shortfall[] {
-  const { facts, course } = situation;
-  const host = facts.hosts[node.name];
+export function missingSoftware(cluster: ClusterState, node: NodeSpec): MissingSoftware[] {
+  const { observed, membershipPlan } = cluster;
+  const host = observed.hosts[node.name];
   if (!host) return [];
-  const joinsEtcd = course.joining.includes(node) || course.refound?.node === node;
-  const runsUnit = joinsEtcd && cloningFor(situation, node, "etcd")?.template.components.etcd?.unit;
+  const joinsEtcd = membershipPlan.joining.includes(node) || membershipPlan.newCluster?.node === node;
+  const runsUnit = joinsEtcd && cloningFor(cluster, node, "etcd")?.sourceNode.components.etcd?.unit;
   return [
-    ...(runsUnit ? shortfallOf(situation, node, "etcd") : []),
-    ...(missingComponents(node, host).length > 0 ? shortfallOf(situation, node, "kubelet") : []),
+    ...(runsUnit ? missingSoftwareFor(cluster, node, "etcd") : []),
+    ...(missingComponents(node, host).length > 0 ? missingSoftwareFor(cluster, node, "kubelet") : []),
   ];
 }
 
-export function provisionSteps(situation: Situation, node: NodeSpec): Step[] {
-  return shortfallsOf(situation, node)
-    .filter(({ shipment }) => describeShipment(shipment).length > 0)
-    .map(({ shipment, purpose }) => step(situation, copySoftware, { node: node.name, shipment, purpose }));
+export function provisionSteps(cluster: ClusterState, node: NodeSpec): Step[] {
+  return missingSoftware(cluster, node)
+    .filter(({ software }) => describeSoftware(software).length > 0)
+    .map(({ software, purpose }) => step(cluster, copySoftware, { node: node.name, software, purpose }));
 }

@@ -4,10 +4,10 @@ import { HOST_SERVICES, USER_KUBECONFIGS } from "../../analyze/host/services.ts"
 import { present, unique } from "../../collections.ts";
 import { hostOf } from "../../formats/address.ts";
 import { matchesAny } from "../../formats/paths.ts";
-import type { Situation } from "../../model/cluster-state.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
 import { type ComponentName, serviceOf } from "../../model/component.ts";
 import { type FileEdit, settingAside } from "../../model/edits.ts";
-import { componentsOf, type HostFacts } from "../../model/host.ts";
+import { componentsOf, type Host } from "../../model/host.ts";
 import { updateHost } from "../../operations/host/update-host.ts";
 import { type Step, step } from "../../operations/operation.ts";
 import { listOf } from "../../problem.ts";
@@ -16,9 +16,9 @@ import { filesToCopy } from "./clone.ts";
 
 /** Takes components off a host. Their files, keys included, are set aside, but for those that others still use. */
 export function uninstallStep(
-  situation: Situation,
+  cluster: ClusterState,
   node: NodeSpec,
-  host: HostFacts,
+  host: Host,
   names: readonly ComponentName[],
 ): Step[] {
   const going = componentsOf(host).filter(({ name }) => names.includes(name));
@@ -33,25 +33,25 @@ export function uninstallStep(
           ? runsKubelet(node)
           : node.roles.includes("control-plane")));
   const needed = componentsOf(host).flatMap(({ name, files }) => (stays(name) ? files : []));
-  const vipPods = podsOf(host, situation.distro).filter(({ pod }) => isMaster && pod.name === "kube-vip");
+  const vipPods = podsOf(host, cluster.distro).filter(({ pod }) => isMaster && pod.name === "kube-vip");
   const paths = unique([
     ...vipPods.map(({ path }) => path),
     ...going.flatMap((component) =>
       filesToCopy(component).filter((path) => component.name !== "kubelet" || !component.definition.includes(path)),
     ),
     ...(isMaster
-      ? situation.distro.adminKubeconfigs.filter((path) => path in host.files && !matchesAny(path, USER_KUBECONFIGS))
+      ? cluster.distro.adminKubeconfigs.filter((path) => path in host.files && !matchesAny(path, USER_KUBECONFIGS))
       : []),
   ]).filter((path) => !needed.includes(path));
   const kubeconfig = host.components.kubelet?.flags.kubeconfig;
   const dialsItself =
     isMaster &&
     runsKubelet(node) &&
-    !situation.distro.localBalancer?.(host) &&
-    hostOf(kubeconfigAt(host, kubeconfig)?.server ?? "") !== hostOf(situation.endpoint ?? "");
+    !cluster.distro.localBalancer?.(host) &&
+    hostOf(kubeconfigAt(host, kubeconfig)?.server ?? "") !== hostOf(cluster.endpoint ?? "");
   const edits: FileEdit[] = [
     ...(kubeconfig && dialsItself
-      ? [{ path: kubeconfig, changes: [{ kind: "server", url: `https://${situation.endpoint}` } as const] }]
+      ? [{ path: kubeconfig, changes: [{ kind: "server", url: `https://${cluster.endpoint}` } as const] }]
       : []),
     ...paths.map(settingAside),
   ];
@@ -63,6 +63,6 @@ export function uninstallStep(
   ];
   const purpose = `stop ${listOf([...vips, ...going].map(({ name }) => name))} for good, and set ${paths.length} files aside`;
   return [
-    step(situation, updateHost, { node: node.name, edits, restart, disable, parts: [{ part: "kubelet", purpose }] }),
+    step(cluster, updateHost, { node: node.name, edits, restart, disable, parts: [{ part: "kubelet", purpose }] }),
   ];
 }

@@ -1,7 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Script } from "../../formats/shell.ts";
-import type { Fleet } from "../../observe/host-pool.ts";
-import { surveyInventory } from "../../observe/inventory.ts";
+import type { HostPool } from "../../observe/host-pool.ts";
+import { observeInventory } from "../../observe/inventory.ts";
 import { RepairError } from "../../problem.ts";
 import { localPath } from "../../spec/parse.ts";
 
@@ -12,29 +12,29 @@ export class Control {
   readonly host?: string;
   readonly inventory: string;
   readonly playbooks: string;
-  readonly #fleet: Fleet;
+  readonly #pool: HostPool;
 
-  constructor(fleet: Fleet) {
-    const { inventory, playbooks = PACKAGED_PLAYBOOKS } = fleet.spec;
+  constructor(pool: HostPool) {
+    const { inventory, playbooks = PACKAGED_PLAYBOOKS } = pool.spec;
     if (!inventory) throw new RepairError("kubemend:inventory is not set");
-    const placed = (path: string): string => (inventory.host ? path : localPath(fleet.project, path));
+    const placed = (path: string): string => (inventory.host ? path : localPath(pool.project, path));
     this.host = inventory.host;
     this.inventory = placed(inventory.file);
     this.playbooks = placed(playbooks);
-    this.#fleet = fleet;
+    this.#pool = pool;
   }
 
   /** The script comes on standard input, since it may hold an inventory's passwords. */
   start(script: Script): ChildProcessWithoutNullStreams {
-    const child = this.host ? this.#fleet.connection(this.host).start(script) : spawn("sh", ["-e"]);
+    const child = this.host ? this.#pool.connection(this.host).start(script) : spawn("sh", ["-e"]);
     child.stdin.end(this.host ? "" : `{\n${script.source}\n} </dev/null\n`);
     return child;
   }
 
   /** As it is now. */
   async readInventory(): Promise<string> {
-    if (this.host) await this.#fleet.read(this.host);
-    const { content, fault } = (await surveyInventory(this.#fleet)) ?? {};
+    if (this.host) await this.#pool.read(this.host);
+    const { content, fault } = (await observeInventory(this.#pool)) ?? {};
     if (content === undefined) throw new RepairError(`${this.inventory} cannot be read: ${fault}`);
     return content;
   }

@@ -1,7 +1,7 @@
 import { archiveData } from "../../operations/etcd/archive-data.ts";
 import type { Installer } from "../../plan/installer.ts";
 import { joinRefusals, refusals, warnings, WAY_ROUND } from "./plan/checks.ts";
-import { farewellStages, uninstallStep } from "./plan/departures.ts";
+import { decommissionStages, uninstallStep } from "./plan/decommission.ts";
 import { joinStages } from "./plan/joins.ts";
 import { namingStages } from "./plan/names.ts";
 
@@ -28,5 +28,5 @@ export const PLAYBOOK_INSTALLER: Installer = {
   // Its playbooks add masters and workers in the same runs.
   joinMembers: joinStages,
   uninstall: uninstallStep,
-  cleanUp: farewellStages,
+  cleanUp: decommissionStages,
 };

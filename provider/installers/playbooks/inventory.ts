@@ -14,7 +14,7 @@ export interface NodeGroup {
 }
 
 /** Without `group`, the entry is dropped. Defining the list replaces the playbooks' own, so it starts as `existing`. */
-export type Edit =
+export type AnsibleEdit =
   | InventoryEdit
   | {
       readonly op: "node-group";
@@ -76,7 +76,7 @@ function entryOf({ name, labels, settings }: NodeGroup): object {
 /** The list is the owner's Python, so only entries in the very form that is written here are replaced. */
 function groupListEdit(
   content: string,
-  { name, group, existing }: Extract<Edit, { op: "node-group" }>,
+  { name, group, existing }: Extract<AnsibleEdit, { op: "node-group" }>,
 ): InventoryEdit[] {
   const defined = readInventory(content).variables[CLUSTER_GROUP]?.[GROUP_LIST];
   if (!defined && !group) return [];
@@ -90,11 +90,11 @@ function groupListEdit(
 }
 
 /** At most one of `edits` may be a node group's. */
-export function plainEdits(content: string, edits: readonly Edit[]): InventoryEdit[] {
+export function plainEdits(content: string, edits: readonly AnsibleEdit[]): InventoryEdit[] {
   return edits.flatMap((edit) => (edit.op === "node-group" ? groupListEdit(content, edit) : edit));
 }
 
-export function describeEdit(edit: Edit): string {
+export function describeInventoryEdit(edit: AnsibleEdit): string {
   switch (edit.op) {
     case "add": {
       const variables = Object.entries(edit.variables ?? {}).map(([name, value]) => ` ${name}=${value}`);

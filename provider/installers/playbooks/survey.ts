@@ -3,9 +3,9 @@ import { lastLines, outcomeOf } from "../../clients/process.ts";
 import { readInventory } from "../../formats/inventory/ansible.ts";
 import type { ConfigMap } from "../../formats/objects/kinds.ts";
 import { sh } from "../../formats/shell.ts";
-import type { InstallerFacts } from "../../model/ansible.ts";
-import type { Facts } from "../../model/observed.ts";
-import type { Fleet } from "../../observe/host-pool.ts";
+import type { AnsibleState } from "../../model/ansible.ts";
+import type { Observed } from "../../model/observed.ts";
+import type { HostPool } from "../../observe/host-pool.ts";
 import { messageOf, RepairError } from "../../problem.ts";
 import { Control, PLAYBOOKS } from "./control.ts";
 import { GROUP_LIST, GROUPS, hostsIn } from "./inventory.ts";
@@ -14,10 +14,10 @@ import { lookUp, readAnswers } from "./resolvers.ts";
 export const GROUP_NAMESPACE = "openshift-node";
 export const GROUP_KEY = "node-config.yaml";
 
-async function surveyControl(fleet: Fleet, facts: Facts): Promise<Omit<InstallerFacts, "groups" | "answers">> {
+async function observeControl(pool: HostPool, observed: Observed): Promise<Omit<AnsibleState, "groups" | "answers">> {
   try {
-    const control = new Control(fleet);
-    const { content, fault } = facts.inventory ?? {};
+    const control = new Control(pool);
+    const { content, fault } = observed.inventory ?? {};
     if (content === undefined) throw new RepairError(`${control.inventory} cannot be read: ${fault}`);
     const inventory = readInventory(content);
     const { code, stdout, stderr } = await outcomeOf(
@@ -39,25 +39,26 @@ async function surveyControl(fleet: Fleet, facts: Facts): Promise<Omit<Installer
   }
 }
 
-async function surveyGroups(fleet: Fleet, { apiServers: [master] }: Facts): Promise<InstallerFacts["groups"]> {
+async function observeGroups(pool: HostPool, { apiServers: [master] }: Observed): Promise<AnsibleState["groups"]> {
   const path = `/api/v1/namespaces/${GROUP_NAMESPACE}/configmaps`;
-  const maps = master ? await fleet.withApi(master, (api) => api.list<ConfigMap>(path)) : [];
+  const maps = master ? await pool.withApi(master, (api) => api.list<ConfigMap>(path)) : [];
   return Object.fromEntries(
     maps.flatMap(({ metadata, data }) => (data?.[GROUP_KEY] ? [[metadata.name, data[GROUP_KEY]]] : [])),
   );
 }
 
-export async function surveyOkd(fleet: Fleet, facts: Facts): Promise<InstallerFacts> {
-  const [control, groups] = await Promise.all([surveyControl(fleet, facts), surveyGroups(fleet, facts)]);
+export async function observeOkd(pool: HostPool, observed: Observed): Promise<AnsibleState> {
+  const [control, groups] = await Promise.all([observeControl(pool, observed), observeGroups(pool, observed)]);
   const { inventory } = control;
   const staged = inventory ? GROUPS.flatMap((group) => hostsIn(inventory, `new_${group}`)) : [];
-  const isBlank = (name: string): boolean => Object.keys(facts.hosts[name]?.components ?? { off: true }).length === 0;
-  const names = fleet.spec.nodes.flatMap(({ name, roles }) =>
+  const isBlank = (name: string): boolean =>
+    Object.keys(observed.hosts[name]?.components ?? { off: true }).length === 0;
+  const names = pool.spec.nodes.flatMap(({ name, roles }) =>
     roles.length > 0 && (isBlank(name) || staged.includes(name)) ? name : [],
   );
   const answers = await Promise.all(
-    (names.length > 0 ? facts.apiServers : []).map(
-      async (master) => [master, readAnswers(await fleet.connection(master).run(lookUp(names, true)))] as const,
+    (names.length > 0 ? observed.apiServers : []).map(
+      async (master) => [master, readAnswers(await pool.connection(master).run(lookUp(names, true)))] as const,
     ),
   );
   return { ...control, groups, answers: Object.fromEntries(answers) };

@@ -102,6 +102,6 @@ export function sourceOf(host: Probe, name: string): string {
   return name in settingsIn(host, written) ? written : (unitFiles(host).findLast(sets) ?? written);
 }
 
-export function unitFor({ roles }: NodeSpec): Unit {
+export function unitForRoles({ roles }: NodeSpec): Unit {
   return roles.includes("control-plane") ? "rke2-server" : "rke2-agent";
 }

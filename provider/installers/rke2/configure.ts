@@ -1,10 +1,10 @@
 import { describeEdit } from "../../analyze/files/describe.ts";
 import { setSetting } from "../../formats/settings.ts";
-import type { Situation } from "../../model/cluster-state.ts";
-import type { FileEdit, Template } from "../../model/edits.ts";
-import type { Drafts } from "../../operations/file-preview.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
+import type { FileEdit, SourceNode } from "../../model/edits.ts";
+import type { FilePreview } from "../../operations/file-preview.ts";
 import { accessLike } from "../../operations/files/key-files.ts";
-import { render, templateFacts } from "../../operations/files/render.ts";
+import { render, sourceHostOf } from "../../operations/files/render.ts";
 import { changeHost } from "../../operations/files/write.ts";
 import type { Run } from "../../operations/run.ts";
 import { listOf } from "../../problem.ts";
@@ -14,12 +14,12 @@ import type { Unit } from "./paths.ts";
 
 /** Gives a host's files what they need before RKE2 starts. */
 export async function configure(run: Run, node: string, unit: Unit, setup: Setup): Promise<void> {
-  const host = run.fleet.host(node);
+  const host = run.pool.host(node);
   const contents = new Map((await render(run, host, setup.edits)).map(({ path, content }) => [path, content]));
   // A live server's files have followed this run's moves by now.
-  const source = setup.template?.saved
-    ? templateFacts(run, setup.template)
-    : run.fleet.hosts[setup.template?.name ?? ""];
+  const source = setup.sourceNode?.saved
+    ? sourceHostOf(run, setup.sourceNode)
+    : run.pool.hosts[setup.sourceNode?.name ?? ""];
   const shared = source ? Object.entries(settingsFor(source, unit, run.spec, host)) : [];
   const token = source && setup.token ? [["token", tokenFor(source, unit)] as const] : [];
   for (const [name, value] of [...token, ...shared.filter(([key]) => setup.settings.includes(key))]) {
@@ -35,28 +35,28 @@ export async function configure(run: Run, node: string, unit: Unit, setup: Setup
 }
 
 export function describeSetup(
-  { facts }: Situation,
+  { observed }: ClusterState,
   node: string,
-  { edits, template, token, settings, files }: Setup,
+  { edits, sourceNode, token, settings, files }: Setup,
 ): string[] {
-  const host = facts.hosts[node];
+  const host = observed.hosts[node];
   const taken = [...(token ? ["the token"] : []), ...settings, ...files];
   return [
     ...edits.flatMap((edit) => (host ? describeEdit(host, edit) : [])),
-    ...(taken.length > 0 ? [`from ${template?.name}: ${listOf(taken)}`] : []),
+    ...(taken.length > 0 ? [`from ${sourceNode?.name}: ${listOf(taken)}`] : []),
   ];
 }
 
 export function previewSetup(
-  preview: Drafts,
-  { facts, spec }: Situation,
+  preview: FilePreview,
+  { observed, spec }: ClusterState,
   node: string,
   unit: Unit,
   setup: Setup,
 ): void {
-  const { edits, template, token, settings, files } = setup;
+  const { edits, sourceNode, token, settings, files } = setup;
   preview.edit(node, edits);
-  const [host, source] = [facts.hosts[node], template && preview.template(template)];
+  const [host, source] = [observed.hosts[node], sourceNode && preview.sourceNode(sourceNode)];
   if (!host || !source) return;
   const shared = Object.entries(settingsFor(source, unit, spec, host)).filter(([name]) => settings.includes(name));
   for (const [name, value] of [...(token ? [["token", ""] as const] : []), ...shared])
@@ -72,7 +72,7 @@ export function previewSetup(
 export interface Setup {
   readonly edits: readonly FileEdit[];
   /** The server from which the rest comes. */
-  readonly template?: Template;
+  readonly sourceNode?: SourceNode;
   readonly token: boolean;
   readonly settings: readonly string[];
   readonly files: readonly string[];

@@ -1,11 +1,11 @@
 import { mapOf, movesAwaiting } from "../../analyze/addresses/moves.ts";
-import { reachable, type Situation } from "../../model/cluster-state.ts";
+import { reachable, type ClusterState } from "../../model/cluster-state.ts";
 import { step } from "../../operations/operation.ts";
 import type { Installer, NewCluster } from "../../plan/installer.ts";
 import type { Problem } from "../../problem.ts";
 import { describeSource, type NodeSpec } from "../../spec/spec.ts";
 import { CLONING } from "../cloning/index.ts";
-import { runningAs, unitFor } from "./config.ts";
+import { runningAs, unitForRoles } from "./config.ts";
 import { joins, joinStep, rke2Nodes, startsComponents } from "./joins.ts";
 import { archiveRke2Data, uninstallRke2 } from "./operations.ts";
 import { ownersManifests } from "./probe.ts";
@@ -14,9 +14,9 @@ import { receiveSnapshot, resetCluster } from "./reset.ts";
 import { rollbackRefusals } from "./rollback.ts";
 import { planSetup } from "./setup.ts";
 
-function warnings(situation: Situation): Problem[] {
-  return reachable(situation)
-    .filter(({ node }) => Object.keys(mapOf(movesAwaiting(situation.ledger, node.name))).length > 0)
+function warnings(cluster: ClusterState): Problem[] {
+  return reachable(cluster)
+    .filter(({ node }) => Object.keys(mapOf(movesAwaiting(cluster.ledger, node.name))).length > 0)
     .flatMap(({ node, host }) =>
       ownersManifests(host)
         .filter((path) => host.oversized.includes(path))
@@ -28,19 +28,19 @@ function warnings(situation: Situation): Problem[] {
     );
 }
 
-function newCluster(situation: Situation, node: NodeSpec, from: "survivor" | "snapshot"): NewCluster {
-  const { spec, facts, course } = situation;
-  const host = facts.hosts[node.name];
+function newCluster(cluster: ClusterState, node: NodeSpec, from: "survivor" | "snapshot"): NewCluster {
+  const { spec, observed, membershipPlan } = cluster;
+  const host = observed.hosts[node.name];
   if (!host) return { before: [], after: [] };
   const source = from === "snapshot" && spec.restore ? describeSource(spec.restore) : undefined;
   // RKE2 refuses a reset while `server:` is set.
-  const setup = planSetup(situation, { node, host: runningAs(host, unitFor(node)) }, "");
+  const setup = planSetup(cluster, { node, host: runningAs(host, unitForRoles(node)) }, "");
   return {
     before: [
-      source ? [step(situation, receiveSnapshot, { node: node.name, source })] : [],
-      course.retiring.map(({ name }) => step(situation, archiveRke2Data, { node: name })),
+      source ? [step(cluster, receiveSnapshot, { node: node.name, source })] : [],
+      membershipPlan.archiving.map(({ name }) => step(cluster, archiveRke2Data, { node: name })),
     ],
-    after: [[step(situation, resetCluster, { node: node.name, source, setup })]],
+    after: [[step(cluster, resetCluster, { node: node.name, source, setup })]],
   };
 }
 
@@ -57,14 +57,14 @@ export const RKE2_INSTALLER: Installer = {
   // Host names and kube-vip are looked after as on any other cluster.
   prepareHosts: CLONING.prepareHosts,
   cleanUp: CLONING.cleanUp,
-  joinMembers: (situation) =>
-    rke2Nodes(situation)
-      .filter(({ node }) => situation.course.joining.includes(node))
-      .map((site) => [joinStep(situation, site)]),
-  joinWorkers: (situation, workers) => [
-    workers.filter((site) => joins(situation, site)).map((site) => joinStep(situation, site)),
+  joinMembers: (cluster) =>
+    rke2Nodes(cluster)
+      .filter(({ node }) => cluster.membershipPlan.joining.includes(node))
+      .map((target) => [joinStep(cluster, target)]),
+  joinWorkers: (cluster, workers) => [
+    workers.filter((target) => joins(cluster, target)).map((target) => joinStep(cluster, target)),
   ],
   // One unit runs everything, so nothing can go before the member has left.
-  uninstall: (situation, node, host, names) =>
-    names.includes("kubelet") && host.components.kubelet ? [step(situation, uninstallRke2, { node: node.name })] : [],
+  uninstall: (cluster, node, host, names) =>
+    names.includes("kubelet") && host.components.kubelet ? [step(cluster, uninstallRke2, { node: node.name })] : [],
 };

@@ -2,7 +2,7 @@ import { isIPv6 } from "node:net";
 import { present, unique } from "../../collections.ts";
 import { addressesIn, isHostAddress, mapAddresses, sameNetwork } from "../../formats/address.ts";
 import type { Settings } from "../../formats/settings.ts";
-import type { HostFacts } from "../../model/host.ts";
+import type { Host } from "../../model/host.ts";
 import type { Probe } from "../../model/probe.ts";
 import type { Spec } from "../../spec/spec.ts";
 import { configOf, flagOf } from "./config.ts";
@@ -40,9 +40,9 @@ export function sharedSettings(server: Probe, unit: Unit): Settings {
 }
 
 /** Those settings with the newcomer's own addresses. A flag for an address family that it lacks is left out. */
-export function settingsFor(server: HostFacts, unit: Unit, { nodes }: Spec, host: HostFacts): Settings {
-  const addressOf = ({ name }: HostFacts): string | undefined => nodes.find((node) => node.name === name)?.address;
-  const isDeclared = ({ address }: HostFacts["interfaces"][number]): number => Number(address === addressOf(host));
+export function settingsFor(server: Host, unit: Unit, { nodes }: Spec, host: Host): Settings {
+  const addressOf = ({ name }: Host): string | undefined => nodes.find((node) => node.name === name)?.address;
+  const isDeclared = ({ address }: Host["interfaces"][number]): number => Number(address === addressOf(host));
   const own = host.interfaces.toSorted((left, right) => isDeclared(right) - isDeclared(left));
   const counterpartOf = (theirs: string): string | undefined =>
     theirs === addressOf(server)

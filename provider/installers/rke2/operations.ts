@@ -24,10 +24,10 @@ function deletePassword(run: Run, node: string): Promise<void> {
 async function join(run: Run, node: string, unit: Unit, setup: Setup): Promise<void> {
   await configure(run, node, unit, setup);
   ensure(
-    settingOf(runningAs(run.fleet.host(node), unit), "server"),
+    settingOf(runningAs(run.pool.host(node), unit), "server"),
     `${node} has no \`server:\`, and would found a second cluster.`,
   );
-  await run.fleet.connection(node).run(sh`
+  await run.pool.connection(node).run(sh`
     ${CHANGE_LOCK}
     [ ! -e ${ETCD}/member/wal ] || { echo ${`${ETCD} already holds etcd data`} >&2; exit 1; }
     ${STOP}
@@ -61,8 +61,8 @@ async function stop(run: Run, node: string, forGood: boolean): Promise<void> {
     ${[CHANGE_LOCK, STOP, setDataAside(run, { dataDir: ETCD })]}
     rm -f ${ETCD}/name ${ETCD}/config ${ETCD}/tombstone
     ${forGood ? [END_PODS, setKeysAside] : []}`;
-  await run.fleet.connection(node).run(script, { slow: true });
-  await run.fleet.read(node);
+  await run.pool.connection(node).run(script, { slow: true });
+  await run.pool.read(node);
 }
 
 const SERVERS = ["etcd", "kube-apiserver"];

@@ -1,14 +1,24 @@
 import { readSettings } from "../../formats/settings.ts";
 import { atLeast } from "../../formats/version.ts";
-import { nodesOf, type Situation } from "../../model/cluster-state.ts";
-import type { HostFacts } from "../../model/host.ts";
+import { nodesOf, type ClusterState } from "../../model/cluster-state.ts";
+import type { Host } from "../../model/host.ts";
 import { type Check, failures, listOf, type Problem } from "../../problem.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
-import { argumentsOf, configFiles, configOf, isOn, runningAs, settingOf, startOf, unitFor, unitOf } from "./config.ts";
+import {
+  argumentsOf,
+  configFiles,
+  configOf,
+  isOn,
+  runningAs,
+  settingOf,
+  startOf,
+  unitForRoles,
+  unitOf,
+} from "./config.ts";
 import { tokenFor } from "./inherit.ts";
 import { ADMIN_KUBECONFIG, CONFIG, DATA, DB, DROP_INS, SCRATCH_MARK, TOKEN, TOMBSTONE } from "./paths.ts";
 import { kernelLacks, lacksEtcdUser, versionFault, versionOf } from "./probe.ts";
-import { templateFor } from "./setup.ts";
+import { sourceNodeFor } from "./setup.ts";
 
 const [OLDEST, NEWEST] = [25, 36];
 const CLOCK_TOLERANCE = 5 * 60_000;
@@ -37,7 +47,7 @@ function isKnown(version: string): boolean {
   return /^v1\.\d+\.\d+\+rke2r\d+$/.test(version) && atLeast(version, 1, OLDEST) && !atLeast(version, 1, NEWEST + 1);
 }
 
-function layoutChecks({ course }: Situation, node: NodeSpec, host: HostFacts): Check[] {
+function layoutChecks({ membershipPlan }: ClusterState, node: NodeSpec, host: Host): Check[] {
   const version = versionOf(host);
   const etcdFlags = argumentsOf(host, "etcd-arg");
   const unusual = [
@@ -92,51 +102,51 @@ function layoutChecks({ course }: Situation, node: NodeSpec, host: HostFacts): C
       "Repair the cluster through Rancher.",
     ],
     [
-      TOMBSTONE in host.files && [course.refound?.node, ...nodesOf(course.kept)].includes(node),
+      TOMBSTONE in host.files && [membershipPlan.newCluster?.node, ...nodesOf(membershipPlan.kept)].includes(node),
       `it is an etcd member, but ${TOMBSTONE} would make RKE2 drop its data at the next start.`,
       "Delete that file.",
     ],
   ];
 }
 
-export function layoutRefusals(situation: Situation): Problem[] {
-  return situation.spec.nodes.flatMap((node) => {
-    const host = situation.facts.hosts[node.name];
-    return host && (node.absent || runsKubelet(node)) ? failures(node.name, layoutChecks(situation, node, host)) : [];
+export function layoutRefusals(cluster: ClusterState): Problem[] {
+  return cluster.spec.nodes.flatMap((node) => {
+    const host = cluster.observed.hosts[node.name];
+    return host && (node.absent || runsKubelet(node)) ? failures(node.name, layoutChecks(cluster, node, host)) : [];
   });
 }
 
-function blankChecks(situation: Situation, node: NodeSpec, host: HostFacts, template: HostFacts): Check[] {
-  const [own, wanted] = [versionOf(host), versionOf(template)];
-  const isServer = unitFor(node) === "rke2-server";
+function blankChecks(cluster: ClusterState, node: NodeSpec, host: Host, sourceNode: Host): Check[] {
+  const [own, wanted] = [versionOf(host), versionOf(sourceNode)];
+  const isServer = unitForRoles(node) === "rke2-server";
   const differing = CRITICAL.filter(
-    (name) => isServer && name in configOf(host) && settingOf(host, name) !== settingOf(template, name),
+    (name) => isServer && name in configOf(host) && settingOf(host, name) !== settingOf(sourceNode, name),
   );
-  const skew = Math.abs(host.clockOffset - template.clockOffset);
+  const skew = Math.abs(host.clockOffset - sourceNode.clockOffset);
   return [
     [
-      (wanted && own !== wanted && !versionFault(host)) || !host.units[unitFor(node)],
+      (wanted && own !== wanted && !versionFault(host)) || !host.units[unitForRoles(node)],
       own && own !== wanted
-        ? `it has RKE2 ${own}, but ${template.name} has ${wanted}.`
-        : `${unitFor(node)} is not installed.`,
+        ? `it has RKE2 ${own}, but ${sourceNode.name} has ${wanted}.`
+        : `${unitForRoles(node)} is not installed.`,
       `Install RKE2 ${wanted ?? "at the other nodes' version"}, and do not start it.`,
     ],
     [
       differing.length > 0,
-      `its ${listOf(differing)} must be the same as ${template.name}'s.`,
+      `its ${listOf(differing)} must be the same as ${sourceNode.name}'s.`,
       "Take that out of its settings, and it is copied.",
     ],
     [
-      template === situation.facts.hosts[template.name] && skew > CLOCK_TOLERANCE,
-      `its clock is ${Math.round(skew / 60_000)} minutes off ${template.name}'s.`,
+      sourceNode === cluster.observed.hosts[sourceNode.name] && skew > CLOCK_TOLERANCE,
+      `its clock is ${Math.round(skew / 60_000)} minutes off ${sourceNode.name}'s.`,
       "Set its clock.",
     ],
   ];
 }
 
 /** Without these, RKE2 or its kubelet ends at once. A blank host has its own settings and, for the rest, a server's. */
-function hardeningChecks(node: NodeSpec, host: HostFacts, template?: HostFacts): Check[] {
-  const having = (name: string): HostFacts => (name in configOf(host) ? host : (template ?? host));
+function hardeningChecks(node: NodeSpec, host: Host, sourceNode?: Host): Check[] {
+  const having = (name: string): Host => (name in configOf(host) ? host : (sourceNode ?? host));
   const profile = settingOf(having("profile"), "profile");
   const isCis = profile.startsWith("cis");
   const protects = isCis || isOn(having("protect-kernel-defaults"), "protect-kernel-defaults");
@@ -147,32 +157,32 @@ function hardeningChecks(node: NodeSpec, host: HostFacts, template?: HostFacts):
       "Copy RKE2's rke2-cis-sysctl.conf to /etc/sysctl.d, and run `sysctl --system`.",
     ],
     [
-      profile && unitFor(node) === "rke2-server" && lacksEtcdUser(host),
+      profile && unitForRoles(node) === "rke2-server" && lacksEtcdUser(host),
       `with the profile ${profile}, a server does not start without a user and a group named etcd.`,
       "Run `useradd -r -M -U -s /sbin/nologin etcd`.",
     ],
   ];
 }
 
-export function joinRefusals(situation: Situation, node: NodeSpec, host: HostFacts): Problem[] {
+export function joinRefusals(cluster: ClusterState, node: NodeSpec, host: Host): Problem[] {
   if (!runsKubelet(node)) return [];
-  const template = templateFor(situation, node);
+  const sourceNode = sourceNodeFor(cluster, node);
   const isBlank = !host.components.kubelet;
-  const joins = isBlank || situation.course.joining.includes(node);
-  const starts = joins || host.startedAt.kubelet === undefined || situation.course.refound?.node === node;
-  const future = runningAs(host, unitFor(node));
+  const joins = isBlank || cluster.membershipPlan.joining.includes(node);
+  const starts = joins || host.startedAt.kubelet === undefined || cluster.membershipPlan.newCluster?.node === node;
+  const future = runningAs(host, unitForRoles(node));
   return failures(node.name, [
     [
-      !isBlank && unitOf(host) !== unitFor(node),
-      `it runs ${unitOf(host)}, but its roles call for ${unitFor(node)}.`,
+      !isBlank && unitOf(host) !== unitForRoles(node),
+      `it runs ${unitOf(host)}, but its roles call for ${unitForRoles(node)}.`,
       "To change that, remove it with `state: absent`, then list it with its new roles.",
     ],
     [
-      joins && !(template && tokenFor(template, unitFor(node))),
+      joins && !(sourceNode && tokenFor(sourceNode, unitForRoles(node))),
       `it needs the cluster's token, but no other server that answers has ${TOKEN}.`,
       "Bring a server back, or name a file from `kubemend backup` under kubemend:restore.",
     ],
-    ...(isBlank && template && !node.awaitsCommand ? blankChecks(situation, node, future, template) : []),
-    ...(starts && !node.awaitsCommand ? hardeningChecks(node, future, isBlank ? template : undefined) : []),
+    ...(isBlank && sourceNode && !node.awaitsCommand ? blankChecks(cluster, node, future, sourceNode) : []),
+    ...(starts && !node.awaitsCommand ? hardeningChecks(node, future, isBlank ? sourceNode : undefined) : []),
   ]);
 }

@@ -41,7 +41,7 @@ function snapshotPath(run: Run): string {
  * until the new is whole, and may be on a disk of its own, which the restore would try to rename.
  */
 function resetScratch(run: Run, node: string, flags: readonly string[]): Script {
-  const { command, environment } = startOf(runningAs(run.fleet.host(node), UNIT));
+  const { command, environment } = startOf(runningAs(run.pool.host(node), UNIT));
   const variables = Object.entries(environment).flatMap(([name, value]) =>
     /^\d/.test(name) ? [] : sh`export ${`${name}=${fromUtf8(value)}`}`,
   );
@@ -62,7 +62,7 @@ function resetScratch(run: Run, node: string, flags: readonly string[]): Script 
 
 /** The database alone trails the log, so a first reset applies all of that to a copy. */
 async function saveSurvivorSnapshot(run: Run, node: string): Promise<void> {
-  const connection = run.fleet.connection(node);
+  const connection = run.pool.connection(node);
   const seen = await revisionSeen(run);
   const copy = copyData({ dataDir: ETCD }, SCRATCH_ETCD);
   await connection.run(sh`${[CHANGE_LOCK, STOP, EMPTY_SCRATCH, copy]}`, { slow: true });
@@ -100,14 +100,14 @@ function adoptScratch(run: Run): Script {
 }
 
 async function storeSnapshot(run: Run, node: string): Promise<void> {
-  const { chunks } = await openSnapshot(run.fleet, run.spec.restore ?? {});
+  const { chunks } = await openSnapshot(run.pool, run.spec.restore ?? {});
   const hash = await sendSnapshot(run, node, snapshotPath(run), chunks);
-  ensure(hash === run.facts.snapshot?.hash, "The snapshot has changed since it was checked.");
-  await raiseRevision(run.fleet.connection(node), snapshotPath(run), await revisionSeen(run));
+  ensure(hash === run.observed.snapshot?.hash, "The snapshot has changed since it was checked.");
+  await raiseRevision(run.pool.connection(node), snapshotPath(run), await revisionSeen(run));
 }
 
 async function reset(run: Run, node: string, restore: boolean, setup: Setup): Promise<void> {
-  const connection = run.fleet.connection(node);
+  const connection = run.pool.connection(node);
   await assertAsPlanned(run, node);
   await configure(run, node, UNIT, setup);
   if (!restore) await saveSurvivorSnapshot(run, node);

@@ -2,8 +2,8 @@
 import { type Script, sh } from "../../formats/shell.ts";
 import { CONTROL_PLANE } from "../../model/component.ts";
 import type { Run } from "../../operations/run.ts";
-import { ensure, Hopeless, waitFor } from "../../operations/support/wait.ts";
-import { messageOf, RepairError } from "../../problem.ts";
+import { ensure, waitFor } from "../../operations/support/wait.ts";
+import { messageOf, PermanentError, RepairError } from "../../problem.ts";
 import { FIND_PROCESSES, recentLog, stopService } from "../../scripts/services.ts";
 import { ETCD, ETCD_CONFIG, GENERATED_PODS, KUBELET_KUBECONFIG, type Unit, UNITS } from "./paths.ts";
 
@@ -51,14 +51,14 @@ export async function start(
   goal: string,
   check: () => Promise<unknown>,
 ): Promise<void> {
-  const connection = run.fleet.connection(node);
+  const connection = run.pool.connection(node);
   await connection.run(
     sh`systemctl reset-failed ${unit} 2>/dev/null || true; systemctl enable -q --now --no-block ${unit}`,
   );
   try {
     await waitFor(run, { for: `${unit} on ${node} to ${goal}`, seconds: START_SECONDS }, async () => {
       const restarts = Number((await connection.run(sh`systemctl show -p NRestarts ${unit}`)).split("=")[1]);
-      if (restarts > RESTARTS_TOLERATED) throw new Hopeless(`${unit} on ${node} keeps ending.`);
+      if (restarts > RESTARTS_TOLERATED) throw new PermanentError(`${unit} on ${node} keeps ending.`);
       await check();
     });
   } catch (error) {
@@ -71,7 +71,7 @@ export async function start(
 }
 
 export async function assertRunning(run: Run, node: string, unit: Unit): Promise<void> {
-  const { startedAt, etcdData } = await run.fleet.read(node, { dataDir: ETCD });
+  const { startedAt, etcdData } = await run.pool.read(node, { dataDir: ETCD });
   ensure(startedAt.kubelet, "its kubelet has not started");
   ensure(unit === "rke2-agent" || etcdData, "it has no etcd data yet");
 }

@@ -5,11 +5,11 @@ import { pathFrom, readPathList } from "../../formats/paths.ts";
 import type { Script } from "../../formats/shell.ts";
 import { BYTES, hashOf, valuesAfter } from "../../formats/text.ts";
 import { LARGEST_FILE } from "../../limits.ts";
-import type { SweptFile, SweptHost } from "../../model/scan.ts";
+import type { ScannedFile, ScannedHost } from "../../model/scan.ts";
 import { messageOf, RepairError } from "../../problem.ts";
 import { shellFile } from "../../scripts/load.ts";
 
-export const SWEPT_FOLDERS = [
+export const SCANNED_FOLDERS = [
   "/etc",
   "/lib/systemd/system",
   "/usr/lib/systemd/system",
@@ -43,7 +43,7 @@ function searchScript(roots: readonly string[], addresses: readonly string[]): S
   );
 }
 
-function readSearch(output: string): SweptHost {
+function readSearch(output: string): ScannedHost {
   const valueOf = (keyword: string): string => valuesAfter(keyword, output)[0] ?? "";
   const count = (keyword: string): number => Number(valueOf(keyword));
   const [hits, targets] = [readPathList(valueOf("hits")), readPathList(valueOf("targets"))];
@@ -54,7 +54,7 @@ function readSearch(output: string): SweptHost {
     .toString(BYTES)
     .matchAll(/([^\0]*)\0([^\0]*)\0/gy);
   const pieces = Map.groupBy(records, ([, name = ""]) => pathFrom(Buffer.from(name, BYTES)));
-  const files = [...pieces].flatMap(([target, [record, ...more]]): SweptFile[] => {
+  const files = [...pieces].flatMap(([target, [record, ...more]]): ScannedFile[] => {
     const content = record?.[2] ?? "";
     const links = unique(linksTo.get(target) ?? []).sort();
     const path = links.includes(target) ? target : (links[0] ?? target);
@@ -73,7 +73,7 @@ export function searchFiles(
   connection: Pick<Connection, "run">,
   roots: readonly string[],
   addresses: readonly string[],
-): Promise<SweptHost> {
+): Promise<ScannedHost> {
   return connection
     .run(searchScript(roots, addresses))
     .then(readSearch)

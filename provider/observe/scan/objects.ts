@@ -1,7 +1,7 @@
 import type { KubeClient } from "../../clients/kubernetes.ts";
 import { type ApiObject, apiVersionOf, type Collection, collectionPath } from "../../formats/objects/kinds.ts";
 import { ADDON_NAMESPACES, addonOf, isStoredBy } from "../../formats/objects/known.ts";
-import { SWEPT_KINDS } from "../../formats/objects/swept.ts";
+import { SCANNED_KINDS } from "../../formats/objects/scanned.ts";
 import type { Layout } from "../../model/layout.ts";
 
 /** On a Secret that holds an object while that is deleted and made again. */
@@ -69,7 +69,7 @@ export async function readKnown(api: KubeClient, distro: Layout): Promise<ApiObj
 const SEARCHED_SECRETS = { fieldSelector: "type!=helm.sh/release.v1", labelSelector: `!${RECREATING_LABEL}` };
 
 export async function readSearched(api: KubeClient): Promise<ApiObject[]> {
-  const lists = SWEPT_KINDS.map((kind) =>
+  const lists = SCANNED_KINDS.map((kind) =>
     kind === "CronJob"
       ? listInAnyVersion(api, { kind })
       : listObjects(api, { kind }, kind === "Secret" ? SEARCHED_SECRETS : {}),

@@ -21,7 +21,7 @@ export const awaitApi: Operation<AwaitApi> = {
       logOf: [node, "kube-apiserver"],
     } as const;
     await waitFor(run, wait, () =>
-      run.fleet.withApi(node, async (api) => {
+      run.pool.withApi(node, async (api) => {
         await api.assertReady();
         await freeDeadLeases(run, api);
       }),

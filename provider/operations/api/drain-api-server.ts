@@ -30,8 +30,8 @@ export const drainApiServer: Operation<DrainApiServer> = {
   downtime: ({ node }) => [{ node, restarts: ["kube-apiserver"] }],
   files: none,
   async run(run, { node, vip }) {
-    const host = run.fleet.host(node);
-    const connection = run.fleet.connection(node);
+    const host = run.pool.host(node);
+    const connection = run.pool.connection(node);
     const server = host.components["kube-apiserver"];
     if (!server) return;
     if (vip) {

@@ -9,15 +9,15 @@ import {
   type Pod,
   podsOn,
   policyVersion,
-  toNodeFacts,
+  toNodeState,
 } from "../../observe/api.ts";
-import { describeProblem } from "../../problem.ts";
+import { describeProblem, PermanentError } from "../../problem.ts";
 import type { Spec } from "../../spec/spec.ts";
 import { none, onNode, type Operation, unlessWorker } from "../operation.ts";
 import { toRemove } from "../permission.ts";
 import type { Run } from "../run.ts";
 import { withApi } from "../support/cluster.ts";
-import { ensure, Hopeless } from "../support/wait.ts";
+import { ensure } from "../support/wait.ts";
 
 export interface Drain {
   readonly node: string;
@@ -52,19 +52,19 @@ function overridesBudgets({ nodes }: Spec, node: string): boolean {
 
 function assertAccepted(run: Run, pods: readonly PodAtRisk[]): void {
   const [problem] = unacceptedLoss(run.spec, pods);
-  if (problem) throw new Hopeless(describeProblem(problem));
+  if (problem) throw new PermanentError(describeProblem(problem));
 }
 
 export const drain: Operation<Drain> = {
   name: "drain",
   describe({ node, cordon }, cluster) {
-    const { spec, facts } = cluster;
+    const { spec, observed } = cluster;
     const budgets = overridesBudgets(spec, node) ? "overriding disruption budgets" : "within their disruption budgets";
-    const doomed = (facts.api?.podsAtRisk ?? []).filter((pod) => pod.node === node);
+    const doomed = (observed.api?.podsAtRisk ?? []).filter((pod) => pod.node === node);
     return onNode(cluster, node, "kubelet", `evict its pods, ${budgets}`, [
       ...cordon.filter((name) => name !== node).map((name) => `cordon ${name} too`),
       ...doomed.map((pod) => `destroy ${describeLoss(pod)}`),
-      ...(facts.api ? [] : ["stop at a pod without a controller or with local data, unless its loss is accepted"]),
+      ...(observed.api ? [] : ["stop at a pod without a controller or with local data, unless its loss is accepted"]),
     ]);
   },
   permissions: ({ node }) => [toRemove(`evict the pods of ${node}`, { drain: node })],
@@ -104,7 +104,7 @@ export const drain: Operation<Drain> = {
         );
       }
       // Only a working kubelet confirms that a pod has ended.
-      const confirms = reachable && toNodeFacts(object).ready;
+      const confirms = reachable && toNodeState(object).ready;
       ensure(
         !confirms || pods.length === 0,
         `${pods.map(({ metadata }) => `${metadata.namespace}/${metadata.name}`).join(", ")} still there`,

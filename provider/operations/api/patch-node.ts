@@ -1,7 +1,7 @@
 import { nodePath } from "../../clients/kubernetes.ts";
 import { present, unique } from "../../collections.ts";
 import { parseTaint } from "../../formats/taint.ts";
-import { type NodeObject, toNodeFacts } from "../../observe/api.ts";
+import { type NodeObject, toNodeState } from "../../observe/api.ts";
 import { never, none, onNode, type Operation } from "../operation.ts";
 import { type Permission, toChangeOn, toRemove } from "../permission.ts";
 import { withApi } from "../support/cluster.ts";
@@ -10,13 +10,13 @@ import { ensure } from "../support/wait.ts";
 
 export interface PatchNode {
   readonly node: string;
-  readonly marks: NodeMarks;
+  readonly marks: NodePatch;
   /** Applied only to a Node that is not marked as a master yet. */
-  readonly asMaster?: NodeMarks;
+  readonly asMaster?: NodePatch;
   readonly annotations: Readonly<Record<string, string>>;
 }
 
-export interface NodeMarks {
+export interface NodePatch {
   readonly cordon?: boolean;
   readonly labels: Readonly<Record<string, string | null>>;
   readonly addTaints: readonly string[];
@@ -44,7 +44,7 @@ export const patchNode: Operation<PatchNode> = {
   name: "patch-node",
   describe: ({ node, marks: { labels, addTaints, dropTaints, cordon }, asMaster, annotations }, cluster) =>
     onNode(cluster, node, "kubelet", "update its Node", [
-      ...(asMaster ? [`mark it as a master${cluster.facts.api ? "" : ", unless it is"}`] : []),
+      ...(asMaster ? [`mark it as a master${cluster.observed.api ? "" : ", unless it is"}`] : []),
       ...(cordon === undefined ? [] : [cordon ? "cordon it" : "uncordon it"]),
       ...Object.entries(labels).map(([key, value]) => (value === null ? `drop label ${key}` : `label ${key}=${value}`)),
       ...addTaints.map((taint) => `taint ${taint}`),
@@ -59,7 +59,7 @@ export const patchNode: Operation<PatchNode> = {
     await withApi(run, { for: `the Node ${node} to register`, seconds: 180, logOf: [node, "kubelet"] }, async (api) => {
       const object = await api.get<NodeObject>(nodePath(node));
       ensure(object, "there is no such Node");
-      const all = present([toNodeFacts(object).master ? undefined : asMaster, marks]);
+      const all = present([toNodeState(object).master ? undefined : asMaster, marks]);
       const added = present(unique(all.flatMap(({ addTaints }) => addTaints)).map(parseTaint));
       // A Node has one taint per key and effect, so a new value replaces the old.
       const superseded = [...added, ...present(marks.dropTaints.map(parseTaint))];

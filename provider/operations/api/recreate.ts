@@ -5,9 +5,10 @@ import { ApiError, type KubeClient } from "../../clients/kubernetes.ts";
 import { annotated, type ApiObject, collectionPath, objectPath, placeOf } from "../../formats/objects/kinds.ts";
 import { hashOf } from "../../formats/text.ts";
 import { RECREATING_LABEL } from "../../observe/scan/objects.ts";
+import { PermanentError } from "../../problem.ts";
 import type { Run } from "../run.ts";
 import { backUpObjects } from "../support/object-backup.ts";
-import { ensure, Hopeless } from "../support/wait.ts";
+import { ensure } from "../support/wait.ts";
 
 /** The reclaim policy that a volume gets back. */
 const POLICY_ANNOTATION = "kubemend.io/reclaim-policy";
@@ -53,7 +54,9 @@ async function assertAcceptable(api: KubeClient, wanted: ApiObject): Promise<voi
   await create(api, wanted, "?dryRun=All").catch((error: unknown) => {
     if (!(error instanceof ApiError) || error.status >= 500 || error.status === 429) throw error;
     if (error.status === CONFLICT || /dry.?run/i.test(error.message)) return;
-    throw new Hopeless(`${placeOf(wanted)} stays as it is, since the API would not take it back: ${error.message}`);
+    throw new PermanentError(
+      `${placeOf(wanted)} stays as it is, since the API would not take it back: ${error.message}`,
+    );
   });
 }
 

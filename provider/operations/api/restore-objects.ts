@@ -40,7 +40,7 @@ export const restoreObjects: Operation<RestoreObjects> = {
   async run(run, step) {
     const objects = await Promise.all(
       step.saved.map(
-        async ({ host, path }) => JSON.parse(await run.fleet.connection(host).run(sh`cat ${path}`)) as ApiObject,
+        async ({ host, path }) => JSON.parse(await run.pool.connection(host).run(sh`cat ${path}`)) as ApiObject,
       ),
     );
     await withApi(run, { for: "the API to take its objects back", seconds: 180 }, async (api) => {
@@ -59,7 +59,7 @@ export const restoreObjects: Operation<RestoreObjects> = {
         objects.some(
           ({ kind, metadata }) => kind === "ConfigMap" && metadata.namespace === namespace && metadata.name === name,
         );
-      const { storedConfiguration } = run.facts.distro;
+      const { storedConfiguration } = run.observed.distro;
       for (const stored of storedConfiguration.filter(isSaved)) await restartReaders(api, stored);
     });
     await settleRecreations(run);

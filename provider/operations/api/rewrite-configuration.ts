@@ -86,7 +86,7 @@ export const rewriteConfiguration: Operation<RewriteConfiguration> = {
   files: none,
   async run(run, step) {
     await Promise.all(
-      run.facts.distro.storedConfiguration.map((stored) =>
+      run.observed.distro.storedConfiguration.map((stored) =>
         withApi(run, { for: `the API to take the change to ${stored.name}`, seconds: 180 }, (api) =>
           rewrite(run, api, stored, step),
         ),

@@ -14,7 +14,7 @@ import { describeMap } from "../../formats/address.ts";
 import { type ApiObject, objectPath } from "../../formats/objects/kinds.ts";
 import { addonOf } from "../../formats/objects/known.ts";
 import { moveMarkOf, withoutKeys } from "../../formats/stored-object.ts";
-import { toNodeFacts } from "../../observe/api.ts";
+import { toNodeState } from "../../observe/api.ts";
 import { listObjects, readKnown } from "../../observe/scan/objects.ts";
 import { always, none, type Operation, under } from "../operation.ts";
 import { type ListedObject, toChangeObjects, toRemove, withoutIds } from "../permission.ts";
@@ -46,7 +46,7 @@ function describeRule({ moves }: Following): string[] {
 function assertNodesArrived(run: Run, objects: readonly ApiObject[], following: Following): void {
   const awaited = movedNodes(following).filter((name) => run.trusted.includes(name));
   for (const { metadata, status } of objects.filter(({ kind }) => kind === "Node")) {
-    const { name, addresses } = toNodeFacts({ metadata, status: status as object });
+    const { name, addresses } = toNodeState({ metadata, status: status as object });
     const arrived = !awaited.includes(name) || addresses.includes(following.nodes[name] ?? "");
     ensure(arrived, `the Node ${name} still has the address ${addresses.join(", ")}`);
   }
@@ -83,15 +83,15 @@ export const rewriteObjects: Operation<RewriteObjects> = {
         )
       : under("ClusterHealth", "once the API answers, make its objects follow", describeRule(args)),
   // Volumes and other immutable objects are deleted to be made again.
-  permissions: ({ moves, turnover, listed }) =>
-    toChangeObjects(toRemove("make objects in the API follow", { objects: withoutIds(moves), turnover }), listed),
+  permissions: ({ moves, nodeChanges, listed }) =>
+    toChangeObjects(toRemove("make objects in the API follow", { objects: withoutIds(moves), nodeChanges }), listed),
   needsBackup: always,
   downtime: () => [{ note: "may restart the pods that use the objects which it rewrites" }],
   files: none,
   async run(run, step) {
     await withApi(run, { for: "the API to take the changes to its objects", seconds: 180 }, async (api) => {
       await resumeRecreations(api);
-      const objects = await readKnown(api, run.facts.distro);
+      const objects = await readKnown(api, run.observed.distro);
       const updates = updatesOf(objects, step);
       const restarts = updates.filter(({ before }) => isWorkload(before));
       // The pods that restart must find their settings changed.

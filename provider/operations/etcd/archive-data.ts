@@ -22,18 +22,18 @@ export const archiveData: Operation<ArchiveData> = {
   files: none,
   async run(run, { node }) {
     await assertAsPlanned(run, node);
-    const host = run.fleet.host(node);
+    const host = run.pool.host(node);
     const { components } = host;
     const { etcd } = components;
     const folders = etcdFoldersOf(host);
     // It must be unable to start again before its data goes: an empty first member would found a second cluster.
-    if (etcd?.unit) await run.fleet.connection(node).run(sh`systemctl disable -q --now ${etcd.unit}`);
+    if (etcd?.unit) await run.pool.connection(node).run(sh`systemctl disable -q --now ${etcd.unit}`);
     else if (etcd) {
       const restart = present([etcd, components["kube-apiserver"]]);
       await changeHost(run, node, { writes: etcd.definition.map((path) => ({ path })), restart });
     }
     const script = sh`${[CHANGE_LOCK, FIND_PROCESSES, stopService({ name: "etcd", dataDir: folders.dataDir }), setDataAside(run, folders)]}`;
-    await run.fleet.connection(node).run(script, { slow: true });
-    await run.fleet.read(node);
+    await run.pool.connection(node).run(script, { slow: true });
+    await run.pool.read(node);
   },
 };

@@ -20,7 +20,7 @@ export async function sendSnapshot(
   chunks: AsyncIterable<Buffer>,
 ): Promise<string> {
   const check = new SnapshotCheck();
-  const connection = run.fleet.connection(node);
+  const connection = run.pool.connection(node);
   const partial = `${path}.partial`;
   const script = sh`umask 077; path=${partial}; mkdir -p "\${path%/*}"; cat >"$path"; sync "$path"; head -c -32 "$path" | sha256sum`;
   const stored = await connection.run(script, { input: check.watch(chunks) });
@@ -40,11 +40,11 @@ export const backUp: Operation<BackUp> = {
   files: none,
   async run(run, { node, by }) {
     if (by === "snapshot") {
-      await run.fleet.withEtcd(node, (etcd) => sendSnapshot(run, node, runSnapshotPath(run.id), etcd.snapshot()));
+      await run.pool.withEtcd(node, (etcd) => sendSnapshot(run, node, runSnapshotPath(run.id), etcd.snapshot()));
       return;
     }
     // Without a quorum nothing is committed, so the files hold still.
-    const script = copyData(etcdFoldersOf(run.fleet.host(node)), `${run.folder}/etcd-copy`);
-    await run.fleet.connection(node).run(script, { slow: true });
+    const script = copyData(etcdFoldersOf(run.pool.host(node)), `${run.folder}/etcd-copy`);
+    await run.pool.connection(node).run(script, { slow: true });
   },
 };

@@ -1,11 +1,11 @@
 import { mayAdd } from "../../analyze/quorum.ts";
 import { hasFlag, setFlag } from "../../formats/flags.ts";
-import type { Member } from "../../formats/logged-members.ts";
+import type { MemberEntry } from "../../formats/logged-members.ts";
 import { sh } from "../../formats/shell.ts";
 import { atLeast } from "../../formats/version.ts";
 import type { Copy } from "../../model/edits.ts";
 import { accountOf } from "../files/key-files.ts";
-import { renderCopy, templateFacts } from "../files/render.ts";
+import { renderCopy, sourceHostOf } from "../files/render.ts";
 import type { Write } from "../files/targets.ts";
 import { installCopy } from "../host/install.ts";
 import { always, onNode, type Operation } from "../operation.ts";
@@ -23,7 +23,7 @@ export interface JoinMember {
 }
 
 /** Listing first makes this safe to repeat: an add that timed out may have landed all the same. */
-function addMember(run: Run, { node, peerUrl }: JoinMember): Promise<{ members: Member[]; version: string }> {
+function addMember(run: Run, { node, peerUrl }: JoinMember): Promise<{ members: MemberEntry[]; version: string }> {
   return waitFor(run, { for: `etcd to accept ${node} as a new member`, seconds: 120 }, async () => {
     const { voters, working, silent } = await countVoters(run);
     return withQuorum(run, async (etcd) => {
@@ -35,7 +35,7 @@ function addMember(run: Run, { node, peerUrl }: JoinMember): Promise<{ members: 
   });
 }
 
-function initialCluster({ name, peerUrl }: JoinMember, members: readonly Member[]): string {
+function initialCluster({ name, peerUrl }: JoinMember, members: readonly MemberEntry[]): string {
   return members
     .flatMap((member) => member.peerUrls.map((url) => `${url === peerUrl ? name : member.name || member.id}=${url}`))
     .join();
@@ -72,40 +72,42 @@ function promote(run: Run, { node, peerUrl }: JoinMember, version: string): Prom
 export const joinMember: Operation<JoinMember> = {
   name: "join-member",
   describe: ({ node, name, peerUrl, copy, details }, cluster) =>
-    onNode(cluster, node, "etcd", `join etcd as ${name} at ${peerUrl}, set up like ${copy.template.name}`, details),
+    onNode(cluster, node, "etcd", `join etcd as ${name} at ${peerUrl}, set up like ${copy.sourceNode.name}`, details),
   permissions: ({ node, name, peerUrl, copy }) => [
     toChange(`add the etcd member ${name} at ${peerUrl}`, { addMember: name, peerUrl }),
     ...toCopy(node, copy),
   ],
   needsBackup: always,
-  downtime({ node }, { facts }) {
-    const lacksLearners = Object.values(facts.members).some(({ status }) => status && !atLeast(status.version, 3, 4));
+  downtime({ node }, { observed }) {
+    const lacksLearners = Object.values(observed.members).some(
+      ({ status }) => status && !atLeast(status.version, 3, 4),
+    );
     return [{ node, awaits: ["etcd"], addsVoter: lacksLearners }];
   },
   files({ node, copy }, preview) {
-    preview.copy(node, copy.template, copy.files);
+    preview.copy(node, copy.sourceNode, copy.files);
     const copies = copy.files.map(({ path }) => ({ path, content: preview.open(node, path).after }));
-    const definition = preview.template(copy.template)?.components.etcd?.definition ?? [];
+    const definition = preview.sourceNode(copy.sourceNode)?.components.etcd?.definition ?? [];
     // The list is etcd's own answer to the join.
     for (const { path, content = "" } of withMembers(copies, definition, "THE-MEMBERS-AT-THAT-STEP"))
       preview.rewrite(node, path, () => content);
   },
   async run(run, step) {
     const { node, copy } = step;
-    const template = templateFacts(run, copy.template);
-    const { etcd } = template.components;
-    ensure(etcd?.dataDir, `${template.name} has no etcd to copy.`);
+    const sourceNode = sourceHostOf(run, copy.sourceNode);
+    const { etcd } = sourceNode.components;
+    ensure(etcd?.dataDir, `${sourceNode.name} has no etcd to copy.`);
     // All that can fail comes before the add: before etcd 3.4 the newcomer counts for the quorum at once.
     const writes = await renderCopy(run, copy);
-    const owner = accountOf(template, etcd) ?? "0:0";
-    await run.fleet.connection(node).run(sh`
+    const owner = accountOf(sourceNode, etcd) ?? "0:0";
+    await run.pool.connection(node).run(sh`
     [ ! -e ${`${etcd.dataDir}/member/wal`} ] || { echo ${`${etcd.dataDir} already holds etcd data`} >&2; exit 1; }
     mkdir -p ${etcd.dataDir}; chmod 700 ${etcd.dataDir}; chown ${owner} ${etcd.dataDir}`);
     const { members, version } = await addMember(run, step);
     await installCopy(run, node, copy, withMembers(writes, etcd.definition, initialCluster(step, members)));
     await promote(run, step, version);
     await waitFor(run, { for: `${node} to have etcd data`, seconds: 60, logOf: [node, "etcd"] }, async () =>
-      ensure(run.fleet.host(node).etcdData ?? (await run.fleet.read(node)).etcdData, "there is none yet"),
+      ensure(run.pool.host(node).etcdData ?? (await run.pool.read(node)).etcdData, "there is none yet"),
     );
   },
 };

@@ -46,12 +46,12 @@ export const moveLeader: Operation<MoveLeader> = {
   async run(run, { node }) {
     await waitFor(run, { for: `etcd's leadership to leave ${node}`, seconds: 60 }, async () => {
       const { working } = await countVoters(run);
-      await run.fleet.withEtcd(node, async (etcd) => {
+      await run.pool.withEtcd(node, async (etcd) => {
         const { leader, memberId, version } = await etcd.status();
         if (!leader || !atLeast(version, 3, 3)) return;
         const heir = working.find(({ id }) => id !== memberId);
         ensure(heir, "no other member answers");
-        const sessions = nodesWith(run, "control-plane").map((name) => run.fleet.connection(name).start(PAUSE, 30));
+        const sessions = nodesWith(run, "control-plane").map((name) => run.pool.connection(name).start(PAUSE, 30));
         try {
           await Promise.all(sessions.map((session) => said(session, "armed")));
           await Promise.all(sessions.map((session) => (session.stdin.write("\n"), said(session, "paused"))));

@@ -10,12 +10,12 @@ import type { Run } from "../run.ts";
 const MARGIN = 1_000_000_000;
 
 /** Nothing, if the member has no data or its data is damaged. */
-async function revisionOf({ facts, fleet }: Run, node: string): Promise<number | undefined> {
-  const answered = facts.members[node]?.status?.revision;
-  const data = fleet.hosts[node]?.etcdData;
+async function revisionOf({ observed, pool }: Run, node: string): Promise<number | undefined> {
+  const answered = observed.members[node]?.status?.revision;
+  const data = pool.hosts[node]?.etcdData;
   if (answered !== undefined || !data) return answered;
   try {
-    return await readRevision(databaseOn(fleet.connection(node), databaseOf(data)));
+    return await readRevision(databaseOn(pool.connection(node), databaseOf(data)));
   } catch (error) {
     if (error instanceof DamagedData) return undefined;
     throw error;
@@ -27,13 +27,13 @@ async function revisionOf({ facts, fleet }: Run, node: string): Promise<number |
  * Where no data of the present cluster is left to tell, the time in microseconds stands in: no etcd writes that fast.
  */
 export async function revisionSeen(run: Run): Promise<number> {
-  const { facts, spec } = run;
+  const { observed, spec } = run;
   // The run's own ledger already counts the present cluster as retired.
-  const ledger = newestLedger(spec, facts.hosts);
-  const nodes = run.trusted.filter((node) => facts.members[node] ?? facts.hosts[node]?.etcdData);
+  const ledger = newestLedger(spec, observed.hosts);
+  const nodes = run.trusted.filter((node) => observed.members[node] ?? observed.hosts[node]?.etcdData);
   const revisions = await Promise.all(nodes.map((node) => revisionOf(run, node)));
   const isTold = nodes.some(
-    (node, at) => revisions[at] && !ledger?.retired.includes(facts.hosts[node]?.etcdData?.clusterId ?? ""),
+    (node, at) => revisions[at] && !ledger?.retired.includes(observed.hosts[node]?.etcdData?.clusterId ?? ""),
   );
   const earlier = (ledger?.retired.length ?? 0) + (ledger?.restores.length ?? 0);
   return Math.max(isTold ? 0 : Date.now() * 1000 + earlier * MARGIN, ...revisions.map((revision) => revision ?? 0));

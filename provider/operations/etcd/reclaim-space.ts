@@ -1,6 +1,6 @@
 import { sh } from "../../formats/shell.ts";
 import { MEBIBYTE, mebibytes } from "../../limits.ts";
-import { etcdFoldersOf, type HostFacts } from "../../model/host.ts";
+import { etcdFoldersOf, type Host } from "../../model/host.ts";
 import { RepairError } from "../../problem.ts";
 import { always, none, onNode, type Operation, under } from "../operation.ts";
 import { toChange, toRemove } from "../permission.ts";
@@ -10,7 +10,7 @@ import { waitFor } from "../support/wait.ts";
 
 const DEFAULT_QUOTA = 2048 * MEBIBYTE;
 
-export function quotaOf(host: HostFacts | undefined): number {
+export function quotaOf(host: Host | undefined): number {
   const given = Number(host?.components.etcd?.flags["quota-backend-bytes"]);
   return given < 0 ? Infinity : given || DEFAULT_QUOTA;
 }
@@ -24,15 +24,15 @@ export const compact: Operation<{ readonly member: string }> = {
   files: none,
   async run(run, { member }) {
     await waitFor(run, { for: "etcd to compact", seconds: 120 }, () =>
-      run.fleet.withEtcd(member, (etcd) => etcd.compact()),
+      run.pool.withEtcd(member, (etcd) => etcd.compact()),
     );
   },
 };
 
 /** etcd writes a second file beside its database, and some versions crash if the disk fills meanwhile. */
 async function assertRoom(run: Run, node: string, needed: number): Promise<void> {
-  const { dataDir } = etcdFoldersOf(run.fleet.host(node));
-  const output = await run.fleet.connection(node).run(sh`df -Pk ${`${dataDir}/member/snap/`}`);
+  const { dataDir } = etcdFoldersOf(run.pool.host(node));
+  const output = await run.pool.connection(node).run(sh`df -Pk ${`${dataDir}/member/snap/`}`);
   const free = Number(output.split("\n")[1]?.split(/\s+/)[3]) * 1024;
   if (free >= needed * 1.1) return;
   const found = Number.isNaN(free) ? "df does not tell what is free" : `${mebibytes(free)} are free`;
@@ -51,7 +51,7 @@ export const defragment: Operation<{ readonly node: string }> = {
   async run(run, { node }) {
     const { working } = await waitFor(run, { for: "etcd's quorum", seconds: 120 }, () => countVoters(run));
     await handOverLeadership(run, node, working);
-    await run.fleet.withEtcd(node, async (etcd) => {
+    await run.pool.withEtcd(node, async (etcd) => {
       // Each member compacts in its own time, and only what it has dropped is given back.
       await etcd.compact();
       const before = await etcd.sizes();
@@ -74,8 +74,8 @@ export const disarm: Operation<{ readonly members: readonly string[] }> = {
   files: none,
   async run(run, { members }) {
     for (const node of members) {
-      const { file } = await run.fleet.withEtcd(node, (etcd) => etcd.sizes());
-      const quota = quotaOf(run.fleet.host(node));
+      const { file } = await run.pool.withEtcd(node, (etcd) => etcd.sizes());
+      const quota = quotaOf(run.pool.host(node));
       if (file < quota) continue;
       throw new RepairError(
         `With no history left, the database on ${node} has ${file} bytes, and its quota is ${quota}. ` +

@@ -16,8 +16,8 @@ export interface RemoveMember {
 export const removeMember: Operation<RemoveMember> = {
   name: "remove-member",
   describe({ id, name, liveOn }, { membership }) {
-    const { node, member } = membership.seats.find((seat) => seat.member.id === id) ?? {};
-    const which = `etcd member ${name} (${id}, ${member?.peerUrls.join(", ")})`;
+    const { node, entry } = membership.members.find((member) => member.entry.id === id) ?? {};
+    const which = `etcd member ${name} (${id}, ${entry?.peerUrls.join(", ")})`;
     const text = liveOn ? `hand over leadership if need be, then remove ${which}` : `remove the dead ${which}`;
     return under(node ? ownerOf(node, "etcd") : "ClusterHealth", text);
   },
@@ -40,7 +40,7 @@ export const removeMember: Operation<RemoveMember> = {
             ensure(mayRemoveWorking(voters.length, working.length + (isWorking ? 0 : 1)), silent);
             if (isWorking) await handOverLeadership(run, liveOn, working);
           } else {
-            ensure(!(await activePeersOf(run.fleet, host, listed)).includes(id), "it is not dead: its peers hear it");
+            ensure(!(await activePeersOf(run.pool, host, listed)).includes(id), "it is not dead: its peers hear it");
           }
           await etcd.remove(id);
         },

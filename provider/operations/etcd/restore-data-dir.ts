@@ -1,11 +1,11 @@
 import { sh } from "../../formats/shell.ts";
-import type { Template } from "../../model/edits.ts";
+import type { SourceNode } from "../../model/edits.ts";
 import { etcdFoldersOf } from "../../model/host.ts";
 import { widenPath } from "../../model/layout.ts";
 import { openSnapshot } from "../../observe/snapshot.ts";
 import { defineEtcdTool, reachRuntime } from "../../scripts/etcd-tools.ts";
 import { describeSource } from "../../spec/spec.ts";
-import { templateFacts } from "../files/render.ts";
+import { sourceHostOf } from "../files/render.ts";
 import { always, none, onNode, type Operation } from "../operation.ts";
 import { toRemove } from "../permission.ts";
 import type { Run } from "../run.ts";
@@ -17,7 +17,7 @@ import { saveSurvivorDatabase } from "./survivor-database.ts";
 export interface RestoreDataDir {
   readonly node: string;
   readonly from: "survivor" | "snapshot";
-  readonly template: Template;
+  readonly sourceNode: SourceNode;
   readonly name: string;
   readonly peerUrl: string;
 }
@@ -43,22 +43,22 @@ export const restoreDataDir: Operation<RestoreDataDir> = {
   async run(run, step) {
     const { node, name, peerUrl } = step;
     const work = workFolder(run);
-    const template = templateFacts(run, step.template);
-    const { etcd } = template.components;
-    ensure(etcd, `${template.name} has no etcd.`);
+    const sourceNode = sourceHostOf(run, step.sourceNode);
+    const { etcd } = sourceNode.components;
+    ensure(etcd, `${sourceNode.name} has no etcd.`);
     if (step.from === "snapshot" && run.spec.restore) {
-      const { chunks } = await openSnapshot(run.fleet, run.spec.restore);
+      const { chunks } = await openSnapshot(run.pool, run.spec.restore);
       const hash = await sendSnapshot(run, node, `${work}/snapshot.db`, chunks);
-      ensure(hash === run.facts.snapshot?.hash, "The snapshot has changed since it was checked.");
+      ensure(hash === run.observed.snapshot?.hash, "The snapshot has changed since it was checked.");
     }
-    const connection = run.fleet.connection(node);
-    const reach = reachRuntime(template);
+    const connection = run.pool.connection(node);
+    const reach = reachRuntime(sourceNode);
     const setUp = sh`
-    ${[widenPath(run.fleet.distros), reach.setUp]}
+    ${[widenPath(run.pool.distros), reach.setUp]}
     umask 077; mkdir -p ${work}
     ${defineEtcdTool(etcd, reach.runtime, work)}`;
     if (step.from === "survivor") {
-      await saveSurvivorDatabase(connection, { ...etcdFoldersOf(template), work, name: `kubemend-${run.id}`, setUp });
+      await saveSurvivorDatabase(connection, { ...etcdFoldersOf(sourceNode), work, name: `kubemend-${run.id}`, setUp });
     }
     await raiseRevision(connection, `${work}/snapshot.db`, await revisionSeen(run));
     // A new token gives a new cluster id, so a member that returns with old data is refused and can be told.

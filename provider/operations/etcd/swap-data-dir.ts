@@ -20,10 +20,10 @@ export interface SwapDataDir extends EtcdFolders {
 
 /** The consent and the backup were for the data that the plan saw, so none may have appeared where it saw none. */
 async function assertNoNewData(run: Run, node: string, folders: EtcdFolders): Promise<void> {
-  const planned = run.facts.hosts[node];
+  const planned = run.observed.hosts[node];
   const seen = planned && etcdFoldersOf(planned).dataDir === folders.dataDir ? planned : undefined;
   if (seen?.etcdData) return;
-  const output = await run.fleet.connection(node).run(etcdFilesScript(folders));
+  const output = await run.pool.connection(node).run(etcdFilesScript(folders));
   const { etcdData, dataFault } = readEtcdFiles(valuesAfter("data", output).at(-1) ?? "", folders);
   if (!etcdData && (!dataFault || seen?.dataFault)) return;
   const remedy = seen ? "Preview again." : "Put etcd's manifest or unit back, or move that data away.";
@@ -40,8 +40,8 @@ export const swapDataDir: Operation<SwapDataDir> = {
   downtime: ({ node }) => [{ node, restarts: ["etcd"] }],
   files: none,
   async run(run, { node, dataDir, walDir }) {
-    const { etcd, "kube-apiserver": apiServer } = run.fleet.host(node).components;
-    const connection = run.fleet.connection(node);
+    const { etcd, "kube-apiserver": apiServer } = run.pool.host(node).components;
+    const connection = run.pool.connection(node);
     const folders = { dataDir, walDir };
     const incoming = `${dataDir}/member.kubemend`;
     // The slow copy between file systems comes first, so that there is no data for only an instant.
@@ -61,6 +61,6 @@ export const swapDataDir: Operation<SwapDataDir> = {
     ${moveDataIn(incoming, folders)}
     rm -r ${workFolder(run)}`;
     await connection.run(swap, { slow: true });
-    await run.fleet.read(node, folders);
+    await run.pool.read(node, folders);
   },
 };

@@ -1,6 +1,6 @@
 import { unique } from "../../collections.ts";
 import { hostOf, joinHostPort, parseAddress, splitHostPort } from "../../formats/address.ts";
-import type { Member } from "../../formats/logged-members.ts";
+import type { MemberEntry } from "../../formats/logged-members.ts";
 import { type Script, sh } from "../../formats/shell.ts";
 import { storedState } from "../../observe/stored-state.ts";
 import { listOf } from "../../problem.ts";
@@ -17,7 +17,7 @@ import { ensure, waitFor } from "../support/wait.ts";
 export interface UpdatePeerUrls {
   readonly peerUrls: Readonly<Record<string, string>>;
   /** There is no quorum, so the members may need their old addresses to find each other. */
-  readonly bridge: boolean;
+  readonly redirectsOldUrls: boolean;
 }
 
 interface Whereabouts {
@@ -33,7 +33,7 @@ function spareUrl(url: string): string {
   return `${new URL(url).protocol}//${joinHostPort(host, port + SPARE_PORT_OFFSET)}`;
 }
 
-function storedUrls(members: readonly Member[], id: string): readonly string[] {
+function storedUrls(members: readonly MemberEntry[], id: string): readonly string[] {
   return members.find((member) => member.id === id)?.peerUrls ?? [];
 }
 
@@ -43,13 +43,13 @@ async function onEach(
   scripts: (own: Whereabouts) => Script[] | Promise<Script[]>,
 ): Promise<void> {
   await Promise.all(
-    all.map(async (own) => run.fleet.connection(own.node).run(sh`${[CHANGE_LOCK, ...(await scripts(own))]}`)),
+    all.map(async (own) => run.pool.connection(own.node).run(sh`${[CHANGE_LOCK, ...(await scripts(own))]}`)),
   );
 }
 
 /** Whoever dials an old address expects to find it in the certificate, so for a moment that holds both. */
 async function certifyOldAddresses(run: Run, node: string, urls: readonly string[]): Promise<Script[]> {
-  const host = run.fleet.host(node);
+  const host = run.pool.host(node);
   const peer = host.certificates.find(({ path }) => path === host.components.etcd?.flags["peer-cert-file"]);
   const names = unique([...(peer?.names ?? []), ...urls.map(hostOf)]);
   if (!peer || names.length === peer.names.length) return [];
@@ -60,12 +60,10 @@ async function certifyOldAddresses(run: Run, node: string, urls: readonly string
 
 /** The metrics port opens when a member has started, with or without a quorum. */
 async function awaitStarted(run: Run, node: string): Promise<void> {
-  const metrics = splitHostPort(
-    run.fleet.host(node).components.etcd?.flags["listen-metrics-urls"]?.split(",")[0] ?? "",
-  );
+  const metrics = splitHostPort(run.pool.host(node).components.etcd?.flags["listen-metrics-urls"]?.split(",")[0] ?? "");
   if (!metrics) return;
   await waitFor(run, { for: `etcd on ${node} to start`, seconds: 180, logOf: [node, "etcd"] }, async () =>
-    ensure(await run.fleet.connection(node).canReach(metrics.host, metrics.port), "its metrics port is closed"),
+    ensure(await run.pool.connection(node).canReach(metrics.host, metrics.port), "its metrics port is closed"),
   );
 }
 
@@ -73,19 +71,19 @@ async function awaitStarted(run: Run, node: string): Promise<void> {
  * Members dial the peer URLs in their data, and only a quorum can change those. When too many have moved,
  * the old addresses are made to work for a moment. That loses nothing, unlike forcing a new cluster.
  */
-async function bridgeOldAddresses(run: Run, all: readonly Whereabouts[]): Promise<boolean> {
+async function redirectOldPeerUrls(run: Run, all: readonly Whereabouts[]): Promise<boolean> {
   const lists = await Promise.all(
     all.map(({ node }) => {
-      const { etcdData } = run.fleet.host(node);
+      const { etcdData } = run.pool.host(node);
       ensure(etcdData, `${node} has no etcd data.`);
-      return storedState(run.fleet.connection(node), etcdData);
+      return storedState(run.pool.connection(node), etcdData);
     }),
   );
   const oldUrls = ({ id, url }: Whereabouts): string[] =>
     unique(lists.flatMap(({ members }) => storedUrls(members, id))).filter(
       (old) => old !== url && parseAddress(hostOf(old)),
     );
-  const possible = all.every(({ node }) => run.fleet.host(node).programs.includes("iptables"));
+  const possible = all.every(({ node }) => run.pool.host(node).programs.includes("iptables"));
   if (!possible || !all.some((one) => oldUrls(one).length > 0)) return false;
   run.say("  redirecting the members' old addresses to their new ones, until they agree on the change");
   const redirects = (own: Whereabouts, group: string, target: (other: Whereabouts) => string): Script[] =>
@@ -112,24 +110,24 @@ function setPeerUrl(run: Run, name: string, id: string, url: string): Promise<vo
 async function setPeerUrls(
   run: Run,
   all: readonly Whereabouts[],
-  members: readonly Member[],
-  bridged: boolean,
+  members: readonly MemberEntry[],
+  isRedirected: boolean,
 ): Promise<void> {
   const stale = all.filter(({ id, url }) => !storedUrls(members, id).includes(url));
   // etcd refuses a URL that another member still has, so after a swap everyone steps aside first.
   const inTheWay = members.filter(({ id, peerUrls }) =>
     stale.some((one) => one.id !== id && peerUrls.includes(one.url)),
   );
-  if (inTheWay.length > 0 && bridged) {
+  if (inTheWay.length > 0 && isRedirected) {
     await onEach(run, all, () => stale.map(({ url }) => redirect(spareUrl(url), url, "spare")));
     for (const { node, id, url } of stale) await setPeerUrl(run, node, id, spareUrl(url));
   }
-  for (const member of inTheWay.filter(({ id }) => !bridged || !stale.some((one) => one.id === id))) {
+  for (const member of inTheWay.filter(({ id }) => !isRedirected || !stale.some((one) => one.id === id))) {
     // Updating a learner would make it a voter on older versions.
     if (member.learner) await withQuorum(run, (etcd) => etcd.remove(member.id));
     else await setPeerUrl(run, member.name, member.id, spareUrl(spareUrl(member.peerUrls[0] ?? "")));
   }
-  if (inTheWay.length > 0 && bridged) await onEach(run, all, () => [dropRedirects("old")]);
+  if (inTheWay.length > 0 && isRedirected) await onEach(run, all, () => [dropRedirects("old")]);
   for (const { node, id, url } of stale) await setPeerUrl(run, node, id, url);
 }
 
@@ -148,7 +146,7 @@ export const updatePeerUrls: Operation<UpdatePeerUrls> = {
   name: "update-peer-urls",
   describe({ peerUrls }, cluster) {
     const members = Object.entries(peerUrls).map(([node, url]) => {
-      const stored = cluster.course.kept.find((seat) => seat.node?.name === node)?.member.peerUrls ?? [url];
+      const stored = cluster.membershipPlan.kept.find((member) => member.node?.name === node)?.entry.peerUrls ?? [url];
       return { node, url, stored, moves: !stored.includes(url) };
     });
     const names = listOf(Object.keys(peerUrls));
@@ -163,30 +161,32 @@ export const updatePeerUrls: Operation<UpdatePeerUrls> = {
       })),
     };
   },
-  permissions: ({ peerUrls, bridge }) => [
+  permissions: ({ peerUrls, redirectsOldUrls }) => [
     ...Object.entries(peerUrls).map(([node, peerUrl]) =>
       toChange(`keep ${node} in etcd at ${peerUrl}`, { node, peerUrl }),
     ),
-    ...(bridge ? [toChange("let etcd's members find each other by their old addresses", { redirect: true })] : []),
+    ...(redirectsOldUrls
+      ? [toChange("let etcd's members find each other by their old addresses", { redirect: true })]
+      : []),
   ],
   needsBackup: always,
   downtime: ({ peerUrls }) => Object.keys(peerUrls).map((node) => ({ node, awaits: ["etcd"] })),
   files: none,
-  async run(run, { peerUrls, bridge }) {
+  async run(run, { peerUrls, redirectsOldUrls }) {
     const all = Object.entries(peerUrls).map(([node, url]) => ({
       node,
       url,
-      id: run.fleet.host(node).etcdData?.memberId ?? "",
+      id: run.pool.host(node).etcdData?.memberId ?? "",
     }));
-    let bridged = bridge;
+    let isRedirected = redirectsOldUrls;
     try {
-      bridged = bridge && (await bridgeOldAddresses(run, all));
+      isRedirected = redirectsOldUrls && (await redirectOldPeerUrls(run, all));
       const wait = { for: "etcd's quorum", seconds: 180, logOf: [all[0]?.node ?? "", "etcd"] } as const;
       const members = await waitFor(run, wait, () => withQuorum(run, (etcd) => etcd.members()));
-      await setPeerUrls(run, all, members, bridged);
+      await setPeerUrls(run, all, members, isRedirected);
       await awaitServing(run, all);
     } finally {
-      if (bridged) await Promise.all(all.map((one) => clearInterruptedRun.run(run, one)));
+      if (isRedirected) await Promise.all(all.map((one) => clearInterruptedRun.run(run, one)));
     }
   },
 };

@@ -3,13 +3,13 @@ import { unitFor } from "../../analyze/host/units.ts";
 import { unique } from "../../collections.ts";
 import { holdsKey } from "../../formats/certificate.ts";
 import type { Component } from "../../model/component.ts";
-import type { HostFacts } from "../../model/host.ts";
+import type { Host } from "../../model/host.ts";
 import type { HostFile } from "../../model/probe.ts";
 
 type Access = Pick<HostFile, "mode" | "owner">;
 
 /** The account that a component runs as, if that is not root. */
-export function accountOf(host: HostFacts, { definition }: Component): string | undefined {
+export function accountOf(host: Host, { definition }: Component): string | undefined {
   const settings = definition.map((path) => host.files[path]?.content ?? "").join("\n");
   const account = [...settings.matchAll(/^[ \t]*User[ \t]*=[ \t]*(\S*)|^[^#\n]*\brunAsUser"?: *(\d+)/gm)].at(-1);
   const name = account?.[1] ?? account?.[2];
@@ -17,7 +17,7 @@ export function accountOf(host: HostFacts, { definition }: Component): string | 
 }
 
 /** The mode and owner for a copy of a host's file. One that holds a key is for its reader alone. */
-export function accessLike(host: HostFacts, path: string, { content, mode, owner }: HostFile): Access {
+export function accessLike(host: Host, path: string, { content, mode, owner }: HostFile): Access {
   if (!holdsKey(content)) return { mode, owner };
   const isShared = (Number.parseInt(mode, 8) & 0o044) !== 0;
   const readers = Object.values(host.components).filter(({ files }) => isShared && files.includes(path));

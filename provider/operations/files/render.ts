@@ -4,8 +4,8 @@ import { applyTextChanges, type Signing } from "../../formats/change.ts";
 import { replacePem } from "../../formats/kubeconfig.ts";
 import { RUNS_FOLDER } from "../../formats/ledger.ts";
 import { isInside } from "../../formats/paths.ts";
-import type { Copy, FileEdit, Template } from "../../model/edits.ts";
-import type { HostFacts } from "../../model/host.ts";
+import type { Copy, FileEdit, SourceNode } from "../../model/edits.ts";
+import type { Host } from "../../model/host.ts";
 import type { HostFile } from "../../model/probe.ts";
 import { RepairError } from "../../problem.ts";
 import type { Run } from "../run.ts";
@@ -13,8 +13,8 @@ import { accessLike } from "./key-files.ts";
 import type { Write } from "./targets.ts";
 
 async function sign(run: Run, certificate: string, signing: Signing): Promise<{ certificate: string; key?: string }> {
-  const hosts = [...Object.values(run.facts.hosts), ...(run.facts.snapshot?.hosts ?? [])];
-  const signer = findSigner(signing.authority, hosts, [...run.fleet.credentials.caKeys, ...hosts.flatMap(keysOn)]);
+  const hosts = [...Object.values(run.observed.hosts), ...(run.observed.snapshot?.hosts ?? [])];
+  const signer = findSigner(signing.authority, hosts, [...run.pool.credentials.caKeys, ...hosts.flatMap(keysOn)]);
   if (!signer) throw new RepairError("the key of a CA that has to sign is on no host");
   // Slow to load, and a preview signs nothing.
   const { generateKeyLike, reissue } = await import("../../formats/signing.ts");
@@ -23,7 +23,7 @@ async function sign(run: Run, certificate: string, signing: Signing): Promise<{ 
 }
 
 /** The new contents of a host's files. Keys and certificates are made here, in memory. */
-export async function render(run: Run, source: HostFacts, all: readonly FileEdit[], copying = false): Promise<Write[]> {
+export async function render(run: Run, source: Host, all: readonly FileEdit[], copying = false): Promise<Write[]> {
   const isRemoval = ({ changes }: FileEdit): boolean => changes.some(({ kind }) => kind === "set-aside");
   const edits = all.filter((edit) => !isRemoval(edit));
   const originOf = (path: string): string => edits.find((edit) => edit.path === path)?.from ?? path;
@@ -68,12 +68,12 @@ export async function render(run: Run, source: HostFacts, all: readonly FileEdit
   ];
 }
 
-export function templateFacts({ facts }: Run, { name, saved }: Template): HostFacts {
-  const host = saved ? facts.snapshot?.hosts.find((one) => one.name === name) : facts.hosts[name];
+export function sourceHostOf({ observed }: Run, { name, saved }: SourceNode): Host {
+  const host = saved ? observed.snapshot?.hosts.find((one) => one.name === name) : observed.hosts[name];
   if (!host) throw new RepairError(`${name} cannot be read`);
   return host;
 }
 
 export function renderCopy(run: Run, copy: Copy): Promise<Write[]> {
-  return render(run, templateFacts(run, copy.template), copy.files, true);
+  return render(run, sourceHostOf(run, copy.sourceNode), copy.files, true);
 }

@@ -13,7 +13,7 @@ import {
 import { type Script, sh } from "../../formats/shell.ts";
 import { BYTES, hashOf, toUtf8 } from "../../formats/text.ts";
 import type { Service } from "../../model/component.ts";
-import type { HostFacts } from "../../model/host.ts";
+import type { Host } from "../../model/host.ts";
 import { widenPath } from "../../model/layout.ts";
 import { RepairError } from "../../problem.ts";
 import { CHANGE_LOCK } from "../../scripts/change-lock.ts";
@@ -59,7 +59,7 @@ const formerOf = (path: string): string => `${nextOf(path)}.old`;
 
 /** The kubelet insists that its current certificate is a link, which it moves when it rotates. */
 function withRotationLinks(
-  host: HostFacts,
+  host: Host,
   { writes, links = {} }: HostChange,
 ): Required<Pick<HostChange, "writes" | "links">> {
   const isRotated = ({ path, content, like }: Write): boolean =>
@@ -142,7 +142,7 @@ function validate({ name, check }: Service, index: number, operations: readonly 
   };; esac`;
 }
 
-function progressAhead(run: Run, host: HostFacts, targets: readonly Target[], restart: readonly Service[]): Progress {
+function progressAhead(run: Run, host: Host, targets: readonly Target[], restart: readonly Service[]): Progress {
   const move = run.ledger?.moves.at(-1)?.id ?? 0;
   const records = targets.flatMap(({ path, real, names, content, rewound }) => {
     const hash = host.files[path]?.hash ?? "";
@@ -162,7 +162,7 @@ function progressAhead(run: Run, host: HostFacts, targets: readonly Target[], re
  * Every file is backed up first, and its hashes are recorded ahead of the write so that no move is applied twice.
  */
 export async function changeHost(run: Run, name: string, change: HostChange): Promise<void> {
-  const [host, connection] = [run.fleet.host(name), run.fleet.connection(name)];
+  const [host, connection] = [run.pool.host(name), run.pool.connection(name)];
   const { restart, also = sh`` } = change;
   const { writes, links } = withRotationLinks(host, change);
   const touched = unique([...writes.map(({ path }) => path), ...Object.keys(links)]);
@@ -211,7 +211,7 @@ export async function changeHost(run: Run, name: string, change: HostChange): Pr
     ${restart.map((service, index) => validate(service, index, operations, reload))}`;
   await connection.run(sh`
     ${CHANGE_LOCK}
-    ${widenPath(run.fleet.distros)}
+    ${widenPath(run.pool.distros)}
     ${DEFINE_REPLACE}
     tidy() { rm -f ${operations.flatMap(({ path }) => [nextOf(path), formerOf(path)])} || true; }; trap tidy EXIT
     ${originals.flatMap(({ path, hash }) => (hash ? sh`holds ${path} ${hash} || fail ${changed(path)}` : []))}
@@ -219,14 +219,14 @@ export async function changeHost(run: Run, name: string, change: HostChange): Pr
     ${operations.map(({ stage }) => stage)}
     ${restart.some(({ check }) => check) ? operations.map(({ prepareUndo }) => prepareUndo) : []}
     ${targets.length > 0 ? sh`sync ${targets.map(({ real }) => nextOf(real))}` : sh``}
-    failing=; ${restart.map(({ check, fussy }, index) => (check && fussy ? sh`${check} >/dev/null 2>&1 || failing="$failing "${index}` : sh``))}
+    failing=; ${restart.map(({ check, checkIsAdvisory }, index) => (check && checkIsAdvisory ? sh`${check} >/dev/null 2>&1 || failing="$failing "${index}` : sh``))}
     ${saveJson(PROGRESS_FILE, ahead)}
     sync ${dirname(PROGRESS_FILE)}
     (${restartAround(restart, commit)}
     )
     ${saveJson(PROGRESS_FILE, settled)}`);
   for (const service of restart) run.stoppedAt.set(`${name} ${service.name}`, Date.now());
-  await run.fleet.read(name, {
+  await run.pool.read(name, {
     files: change.writes.flatMap(({ path, content }) => (content === undefined ? [] : path)),
   });
 }

@@ -16,6 +16,6 @@ export const clearInterruptedRun: Operation<ClearInterruptedRun> = {
   downtime: none,
   files: none,
   async run(run, { node }) {
-    await run.fleet.connection(node).run(sh`${[CHANGE_LOCK, DROP_REDIRECTS, UNPARK_FILES]}`);
+    await run.pool.connection(node).run(sh`${[CHANGE_LOCK, DROP_REDIRECTS, UNPARK_FILES]}`);
   },
 };

@@ -4,9 +4,9 @@ import { unique } from "../../collections.ts";
 import { type Script, sh } from "../../formats/shell.ts";
 import { hashOf } from "../../formats/text.ts";
 import { MEBIBYTE, mebibytes } from "../../limits.ts";
-import type { Shipment } from "../../model/edits.ts";
+import type { SoftwareToCopy } from "../../model/edits.ts";
 import { widenPath } from "../../model/layout.ts";
-import type { KitFile } from "../../model/software.ts";
+import type { InstalledFile } from "../../model/software.ts";
 import { listOf, messageOf } from "../../problem.ts";
 import { exportImages, importImages, listImages } from "../../scripts/images.ts";
 import { render } from "../files/render.ts";
@@ -17,12 +17,12 @@ import type { Run } from "../run.ts";
 
 export interface CopySoftware {
   readonly node: string;
-  readonly shipment: Shipment;
+  readonly software: SoftwareToCopy;
   /** What needs it. Without one, it is a single image. */
   readonly purpose?: string;
 }
 
-export function describeShipment({ programs, settings, units, images }: Shipment): string[] {
+export function describeSoftware({ programs, settings, units, images }: SoftwareToCopy): string[] {
   const bytes = programs.reduce((sum, file) => sum + file.bytes, 0);
   return [
     programs.length > 0 &&
@@ -41,27 +41,27 @@ type Pipe = (source: Script, sink: Script) => Promise<unknown>;
 /** Lends `use` a way to stream from the sibling to the newcomer, and says how far that has come. */
 async function streaming(
   run: Run,
-  { node, shipment }: CopySoftware,
+  { node, software }: CopySoftware,
   what: string,
   use: (pipe: Pipe) => Promise<unknown>,
 ): Promise<void> {
   let bytes = 0;
   async function* counted(source: Script): AsyncGenerator<Buffer> {
-    for await (const chunk of run.fleet.connection(shipment.from).read(sh`${[widenPath(run.fleet.distros), source]}`)) {
+    for await (const chunk of run.pool.connection(software.from).read(sh`${[widenPath(run.pool.distros), source]}`)) {
       bytes += chunk.length;
       yield chunk;
     }
   }
-  const report = (): void => run.say(`  ${node}: copied ${Math.round(bytes / MEBIBYTE)} ${what} from ${shipment.from}`);
+  const report = (): void => run.say(`  ${node}: copied ${Math.round(bytes / MEBIBYTE)} ${what} from ${software.from}`);
   const timer = setInterval(report, REPORT_EVERY);
   await use((source, sink) =>
-    run.fleet.connection(node).run(sh`${[widenPath(run.fleet.distros), sink]}`, { input: counted(source) }),
+    run.pool.connection(node).run(sh`${[widenPath(run.pool.distros), sink]}`, { input: counted(source) }),
   ).finally(() => clearInterval(timer));
   report();
 }
 
 /** The checksum travels ahead of the content, and the program gets its name only once that matches. */
-function copyProgram(run: Run, pipe: Pipe, { path, mode }: KitFile): Promise<unknown> {
+function copyProgram(run: Run, pipe: Pipe, { path, mode }: InstalledFile): Promise<unknown> {
   return pipe(
     sh`sha256sum <${path}; cat ${path}`,
     sh`
@@ -77,7 +77,7 @@ function copyProgram(run: Run, pipe: Pipe, { path, mode }: KitFile): Promise<unk
 }
 
 async function copyPrograms(run: Run, step: CopySoftware): Promise<void> {
-  const { programs } = step.shipment;
+  const { programs } = step.software;
   const links = programs.filter(({ target }) => programs.some(({ path }) => path === target));
   const files = programs.filter((file) => !links.includes(file)).toSorted((a, b) => b.bytes - a.bytes);
   const total = mebibytes(files.reduce((sum, { bytes }) => sum + bytes, 0));
@@ -85,7 +85,7 @@ async function copyPrograms(run: Run, step: CopySoftware): Promise<void> {
     pLimit(STREAMS).map(files, (file) => copyProgram(run, pipe, file)),
   );
   const linking = links.map(({ path, target = "" }) => sh`mkdir -p ${dirname(path)}; ln -s ${target} ${path}`);
-  await run.fleet.connection(step.node).run(sh`umask 022; ${[sh`:`, ...linking]}`);
+  await run.pool.connection(step.node).run(sh`umask 022; ${[sh`:`, ...linking]}`);
 }
 
 // A module may be built in, and a setting may not exist in this kernel. The kubelet says so if it matters.
@@ -93,15 +93,15 @@ const TUNE_KERNEL = sh`
   for module in $(cat /etc/modules-load.d/*.conf 2>/dev/null | grep -v '^[#;]'); do modprobe -q -- "$module" || true; done
   sysctl -q --system >/dev/null 2>&1 || true`;
 
-async function copySettings(run: Run, node: string, { from, settings }: Shipment): Promise<void> {
-  const source = await run.fleet.read(from, { files: settings });
+async function copySettings(run: Run, node: string, { from, settings }: SoftwareToCopy): Promise<void> {
+  const source = await run.pool.read(from, { files: settings });
   const edits = settings.filter((path) => path in source.files).map((path) => ({ path, changes: [] }));
   await changeHost(run, node, { writes: await render(run, source, edits, true), restart: [], also: TUNE_KERNEL });
 }
 
 async function copyImages(run: Run, step: CopySoftware): Promise<void> {
-  const { runtime, images } = step.shipment;
-  const present = await run.fleet.connection(step.node).run(sh`${[widenPath(run.fleet.distros), listImages(runtime)]}`);
+  const { runtime, images } = step.software;
+  const present = await run.pool.connection(step.node).run(sh`${[widenPath(run.pool.distros), listImages(runtime)]}`);
   const missing = images.filter((image) => !present.split("\n").includes(image));
   if (missing.length === 0) return;
   await streaming(run, step, "MiB of images", (pipe) => pipe(exportImages(runtime, missing), importImages(runtime)));
@@ -110,17 +110,17 @@ async function copyImages(run: Run, step: CopySoftware): Promise<void> {
 /** Brings a host the programs, settings and images that its sibling has as loose files. */
 export const copySoftware: Operation<CopySoftware> = {
   name: "copy-software",
-  describe: ({ node, shipment, purpose }, cluster) =>
+  describe: ({ node, software, purpose }, cluster) =>
     purpose
       ? onNode(
           cluster,
           node,
           "host",
-          `copy from ${shipment.from} what it lacks for ${purpose}`,
-          describeShipment(shipment),
+          `copy from ${software.from} what it lacks for ${purpose}`,
+          describeSoftware(software),
         )
-      : onNode(cluster, node, "host", `copy the image ${listOf(shipment.images)} from ${shipment.from}`),
-  permissions: ({ node, shipment: { from, settings, programs, units, images } }) => [
+      : onNode(cluster, node, "host", `copy the image ${listOf(software.images)} from ${software.from}`),
+  permissions: ({ node, software: { from, settings, programs, units, images } }) => [
     ...[...settings, ...programs.map(({ path }) => path)].map((path) =>
       toChangeOn(node, `copy ${path} from ${from}`, { software: path, from }),
     ),
@@ -129,19 +129,18 @@ export const copySoftware: Operation<CopySoftware> = {
   ],
   needsBackup: unlessWorker,
   downtime: none,
-  files: ({ node, shipment }, preview) =>
+  files: ({ node, software }, preview) =>
     preview.copy(
       node,
-      { name: shipment.from, saved: false },
-      shipment.settings.map((path) => ({ path, changes: [] })),
+      { name: software.from, saved: false },
+      software.settings.map((path) => ({ path, changes: [] })),
     ),
   async run(run, step) {
-    const { node, shipment } = step;
-    if (shipment.settings.length > 0) await copySettings(run, node, shipment);
-    if (shipment.programs.length > 0) await copyPrograms(run, step);
-    if (shipment.units.length > 0)
-      await run.fleet.connection(node).run(sh`systemctl enable -q --now ${shipment.units}`);
-    if (shipment.images.length === 0) return;
+    const { node, software } = step;
+    if (software.settings.length > 0) await copySettings(run, node, software);
+    if (software.programs.length > 0) await copyPrograms(run, step);
+    if (software.units.length > 0) await run.pool.connection(node).run(sh`systemctl enable -q --now ${software.units}`);
+    if (software.images.length === 0) return;
     // Without them a host that has a registry still works, so a failure here only warns.
     await copyImages(run, step).catch((error: unknown) =>
       run.say(`  warning: ${node} has to pull its images, since they could not be copied. ${messageOf(error)}`),

@@ -1,5 +1,5 @@
 import { sh } from "../../formats/shell.ts";
-import type { Part } from "../../model/component.ts";
+import type { HostPart } from "../../model/component.ts";
 import type { Copy } from "../../model/edits.ts";
 import { renderCopy } from "../files/render.ts";
 import type { Write } from "../files/targets.ts";
@@ -11,7 +11,7 @@ import type { Run } from "../run.ts";
 export interface Install {
   readonly node: string;
   readonly copy: Copy;
-  readonly part: Part;
+  readonly part: HostPart;
   readonly purpose: string;
   readonly details?: readonly string[];
 }
@@ -31,7 +31,7 @@ export const install: Operation<Install> = {
   permissions: ({ node, copy }) => [toChangeOn(node, "install", { install: true }), ...toCopy(node, copy)],
   needsBackup: unlessWorker,
   downtime: none,
-  files: ({ node, copy }, preview) => preview.copy(node, copy.template, copy.files),
+  files: ({ node, copy }, preview) => preview.copy(node, copy.sourceNode, copy.files),
   async run(run, { node, copy }) {
     await installCopy(run, node, copy, await renderCopy(run, copy));
   },

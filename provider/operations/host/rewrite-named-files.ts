@@ -1,4 +1,4 @@
-import { mapForFile, type SweepMaps, wholeMap } from "../../analyze/scan/maps.ts";
+import { mapForFile, type ScanMaps, wholeMap } from "../../analyze/scan/maps.ts";
 import { mapAddresses } from "../../formats/address.ts";
 import { namesOf } from "../../formats/certificate.ts";
 import { certificatesHolding } from "../../formats/held-addresses.ts";
@@ -11,7 +11,7 @@ import { rewriterFor } from "../support/rewriter.ts";
 export interface RewriteNamedFiles {
   readonly node: string;
   readonly files: readonly { readonly path: string; readonly aliases: readonly string[] }[];
-  readonly maps: SweepMaps;
+  readonly maps: ScanMaps;
   readonly details: readonly string[];
 }
 
@@ -23,10 +23,10 @@ export const rewriteNamedFiles: Operation<RewriteNamedFiles> = {
     files.map(({ path }) => toChange(`change ${path} on ${node}`, { node, namedFile: path, map: wholeMap(maps) })),
   needsBackup: unlessWorker,
   downtime: none,
-  files({ node, files, maps }, preview, { facts }) {
+  files({ node, files, maps }, preview, { observed }) {
     for (const { path, aliases } of files) {
-      const file = facts.sweep?.hosts?.[node]?.files.find((one) => aliases.includes(one.path));
-      const progress = facts.hosts[node]?.progress;
+      const file = observed.scan?.hosts?.[node]?.files.find((one) => aliases.includes(one.path));
+      const progress = observed.hosts[node]?.progress;
       if (!file || !progress) continue;
       const map = mapForFile(maps, progress, file);
       preview.rewrite(node, path, (content) => mapAddresses(content, map), file.content);
@@ -36,7 +36,7 @@ export const rewriteNamedFiles: Operation<RewriteNamedFiles> = {
     }
   },
   async run(run, { node, files, maps }) {
-    const host = await run.fleet.read(node, { files: files.map(({ path }) => path) });
+    const host = await run.pool.read(node, { files: files.map(({ path }) => path) });
     const writes = files.map(async ({ path, aliases }) => {
       const file = host.files[path];
       if (!file) throw new RepairError(`${node}: ${path} is gone.`);

@@ -19,10 +19,10 @@ export interface SaveLedger {
 export const TO_NOTE_NODES = toChange("note the nodes in the ledger", { ledger: true });
 
 /** Members that joined in this run got their ids after the plan was made. */
-function withNewMembers({ fleet, facts }: Run, ledger: Ledger): Ledger {
+function withNewMembers({ pool, observed }: Run, ledger: Ledger): Ledger {
   const nodes = Object.entries(ledger.nodes).map(([name, node]) => {
-    const id = fleet.hosts[name]?.etcdData?.memberId;
-    const isNew = id && id !== facts.hosts[name]?.etcdData?.memberId && node.roles.includes("etcd");
+    const id = pool.hosts[name]?.etcdData?.memberId;
+    const isNew = id && id !== observed.hosts[name]?.etcdData?.memberId && node.roles.includes("etcd");
     return [name, isNew ? { ...node, memberId: id } : node] as const;
   });
   return { ...ledger, nodes: Object.fromEntries(nodes) };
@@ -51,7 +51,7 @@ export const saveLedger: Operation<SaveLedger> = {
     const isSettled = run.ledger && ledger.moves.every(({ finished }) => finished);
     const pruning = isSettled ? pruneRuns(RUNS_FOLDER, Date.now(), run.spec.restore?.run) : sh``;
     const script = sh`${[CHANGE_LOCK, saveJson(LEDGER_FILE, ledger), pruning]}`;
-    await run.fleet.runOn(run.trusted, script);
+    await run.pool.runOn(run.trusted, script);
     run.ledger = ledger;
   },
 };

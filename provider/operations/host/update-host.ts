@@ -3,11 +3,11 @@ import { describeEdit } from "../../analyze/files/describe.ts";
 import { mayRestartOne } from "../../analyze/quorum.ts";
 import type { Link } from "../../formats/ledger.ts";
 import { sh } from "../../formats/shell.ts";
-import type { Situation } from "../../model/cluster-state.ts";
-import type { Part, Service } from "../../model/component.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
+import type { HostPart, Service } from "../../model/component.ts";
 import type { FileEdit } from "../../model/edits.ts";
 import { componentsOf } from "../../model/host.ts";
-import type { Fleet } from "../../observe/host-pool.ts";
+import type { HostPool } from "../../observe/host-pool.ts";
 import { listOf } from "../../problem.ts";
 import { stopService } from "../../scripts/services.ts";
 import { render } from "../files/render.ts";
@@ -37,7 +37,7 @@ export interface UpdateHost {
 }
 
 export interface PartUpdate {
-  readonly part: Part;
+  readonly part: HostPart;
   readonly edits?: readonly FileEdit[];
   readonly restart?: readonly Service[];
   readonly purpose?: string;
@@ -56,9 +56,9 @@ export function restartsService(one: Step, name: string): boolean {
 }
 
 /** A static pod whose manifest is set aside is restarted like any other, and does not come back. */
-function disruptionOf({ node, edits, restart, disable = [] }: UpdateHost, { facts }: Situation): Disruption {
+function disruptionOf({ node, edits, restart, disable = [] }: UpdateHost, { observed }: ClusterState): Disruption {
   const removed = edits.filter(({ changes }) => changes.some(({ kind }) => kind === "set-aside"));
-  const host = facts.hosts[node];
+  const host = observed.hosts[node];
   const stops: string[] = (host ? componentsOf(host) : [])
     .filter(({ unit, definition }) =>
       unit ? disable.includes(unit) : removed.some(({ path }) => definition.includes(path)),
@@ -69,15 +69,15 @@ function disruptionOf({ node, edits, restart, disable = [] }: UpdateHost, { fact
 }
 
 /** Members that serve restart one at a time, also if the plan took them for down. */
-const turns = new WeakMap<Fleet, LimitFunction>();
+const turns = new WeakMap<HostPool, LimitFunction>();
 
 function inTurn(run: Run, node: string, restart: () => Promise<void>): Promise<void> {
-  const turn = turns.get(run.fleet) ?? pLimit(1);
-  turns.set(run.fleet, turn);
+  const turn = turns.get(run.pool) ?? pLimit(1);
+  turns.set(run.pool, turn);
   return turn(async () => {
     await waitFor(run, { for: `the other members to be able to do without ${node}`, seconds: 120 }, async () => {
       const { voters, working, silent } = await countVoters(run);
-      const isWorking = working.some(({ id }) => id === run.fleet.host(node).etcdData?.memberId);
+      const isWorking = working.some(({ id }) => id === run.pool.host(node).etcdData?.memberId);
       ensure(mayRestartOne(voters.length, working.length + (isWorking ? 0 : 1)), silent);
       if (isWorking) await handOverLeadership(run, node, working);
     });
@@ -103,7 +103,7 @@ async function recheck(run: Run, step: UpdateHost): Promise<{ restart: readonly 
 export const updateHost: Operation<UpdateHost> = {
   name: "update-host",
   describe({ node, parts, ...whole }, cluster) {
-    const host = cluster.facts.hosts[node];
+    const host = cluster.observed.hosts[node];
     const sections = parts.map((one) => ({
       owner: ownerOn(cluster, node, one.part),
       text: one.purpose ?? summary(one),
@@ -121,12 +121,12 @@ export const updateHost: Operation<UpdateHost> = {
   files: ({ node, edits }, preview) => preview.edit(node, edits),
   async run(run, step) {
     const { node, edits, disable = [] } = step;
-    const writes = await render(run, run.fleet.host(node), edits);
+    const writes = await render(run, run.pool.host(node), edits);
     const { restart, serving } = await recheck(run, step);
     const change = async (): Promise<void> => {
       const stopping = disable.map((unit) => stopService({ name: unit, unit }));
       // A unit is stopped while its file is still there.
-      if (disable.length > 0) await run.fleet.connection(node).run(sh`systemctl disable -q ${disable}; ${stopping}`);
+      if (disable.length > 0) await run.pool.connection(node).run(sh`systemctl disable -q ${disable}; ${stopping}`);
       await changeHost(step.interim ? asInterim(run) : run, node, { writes, links: step.links, restart });
     };
     await (serving ? inTurn(run, node, change) : change());

@@ -20,7 +20,7 @@ export interface AddAddresses {
 }
 
 /** A port that a firewall closes at the old address too is none that this host needs. */
-async function proveReach(run: Run, name: string, { changes, ports }: AddAddresses): Promise<void> {
+async function verifyReach(run: Run, name: string, { changes, ports }: AddAddresses): Promise<void> {
   const checks = Object.entries(changes)
     .filter(([other]) => other !== name)
     .map(([other, { from, to }]) => {
@@ -29,7 +29,7 @@ async function proveReach(run: Run, name: string, { changes, ports }: AddAddress
           echo ${`${other} at ${joinHostPort(to.address, port)}`}; } &`;
       return sh`${ports.map(onPort)} wait`;
     });
-  const [missed] = (await run.fleet.connection(name).run(sh`${[DEFINE_DIAL, ...checks]}`)).match(/.+/g) ?? [];
+  const [missed] = (await run.pool.connection(name).run(sh`${[DEFINE_DIAL, ...checks]}`)).match(/.+/g) ?? [];
   if (missed) throw new RepairError(`${name} cannot reach ${missed}. Check the prefix, the links and the firewalls.`);
 }
 
@@ -50,12 +50,12 @@ export const addAddresses: Operation<AddAddresses> = {
   downtime: none,
   files: none,
   async run(run, step) {
-    const { fleet } = run;
+    const { pool } = run;
     const added: { fresh: Connection; undo: Script }[] = [];
     const add = async ([name, change]: [string, Readdressing]): Promise<void> => {
-      const undo = undoAttach(change, hasAddress(fleet.host(name), change.to.address));
+      const undo = undoAttach(change, hasAddress(pool.host(name), change.to.address));
       const fresh = await underTimer(run, name, undo, () =>
-        fleet.connection(name).run(sh`${[CHANGE_LOCK, attach(change)]}`),
+        pool.connection(name).run(sh`${[CHANGE_LOCK, attach(change)]}`),
       );
       added.push({ fresh, undo });
     };
@@ -65,14 +65,14 @@ export const addAddresses: Operation<AddAddresses> = {
       // One host goes ahead, so that a mistake which all share touches only that one.
       await forAll(changes.slice(0, 1), add);
       await forAll(changes.slice(1), add);
-      await forAll(run.trusted, (name) => proveReach(run, name, step));
+      await forAll(run.trusted, (name) => verifyReach(run, name, step));
     } catch (error) {
       for (const { fresh } of added) fresh.close();
-      await Promise.all(added.map(({ fresh, undo }) => fleet.connection(fresh.name).run(sh`set +e; ${undo} true`)));
+      await Promise.all(added.map(({ fresh, undo }) => pool.connection(fresh.name).run(sh`set +e; ${undo} true`)));
       throw error;
     }
     // One at a time, so that the other hosts keep the cluster locked.
-    for (const { fresh } of added) await fleet.replace(fresh);
-    await Promise.all(changes.map(([name]) => fleet.read(name)));
+    for (const { fresh } of added) await pool.replace(fresh);
+    await Promise.all(changes.map(([name]) => pool.read(name)));
   },
 };

@@ -13,7 +13,7 @@ export interface AwaitQuiet {
 const OF_THE_CLUSTER = /^(etcd|kube|haproxy|nginx)/;
 
 async function socketsOn(run: Run, name: string): Promise<Socket[]> {
-  return readSockets(await run.fleet.connection(name).run(sh`ss -tnp state established`));
+  return readSockets(await run.pool.connection(name).run(sh`ss -tnp state established`));
 }
 
 function awaitNone(run: Run, what: string, isInTheWay: (socket: Socket) => boolean): Promise<unknown> {
@@ -45,10 +45,10 @@ export const awaitQuiet: Operation<AwaitQuiet> = {
           ({ local, program }) => addresses.includes(local) && !program.startsWith("sshd"),
         );
         const resets = doomed.map(({ ends }) => sh`ss -Ktn src ${ends[0]} dst ${ends[1]} >/dev/null 2>&1 || true`);
-        await run.fleet.connection(name).run(sh`${resets}`);
+        await run.pool.connection(name).run(sh`${resets}`);
       }),
     );
-    const inside = Object.values(run.fleet.hosts).flatMap(({ interfaces }) => interfaces.map(({ address }) => address));
+    const inside = Object.values(run.pool.hosts).flatMap(({ interfaces }) => interfaces.map(({ address }) => address));
     await awaitNone(run, "from old addresses", ({ local, peer }) => addresses.includes(local) && inside.includes(peer));
   },
 };

@@ -1,8 +1,8 @@
 import type { Readdressing } from "../../formats/network/format.ts";
 import { readdress, settingsOf } from "../../formats/network/index.ts";
 import { sh } from "../../formats/shell.ts";
-import type { Situation } from "../../model/cluster-state.ts";
-import type { Drafts } from "../file-preview.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
+import type { FilePreview } from "../file-preview.ts";
 import { DEFINE_REPLACE } from "../files/replace.ts";
 import type { Write } from "../files/targets.ts";
 import { changeHost, replaceFile } from "../files/write.ts";
@@ -19,28 +19,28 @@ export interface NetworkChange {
 }
 
 /** A mistyped prefix is refused, but the plan that would show it is made first. */
-export function editedSettings({ node, change }: NetworkChange, { facts }: Situation): Record<string, string> {
+export function editedSettings({ node, change }: NetworkChange, { observed }: ClusterState): Record<string, string> {
   const isValid = change.to.prefix <= 32 || change.to.address.includes(":");
-  return isValid ? readdress(facts.network?.hosts[node]?.files ?? {}, change) : {};
+  return isValid ? readdress(observed.network?.hosts[node]?.files ?? {}, change) : {};
 }
 
-function describeSettings(args: NetworkChange, cluster: Situation): string[] {
+function describeSettings(args: NetworkChange, cluster: ClusterState): string[] {
   const { from, to } = args.change;
   return Object.keys(editedSettings(args, cluster)).map(
     (path) => `${path}: ${describeAttachment(from)} => ${describeAttachment(to)}`,
   );
 }
 
-function previewSettings(args: NetworkChange, preview: Drafts, cluster: Situation): void {
-  const { files = {} } = cluster.facts.network?.hosts[args.node] ?? {};
+function previewSettings(args: NetworkChange, preview: FilePreview, cluster: ClusterState): void {
+  const { files = {} } = cluster.observed.network?.hosts[args.node] ?? {};
   for (const [path, content] of Object.entries(editedSettings(args, cluster)))
     preview.rewrite(args.node, path, () => content, files[path]);
 }
 
 /** The host's network files as they are to be, from what they hold now. */
 async function newSettings(run: Run, node: string, change: Readdressing): Promise<Write[]> {
-  const paths = Object.keys(run.facts.network?.hosts[node]?.files ?? {});
-  const { files } = await run.fleet.read(node, { files: paths });
+  const paths = Object.keys(run.observed.network?.hosts[node]?.files ?? {});
+  const { files } = await run.pool.read(node, { files: paths });
   const contents = Object.fromEntries(paths.flatMap((path) => (files[path] ? [[path, files[path].content]] : [])));
   return Object.entries(readdress(contents, change)).map(([path, content]) => ({ path, content }));
 }
@@ -76,7 +76,7 @@ export const dropAddress: Operation<NetworkChange> = {
   files: previewSettings,
   async run(run, { node, change }) {
     const { from, to } = change;
-    const { files = {}, routes = [] } = run.facts.network?.hosts[node] ?? {};
+    const { files = {}, routes = [] } = run.observed.network?.hosts[node] ?? {};
     const writes = await newSettings(run, node, change);
     const netplan = [from, to].some((one) => settingsOf(files, one).some(({ format }) => format.name === "netplan"));
     const destinations = routes
@@ -85,7 +85,7 @@ export const dropAddress: Operation<NetworkChange> = {
           destination !== "default" && gateway === from.gateway && device === from.device,
       )
       .map(({ destination }) => destination);
-    const restore = writes.map(({ path }) => replaceFile(path, run.fleet.host(node).files[path]?.content ?? ""));
+    const restore = writes.map(({ path }) => replaceFile(path, run.pool.host(node).files[path]?.content ?? ""));
     const undo = sh`${[DEFINE_REPLACE, ...restore, reloadManagers({ from: to, to: from }, netplan), undoDetach(change), RESTORE_HELD]}`;
     const also = sh`(umask 022; ${[detach(change, destinations), reloadManagers(change, netplan), RESTORE_HELD]}) 8>&-`;
     const fresh = await underTimer(run, node, undo, () => changeHost(run, node, { writes, restart: [], also }));

@@ -29,6 +29,6 @@ export const releaseKubeVip: Operation<ReleaseKubeVip> = {
   files: none,
   async run(run, { node, addresses }) {
     const own = run.spec.nodes.find(({ name }) => name === node)?.address;
-    await run.fleet.connection(node).run(sh`${addresses.filter((address) => address !== own).map(releaseScript)}`);
+    await run.pool.connection(node).run(sh`${addresses.filter((address) => address !== own).map(releaseScript)}`);
   },
 };

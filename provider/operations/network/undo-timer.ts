@@ -34,15 +34,15 @@ export async function underTimer(
   undo: Script,
   change: () => Promise<unknown>,
 ): Promise<Connection> {
-  const { fleet } = run;
+  const { pool } = run;
   const node = run.spec.nodes.find((one) => one.name === name);
   if (!node) throw new RepairError(`${name} is not in the stack.`);
-  await fleet.connection(name).run(arm(undo));
+  await pool.connection(name).run(arm(undo));
   let fresh: Connection | undefined;
   try {
     await change();
     run.say(`  ${name}: logging in afresh, or it restores its network settings in ${SECONDS} s`);
-    fresh = await fleet.logIn(node).catch((error: unknown) => {
+    fresh = await pool.logIn(node).catch((error: unknown) => {
       const said = lastLines(messageOf(error), 1).replace(/\.$/, "");
       throw new RepairError(`${name}: a fresh login failed (${said}). Check its gateway and prefix.`);
     });
@@ -50,7 +50,7 @@ export async function underTimer(
     return fresh;
   } catch (error) {
     fresh?.close();
-    const outcome = await fleet
+    const outcome = await pool
       .connection(name)
       .run(sh`trap '' HUP PIPE; set +e; ${STOP_TIMER}; ${FIRE}`)
       .then(() => "Its network settings are as before.")

@@ -28,7 +28,7 @@ export const updateBalancer: Operation<UpdateBalancer> = {
   name: "update-balancer",
   describe({ node, paths, reload, map, purpose }, cluster) {
     const details = paths.flatMap((path) => {
-      const moved = describeMap(mapWithin(cluster.facts.hosts[node]?.files[path]?.content ?? "", map));
+      const moved = describeMap(mapWithin(cluster.observed.hosts[node]?.files[path]?.content ?? "", map));
       return moved ? `${path}: ${moved}` : [];
     });
     return onNode(cluster, node, "host", `${listOf(reload.map(({ name }) => name))}: ${purpose}`, details);
@@ -43,7 +43,7 @@ export const updateBalancer: Operation<UpdateBalancer> = {
     for (const path of args.paths) preview.rewrite(args.node, path, (content) => edited(content, args));
   },
   async run(run, { node, paths, reload, interim, map }) {
-    const { files, progress } = run.fleet.host(node);
+    const { files, progress } = run.pool.host(node);
     const writes = paths.flatMap((path) => {
       const before = files[path]?.content ?? "";
       const content = edited(before, { interim, map });
@@ -52,7 +52,7 @@ export const updateBalancer: Operation<UpdateBalancer> = {
     if (writes.length === 0 && !reload.some(({ name }) => progress.restart.includes(name))) return;
     const processes = async (): Promise<string[]> => {
       const script = sh`${[FIND_PROCESSES, ...reload.map(({ name }) => sh`pids ${name}`)]}`;
-      return (await run.fleet.connection(node).run(script)).match(/\d+/g) ?? [];
+      return (await run.pool.connection(node).run(script)).match(/\d+/g) ?? [];
     };
     const before = await processes();
     await changeHost(interim ? asInterim(run) : run, node, { writes, restart: reload });

@@ -59,14 +59,14 @@ export function hold(addresses: readonly string[], stopKeepalived: boolean): Scr
 
 /** The hosts that hold an address, and the others. */
 async function splitByHolding(run: Run, nodes: readonly string[]): Promise<[string[], string[], string[]]> {
-  const notes = await run.fleet.runOn(nodes, sh`cat ${NOTES} 2>/dev/null || true`);
+  const notes = await run.pool.runOn(nodes, sh`cat ${NOTES} 2>/dev/null || true`);
   const held = notes.join("").match(/^[^/\n]+/gm) ?? [];
   return [nodes.filter((_, index) => notes[index]), nodes.filter((_, index) => !notes[index]), held];
 }
 
 export function awaitHolder(run: Run, nodes: readonly string[], address: string): Promise<void> {
   return waitFor(run, { for: `keepalived to bring up ${address}`, seconds: 60 }, async () =>
-    ensure((await run.fleet.runOn(nodes, sh`${onRealInterface(address)} || true`)).some(Boolean), "no host has it"),
+    ensure((await run.pool.runOn(nodes, sh`${onRealInterface(address)} || true`)).some(Boolean), "no host has it"),
   );
 }
 
@@ -83,12 +83,12 @@ export const holdVips: Operation<HoldVips> = {
   downtime: none,
   files: none,
   async run(run, { nodes, addresses, stopKeepalived }) {
-    await run.fleet.runOn(nodes, hold(addresses, false));
+    await run.pool.runOn(nodes, hold(addresses, false));
     if (!stopKeepalived) return;
     // The holders last, so that nobody is left to take over.
     const [holders, others] = await splitByHolding(run, nodes);
-    await run.fleet.runOn(others, hold([], true));
-    await run.fleet.runOn(holders, sh`${[hold([], true), RESTORE_HELD]}`);
+    await run.pool.runOn(others, hold([], true));
+    await run.pool.runOn(holders, sh`${[hold([], true), RESTORE_HELD]}`);
   },
 };
 
@@ -107,10 +107,10 @@ export const releaseVips: Operation<ReleaseVips> = {
     const isOurs = sh`[ -e ${STOPPED} ] || printf '%s\n' ${retired} | grep -qxF -e "\${held%/*}"`;
     const letGo = forEachHeld(sh`if ${isOurs}; then ip addr del "$held" dev "$device" 2>/dev/null || true; fi`);
     // The holders first, so that each address stays where it is.
-    await run.fleet.runOn(holders, sh`${[CHANGE_LOCK, letGo, start]}`);
+    await run.pool.runOn(holders, sh`${[CHANGE_LOCK, letGo, start]}`);
     for (const address of held.filter((one) => !retired.includes(one))) await awaitHolder(run, nodes, address);
-    await run.fleet.runOn(holders, sh`${[CHANGE_LOCK, UNPIN, forget]}`);
-    await run.fleet.runOn(others, sh`${[CHANGE_LOCK, start, forget]}`);
+    await run.pool.runOn(holders, sh`${[CHANGE_LOCK, UNPIN, forget]}`);
+    await run.pool.runOn(others, sh`${[CHANGE_LOCK, start, forget]}`);
   },
 };
 
@@ -127,9 +127,9 @@ export const awaitEndpoint: Operation<AwaitEndpoint> = {
   async run(run, { node, endpoint }) {
     const { host = "", port = 0 } = splitHostPort(endpoint) ?? {};
     await waitFor(run, { for: `the endpoint ${endpoint}`, seconds: 60 }, () =>
-      run.fleet.connection(node).run(sh`${DEFINE_DIAL}; dial ${host} ${port} >&2`),
+      run.pool.connection(node).run(sh`${DEFINE_DIAL}; dial ${host} ${port} >&2`),
     );
-    await run.fleet.runOn(run.trusted, RESTORE_HELD);
+    await run.pool.runOn(run.trusted, RESTORE_HELD);
     run.say(`  the endpoint ${endpoint} is up`);
   },
 };

@@ -1,11 +1,11 @@
 import type { EtcdClient } from "../../clients/etcd.ts";
 import type { KubeClient } from "../../clients/kubernetes.ts";
-import type { Member } from "../../formats/logged-members.ts";
+import type { MemberEntry } from "../../formats/logged-members.ts";
 import type { Role } from "../../formats/roles.ts";
 import { atLeast } from "../../formats/version.ts";
 import type { ComponentName } from "../../model/component.ts";
 import type { Run } from "../run.ts";
-import { ensure, Unmet, type Wait, waitFor } from "./wait.ts";
+import { ensure, NotReadyError, type Wait, waitFor } from "./wait.ts";
 
 /** The reachable nodes that are declared with a role. */
 export function nodesWith(run: Run, role: Role): string[] {
@@ -20,7 +20,7 @@ export function pendingNodes({ spec, trusted }: Run): string[] {
 }
 
 function hostsRunning(run: Run, component: ComponentName): string[] {
-  return run.trusted.filter((name) => run.fleet.hosts[name]?.components[component]);
+  return run.trusted.filter((name) => run.pool.hosts[name]?.components[component]);
 }
 
 /** The hosts with a member of the cluster, leavers included. */
@@ -31,7 +31,7 @@ function memberHosts(run: Run): string[] {
 }
 
 export async function assertServing(run: Run, name: string): Promise<string> {
-  await run.fleet.withEtcd(name, (etcd) => etcd.quorumRead());
+  await run.pool.withEtcd(name, (etcd) => etcd.quorumRead());
   return name;
 }
 
@@ -44,15 +44,17 @@ export async function withQuorum<T>(
   const candidates = memberHosts(run).filter((name) => name !== except);
   ensure(candidates.length > 0, "no host runs etcd");
   const host = await Promise.any(candidates.map((name) => assertServing(run, name)));
-  return run.fleet.withEtcd(host, (etcd) => use(etcd, host));
+  return run.pool.withEtcd(host, (etcd) => use(etcd, host));
 }
 
 /** The voters, and those of them that answer a quorum read right now. */
-export async function countVoters(run: Run): Promise<{ voters: Member[]; working: Member[]; silent: string }> {
+export async function countVoters(
+  run: Run,
+): Promise<{ voters: MemberEntry[]; working: MemberEntry[]; silent: string }> {
   const voters = (await withQuorum(run, (etcd) => etcd.members())).filter(({ learner }) => !learner);
   const answers = await Promise.allSettled(
     memberHosts(run).map((name) =>
-      run.fleet.withEtcd(name, async (etcd) => (await Promise.all([etcd.status(), etcd.quorumRead()]))[0]),
+      run.pool.withEtcd(name, async (etcd) => (await Promise.all([etcd.status(), etcd.quorumRead()]))[0]),
     ),
   );
   const ids = answers.flatMap((answer) => (answer.status === "fulfilled" ? answer.value.memberId : []));
@@ -65,10 +67,10 @@ export async function countVoters(run: Run): Promise<{ voters: Member[]; working
 }
 
 /** A handover costs far less than the election that follows a leader's sudden end. etcd can do it from 3.3. */
-export async function handOverLeadership(run: Run, name: string, working: readonly Member[]): Promise<void> {
-  await run.fleet.withEtcd(name, async (etcd) => {
+export async function handOverLeadership(run: Run, name: string, working: readonly MemberEntry[]): Promise<void> {
+  await run.pool.withEtcd(name, async (etcd) => {
     const { leader, memberId, version } = await etcd.status();
-    const staying = nodesWith(run, "etcd").map((node) => run.fleet.hosts[node]?.etcdData?.memberId);
+    const staying = nodesWith(run, "etcd").map((node) => run.pool.hosts[node]?.etcdData?.memberId);
     const others = working.filter(({ id }) => id !== memberId);
     const heir = others.find(({ id }) => staying.includes(id)) ?? others[0];
     if (!leader || !heir || !atLeast(version, 3, 3)) return;
@@ -85,11 +87,11 @@ export function withApi<T>(run: Run, wait: Wait, use: (api: KubeClient) => Promi
     ensure(servers.length > 0, "no host runs an API server");
     const name =
       known ??
-      (await Promise.any(servers.map((one) => run.fleet.withApi(one, (api) => api.assertReady().then(() => one)))));
+      (await Promise.any(servers.map((one) => run.pool.withApi(one, (api) => api.assertReady().then(() => one)))));
     // An unmet condition says nothing against the server, but a failed call does.
     known = name;
-    return run.fleet.withApi(name, use).catch((error: unknown) => {
-      if (!(error instanceof Unmet)) known = undefined;
+    return run.pool.withApi(name, use).catch((error: unknown) => {
+      if (!(error instanceof NotReadyError)) known = undefined;
       throw error;
     });
   });

@@ -12,7 +12,7 @@ export async function freeDeadLeases(run: Run, api: KubeClient): Promise<void> {
     const path = `${leasesIn("kube-system")}/${component}`;
     const lease = await api.get<Lease>(path);
     const { holderIdentity = "", renewTime = "" } = lease?.spec ?? {};
-    const holders = Object.values(run.fleet.hosts).filter(({ hostname }) =>
+    const holders = Object.values(run.pool.hosts).filter(({ hostname }) =>
       holderIdentity.toLowerCase().startsWith(`${hostname}_`),
     );
     const isGone = ({ name, clockOffset, components }: (typeof holders)[number]): boolean =>

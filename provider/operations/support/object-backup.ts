@@ -12,7 +12,7 @@ function saveOnce(run: Run, kind: string, object: KubeObject): Script {
 
 async function onFirstMaster(run: Run, scripts: readonly Script[]): Promise<void> {
   const [master = ""] = nodesWith(run, "control-plane");
-  if (scripts.length > 0) await run.fleet.connection(master).run(sh`umask 077; ${scripts}`);
+  if (scripts.length > 0) await run.pool.connection(master).run(sh`umask 077; ${scripts}`);
 }
 
 /** Saves an object on the first master as it was before this run first changed it. */

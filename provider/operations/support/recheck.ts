@@ -4,7 +4,7 @@ import { newestLedger } from "../../analyze/ledger.ts";
 import { listenerAt } from "../../analyze/listeners.ts";
 import { sh } from "../../formats/shell.ts";
 import { valuesAfter } from "../../formats/text.ts";
-import type { MemberFacts } from "../../model/member.ts";
+import type { MemberState } from "../../model/member.ts";
 import { askApiServer } from "../../observe/api-servers.ts";
 import { etcdFilesScript, readEtcdFiles } from "../../observe/etcd-files.ts";
 import { askMember } from "../../observe/etcd.ts";
@@ -20,12 +20,12 @@ function orHalt<T>(what: string, read: Promise<T>): Promise<T> {
 }
 
 /** The host's member, if it serves right now. Rejects if that cannot be told. */
-export function servingMember({ fleet }: Run, node: string): Promise<MemberFacts | undefined> {
-  const look = async (): Promise<MemberFacts | undefined> => {
-    const host = fleet.host(node);
+export function servingMember({ pool }: Run, node: string): Promise<MemberState | undefined> {
+  const look = async (): Promise<MemberState | undefined> => {
+    const host = pool.host(node);
     if (!host.components.etcd) return undefined;
-    if (!listenerAt(host, (await socketsOf(fleet, node)).listeners, etcdListener(host))) return undefined;
-    const member = await askMember(fleet, node);
+    if (!listenerAt(host, (await socketsOf(pool, node)).listeners, etcdListener(host))) return undefined;
+    const member = await askMember(pool, node);
     return member.serving ? member : undefined;
   };
   return orHalt(`etcd on ${node}`, look());
@@ -33,22 +33,22 @@ export function servingMember({ fleet }: Run, node: string): Promise<MemberFacts
 
 /** Rejects if that cannot be told. */
 export async function isApiServerReady(run: Run, node: string): Promise<boolean> {
-  return "nodes" in (await orHalt(`the API server on ${node}`, askApiServer(run.fleet, node)));
+  return "nodes" in (await orHalt(`the API server on ${node}`, askApiServer(run.pool, node)));
 }
 
 /** Rejects unless the member that is about to lose its data is still what the plan took it for. */
 export async function assertAsPlanned(run: Run, node: string): Promise<void> {
-  const { facts, spec, fleet } = run;
-  const seen = facts.hosts[node]?.etcdData;
+  const { observed, spec, pool } = run;
+  const seen = observed.hosts[node]?.etcdData;
   if (seen) {
     const folders = { dataDir: seen.directory, walDir: seen.walDirectory };
-    const output = await fleet.connection(node).run(sh`set +e; ${etcdFilesScript(folders)}`);
+    const output = await pool.connection(node).run(sh`set +e; ${etcdFilesScript(folders)}`);
     const { etcdData = seen } = readEtcdFiles(valuesAfter("data", output).at(-1) ?? "", folders);
     if (etcdData.memberId !== seen.memberId || etcdData.clusterId !== seen.clusterId)
       throw new RepairError(`${seen.directory} holds other data than when the plan was made, so it was left alone.`);
   }
-  const isReplaced = newestLedger(spec, facts.hosts)?.retired.includes(seen?.clusterId ?? "");
-  if (facts.members[node]?.serving || isReplaced) return;
+  const isReplaced = newestLedger(spec, observed.hosts)?.retired.includes(seen?.clusterId ?? "");
+  if (observed.members[node]?.serving || isReplaced) return;
   // An emptied member may have founded a cluster of one meanwhile, which changes nothing.
   const members = (await servingMember(run, node))?.members ?? [];
   if (members.length > 1)

@@ -4,12 +4,12 @@ import { namesOf } from "../../formats/certificate.ts";
 import { certificatesHolding } from "../../formats/held-addresses.ts";
 import { newlineOf } from "../../formats/text.ts";
 import { signerOf } from "../../observe/scan/signers.ts";
+import { PermanentError } from "../../problem.ts";
 import type { Run } from "../run.ts";
-import { Hopeless } from "./wait.ts";
 
 /** An edit that maps the addresses in these texts, and puts in their certificates signed again. */
 export async function rewriterFor(
-  { fleet }: Pick<Run, "fleet">,
+  { pool }: Pick<Run, "pool">,
   place: string,
   texts: readonly string[],
   map: AddressMap,
@@ -17,9 +17,9 @@ export async function rewriterFor(
   const signing = texts
     .flatMap((text) => certificatesHolding(text, map))
     .map(async ({ pem, certificate }) => {
-      const signer = signerOf(fleet, certificate);
+      const signer = signerOf(pool, certificate);
       if (typeof signer === "string")
-        throw new Hopeless(`The certificate in ${place} cannot be signed again: ${signer}.`);
+        throw new PermanentError(`The certificate in ${place} cannot be signed again: ${signer}.`);
       const names = unique(namesOf(certificate).map((name) => mapAddresses(name, map)));
       const { reissue } = await import("../../formats/signing.ts");
       // It may be a person's, so it gains no time.

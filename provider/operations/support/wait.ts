@@ -1,19 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ComponentName } from "../../model/component.ts";
-import { messageOf, RepairError } from "../../problem.ts";
+import { messageOf, PermanentError, RepairError } from "../../problem.ts";
 import { recentLog } from "../../scripts/services.ts";
-import { isCore } from "../../spec/spec.ts";
+import { isControlPlaneOrEtcd } from "../../spec/spec.ts";
 import type { Run } from "../run.ts";
 
 const POLL = 250;
 const ANNOUNCE_AFTER = 1000;
 const REPEAT_EVERY = 20_000;
 
-/** Ends a wait at once: trying again cannot help. */
-export class Hopeless extends RepairError {}
-
 /** A condition that does not hold yet. */
-export class Unmet extends RepairError {}
+export class NotReadyError extends RepairError {}
 
 export interface Wait {
   /** Completes "waiting for …". */
@@ -23,9 +20,9 @@ export interface Wait {
   readonly logOf?: readonly [node: string, component: ComponentName];
 }
 
-async function logTail({ fleet }: Run, [node, name]: NonNullable<Wait["logOf"]>): Promise<string> {
-  const service = fleet.hosts[node]?.components[name] ?? { name };
-  const log = await fleet
+async function logTail({ pool }: Run, [node, name]: NonNullable<Wait["logOf"]>): Promise<string> {
+  const service = pool.hosts[node]?.components[name] ?? { name };
+  const log = await pool
     .connection(node)
     .run(recentLog(service))
     .catch(() => "");
@@ -37,14 +34,17 @@ async function logTail({ fleet }: Run, [node, name]: NonNullable<Wait["logOf"]>)
 }
 
 export function ensure(condition: unknown, otherwise: string): asserts condition {
-  if (!condition) throw new Unmet(otherwise);
+  if (!condition) throw new NotReadyError(otherwise);
 }
 
 /** No connection is opened again, and the run cannot finish without a master or the host that it waits for. */
-function assertConnected({ spec, trusted, fleet }: Run, wait: Wait): void {
-  const needed = spec.nodes.filter((node) => (isCore(node) && !node.absent) || node.name === wait.logOf?.[0]);
-  const lost = needed.filter(({ name }) => trusted.includes(name) && fleet.connection(name).isLost);
-  if (lost.length > 0) throw new Hopeless(`${lost.map(({ name }) => name).join(", ")}: the SSH connection was lost.`);
+function assertConnected({ spec, trusted, pool }: Run, wait: Wait): void {
+  const needed = spec.nodes.filter(
+    (node) => (isControlPlaneOrEtcd(node) && !node.absent) || node.name === wait.logOf?.[0],
+  );
+  const lost = needed.filter(({ name }) => trusted.includes(name) && pool.connection(name).isLost);
+  if (lost.length > 0)
+    throw new PermanentError(`${lost.map(({ name }) => name).join(", ")}: the SSH connection was lost.`);
 }
 
 /** Repeats `attempt` until it no longer throws. What it last threw is the reason given for a timeout. */
@@ -61,7 +61,7 @@ export async function waitFor<T>(run: Run, wait: Wait, attempt: () => Promise<T>
       try {
         return await attempt();
       } catch (error) {
-        if (error instanceof Hopeless) throw error;
+        if (error instanceof PermanentError) throw error;
         reason = messageOf(error instanceof AggregateError ? error.errors[0] : error).replace(/\.$/, "");
       }
       assertConnected(run, wait);

@@ -1,11 +1,11 @@
 import { isOursToSign } from "../../analyze/files/certificates.ts";
 import { describeEdit } from "../../analyze/files/describe.ts";
 import { wantedNames } from "../../analyze/files/file-changes.ts";
-import { placesOf } from "../../analyze/files/managed-files.ts";
+import { managedFilesOn } from "../../analyze/files/managed-files.ts";
 import { sameItems, unique } from "../../collections.ts";
 import type { Signing } from "../../formats/change.ts";
-import type { Situation } from "../../model/cluster-state.ts";
-import type { HostFacts, Site } from "../../model/host.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
+import type { Host, NodeWithHost } from "../../model/host.ts";
 import { type PartUpdate, updateHost } from "../../operations/host/update-host.ts";
 import { type Step, step } from "../../operations/operation.ts";
 import type { PendingMove } from "./move.ts";
@@ -19,21 +19,21 @@ export interface Renaming {
   readonly after: readonly string[];
 }
 
-export function renamingsOf({ situation, relocations }: PendingMove, { node, host }: Site): Renaming[] {
-  const dropped = relocations.find((one) => one.node === node)?.old;
+export function renamingsOf({ cluster, interfaceChanges }: PendingMove, { node, host }: NodeWithHost): Renaming[] {
+  const dropped = interfaceChanges.find((one) => one.node === node)?.old;
   const afterwards = { ...host, interfaces: host.interfaces.filter(({ address }) => address !== dropped) };
-  const paths = placesOf(host, situation.distro, situation.ledger.cluster).map(({ path }) => path);
+  const paths = managedFilesOn(host, cluster.distro, cluster.ledger.cluster).map(({ path }) => path);
   return host.certificates.flatMap((certificate) => {
     const { path, authority = "", names: before } = certificate;
-    const after = wantedNames({ situation, node, host: afterwards, path, rosters: true }, certificate);
-    return paths.includes(path) && !sameItems(before, after) && isOursToSign(situation, { node, host }, certificate)
+    const after = wantedNames({ cluster, node, host: afterwards, path, nodeLists: true }, certificate);
+    return paths.includes(path) && !sameItems(before, after) && isOursToSign(cluster, { node, host }, certificate)
       ? [{ path, authority, before, after, during: unique([...before, ...after]) }]
       : [];
   });
 }
 
 /** The host as it is once its certificates hold both. */
-export function withBothNames(host: HostFacts, renamings: readonly Renaming[]): HostFacts {
+export function withBothNames(host: Host, renamings: readonly Renaming[]): Host {
   const certificates = host.certificates.map((certificate) => ({
     ...certificate,
     names: renamings.find(({ path }) => path === certificate.path)?.during ?? certificate.names,
@@ -43,8 +43,8 @@ export function withBothNames(host: HostFacts, renamings: readonly Renaming[]): 
 
 /** Restarts nothing: etcd reads its certificates at every handshake, and the API server restarts in its turn. */
 export function signingStep(
-  cluster: Situation,
-  { node, host }: Site,
+  cluster: ClusterState,
+  { node, host }: NodeWithHost,
   renamings: readonly Renaming[],
   phase: "during" | "after",
 ): Step[] {

@@ -5,17 +5,17 @@ import { addressesIn, hostOf, isHostAddress, sameNetwork, splitHostPort, subnetO
 import { subnetFields } from "../../formats/network/format.ts";
 import { deviceName, nextHopsIn, OTHER_MANAGERS, settingsOf } from "../../formats/network/index.ts";
 import { type Check, failures, listOf, type Problem } from "../../problem.ts";
-import { namesOf, withRole } from "../../spec/spec.ts";
+import { listNames, withRole } from "../../spec/spec.ts";
 import { balancersOf } from "./balancers.ts";
-import { isOnLink, type Mover, type PendingMove, type Relocation } from "./move.ts";
+import { isOnLink, type AddressChange, type PendingMove, type InterfaceChange } from "./move.ts";
 import { keepalivedFiles, virtualAddressesOf } from "./vips.ts";
 
 const BY_HAND = "Give the host its new address yourself, or leave `network` out for it.";
 const STAGE = "set `atNextBoot: true` under kubemend:network, which moves the hosts at their next boot";
 
-const namesIn = (movers: readonly Mover[]): string => namesOf(movers.map(({ node }) => node));
+const namesIn = (addressChanges: readonly AddressChange[]): string => listNames(addressChanges.map(({ node }) => node));
 
-function subnetChecks({ node, change: { from, to } }: Relocation): Check[] {
+function subnetChecks({ node, change: { from, to } }: InterfaceChange): Check[] {
   if (!isIPv6(to.address) && to.prefix > 32) return [[true, `an IPv4 prefix cannot be ${to.prefix}.`, "Correct it."]];
   const subnet = subnetOf(to.address, to.prefix);
   const { network, broadcast } = subnetFields(to);
@@ -35,7 +35,7 @@ function subnetChecks({ node, change: { from, to } }: Relocation): Check[] {
   ];
 }
 
-function settingsChecks({ old, change: { from, to }, network }: Relocation): Check[] {
+function settingsChecks({ old, change: { from, to }, network }: InterfaceChange): Check[] {
   if (network.leased.includes(old)) {
     return [[true, `its address ${old} comes from DHCP or autoconfiguration.`, `Change it there. ${BY_HAND}`]];
   }
@@ -61,7 +61,7 @@ function settingsChecks({ old, change: { from, to }, network }: Relocation): Che
 }
 
 /** Settings pass to another interface by its name, and only as a whole. */
-function deviceChecks({ host, old, change: { from, to }, network }: Relocation, isLive: boolean): Check[] {
+function deviceChecks({ host, old, change: { from, to }, network }: InterfaceChange, isLive: boolean): Check[] {
   const settings = settingsOf(network.files, from);
   if (from.device === to.device || settings.length === 0) return [];
   const text = settings.map((section) => section.text).join("\n");
@@ -85,17 +85,17 @@ function deviceChecks({ host, old, change: { from, to }, network }: Relocation, 
   ];
 }
 
-function loginChecks({ situation }: PendingMove, { node, old }: Relocation): Check[] {
-  const passing = situation.spec.nodes.filter(({ login }) => login.jump?.host === old);
+function loginChecks({ cluster }: PendingMove, { node, old }: InterfaceChange): Check[] {
+  const passing = cluster.spec.nodes.filter(({ login }) => login.jump?.host === old);
   return [
     [node.login.host === old, `its ssh.host is ${old}, which it is to lose.`, "Take ssh.host out."],
-    [passing.length > 0, `${old} is the jump host of ${namesOf(passing)}.`, "Log in by another way during the move."],
+    [passing.length > 0, `${old} is the jump host of ${listNames(passing)}.`, "Log in by another way during the move."],
   ];
 }
 
-function takenAddresses({ situation, waiting, blocked, relocations, floating }: PendingMove): Problem[] {
-  const { network } = situation.facts;
-  const answered = relocations.flatMap((one) => one.network.taken);
+function takenAddresses({ cluster, waiting, blocked, interfaceChanges, vipMap }: PendingMove): Problem[] {
+  const { network } = cluster.observed;
+  const answered = interfaceChanges.flatMap((one) => one.network.taken);
   const remedy = "Choose a free address, or take that machine off it.";
   return [
     ...waiting
@@ -106,15 +106,15 @@ function takenAddresses({ situation, waiting, blocked, relocations, floating }: 
         found: `it is still at ${old}, and another machine answers at ${node.address}.`,
         remedy,
       })),
-    ...Object.values(floating)
+    ...Object.values(vipMap)
       .filter((address) => answered.includes(address))
       .map((address) => ({ found: `Another machine answers at ${address}, the new virtual address.`, remedy })),
   ];
 }
 
 /** A virtual address works only on the link whose subnet it lies in. */
-function strandedVips({ map, relocations }: PendingMove): Problem[] {
-  return relocations.flatMap(({ host, change: { from, to } }) =>
+function strandedVips({ map, interfaceChanges }: PendingMove): Problem[] {
+  return interfaceChanges.flatMap(({ host, change: { from, to } }) =>
     virtualAddressesOf(host)
       .filter((vip) => sameNetwork(vip, from.address, from.prefix))
       .map((vip) => map[vip] ?? vip)
@@ -127,8 +127,8 @@ function strandedVips({ map, relocations }: PendingMove): Problem[] {
 }
 
 export function moveRefusals(move: PendingMove): Problem[] {
-  const { relocations, mode, present, fit, obstacle } = move;
-  const changes = relocations.length > 0 && (mode !== "next-boot" || present);
+  const { interfaceChanges, mode, present, fit, obstacle } = move;
+  const changes = interfaceChanges.length > 0 && (mode !== "next-boot" || present);
   const unfit = {
     found: "The cluster is not healthy as it stands, and a move would add to that.",
     remedy: "Declare the old addresses, and let `pulumi up` mend it first. Add and remove nodes in a run of their own.",
@@ -136,7 +136,7 @@ export function moveRefusals(move: PendingMove): Problem[] {
   return [
     ...takenAddresses(move),
     ...strandedVips(move),
-    ...relocations.flatMap((one) =>
+    ...interfaceChanges.flatMap((one) =>
       failures(one.node.name, [
         ...subnetChecks(one),
         ...settingsChecks(one),
@@ -152,8 +152,8 @@ export function moveRefusals(move: PendingMove): Problem[] {
 }
 
 /** The plan is shown, but `up` has to wait. */
-export function moveHolds({ situation, waiting, blocked, relocations, mode, present }: PendingMove): Problem[] {
-  const undoing = Object.entries(situation.facts.network?.hosts ?? {})
+export function moveHolds({ cluster, waiting, blocked, interfaceChanges, mode, present }: PendingMove): Problem[] {
+  const undoing = Object.entries(cluster.observed.network?.hosts ?? {})
     .filter(([, { undoPending }]) => undoPending)
     .map(([node]) => ({ node, found: "a timer is about to restore its network settings.", remedy: "Wait a minute." }));
   if (mode === "next-boot") {
@@ -165,7 +165,7 @@ export function moveHolds({ situation, waiting, blocked, relocations, mode, pres
     const remedy = `Move through free addresses in two runs; or change the hosts while they are off; or ${STAGE}.`;
     return [...undoing, { node: namesIn(blocked), found, remedy }];
   }
-  const unattended = waiting.filter(({ node }) => !relocations.some((one) => one.node === node));
+  const unattended = waiting.filter(({ node }) => !interfaceChanges.some((one) => one.node === node));
   return [
     ...undoing,
     ...unattended.map(({ node, old }) => ({
@@ -176,7 +176,7 @@ export function moveHolds({ situation, waiting, blocked, relocations, mode, pres
   ];
 }
 
-function relocationWarnings({ map }: PendingMove, { node, change: { from, to }, network }: Relocation): Problem[] {
+function interfaceWarnings({ map }: PendingMove, { node, change: { from, to }, network }: InterfaceChange): Problem[] {
   const stranded = network.routes
     .filter(({ device, gateway }) => device === from.device && ![from.gateway, to.gateway].includes(gateway))
     .filter(({ gateway }) => !(gateway in map) && sameNetwork(gateway, from.address, from.prefix))
@@ -196,31 +196,36 @@ function relocationWarnings({ map }: PendingMove, { node, change: { from, to }, 
   ]);
 }
 
-function downtimeWarnings({ situation, movers, relocations, floating }: PendingMove): Problem[] {
-  const { spec, facts, endpoint = "" } = situation;
+function downtimeWarnings({ cluster, addressChanges, interfaceChanges, vipMap }: PendingMove): Problem[] {
+  const { spec, observed, endpoint = "" } = cluster;
   const masters = withRole(spec, "control-plane");
   const dialled = hostOf(endpoint);
   const restarts =
-    Object.keys(floating).length > 0 || movers.some(({ node }) => node.address === dialled || masters.includes(node));
-  const isDrained = balancersOf(situation).length > 0;
-  const isKeptAlive = Object.values(facts.hosts).some((host) => virtualAddressesOf(host).length > 0);
-  const kept = movers.filter(({ node }) => node.roles.length > 0 && !relocations.some((one) => one.node === node));
+    Object.keys(vipMap).length > 0 ||
+    addressChanges.some(({ node }) => node.address === dialled || masters.includes(node));
+  const isDrained = balancersOf(cluster).length > 0;
+  const isKeptAlive = Object.values(observed.hosts).some((host) => virtualAddressesOf(host).length > 0);
+  const kept = addressChanges.filter(
+    ({ node }) => node.roles.length > 0 && !interfaceChanges.some((one) => one.node === node),
+  );
   const [pause] = [
     masters.length === 1 && `${masters[0]?.name} is the only master, so the API pauses while it restarts.`,
     masters.some(({ address }) => address === dialled) && "Clients dial one master, and pause while it restarts.",
     isHostAddress(dialled) &&
       !isKeptAlive &&
-      isConfiguredIn(facts, dialled, "vip") &&
+      isConfiguredIn(observed, dialled, "vip") &&
       "The endpoint pauses until its address fails over.",
     !isDrained &&
-      !(isKeptAlive && splitHostPort(endpoint)?.port === apiPort(situation)) &&
+      !(isKeptAlive && splitHostPort(endpoint)?.port === apiPort(cluster)) &&
       "No listed host runs a balancer that can be drained, so requests fail until yours notices a restart.",
   ].filter((text) => text !== false);
-  const hasOutsideEtcd = movers.some(({ node, host }) => node.roles.includes("etcd") && host.components.etcd?.unit);
+  const hasOutsideEtcd = addressChanges.some(
+    ({ node, host }) => node.roles.includes("etcd") && host.components.etcd?.unit,
+  );
   return [
     ...(restarts && pause ? [{ found: pause }] : []),
     ...(hasOutsideEtcd ? [{ found: "A request that is at an etcd member when that restarts can fail." }] : []),
-    ...Object.entries(floating).map(([old, next]) => ({
+    ...Object.entries(vipMap).map(([old, next]) => ({
       found: `${old} answers until the cluster has followed to ${next}.`,
       remedy: "Point other clients there when the run says that it is up.",
     })),
@@ -235,14 +240,14 @@ function downtimeWarnings({ situation, movers, relocations, floating }: PendingM
 }
 
 export function moveWarnings(move: PendingMove): Problem[] {
-  const { mode, relocations, present } = move;
+  const { mode, interfaceChanges, present } = move;
   const staged = {
-    node: namesIn(relocations),
+    node: namesIn(interfaceChanges),
     found: "the new address takes effect at the next boot, and the cluster is down from then on.",
     remedy: "Once all have booted, run `pulumi up` again.",
   };
   return [
-    ...relocations.flatMap((one) => relocationWarnings(move, one)),
+    ...interfaceChanges.flatMap((one) => interfaceWarnings(move, one)),
     ...(mode === "live" ? downtimeWarnings(move) : []),
     ...(mode === "next-boot" && present ? [staged] : []),
   ];

@@ -1,4 +1,4 @@
-import { openTurnover } from "../../analyze/nodes.ts";
+import { openNodeChanges } from "../../analyze/nodes.ts";
 import { MASTER_PARTS } from "../../model/component.ts";
 import { awaitApi } from "../../operations/api/await-api.ts";
 import { type Stage, step } from "../../operations/operation.ts";
@@ -6,13 +6,13 @@ import type { Schedule } from "../schedule.ts";
 
 export function joinMasters(schedule: Schedule): Stage[] {
   const { cluster, installer, masters, updates } = schedule;
-  const later = masters.filter((site) => schedule.comesLater(site));
-  const { joined } = openTurnover(cluster);
+  const later = masters.filter((target) => schedule.comesLater(target));
+  const { joined } = openNodeChanges(cluster);
   const newcomers = masters.filter(({ node }) =>
     joined.some(({ name, role }) => name === node.name && role === "control-plane"),
   );
   return [
-    later.flatMap((site) => updates.update(site, MASTER_PARTS, { rosters: true })),
+    later.flatMap((target) => updates.update(target, MASTER_PARTS, { nodeLists: true })),
     ...(installer.joinMasters?.(cluster, later) ?? []),
     later.map(({ node }) => step(cluster, awaitApi, { node: node.name })),
     ...(installer.shareEndpoint?.(cluster, newcomers) ?? []),

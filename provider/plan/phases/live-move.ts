@@ -16,13 +16,13 @@ export function moveMembersAndMasters({ live }: Schedule): Stage[] {
   return live?.stages() ?? [];
 }
 
-export function moveEndpoint({ live, move, cluster, sites, masters, updates }: Schedule): Stage[] {
+export function moveEndpoint({ live, move, cluster, targets, masters, updates }: Schedule): Stage[] {
   if (!live) return [];
-  const [vips, { endpoint }, node] = [Object.keys(move.floating), cluster, masters[0]?.node.name];
+  const [vips, { endpoint }, node] = [Object.keys(move.vipMap), cluster, masters[0]?.node.name];
   const update = (holders: boolean): Stage =>
-    sites
+    targets
       .filter(({ host }) => vips.some((address) => hasAddress(host, address)) === holders)
-      .flatMap((site) => updates.update(site, ["host"], { rosters: true }));
+      .flatMap((target) => updates.update(target, ["host"], { nodeLists: true }));
   return [
     holdOldVips(move),
     // keepalived ignores a peer with other addresses, so a standby that still had the old ones would claim them.
@@ -34,7 +34,7 @@ export function moveEndpoint({ live, move, cluster, sites, masters, updates }: S
 
 /** Without a live move, this mends what an interrupted one has left. */
 export function leaveOldAddresses({ live, move, cluster }: Schedule): Stage[] {
-  const addresses = [...move.relocations.map(({ old }) => old), ...(live ? Object.keys(move.floating) : [])];
+  const addresses = [...move.interfaceChanges.map(({ old }) => old), ...(live ? Object.keys(move.vipMap) : [])];
   const quiet = addresses.length > 0 ? [step(cluster, awaitQuiet, { addresses })] : [];
   if (live)
     return [

@@ -3,8 +3,8 @@ import { undefinedMembers } from "../../analyze/etcd/membership-plan.ts";
 import { hasStaleUrl } from "../../analyze/etcd/peer-urls.ts";
 import { apiServerHealth } from "../../analyze/health.ts";
 import { hasQuorum } from "../../analyze/quorum.ts";
-import { nodesOf, type Seat, type Situation } from "../../model/cluster-state.ts";
-import { MASTER_PARTS, type Part } from "../../model/component.ts";
+import { nodesOf, type Member, type ClusterState } from "../../model/cluster-state.ts";
+import { MASTER_PARTS, type HostPart } from "../../model/component.ts";
 import { awaitApi } from "../../operations/api/await-api.ts";
 import { restartsService } from "../../operations/host/update-host.ts";
 import { type Stage, step, type Step } from "../../operations/operation.ts";
@@ -12,45 +12,47 @@ import { peerUrlSteps, removalStep } from "../member-steps.ts";
 import type { Schedule } from "../schedule.ts";
 
 /** If fewer members answer us than a quorum takes, some that do not answer are voting all the same. */
-function isVoting({ course, membership }: Situation, seat: Seat): boolean {
-  const voters = membership.seats.filter(({ member }) => !member.learner);
-  const answering = voters.filter(({ state }) => state === "serving").length;
-  return seat.state === "serving" || (course.quorum && seat.heard && !hasQuorum(voters.length, answering));
+function isVoting({ membershipPlan, membership }: ClusterState, member: Member): boolean {
+  const voters = membership.members.filter(({ entry }) => !entry.learner);
+  const answering = voters.filter(({ state }) => state === "healthy").length;
+  return (
+    member.state === "healthy" || (membershipPlan.quorum && member.isActivePeer && !hasQuorum(voters.length, answering))
+  );
 }
 
 /** A live move has started every member, and waited for it, in its turn. */
-function membersToRecover({ cluster, live }: Schedule): readonly Seat[] {
-  return live ? [] : cluster.course.kept;
+function membersToRecover({ cluster, live }: Schedule): readonly Member[] {
+  return live ? [] : cluster.membershipPlan.kept;
 }
 
 export function archiveStaleData({ cluster, installer, newCluster }: Schedule): readonly Stage[] {
   return (
     newCluster?.before ?? [
-      cluster.course.retiring.map(({ name }) => step(cluster, installer.archiveData, { node: name })),
+      cluster.membershipPlan.archiving.map(({ name }) => step(cluster, installer.archiveData, { node: name })),
     ]
   );
 }
 
 /** While there is a quorum, a member that runs may be part of it by the time that it restarts. */
-function oneMemberAtATime({ course, facts }: Situation, updates: Stage): Stage[] {
+function oneMemberAtATime({ membershipPlan, observed }: ClusterState, updates: Stage): Stage[] {
   const isRunning = (one: Step): boolean =>
-    restartsService(one, "etcd") && facts.hosts[one.node ?? ""]?.startedAt.etcd !== undefined;
-  const later = course.quorum && !course.refound ? updates.filter(isRunning).slice(1) : [];
+    restartsService(one, "etcd") && observed.hosts[one.node ?? ""]?.startedAt.etcd !== undefined;
+  const later = membershipPlan.quorum && !membershipPlan.newCluster ? updates.filter(isRunning).slice(1) : [];
   return [updates.filter((one) => !later.includes(one)), ...later.map((one) => [one])];
 }
 
 export function startWhatIsDown(schedule: Schedule): Stage[] {
-  const { cluster, sites, masters } = schedule;
-  const { refound } = cluster.course;
-  const down = nodesOf(membersToRecover(schedule).filter((seat) => !isVoting(cluster, seat)));
-  const updates = sites.flatMap((site) => {
-    const { node, host } = site;
-    const etcd = refound?.node === node || down.includes(node);
-    const isUp = apiServerHealth(cluster.facts, node.name).state === "healthy" && !refound;
+  const { cluster, targets, masters } = schedule;
+  const { newCluster } = cluster.membershipPlan;
+  const down = nodesOf(membersToRecover(schedule).filter((member) => !isVoting(cluster, member)));
+  const updates = targets.flatMap((target) => {
+    const { node, host } = target;
+    const etcd = newCluster?.node === node || down.includes(node);
+    const isUp = apiServerHealth(cluster.observed, node.name).state === "healthy" && !newCluster;
     const master =
-      masters.includes(site) && !schedule.comesLater(site) && (!isUp || (etcd && !host.components.etcd?.unit));
-    const parts: Part[] = ["host", ...(etcd ? (["etcd"] as const) : []), ...(master ? MASTER_PARTS : [])];
-    const update = schedule.updates.update(site, parts, { rosters: !schedule.expectsJoins });
+      masters.includes(target) && !schedule.comesLater(target) && (!isUp || (etcd && !host.components.etcd?.unit));
+    const parts: HostPart[] = ["host", ...(etcd ? (["etcd"] as const) : []), ...(master ? MASTER_PARTS : [])];
+    const update = schedule.updates.update(target, parts, { nodeLists: !schedule.expectsJoins });
     if (update.some((one) => restartsService(one, "kube-apiserver"))) schedule.starting.add(node.name);
     return update;
   });
@@ -62,22 +64,22 @@ export function restoreManifests({ cluster, installer }: Schedule): Stage[] {
 }
 
 export function regainQuorum(schedule: Schedule): readonly Stage[] {
-  const { cluster, sites, updates, newCluster } = schedule;
-  const restartsInItsTurn = (seat: Seat): boolean =>
-    sites.some((site) => site.node === seat.node && updates.restartsEtcd(site));
+  const { cluster, targets, updates, newCluster } = schedule;
+  const restartsInItsTurn = (member: Member): boolean =>
+    targets.some((target) => target.node === member.node && updates.restartsEtcd(target));
   const members = membersToRecover(schedule).filter(
-    (seat) => !isVoting(cluster, seat) || (hasStaleUrl(cluster, seat) && !restartsInItsTurn(seat)),
+    (member) => !isVoting(cluster, member) || (hasStaleUrl(cluster, member) && !restartsInItsTurn(member)),
   );
   return newCluster?.after ?? [peerUrlSteps(cluster, members)];
 }
 
 export function removeDeadMembers({ cluster }: Schedule): Stage[] {
-  return cluster.course.dead.map((seat) => [removalStep(cluster, seat, false)]);
+  return cluster.membershipPlan.dead.map((member) => [removalStep(cluster, member, false)]);
 }
 
 export function awaitApiServers(schedule: Schedule): Stage[] {
   const started = schedule.masters.filter(
-    (site) => !schedule.comesLater(site) && schedule.starting.has(site.node.name),
+    (target) => !schedule.comesLater(target) && schedule.starting.has(target.node.name),
   );
   return [started.map(({ node }) => step(schedule.cluster, awaitApi, { node: node.name }))];
 }

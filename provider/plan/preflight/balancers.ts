@@ -1,12 +1,12 @@
 import { aliasesOfMasters, balancedPorts, balancerFiles } from "../../analyze/files/balancers.ts";
-import { type FileContext, turnoverAt } from "../../analyze/files/context.ts";
+import { type FileContext, nodeChangesAt } from "../../analyze/files/context.ts";
 import { changesFor } from "../../analyze/files/file-changes.ts";
 import { unique, uniqueBy } from "../../collections.ts";
 import { addressesIn, splitHostPort } from "../../formats/address.ts";
 import { type Backend, isNamed, namesDialled, scanBackends, withoutComments } from "../../formats/backends.ts";
 import { applyTextChanges } from "../../formats/change.ts";
 import { HOSTS_FILE, readHosts } from "../../formats/hosts-file.ts";
-import { reachable, type Situation } from "../../model/cluster-state.ts";
+import { reachable, type ClusterState } from "../../model/cluster-state.ts";
 import { listOf, type Problem } from "../../problem.ts";
 
 interface Edited {
@@ -16,13 +16,13 @@ interface Edited {
 }
 
 function stillListed({ context, content, backends }: Edited, aliases: ReadonlyMap<string, string[]>): Problem[] {
-  const { left, roster } = turnoverAt(context);
-  const ports = balancedPorts(context.situation);
+  const { left, nodeList } = nodeChangesAt(context);
+  const ports = balancedPorts(context.cluster);
   const dialled = [...addressesIn(withoutComments(content)), ...namesDialled(content)];
   const asMaster = backends.flatMap((one) => (ports.some((port) => one.ports.has(port)) ? one.host : []));
   const leavers = left.filter(({ name, role, address }) => {
-    const stays = roster.some((one) => one.name === name);
-    const isReused = roster.some((one) => one.address === address && one.name !== name);
+    const stays = nodeList.some((one) => one.name === name);
+    const isReused = nodeList.some((one) => one.address === address && one.name !== name);
     const isIts = (host: string): boolean =>
       (host === address && !isReused) ||
       `${host}.`.startsWith(`${name.toLowerCase()}.`) ||
@@ -40,21 +40,21 @@ function stillListed({ context, content, backends }: Edited, aliases: ReadonlyMa
 function doubtfulLists(files: readonly Edited[], aliases: ReadonlyMap<string, string[]>): Problem[] {
   const [first] = files;
   if (!first) return [];
-  const { situation, host, node } = first.context;
-  const { joined, left, roster } = turnoverAt(first.context);
-  const [added, gone, masters] = [joined, left, roster].map((all) =>
+  const { cluster, host, node } = first.context;
+  const { joined, left, nodeList } = nodeChangesAt(first.context);
+  const [added, gone, masters] = [joined, left, nodeList].map((all) =>
     all.filter(({ role }) => role === "control-plane"),
   );
   const hostsOf = (holders: typeof masters = []): string[] =>
     holders.flatMap(({ name, address }) => [address, name.toLowerCase(), ...(aliases.get(name) ?? [])]);
-  const ports = balancedPorts(situation);
+  const ports = balancedPorts(cluster);
   const isApis = (one: Backend): boolean => ports.some((port) => one.ports.has(port));
   const isMaster = (one: Backend): boolean => hostsOf(masters).includes(one.host);
   const hasOurs = files.some(({ backends }) => backends.some((one) => isApis(one) && isMaster(one)));
   const resolved = new Set(readHosts(host.files[HOSTS_FILE]?.content ?? "").flatMap(({ names }) => names));
   const isDoubtful = (one: Backend): boolean =>
     isMaster(one)
-      ? !isApis(one) && (one.ports.size === 0 || one.ports.has(splitHostPort(situation.endpoint ?? "")?.port ?? 0))
+      ? !isApis(one) && (one.ports.size === 0 || one.ports.has(splitHostPort(cluster.endpoint ?? "")?.port ?? 0))
       : isNamed(one) && (isApis(one) || one.host.includes("$")) && !resolved.has(one.host) && !hasOurs;
   const unedited = new RegExp(
     String.raw`\b(?:server-template\s+\S+\s+\S+|proxy_pass)\s+[^\s;]{1,300}:(?:${ports.join("|")})\b`,
@@ -73,19 +73,19 @@ function doubtfulLists(files: readonly Edited[], aliases: ReadonlyMap<string, st
 }
 
 /** What the edits of the balancers' settings leave undone when nodes come or go. */
-export function balancerWarnings(situation: Situation): Problem[] {
-  return reachable(situation).flatMap(({ node, host }) => {
+export function balancerWarnings(cluster: ClusterState): Problem[] {
+  return reachable(cluster).flatMap(({ node, host }) => {
     // A file with several names is reported once.
     const originals = uniqueBy(balancerFiles(host), ({ path }) => host.files[path]?.inode ?? path);
-    const site = { situation, node, host, rosters: true, path: "" };
-    const turnover = originals.length > 0 && turnoverAt(site);
-    if (!turnover || turnover.joined.length + turnover.left.length === 0) return [];
+    const target = { cluster, node, host, nodeLists: true, path: "" };
+    const nodeChanges = originals.length > 0 && nodeChangesAt(target);
+    if (!nodeChanges || nodeChanges.joined.length + nodeChanges.left.length === 0) return [];
     const files = originals.map(({ path, content: original }): Edited => {
-      const context = { ...site, path };
+      const context = { ...target, path };
       const content = applyTextChanges(original, changesFor(context));
       return { context, content, backends: scanBackends(content) };
     });
-    const aliases = aliasesOfMasters(site);
+    const aliases = aliasesOfMasters(target);
     return [...files.flatMap((file) => stillListed(file, aliases)), ...doubtfulLists(files, aliases)];
   });
 }

@@ -5,7 +5,7 @@ import {
   ENCRYPTION,
 } from "../../analyze/disagreements.ts";
 import { type Cloning, disagreementsIn } from "../../analyze/source-node.ts";
-import type { Situation } from "../../model/cluster-state.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
 import { type ComponentName, partOf } from "../../model/component.ts";
 import { listOf, type Problem } from "../../problem.ts";
 
@@ -19,8 +19,8 @@ function remedyFor({ what, component, majority: [model], odd }: Disagreement): s
     : `Find out which is right, from a backup or a host that is off. Copy it to the others, and ${restart} there.`;
 }
 
-export function disagreementWarnings(situation: Situation): Problem[] {
-  return distinctDisagreements(disagreementsIn(situation)).map((one) => ({
+export function disagreementWarnings(cluster: ClusterState): Problem[] {
+  return distinctDisagreements(disagreementsIn(cluster)).map((one) => ({
     node: one.odd.join(", "),
     found: `kubemend does not change ${one.what}, and does not copy from a host that differs in it.`,
     remedy: remedyFor(one),
@@ -28,11 +28,13 @@ export function disagreementWarnings(situation: Situation): Problem[] {
 }
 
 /** The best sibling is odd only where there is no better one. It still serves for the parts that are not in doubt. */
-export function disagreementRefusals({ situation, node, template }: Cloning, name: ComponentName): Problem[] {
+export function disagreementRefusals({ cluster, node, sourceNode }: Cloning, name: ComponentName): Problem[] {
   const isCopied = ({ component, paths }: Disagreement): boolean =>
     partOf(component) === partOf(name) ||
-    Boolean(template.components[name]?.files.includes(paths[template.name] ?? ""));
-  const doubts = disagreementsIn(situation, template).filter((one) => one.odd.includes(template.name) && isCopied(one));
+    Boolean(sourceNode.components[name]?.files.includes(paths[sourceNode.name] ?? ""));
+  const doubts = disagreementsIn(cluster, sourceNode).filter(
+    (one) => one.odd.includes(sourceNode.name) && isCopied(one),
+  );
   return distinctDisagreements(doubts).map((one) => ({
     node: node.name,
     found: `it has to be set up like a sibling, but none can be trusted for that. ${describeDisagreement(one)}`,

@@ -1,11 +1,11 @@
 import { unacceptedLoss } from "../../analyze/consent.ts";
 import { needsDrain } from "../../analyze/nodes.ts";
-import { nodeObject, type Situation } from "../../model/cluster-state.ts";
+import { nodeObject, type ClusterState } from "../../model/cluster-state.ts";
 import type { Problem } from "../../problem.ts";
 
-export function budgetRefusals(situation: Situation): Problem[] {
-  const draining = situation.spec.nodes.filter((node) => needsDrain(situation, node) && !node.ignoreDisruptionBudgets);
-  return (situation.facts.api?.exhaustedBudgets ?? []).flatMap((budget) =>
+export function budgetRefusals(cluster: ClusterState): Problem[] {
+  const draining = cluster.spec.nodes.filter((node) => needsDrain(cluster, node) && !node.ignoreDisruptionBudgets);
+  return (cluster.observed.api?.exhaustedBudgets ?? []).flatMap((budget) =>
     draining
       .filter(({ name }) => budget.nodes.includes(name))
       .map(({ name }) => ({
@@ -16,16 +16,16 @@ export function budgetRefusals(situation: Situation): Problem[] {
   );
 }
 
-export function podLossRefusals(situation: Situation): Problem[] {
-  const { spec, facts } = situation;
-  const draining = spec.nodes.filter((node) => needsDrain(situation, node)).map(({ name }) => name);
-  const pods = (facts.api?.podsAtRisk ?? []).filter(({ node }) => draining.includes(node));
+export function podLossRefusals(cluster: ClusterState): Problem[] {
+  const { spec, observed } = cluster;
+  const draining = spec.nodes.filter((node) => needsDrain(cluster, node)).map(({ name }) => name);
+  const pods = (observed.api?.podsAtRisk ?? []).filter(({ node }) => draining.includes(node));
   return unacceptedLoss(spec, pods);
 }
 
-export function unreachableLeavers({ spec, facts }: Situation): Problem[] {
+export function unreachableLeavers({ spec, observed }: ClusterState): Problem[] {
   return spec.nodes
-    .filter((node) => node.absent && nodeObject({ facts }, node.name)?.ready && !(node.name in facts.hosts))
+    .filter((node) => node.absent && nodeObject({ observed }, node.name)?.ready && !(node.name in observed.hosts))
     .map(({ name }) => ({
       node: name,
       found: "its Node is Ready, but the host cannot be reached, so its kubelet cannot be stopped.",

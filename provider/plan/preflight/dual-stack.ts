@@ -1,14 +1,14 @@
 import { isIPv6 } from "node:net";
 import { mapOf, movesAwaiting } from "../../analyze/addresses/moves.ts";
 import { addressesIn, isHostAddress } from "../../formats/address.ts";
-import { reachable, type Situation } from "../../model/cluster-state.ts";
+import { reachable, type ClusterState } from "../../model/cluster-state.ts";
 import { hasAddress } from "../../model/host.ts";
 import type { Problem } from "../../problem.ts";
 
 /** A kubelet reports none of its addresses while the host lacks one of those in its `--node-ip`. */
-export function secondAddressProblems(situation: Situation): { refusals: Problem[]; holds: Problem[] } {
-  const missing = reachable(situation).flatMap(({ node, host }) => {
-    const map = mapOf(movesAwaiting(situation.ledger, node.name));
+export function secondAddressProblems(cluster: ClusterState): { refusals: Problem[]; holds: Problem[] } {
+  const missing = reachable(cluster).flatMap(({ node, host }) => {
+    const map = mapOf(movesAwaiting(cluster.ledger, node.name));
     return addressesIn(host.components.kubelet?.flags["node-ip"] ?? "")
       .filter((address) => isHostAddress(address) && isIPv6(address) !== isIPv6(node.address))
       .filter((address) => Object.keys(map).length > 0 && !hasAddress(host, map[address] ?? address))

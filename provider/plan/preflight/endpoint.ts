@@ -1,26 +1,24 @@
 import { hasLocalBalancers, isConfiguredIn } from "../../analyze/addresses/endpoint.ts";
-import { placesOf } from "../../analyze/files/managed-files.ts";
+import { managedFilesOn } from "../../analyze/files/managed-files.ts";
 import { hostServiceOf } from "../../analyze/host/services.ts";
-import { gains, loses } from "../../analyze/nodes.ts";
+import { addsRole, removesRole } from "../../analyze/nodes.ts";
 import { hostOf, isHostAddress } from "../../formats/address.ts";
 import { readBackends } from "../../formats/balancer.ts";
-import { nodeObject, reachable, type Situation } from "../../model/cluster-state.ts";
+import { nodeObject, reachable, type ClusterState } from "../../model/cluster-state.ts";
 import type { Problem } from "../../problem.ts";
-import { namesOf, withRole } from "../../spec/spec.ts";
+import { listNames, withRole } from "../../spec/spec.ts";
 
-export function endpointRefusals(situation: Situation): Problem[] {
-  const { spec, endpoint = "", recorded } = situation;
+export function endpointRefusals(cluster: ClusterState): Problem[] {
+  const { spec, endpoint = "", recorded } = cluster;
   if (!endpoint) return [];
   const address = hostOf(endpoint);
   const owner = spec.nodes.find((node) => !node.absent && node.address === address);
   const former = spec.nodes.find(
     (node) =>
-      loses(situation, node, "control-plane") &&
-      [
-        node.address,
-        recorded.nodes[node.name]?.address,
-        ...(nodeObject(situation, node.name)?.addresses ?? []),
-      ].includes(address),
+      removesRole(cluster, node, "control-plane") &&
+      [node.address, recorded.nodes[node.name]?.address, ...(nodeObject(cluster, node.name)?.addresses ?? [])].includes(
+        address,
+      ),
   );
   if (former && !owner?.roles.includes("control-plane")) {
     return [
@@ -32,31 +30,36 @@ export function endpointRefusals(situation: Situation): Problem[] {
     ];
   }
   const added = withRole(spec, "control-plane").filter(
-    (node) => gains(situation, node, "control-plane") && !situation.membership.seats.some((seat) => seat.node === node),
+    (node) =>
+      addsRole(cluster, node, "control-plane") && !cluster.membership.members.some((member) => member.node === node),
   );
   const isLone =
-    situation.membership.seats.length === 1 && owner?.roles.includes("control-plane") && !situation.course.refound;
-  if (added.length === 0 || spec.endpoint || !isLone || hasLocalBalancers(situation.facts, situation.distro)) return [];
+    cluster.membership.members.length === 1 &&
+    owner?.roles.includes("control-plane") &&
+    !cluster.membershipPlan.newCluster;
+  if (added.length === 0 || spec.endpoint || !isLone || hasLocalBalancers(cluster.observed, cluster.distro)) return [];
   return [
     {
-      node: namesOf(added),
+      node: listNames(added),
       found: `more masters need an endpoint, and clients dial ${owner?.name} itself.`,
       remedy: "Set kubemend:endpoint to a balancer or VIP in front of the masters.",
     },
   ];
 }
 
-export function unplacedBalancers(situation: Situation): Problem[] {
-  const { facts, endpoint = "", distro, ledger, believed } = situation;
+export function unplacedBalancers(cluster: ClusterState): Problem[] {
+  const { observed, endpoint = "", distro, ledger, believed } = cluster;
   const address = hostOf(endpoint);
-  const isHeld = Object.values(facts.hosts).some(({ interfaces }) => interfaces.some((own) => own.address === address));
-  if (facts.api || !isHostAddress(address) || isHeld || isConfiguredIn(facts, address, "vip")) return [];
-  return reachable(situation)
+  const isHeld = Object.values(observed.hosts).some(({ interfaces }) =>
+    interfaces.some((own) => own.address === address),
+  );
+  if (observed.api || !isHostAddress(address) || isHeld || isConfiguredIn(observed, address, "vip")) return [];
+  return reachable(cluster)
     .filter(
       ({ node, host }) =>
         node.roles.length === 0 &&
         !believed[node.name]?.length &&
-        placesOf(host, distro, ledger.cluster).some(
+        managedFilesOn(host, distro, ledger.cluster).some(
           ({ path, readers }) =>
             readers.length > 0 && hostServiceOf(path)?.kind && readBackends(host.files[path]?.content ?? "").length > 0,
         ),

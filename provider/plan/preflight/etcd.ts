@@ -1,17 +1,17 @@
 import { hasStaleUrl } from "../../analyze/etcd/peer-urls.ts";
 import { MEBIBYTE, mebibytes } from "../../limits.ts";
-import { nodesOf, type Situation } from "../../model/cluster-state.ts";
+import { nodesOf, type ClusterState } from "../../model/cluster-state.ts";
 import { backUp } from "../../operations/etcd/back-up.ts";
 import { restoreDataDir } from "../../operations/etcd/restore-data-dir.ts";
 import { copySoftware } from "../../operations/host/copy-software.ts";
 import { isStep, type Operation, type Step, stepsOf } from "../../operations/operation.ts";
 import type { Problem } from "../../problem.ts";
 
-export function diskRefusals({ facts }: Situation, steps: readonly Step[]): Problem[] {
+export function diskRefusals({ observed }: ClusterState, steps: readonly Step[]): Problem[] {
   const copies = [...stepsOf(steps, backUp), ...stepsOf(steps, restoreDataDir)];
   return [...Map.groupBy(copies, ({ node }) => node)].flatMap(([node, own]) => {
-    const { etcdData, freeBytes = 0 } = facts.hosts[node] ?? {};
-    const size = Math.max(etcdData?.bytes ?? 0, facts.snapshot?.bytes ?? 0);
+    const { etcdData, freeBytes = 0 } = observed.hosts[node] ?? {};
+    const size = Math.max(etcdData?.bytes ?? 0, observed.snapshot?.bytes ?? 0);
     // Preparing data takes a working copy and the result; the margin is room for etcd's next log file.
     const needed = own.reduce((sum, one) => sum + (isStep(one, backUp) ? size : 2 * size), 128 * MEBIBYTE);
     const found = `the backup needs ${mebibytes(needed)} under /var/lib/kubemend, and ${mebibytes(freeBytes)} of disk are free.`;
@@ -22,11 +22,16 @@ export function diskRefusals({ facts }: Situation, steps: readonly Step[]): Prob
 }
 
 /** Without a quorum, only redirects let members find each other when every one of them has moved. */
-export function redirectRefusals(situation: Situation): Problem[] {
-  const { course, facts } = situation;
-  if (course.quorum || course.kept.length < 2 || !course.kept.every((seat) => hasStaleUrl(situation, seat))) return [];
-  return nodesOf(course.kept)
-    .filter(({ name }) => !facts.hosts[name]?.programs.includes("iptables"))
+export function redirectRefusals(cluster: ClusterState): Problem[] {
+  const { membershipPlan, observed } = cluster;
+  if (
+    membershipPlan.quorum ||
+    membershipPlan.kept.length < 2 ||
+    !membershipPlan.kept.every((member) => hasStaleUrl(cluster, member))
+  )
+    return [];
+  return nodesOf(membershipPlan.kept)
+    .filter(({ name }) => !observed.hosts[name]?.programs.includes("iptables"))
     .map(({ name }) => ({
       node: name,
       found: "every etcd member has moved, and bringing them together takes iptables.",

@@ -2,25 +2,25 @@ import { clusterOffset, clusterTime } from "../../analyze/clocks.ts";
 import { CLOCK_TOLERANCE, isOursToSign } from "../../analyze/files/certificates.ts";
 import { isClustersOwn } from "../../analyze/files/credentials.ts";
 import { daysLeft, EXPIRY_WARNING_DAYS } from "../../analyze/files/file-changes.ts";
-import { placesOf } from "../../analyze/files/managed-files.ts";
-import { reachable, type Situation } from "../../model/cluster-state.ts";
+import { managedFilesOn } from "../../analyze/files/managed-files.ts";
+import { reachable, type ClusterState } from "../../model/cluster-state.ts";
 import { listOf, type Problem } from "../../problem.ts";
-import { isCore } from "../../spec/spec.ts";
+import { isControlPlaneOrEtcd } from "../../spec/spec.ts";
 
-export function expiryWarnings(situation: Situation): Problem[] {
-  const { facts, spec, distro, ledger } = situation;
-  const now = clusterTime(facts);
-  return reachable(situation).flatMap((site) => {
-    const { node, host } = site;
-    const paths = placesOf(host, distro, ledger.cluster).map(({ path }) => path);
+export function expiryWarnings(cluster: ClusterState): Problem[] {
+  const { observed, spec, distro, ledger } = cluster;
+  const now = clusterTime(observed);
+  return reachable(cluster).flatMap((target) => {
+    const { node, host } = target;
+    const paths = managedFilesOn(host, distro, ledger.cluster).map(({ path }) => path);
     const soon = <T extends { path: string; notAfter: number }>(items: readonly T[]): (T & { days: number })[] =>
       items
         .map((item) => ({ ...item, days: daysLeft(item, now) }))
         .filter(({ path, days }) => paths.includes(path) && days < EXPIRY_WARNING_DAYS);
     const due = soon(host.certificates);
-    const leaves = due.filter((one) => !spec.renewCertificates && one.days >= 0 && isOursToSign(situation, site, one));
+    const leaves = due.filter((one) => !spec.renewCertificates && one.days >= 0 && isOursToSign(cluster, target, one));
     const days = Math.min(...leaves.map((leaf) => leaf.days));
-    const left = due.filter((one) => one.days < 0 && one.authority && !isOursToSign(situation, site, one));
+    const left = due.filter((one) => one.days < 0 && one.authority && !isOursToSign(cluster, target, one));
     return [
       ...(leaves.length > 0
         ? [
@@ -38,7 +38,7 @@ export function expiryWarnings(situation: Situation): Problem[] {
           ? "Its CA has expired too, or that CA's key is on no listed host."
           : "kubemend renews only the cluster's own. If its holder is to have access, issue another.",
       })),
-      ...soon(isCore(node) ? host.authorities : [])
+      ...soon(isControlPlaneOrEtcd(node) ? host.authorities : [])
         .filter((ca) => ca.days >= 0)
         .map((ca) => ({
           node: node.name,
@@ -49,8 +49,8 @@ export function expiryWarnings(situation: Situation): Problem[] {
   });
 }
 
-export function clockWarnings({ facts }: Situation): Problem[] {
-  const offset = clusterOffset(Object.values(facts.hosts));
+export function clockWarnings({ observed }: ClusterState): Problem[] {
+  const offset = clusterOffset(Object.values(observed.hosts));
   if (Math.abs(offset) <= CLOCK_TOLERANCE) return [];
   const minutes = Math.round(Math.abs(offset) / 60_000);
   return [

@@ -1,12 +1,12 @@
 import { isUndecidable, mapOf, movesAwaiting } from "../../analyze/addresses/moves.ts";
 import { adminKubeconfigsOn } from "../../analyze/files/credentials.ts";
-import { placesOf } from "../../analyze/files/managed-files.ts";
+import { managedFilesOn } from "../../analyze/files/managed-files.ts";
 import { hostServiceOf, PLAIN_FILES } from "../../analyze/host/services.ts";
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
 import { matchesAny } from "../../formats/paths.ts";
 import { readStaticPod } from "../../formats/static-pod.ts";
 import { LARGEST_FILE, mebibytes } from "../../limits.ts";
-import { reachable, type Situation } from "../../model/cluster-state.ts";
+import { reachable, type ClusterState } from "../../model/cluster-state.ts";
 import { componentsOf } from "../../model/host.ts";
 import { manifestPaths } from "../../model/layout.ts";
 import { updateHost } from "../../operations/host/update-host.ts";
@@ -14,9 +14,9 @@ import { type Step, stepsOf } from "../../operations/operation.ts";
 import { listOf, type Problem } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
 
-export function inheritedAddresses({ spec, facts, distro, believed }: Situation): Problem[] {
+export function inheritedAddresses({ spec, observed, distro, believed }: ClusterState): Problem[] {
   const masters = withRole(spec, "control-plane");
-  return (distro.perHostSettings?.(facts.api?.configMaps ?? []) ?? []).flatMap(({ setting, addresses }) => {
+  return (distro.perHostSettings?.(observed.api?.configMaps ?? []) ?? []).flatMap(({ setting, addresses }) => {
     const owner = masters.find(({ name, address }) =>
       addresses.some((one) => one === address || believed[name]?.includes(one)),
     );
@@ -33,10 +33,10 @@ export function inheritedAddresses({ spec, facts, distro, believed }: Situation)
   });
 }
 
-export function undecidableFiles(situation: Situation): Problem[] {
-  return reachable(situation).flatMap(({ node, host }) =>
+export function undecidableFiles(cluster: ClusterState): Problem[] {
+  return reachable(cluster).flatMap(({ node, host }) =>
     Object.keys(host.progress.files)
-      .filter((path) => path in host.files && isUndecidable(situation.ledger, host, path))
+      .filter((path) => path in host.files && isUndecidable(cluster.ledger, host, path))
       .map((path) => ({
         node: node.name,
         found: `${path} was changed by someone else in the middle of a swap, so it cannot be told whether it has followed.`,
@@ -46,11 +46,11 @@ export function undecidableFiles(situation: Situation): Problem[] {
 }
 
 /** A file that a hand edit broke would otherwise pass for a missing one, and its component for lost. */
-export function unreadableFiles(situation: Situation): Problem[] {
-  return reachable(situation).flatMap(({ node, host }) => {
+export function unreadableFiles(cluster: ClusterState): Problem[] {
+  return reachable(cluster).flatMap(({ node, host }) => {
     const isBroken = (path: string, read: (content: string) => unknown): boolean =>
       /[^\s\0]/.test(host.files[path]?.content ?? "") && !read(host.files[path]?.content ?? "");
-    const manifests = manifestPaths(situation.distro);
+    const manifests = manifestPaths(cluster.distro);
     const kubeconfigs = [
       ...componentsOf(host).flatMap(({ flags }) => flags.kubeconfig ?? []),
       ...(host.components["kube-apiserver"] ? adminKubeconfigsOn(host) : []),
@@ -70,9 +70,9 @@ export function unreadableFiles(situation: Situation): Problem[] {
   });
 }
 
-function oversizedAmong(situation: Situation, isWanted: (path: string) => boolean, remedy: string): Problem[] {
-  return reachable(situation)
-    .filter(({ node }) => Object.keys(mapOf(movesAwaiting(situation.ledger, node.name))).length > 0)
+function oversizedAmong(cluster: ClusterState, isWanted: (path: string) => boolean, remedy: string): Problem[] {
+  return reachable(cluster)
+    .filter(({ node }) => Object.keys(mapOf(movesAwaiting(cluster.ledger, node.name))).length > 0)
     .flatMap(({ node, host }) =>
       host.oversized.filter(isWanted).map((path) => ({
         node: node.name,
@@ -91,29 +91,29 @@ function isVital(path: string): boolean {
 }
 
 /** A file that is too large to read would be passed over, and keep its old addresses. */
-export function oversizedFiles(situation: Situation): Problem[] {
-  return oversizedAmong(situation, isVital, "Take its bulk out for the time of the repair.");
+export function oversizedFiles(cluster: ClusterState): Problem[] {
+  return oversizedAmong(cluster, isVital, "Take its bulk out for the time of the repair.");
 }
 
-export function oversizedWarnings(situation: Situation): Problem[] {
+export function oversizedWarnings(cluster: ClusterState): Problem[] {
   const isSettings = (path: string): boolean =>
     hostServiceOf(path) !== undefined && /(exports|\.(conf|cfg|toml|json|yaml))$/.test(path);
   return oversizedAmong(
-    situation,
+    cluster,
     (path) => isSettings(path) && !isVital(path),
     "Edit it by hand if it holds an old address.",
   );
 }
 
 /** An edit takes effect only when its reader is told, and that may run in a way that kubemend does not know. */
-export function unreadEdits(situation: Situation, steps: readonly Step[]): Problem[] {
+export function unreadEdits(cluster: ClusterState, steps: readonly Step[]): Problem[] {
   const edited = Map.groupBy(stepsOf(steps, updateHost), ({ node }) => node);
-  return reachable(situation).flatMap(({ node, host }) => {
+  return reachable(cluster).flatMap(({ node, host }) => {
     const paths = (edited.get(node.name) ?? [])
       .flatMap(({ edits }) => edits)
       .filter(({ path, changes }) => hostServiceOf(path, host) && changes.every(({ kind }) => kind !== "set-aside"))
       .map(({ path }) => path);
-    const places = paths.length > 0 ? placesOf(host, situation.distro, situation.ledger.cluster) : [];
+    const places = paths.length > 0 ? managedFilesOn(host, cluster.distro, cluster.ledger.cluster) : [];
     const unread = places.filter(({ path, readers }) => paths.includes(path) && readers.length === 0);
     return [...Map.groupBy(unread, ({ path }) => hostServiceOf(path, host)?.name)].map(([name, files]) => ({
       node: node.name,

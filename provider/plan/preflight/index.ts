@@ -5,7 +5,7 @@ import { addsMasters } from "../../analyze/nodes.ts";
 import { pausesOnRestart, toleratedFailures } from "../../analyze/quorum.ts";
 import { present } from "../../collections.ts";
 import { describeMap } from "../../formats/address.ts";
-import { reachable, type Situation } from "../../model/cluster-state.ts";
+import { reachable, type ClusterState } from "../../model/cluster-state.ts";
 import { updateHost } from "../../operations/host/update-host.ts";
 import { type Step, stepsOf } from "../../operations/operation.ts";
 import type { Problem } from "../../problem.ts";
@@ -28,76 +28,76 @@ import { lastKeyRefusals, signingRefusals } from "./keys.ts";
 import { emptyFileRefusals, emptyFileWarnings, recoveryFlagRefusals } from "./needed-files.ts";
 import { loopbackPeerRefusals } from "./peer-urls.ts";
 import { roleRefusals, unlistedNodes } from "./roles.ts";
-import { sweepRefusals, sweepWarnings } from "./scan.ts";
+import { scanRefusals, scanWarnings } from "./scan.ts";
 import { servingRequestWarnings } from "./serving-requests.ts";
 import { unusedSettings } from "./settings.ts";
 
 /** What the installer cannot do comes alone, since the rest of its checks would be beside the point. */
-function installerRefusals(situation: Situation, { unsupported, refusals }: Installer): Problem[] {
+function installerRefusals(cluster: ClusterState, { unsupported, refusals }: Installer): Problem[] {
   const { addressChange, newCluster } = unsupported;
-  const open = openMoves(situation.ledger);
+  const open = openMoves(cluster.ledger);
   const moves = [describeMap(mapOf(open)), ...open.map(({ endpoint }) => endpoint?.to)].filter(Boolean);
   const ruledOut = present([
     ...moves.map(
       (move) => addressChange && { ...addressChange, found: `An address changes (${move}). ${addressChange.found}` },
     ),
-    situation.course.refound && newCluster,
+    cluster.membershipPlan.newCluster && newCluster,
   ]);
-  return ruledOut.length > 0 ? ruledOut : (refusals?.(situation) ?? []);
+  return ruledOut.length > 0 ? ruledOut : (refusals?.(cluster) ?? []);
 }
 
-function manifestRefusals(situation: Situation, { restoreManifest }: Installer): Problem[] {
+function manifestRefusals(cluster: ClusterState, { restoreManifest }: Installer): Problem[] {
   const found = "etcd's data is there, but not its manifest or unit, and no sibling has one that would fit.";
-  return undefinedMembers(situation)
-    .filter((node) => !restoreManifest?.(situation, node).length)
+  return undefinedMembers(cluster)
+    .filter((node) => !restoreManifest?.(cluster, node).length)
     .map(({ name }) => ({ node: name, found, remedy: "Put the file back." }));
 }
 
-export function refusalsFor(situation: Situation, installer: Installer, steps: readonly Step[]): Problem[] {
-  const unlisted = unlistedNodes(situation, true).filter(
-    ({ node }) => !situation.membership.seats.some((seat) => !seat.node && seat.member.name === node),
+export function refusalsFor(cluster: ClusterState, installer: Installer, steps: readonly Step[]): Problem[] {
+  const unlisted = unlistedNodes(cluster, true).filter(
+    ({ node }) => !cluster.membership.members.some((member) => !member.node && member.entry.name === node),
   );
   return [
-    ...installerRefusals(situation, installer),
-    ...unusedSettings(situation),
-    ...roleRefusals(situation),
+    ...installerRefusals(cluster, installer),
+    ...unusedSettings(cluster),
+    ...roleRefusals(cluster),
     ...unlisted,
-    ...endpointRefusals(situation),
-    ...reachable(situation).flatMap(({ node, host }) => installer.joinRefusals(situation, node, host)),
-    ...signingRefusals(situation, steps),
-    ...lastKeyRefusals(situation),
-    ...(addsMasters(situation) ? inheritedAddresses(situation) : []),
-    ...budgetRefusals(situation),
-    ...podLossRefusals(situation),
-    ...diskRefusals(situation, steps),
-    ...toolRefusals(situation.facts.missingEtcdTools, steps),
-    ...loopbackPeerRefusals(situation),
-    ...manifestRefusals(situation, installer),
-    ...undecidableFiles(situation),
-    ...unreadableFiles(situation),
-    ...emptyFileRefusals(situation, steps),
-    ...recoveryFlagRefusals(situation),
-    ...oversizedFiles(situation),
-    ...redirectRefusals(situation),
-    ...sweepRefusals(situation),
+    ...endpointRefusals(cluster),
+    ...reachable(cluster).flatMap(({ node, host }) => installer.joinRefusals(cluster, node, host)),
+    ...signingRefusals(cluster, steps),
+    ...lastKeyRefusals(cluster),
+    ...(addsMasters(cluster) ? inheritedAddresses(cluster) : []),
+    ...budgetRefusals(cluster),
+    ...podLossRefusals(cluster),
+    ...diskRefusals(cluster, steps),
+    ...toolRefusals(cluster.observed.missingEtcdTools, steps),
+    ...loopbackPeerRefusals(cluster),
+    ...manifestRefusals(cluster, installer),
+    ...undecidableFiles(cluster),
+    ...unreadableFiles(cluster),
+    ...emptyFileRefusals(cluster, steps),
+    ...recoveryFlagRefusals(cluster),
+    ...oversizedFiles(cluster),
+    ...redirectRefusals(cluster),
+    ...scanRefusals(cluster),
   ];
 }
 
 export function warningsFor(
-  situation: Situation,
+  cluster: ClusterState,
   installer: Installer,
   steps: readonly Step[],
   deferred: readonly string[],
 ): Problem[] {
-  const members = withRole(situation.spec, "etcd").length;
+  const members = withRole(cluster.spec, "etcd").length;
   const pauses = pausesOnRestart(members) && stepsOf(steps, updateHost).some(({ guardQuorum }) => guardQuorum);
   const even = `etcd has ${members} members, which survive no more failures (${toleratedFailures(members)}) than ${members - 1} would.`;
   return [
-    ...installer.warnings(situation),
-    ...situation.warnings,
-    ...unlistedNodes(situation, false),
-    ...unreachableLeavers(situation),
-    ...unplacedBalancers(situation),
+    ...installer.warnings(cluster),
+    ...cluster.warnings,
+    ...unlistedNodes(cluster, false),
+    ...unreachableLeavers(cluster),
+    ...unplacedBalancers(cluster),
     ...(members > 0 && members % 2 === 0
       ? [{ found: even, remedy: "An even number gains nothing: use an odd one." }]
       : []),
@@ -106,17 +106,17 @@ export function warningsFor(
       node,
       found: "its etcd settings stay pending: a restart now would cost the quorum.",
     })),
-    ...(addsMasters(situation) ? [] : inheritedAddresses(situation)),
-    ...balancerWarnings(situation),
-    ...unreadEdits(situation, steps),
-    ...oversizedWarnings(situation),
-    ...sharedKubeconfigWarnings(situation),
-    ...servingRequestWarnings(situation),
-    ...expiryWarnings(situation),
-    ...restoreWarnings(situation.spec, situation.facts, situation.recorded, situation.course),
-    ...clockWarnings(situation),
-    ...emptyFileWarnings(situation, steps),
+    ...(addsMasters(cluster) ? [] : inheritedAddresses(cluster)),
+    ...balancerWarnings(cluster),
+    ...unreadEdits(cluster, steps),
+    ...oversizedWarnings(cluster),
+    ...sharedKubeconfigWarnings(cluster),
+    ...servingRequestWarnings(cluster),
+    ...expiryWarnings(cluster),
+    ...restoreWarnings(cluster.spec, cluster.observed, cluster.recorded, cluster.membershipPlan),
+    ...clockWarnings(cluster),
+    ...emptyFileWarnings(cluster, steps),
     // What would follow a move is of no use where the distribution rules the repair out.
-    ...(installerRefusals(situation, installer).length > 0 ? [] : sweepWarnings(situation)),
+    ...(installerRefusals(cluster, installer).length > 0 ? [] : scanWarnings(cluster)),
   ];
 }

@@ -1,12 +1,12 @@
 import { clusterTime } from "../../analyze/clocks.ts";
 import { isClustersOwn } from "../../analyze/files/credentials.ts";
 import { daysLeft } from "../../analyze/files/file-changes.ts";
-import { loses } from "../../analyze/nodes.ts";
+import { removesRole } from "../../analyze/nodes.ts";
 import { unique } from "../../collections.ts";
 import { usualKeyPaths } from "../../formats/certificate.ts";
-import type { Situation } from "../../model/cluster-state.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
 import type { FileEdit } from "../../model/edits.ts";
-import type { HostFacts } from "../../model/host.ts";
+import type { Host } from "../../model/host.ts";
 import { BACKUP } from "../../model/observed.ts";
 import { joinMember } from "../../operations/etcd/join-member.ts";
 import { install } from "../../operations/host/install.ts";
@@ -19,13 +19,13 @@ export function editsOf(step: Step): readonly FileEdit[] {
   return isStep(step, install) || isStep(step, joinMember) ? step.copy.files : [];
 }
 
-function knownHosts({ facts }: Situation): HostFacts[] {
-  return [...Object.values(facts.hosts), ...(facts.snapshot?.hosts ?? [])];
+function knownHosts({ observed }: ClusterState): Host[] {
+  return [...Object.values(observed.hosts), ...(observed.snapshot?.hosts ?? [])];
 }
 
 /** Every certificate that the plan signs needs a CA that is valid and whose key is at hand. */
-export function signingRefusals(situation: Situation, steps: readonly Step[]): Problem[] {
-  const { facts } = situation;
+export function signingRefusals(cluster: ClusterState, steps: readonly Step[]): Problem[] {
+  const { observed } = cluster;
   const needs = steps.flatMap((step) =>
     editsOf(step).flatMap(({ path, changes }) =>
       changes.flatMap((change) =>
@@ -36,7 +36,7 @@ export function signingRefusals(situation: Situation, steps: readonly Step[]): P
   return [...Map.groupBy(needs, ({ authority }) => authority)].flatMap(([fingerprint, uses]): Problem[] => {
     const node = unique(uses.map((use) => use.node)).join(", ");
     const paths = listOf(unique(uses.map(({ path }) => path)));
-    const authority = knownHosts(situation)
+    const authority = knownHosts(cluster)
       .flatMap((host) => host.authorities)
       .find((one) => one.fingerprint === fingerprint);
     if (!authority) {
@@ -48,7 +48,7 @@ export function signingRefusals(situation: Situation, steps: readonly Step[]): P
         },
       ];
     }
-    if (daysLeft(authority, clusterTime(facts)) < 0) {
+    if (daysLeft(authority, clusterTime(observed)) < 0) {
       return [
         {
           node,
@@ -57,7 +57,7 @@ export function signingRefusals(situation: Situation, steps: readonly Step[]): P
         },
       ];
     }
-    if (facts.keyHolders[fingerprint]?.length) return [];
+    if (observed.keyHolders[fingerprint]?.length) return [];
     const key = usualKeyPaths(authority.path)[authority.path.endsWith(".pem") ? 1 : 0];
     const remedy =
       "Put it back on a listed host (name another place with caKeyPaths), or give it as the secret kubemend:caKeys.";
@@ -66,18 +66,18 @@ export function signingRefusals(situation: Situation, steps: readonly Step[]): P
 }
 
 /** A CA key must not leave with the last node that has it. */
-export function lastKeyRefusals(situation: Situation): Problem[] {
-  const { spec, facts } = situation;
+export function lastKeyRefusals(cluster: ClusterState): Problem[] {
+  const { spec, observed } = cluster;
   const leavers = spec.nodes.filter(
-    (node) => loses(situation, node, "control-plane") || loses(situation, node, "etcd") || node.absent,
+    (node) => removesRole(cluster, node, "control-plane") || removesRole(cluster, node, "etcd") || node.absent,
   );
-  const going = leavers.filter(({ name }) => name in facts.hosts).map(({ name }) => name);
-  return Object.entries(facts.keyHolders).flatMap(([fingerprint, all]): Problem[] => {
+  const going = leavers.filter(({ name }) => name in observed.hosts).map(({ name }) => name);
+  return Object.entries(observed.keyHolders).flatMap(([fingerprint, all]): Problem[] => {
     const holders = all.filter((holder) => holder !== BACKUP);
-    const path = knownHosts(situation)
+    const path = knownHosts(cluster)
       .flatMap((host) => host.authorities)
       .find((one) => one.fingerprint === fingerprint)?.path;
-    const used = Object.values(facts.hosts).some((host) =>
+    const used = Object.values(observed.hosts).some((host) =>
       host.certificates.some(
         (leaf) =>
           leaf.authority === fingerprint &&

@@ -3,20 +3,16 @@ import { recoveryChanges, recoveryFlagsOn } from "../../analyze/files/recovery-f
 import { applyTextChanges } from "../../formats/change.ts";
 import { isSwitchedOn } from "../../formats/flags.ts";
 import { RUNS_FOLDER } from "../../formats/ledger.ts";
-import { reachable, type Situation } from "../../model/cluster-state.ts";
-import type { HostFacts } from "../../model/host.ts";
+import { reachable, type ClusterState } from "../../model/cluster-state.ts";
+import type { Host } from "../../model/host.ts";
 import type { Step } from "../../operations/operation.ts";
 import type { Problem } from "../../problem.ts";
 import { editsOf } from "./keys.ts";
 
 const PUT_BACK = `Put it back from a backup. If an earlier run changed it, ${RUNS_FOLDER} has a copy.`;
 
-function emptyFileProblems(
-  situation: Situation,
-  steps: readonly Step[],
-  find: (host: HostFacts) => string[],
-): Problem[] {
-  return reachable(situation).flatMap(({ node, host }) => {
+function emptyFileProblems(cluster: ClusterState, steps: readonly Step[], find: (host: Host) => string[]): Problem[] {
+  return reachable(cluster).flatMap(({ node, host }) => {
     const replaced = steps.flatMap((step) => (step.node === node.name ? editsOf(step) : []));
     const paths = find(host).filter((path) => !replaced.some((edit) => edit.path === path));
     return paths.length > 0 ? [{ node: node.name, found: describeEmpty(paths), remedy: PUT_BACK }] : [];
@@ -24,16 +20,16 @@ function emptyFileProblems(
 }
 
 /** A component that still runs on what it read earlier would not come back from a restart. */
-export function emptyFileRefusals(situation: Situation, steps: readonly Step[]): Problem[] {
-  return emptyFileProblems(situation, steps, emptyComponentFiles);
+export function emptyFileRefusals(cluster: ClusterState, steps: readonly Step[]): Problem[] {
+  return emptyFileProblems(cluster, steps, emptyComponentFiles);
 }
 
-export function emptyFileWarnings(situation: Situation, steps: readonly Step[]): Problem[] {
-  return emptyFileProblems(situation, steps, (host) => emptyFilesOn(host, situation.distro));
+export function emptyFileWarnings(cluster: ClusterState, steps: readonly Step[]): Problem[] {
+  return emptyFileProblems(cluster, steps, (host) => emptyFilesOn(host, cluster.distro));
 }
 
-export function recoveryFlagRefusals(situation: Situation): Problem[] {
-  return reachable(situation).flatMap(({ node, host }) =>
+export function recoveryFlagRefusals(cluster: ClusterState): Problem[] {
+  return reachable(cluster).flatMap(({ node, host }) =>
     recoveryFlagsOn(host)
       .filter(({ path, name }) =>
         isSwitchedOn(applyTextChanges(host.files[path]?.content ?? "", recoveryChanges(host, path)), name),

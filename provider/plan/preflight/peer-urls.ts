@@ -1,5 +1,5 @@
 import { hostOf, isHostAddress, parseAddress } from "../../formats/address.ts";
-import type { Situation } from "../../model/cluster-state.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
 import type { Problem } from "../../problem.ts";
 
 function isLoopback(url: string): boolean {
@@ -8,12 +8,12 @@ function isLoopback(url: string): boolean {
 }
 
 /** A lone member may have etcd's default peer URL, where no other host can reach it. */
-export function loopbackPeerRefusals({ course }: Situation): Problem[] {
-  return (course.joining.length > 0 ? course.kept : [])
-    .filter(({ member }) => member.peerUrls.every(isLoopback))
-    .map(({ node, member }) => ({
+export function loopbackPeerRefusals({ membershipPlan }: ClusterState): Problem[] {
+  return (membershipPlan.joining.length > 0 ? membershipPlan.kept : [])
+    .filter(({ entry }) => entry.peerUrls.every(isLoopback))
+    .map(({ node, entry }) => ({
       node: node?.name,
-      found: `its etcd has the peer URL ${member.peerUrls.join(", ")}, where a new member cannot reach it.`,
+      found: `its etcd has the peer URL ${entry.peerUrls.join(", ")}, where a new member cannot reach it.`,
       remedy:
         "Give it --listen-peer-urls and --initial-advertise-peer-urls at its address, and run `pulumi up` before you add one.",
     }));

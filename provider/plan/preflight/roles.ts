@@ -1,12 +1,12 @@
-import { loses } from "../../analyze/nodes.ts";
+import { removesRole } from "../../analyze/nodes.ts";
 import { hostOf, isHostAddress } from "../../formats/address.ts";
-import { nodeObject, type Situation } from "../../model/cluster-state.ts";
+import { nodeObject, type ClusterState } from "../../model/cluster-state.ts";
 import { hasEtcdPod } from "../../model/host.ts";
 import type { Problem } from "../../problem.ts";
 import { type NodeSpec, withRole } from "../../spec/spec.ts";
 
-export function unlistedNodes({ spec, facts }: Situation, masters: boolean): Problem[] {
-  return (facts.api?.nodes ?? [])
+export function unlistedNodes({ spec, observed }: ClusterState, masters: boolean): Problem[] {
+  return (observed.api?.nodes ?? [])
     .filter(({ name, master }) => master === masters && !spec.nodes.some((node) => node.name === name))
     .map(({ name }) => ({
       node: name,
@@ -15,22 +15,22 @@ export function unlistedNodes({ spec, facts }: Situation, masters: boolean): Pro
     }));
 }
 
-export function roleRefusals(situation: Situation): Problem[] {
-  const { spec, facts } = situation;
-  const dialled = Object.values(facts.hosts).flatMap(
+export function roleRefusals(cluster: ClusterState): Problem[] {
+  const { spec, observed } = cluster;
+  const dialled = Object.values(observed.hosts).flatMap(
     ({ components }) => components["kube-apiserver"]?.flags["etcd-servers"]?.split(",") ?? [],
   );
   const stacked =
     dialled.length > 0 &&
     dialled.every((url) => !isHostAddress(hostOf(url))) &&
-    Object.values(facts.hosts).some(hasEtcdPod);
+    Object.values(observed.hosts).some(hasEtcdPod);
   const lacking = (["etcd", "control-plane"] as const).filter((role) => withRole(spec, role).length === 0);
   const perNode = (node: NodeSpec): Problem[] => {
     if (
       !node.absent &&
       node.address &&
       node.roles.length === 0 &&
-      (nodeObject(situation, node.name) ?? loses(situation, node, "etcd"))
+      (nodeObject(cluster, node.name) ?? removesRole(cluster, node, "etcd"))
     ) {
       return [
         {

@@ -1,10 +1,10 @@
-import type { Situation } from "../../model/cluster-state.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
 import type { Problem } from "../../problem.ts";
 
 const SPECIAL_NODE_KEYS = ["nodeGroup", "systemReserved", "kubeReserved"] as const;
 
 /** A setting that only some installers can honour must not be ignored in silence. */
-export function unusedSettings({ spec, distro }: Situation): Problem[] {
+export function unusedSettings({ spec, distro }: ClusterState): Problem[] {
   const given: { node?: string; key: string }[] = [
     ...(spec.playbooks ? [{ key: "playbooks" }] : []),
     ...spec.nodes.flatMap((node) =>

@@ -1,6 +1,6 @@
 import { moveReached } from "../../formats/ledger.ts";
 import { linesOf } from "../../formats/text.ts";
-import type { HostFacts } from "../../model/host.ts";
+import type { Host } from "../../model/host.ts";
 import type { HostFile } from "../../model/probe.ts";
 import type { Problem } from "../../problem.ts";
 import type { Version } from "./history.ts";
@@ -13,7 +13,7 @@ export interface Verdict {
 }
 
 /** Where a run recorded no hash, the host's progress knows only the file's last write. `since` is the repair's start. */
-function looksCut(host: HostFacts, path: string, copy: HostFile, later: string, since: number): boolean {
+function looksCut(host: Host, path: string, copy: HostFile, later: string, since: number): boolean {
   const record = host.progress.files[path];
   if (record && moveReached(record, copy.hash) !== undefined) return false;
   if (copy.content === "") return later !== "";
@@ -25,7 +25,7 @@ function looksCut(host: HostFacts, path: string, copy: HostFile, later: string, 
 }
 
 /** Which of the versions of one file, oldest first, it goes back to. */
-export function chooseVersion(host: HostFacts, versions: readonly Version[], since: number): Verdict {
+export function chooseVersion(host: Host, versions: readonly Version[], since: number): Verdict {
   const [version, ...newer] = versions;
   if (!version?.from || version.link) return { version };
   const { path, from, hash } = version;

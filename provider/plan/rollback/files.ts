@@ -1,5 +1,5 @@
 import { OWN_ADDRESS_FLAGS } from "../../analyze/addresses/evidence.ts";
-import { placesOf, readersOf } from "../../analyze/files/managed-files.ts";
+import { managedFilesOn, readersOf } from "../../analyze/files/managed-files.ts";
 import { interpretAs } from "../../analyze/host/interpret.ts";
 import { identityOf, namesOf } from "../../analyze/host/links.ts";
 import { present, unique, uniqueBy } from "../../collections.ts";
@@ -7,10 +7,10 @@ import { addressesIn, isHostAddress } from "../../formats/address.ts";
 import { startOf } from "../../formats/journal.ts";
 import type { Link } from "../../formats/ledger.ts";
 import { NETWORK_FORMATS } from "../../formats/network/index.ts";
-import type { Situation } from "../../model/cluster-state.ts";
+import type { ClusterState } from "../../model/cluster-state.ts";
 import { type Service, serviceOf } from "../../model/component.ts";
 import type { FileEdit } from "../../model/edits.ts";
-import { hasAddress, type HostFacts, type Site } from "../../model/host.ts";
+import { hasAddress, type Host, type NodeWithHost } from "../../model/host.ts";
 import type { PastRun } from "../../model/past-run.ts";
 import { updateHost } from "../../operations/host/update-host.ts";
 import { type Step, step } from "../../operations/operation.ts";
@@ -19,7 +19,7 @@ import { chooseVersion, type Verdict } from "./copies.ts";
 import { type Version, versionsOn } from "./history.ts";
 
 /** One host's way back. */
-export interface Return extends Site {
+export interface HostRollback extends NodeWithHost {
   readonly edits: readonly FileEdit[];
   /** The edits that are made by putting a link back. */
   readonly links: Readonly<Record<string, Link>>;
@@ -28,11 +28,11 @@ export interface Return extends Site {
   readonly refusals: readonly Problem[];
   readonly restart: readonly Service[];
   /** The host as it will be. */
-  readonly restored: HostFacts;
+  readonly restored: Host;
 }
 
 /** Network settings that have taken effect stay, or the host would boot at an address that the cluster has left. */
-function withoutNetwork(host: HostFacts, edits: readonly FileEdit[]): readonly FileEdit[] {
+function withoutNetwork(host: Host, edits: readonly FileEdit[]): readonly FileEdit[] {
   const network = edits.filter(({ path }) => NETWORK_FORMATS.some(({ reads }) => reads(path)));
   const given = (path = ""): string[] => addressesIn(host.files[path]?.content ?? "");
   const inEffect = network.some(({ path, from }) =>
@@ -42,7 +42,7 @@ function withoutNetwork(host: HostFacts, edits: readonly FileEdit[]): readonly F
 }
 
 /** One verdict for each real file. What was saved under a second name may already have held a change. */
-function verdictsOn(host: HostFacts, repair: readonly PastRun[]): Verdict[] {
+function verdictsOn(host: Host, repair: readonly PastRun[]): Verdict[] {
   const since = startOf(repair[0]?.id ?? "") / 1000;
   // A hard link whose other name is gone can only come back as a file.
   const versions = versionsOn(repair, host.name).map((one) =>
@@ -61,11 +61,15 @@ function verdictsOn(host: HostFacts, repair: readonly PastRun[]): Verdict[] {
   });
 }
 
-function differs({ files }: HostFacts, { path, from = "", link }: Version): boolean {
+function differs({ files }: Host, { path, from = "", link }: Version): boolean {
   return files[path]?.hash !== files[from]?.hash || (link !== undefined && !(path in files));
 }
 
-export function returnOf({ distro, recorded }: Situation, { node, host }: Site, repair: readonly PastRun[]): Return {
+export function hostRollbackOf(
+  { distro, recorded }: ClusterState,
+  { node, host }: NodeWithHost,
+  repair: readonly PastRun[],
+): HostRollback {
   const verdicts = verdictsOn(host, repair);
   const versions = present(verdicts.map(({ version }) => version)).filter((one) => differs(host, one));
   const edits = withoutNetwork(
@@ -87,7 +91,7 @@ export function returnOf({ distro, recorded }: Situation, { node, host }: Site, 
   }).flatMap(([path, file]) => (file ? [[path, file] as const] : []));
   const restored = interpretAs(host.layout, node.name, { ...host, files: Object.fromEntries(files) });
   const readers = [host, restored]
-    .flatMap((one) => placesOf(one, distro, recorded.cluster))
+    .flatMap((one) => managedFilesOn(one, distro, recorded.cluster))
     .filter(({ path }) => reached.some(({ name }) => name === path))
     .flatMap((place) => readersOf(host, place, restored.files[place.path]?.content ?? ""));
   // A stacked etcd is slow to start while its API server runs.
@@ -106,7 +110,7 @@ export function returnOf({ distro, recorded }: Situation, { node, host }: Site, 
 }
 
 /** The addresses that a host's restored settings claim, and that it no longer has. */
-export function lostAddresses({ addresses }: Situation, { restored }: Return): string[] {
+export function lostAddresses({ addresses }: ClusterState, { restored }: HostRollback): string[] {
   const claimed = Object.values(restored.components).flatMap(({ name, flags }) =>
     (OWN_ADDRESS_FLAGS[name] ?? []).flatMap((flag) => addressesIn(flags[flag] ?? "")),
   );
@@ -115,9 +119,9 @@ export function lostAddresses({ addresses }: Situation, { restored }: Return): s
     .filter((one) => isHostAddress(one) && !restored.interfaces.some(({ address }) => address === one));
 }
 
-export function returnStep(
-  cluster: Situation,
-  { node, host, edits, links, restart }: Return,
+export function rollbackStep(
+  cluster: ClusterState,
+  { node, host, edits, links, restart }: HostRollback,
   guardQuorum: boolean,
 ): Step {
   const details = edits.map(({ path, from }) => {

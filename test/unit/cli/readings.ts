@@ -4,15 +4,15 @@ import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { observedAs } from "../support/plans.ts";
 
 /** What the commands would read from a cluster on paper. `settings` are the stack's other keys. */
-export function readingOf(cluster, settings = {}, moreFacts = {}) {
+export function readingOf(cluster, settings = {}, moreObserved = {}) {
   const { spec, problems } = parseDeclaration({ nodes: cluster.nodes, ...settings });
-  const facts = observedAs(cluster.nodes, { ...cluster.facts(), ...moreFacts });
-  return { spec, facts, plan: makePlan(spec, facts, problems) };
+  const observed = observedAs(cluster.nodes, { ...cluster.observed(), ...moreObserved });
+  return { spec, observed, plan: makePlan(spec, observed, problems) };
 }
 
-export function reportOf(cluster, settings = {}, moreFacts = {}) {
-  const { spec, facts, plan } = readingOf(cluster, settings, moreFacts);
-  return writeReport("paper", spec, facts, plan);
+export function reportOf(cluster, settings = {}, moreObserved = {}) {
+  const { spec, observed, plan } = readingOf(cluster, settings, moreObserved);
+  return writeReport("paper", spec, observed, plan);
 }
 
 /** The text under a heading, up to the next of its rank or above. */

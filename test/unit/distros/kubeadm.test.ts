@@ -9,8 +9,8 @@ const holders = (...numbers) =>
   numbers.flatMap((n) =>
     ["etcd", "control-plane"].map((role) => ({ name: `master${n}`, address: `10.0.1.${n}`, role })),
   );
-const NO_CHANGES = { apiPort: 6443, joined: [], left: [], roster: holders(1, 2, 3) };
-const THIRD_REPLACED = { apiPort: 6443, joined: holders(4), left: holders(3), roster: holders(1, 2, 4) };
+const NO_CHANGES = { apiPort: 6443, joined: [], left: [], nodeList: holders(1, 2, 3) };
+const THIRD_REPLACED = { apiPort: 6443, joined: holders(4), left: holders(3), nodeList: holders(1, 2, 4) };
 
 function follow(name, data, changes, moves = [], annotations = {}) {
   const stored = kubeadm.storedConfiguration.find((one) => one.name === name);

@@ -7,11 +7,11 @@ import { kubeaszCluster, MASTERS, urlsOf } from "../support/kubeasz-cluster.ts";
 import { changesTo, detailsOf, stepsOf } from "../support/plans.ts";
 
 function planFor(count, change) {
-  const { cluster, facts } = kubeaszCluster(count, change);
-  const plan = cluster.plan({}, facts);
+  const { cluster, observed } = kubeaszCluster(count, change);
+  const plan = cluster.plan({}, observed);
   expect(plan.refusals).toEqual([]);
   const after = (name, path, from = name) =>
-    applyTextChanges(facts.hosts[from].files[path].content, changesTo(plan, name, path));
+    applyTextChanges(observed.hosts[from].files[path].content, changesTo(plan, name, path));
   return { plan, after };
 }
 
@@ -43,6 +43,6 @@ test("a master that becomes a worker moves to [kube_node], and a bare one gets i
   const { groups } = readInventory(after("master1", `${CLUSTER_FOLDER}/hosts`));
   expect(groups.kube_node).toMatchObject([{ host: "10.0.1.1", variables: { k8s_nodename: "master1" } }]);
   expect(groups.kube_master.map(({ host }) => host)).toEqual(["10.0.1.2", "10.0.1.3"]);
-  expect(stepsOf(plan, copySoftware).map(({ shipment }) => shipment.from)).toEqual(["master2", "master2"]);
+  expect(stepsOf(plan, copySoftware).map(({ software }) => software.from)).toEqual(["master2", "master2"]);
   expect(detailsOf(plan.stages.flat())).toContain(`${CLUSTER_FOLDER}/yml/calico.yaml: drop 10.0.1.1`);
 });

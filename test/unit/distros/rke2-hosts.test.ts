@@ -14,7 +14,7 @@ const changesOf = (plan) => stepsBut(plan, saveLedger, verify);
 
 describe("a server's etcd", () => {
   const ETCD_CONFIG = `${DATA}/server/db/etcd/config`;
-  const flagsOf = (cluster) => cluster.facts().hosts.s1.components.etcd.flags;
+  const flagsOf = (cluster) => cluster.observed().hosts.s1.components.etcd.flags;
 
   test("has the listeners that RKE2 gave it, and none of the settings of a first start or a reset", () => {
     const listeners = {
@@ -43,7 +43,7 @@ describe("a server's etcd", () => {
 describe("a newcomer", () => {
   function inherited(settings, unit = "rke2-server") {
     const cluster = new Rke2Cluster().write("s1", { [OURS]: JSON.stringify(settings) }).add("s4", "10.0.1.4");
-    const { s1, s4 } = cluster.facts().hosts;
+    const { s1, s4 } = cluster.observed().hosts;
     const interfaces = [{ address: "10.7.0.4", prefix: 16 }, ...s4.interfaces];
     return settingsFor(s1, unit, parseDeclaration({ nodes: cluster.nodes }).spec, { ...s4, interfaces });
   }
@@ -85,7 +85,7 @@ describe("a newcomer", () => {
   });
 
   test("gets a boolean in the spelling that a flag takes", () => {
-    const { s1 } = new Rke2Cluster().write("s1", { [OURS]: "selinux: yes\n" }).facts().hosts;
+    const { s1 } = new Rke2Cluster().write("s1", { [OURS]: "selinux: yes\n" }).observed().hosts;
     expect(sharedSettings(s1, "rke2-agent").selinux).toBe("true");
   });
 
@@ -137,7 +137,7 @@ describe("a move", () => {
   test("names an owner's manifest that is too large to follow it", () => {
     const path = `${DATA}/server/manifests/all.yaml`;
     const cluster = new Rke2Cluster().move({ s1: "10.0.1.9" });
-    const { hosts } = cluster.facts();
+    const { hosts } = cluster.observed();
     Object.assign(hosts.s2, { oversized: [path], notes: { ...hosts.s2.notes, "rke2-manifest-1": path } });
     expect(cluster.plan({}, { hosts }).warnings.map(describeProblem).join()).toMatch(`s2: ${path} is too large`);
   });

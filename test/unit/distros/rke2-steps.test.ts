@@ -29,11 +29,11 @@ describe.each([archiveRke2Data, uninstallRke2])("the step $name", (operation) =>
 
   /** The host is a stand-in that records its scripts. `sockets` plays the listing of its sockets. */
   function perform(sockets) {
-    const facts = new Rke2Cluster().deleteNode("s2").facts();
+    const observed = new Rke2Cluster().deleteNode("s2").observed();
     const scripts = [];
     const connection = { run: async ({ source }) => (scripts.push(source), source.includes("ss -l") ? sockets() : "") };
-    const fleet = { read: async () => facts.hosts.s2, host: () => facts.hosts.s2, connection: () => connection };
-    const run = { spec: { nodes: [] }, facts, fleet, folder: "/run" };
+    const pool = { read: async () => observed.hosts.s2, host: () => observed.hosts.s2, connection: () => connection };
+    const run = { spec: { nodes: [] }, observed, pool, folder: "/run" };
     return { scripts, done: operation.run(run, { node: "s2" }) };
   }
 

@@ -20,8 +20,8 @@ const url = (address) => `https://${address}:9345`;
 const refusalsOf = (plan) => plan.refusals.map(describeProblem).join("\n");
 const setupOf = (plan, name) => stepsOf(plan, joinRke2, resetCluster).find(({ node }) => node === name).setup;
 const serverSet = (edits) => edits.flatMap(({ changes }) => changes).find(({ name }) => name === "server")?.value;
-const consented = (cluster, settings = {}, facts = {}) =>
-  cluster.plan({ ...settings, acceptDataLoss: consentOffered(cluster.plan(settings, facts)) }, facts);
+const consented = (cluster, settings = {}, observed = {}) =>
+  cluster.plan({ ...settings, acceptDataLoss: consentOffered(cluster.plan(settings, observed)) }, observed);
 
 const SHORT = new Map([
   [archiveRke2Data, "retire"],
@@ -51,7 +51,11 @@ test("settings are merged as RKE2 does it", () => {
     [`${CONFIG}.d/c.yaml.bak`]: "token: ignored\n",
     [CONFIG]: '"tls-san": a\ntoken: first\n',
   });
-  expect(configOf(cluster.facts().hosts.s1)).toMatchObject({ server: url("lb"), token: "last", "tls-san": ["a", "c"] });
+  expect(configOf(cluster.observed().hosts.s1)).toMatchObject({
+    server: url("lb"),
+    token: "last",
+    "tls-san": ["a", "c"],
+  });
 });
 
 describe("a server whose Node was deleted", () => {

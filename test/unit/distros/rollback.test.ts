@@ -17,13 +17,13 @@ const refusalsOf = ({ refusals }) => refusals.map(describeProblem);
 /** The way back from a run that made this move, and found these files on one host. */
 function rollbackOf(cluster, name, originals, move = {}) {
   const moves = [{ id: STARTED / 1000 + 1, map: {}, joined: [], left: [], waiting: [], finished: true, ...move }];
-  const ledger = { ...emptyLedger(cluster.facts().hosts[name].cluster), moves };
+  const ledger = { ...emptyLedger(cluster.observed().hosts[name].cluster), moves };
   const { files } = cluster.machines[name];
   for (const [path, content] of Object.entries(originals))
     files[`/var/lib/kubemend/runs/${RUN}/files${path}`] = content;
   Object.values(cluster.machines)[0].files[LEDGER_FILE] = JSON.stringify(ledger);
   const hosts = { [name]: { saved: Object.keys(originals), created: [], objects: [], data: [] } };
-  return planRollback(parseDeclaration({ nodes: cluster.nodes }).spec, cluster.facts(), [{ id: RUN, hosts }]);
+  return planRollback(parseDeclaration({ nodes: cluster.nodes }).spec, cluster.observed(), [{ id: RUN, hosts }]);
 }
 
 test.each([

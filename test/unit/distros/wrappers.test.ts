@@ -15,7 +15,7 @@ function clusterWith(paths, names = ["master1", "master2", "master3"]) {
     };
   return cluster;
 }
-const adoptionOf = (cluster) => unsupportedCluster(Object.values(cluster.facts().hosts)).map(describeProblem);
+const adoptionOf = (cluster) => unsupportedCluster(Object.values(cluster.observed().hosts)).map(describeProblem);
 
 describe.each([
   ["Kubespray", [KUBELET_ENV, "/etc/kubernetes/kubelet-config.yaml"]],

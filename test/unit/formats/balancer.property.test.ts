@@ -8,7 +8,7 @@ import {
   withInterim,
   withoutInterim,
 } from "../../../provider/formats/balancer.ts";
-import { rosterChange } from "../../../provider/formats/roster.ts";
+import { listChange } from "../../../provider/formats/node-changes.ts";
 import {
   addressMap,
   bracketed,
@@ -18,10 +18,10 @@ import {
   masters,
   oneOf,
   style,
-  turnoverOf,
+  nodeChangesOf,
 } from "../support/arbitraries.ts";
 
-const changeOf = (masters) => rosterChange("control-plane", turnoverOf(masters, "control-plane"));
+const changeOf = (masters) => listChange("control-plane", nodeChangesOf(masters, "control-plane"));
 const each = (machines, write) => machines.map(write).join("");
 
 const haproxy =

@@ -6,12 +6,12 @@ import { editKubeKeyConfig } from "../../../provider/formats/inventory/kubekey.t
 import { setServer } from "../../../provider/formats/kubeconfig.ts";
 import { nextHopsIn } from "../../../provider/formats/network/index.ts";
 import { networksLeft } from "../../../provider/formats/networks.ts";
-import { followBgpPeers, followEtcdEndpoints } from "../../../provider/formats/roster.ts";
+import { followBgpPeers, followEtcdEndpoints } from "../../../provider/formats/node-changes.ts";
 import { linesOf, trimBlanks } from "../../../provider/formats/text.ts";
 import { readUnit } from "../../../provider/formats/unit.ts";
 
 const MAP = { "10.0.1.2": "10.0.2.2" };
-const TURNOVER = { joined: [], left: [], roster: [] };
+const TURNOVER = { joined: [], left: [], nodeList: [] };
 const FACTOR = 16;
 
 function cpuTime(work) {

@@ -25,7 +25,7 @@ const EDITORS = Object.entries({
   haproxy: edit("server m1 10.0.1.1:6443\n", (name) => ({
     kind: "backends",
     port: 6443,
-    roster: { keep: ["10.0.1.1"], add: machines(name), drop: [] },
+    nodeList: { keep: ["10.0.1.1"], add: machines(name), drop: [] },
   })),
   keepalived: edit("interface eth0\n", (device) => ({ kind: "vrrp-backup", device })),
   "an inventory's host": edit("[nodes]\n", (host) => ({

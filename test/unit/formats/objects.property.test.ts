@@ -17,10 +17,10 @@ import {
   masters,
   oneOf,
   style,
-  turnoverOf,
+  nodeChangesOf,
 } from "../support/arbitraries.ts";
 
-const NOBODY = { joined: [], left: [], roster: [] };
+const NOBODY = { joined: [], left: [], nodeList: [] };
 const address = oneOf(...IPV4, ...IPV6);
 const named = (kind, name, rest) => ({ kind, metadata: { namespace: "kube-system", name }, ...rest });
 
@@ -43,7 +43,7 @@ const OBJECTS = [
 
 test("a known object follows a move in its own fields alone, and only once", () =>
   forAll({ make: oneOf(...OBJECTS), at: address, name: address, map: addressMap }, ({ make, at, name, map }) => {
-    const following = { moves: [{ id: 7, map }], turnover: NOBODY, nodes: {} };
+    const following = { moves: [{ id: 7, map }], nodeChanges: NOBODY, nodes: {} };
     const updated = updatesOf([make(at, name)], following).map(({ after }) => after);
     const wanted = make(map[at] ?? at, name);
     const annotations = { "kubemend.io/move": "7" };
@@ -111,12 +111,16 @@ test("kubeadm's stored configuration follows a move, an endpoint and a turnover 
     const formerly = masters.before.map((one) => ({ ...one, address: inverse(map)[one.address] ?? one.address }));
     const write = (value) => stringify(value, { collectionStyle: flow ? "flow" : "block" });
     const stored = named("ConfigMap", "kubeadm-config", { data: each(data(formerly, "lb.test:6443"), write) });
-    const [asMasters, asMembers] = ["control-plane", "etcd"].map((role) => turnoverOf(masters, role));
-    const turnover = Object.fromEntries(
+    const [asMasters, asMembers] = ["control-plane", "etcd"].map((role) => nodeChangesOf(masters, role));
+    const nodeChanges = Object.fromEntries(
       Object.keys(NOBODY).map((key) => [key, [...asMasters[key], ...asMembers[key]]]),
     );
     const follow = (object) =>
-      followObject(object, kubeadm.storedConfiguration[0], [{ id: 7, map }], { ...turnover, endpoint, apiPort: 6443 });
+      followObject(object, kubeadm.storedConfiguration[0], [{ id: 7, map }], {
+        ...nodeChanges,
+        endpoint,
+        apiPort: 6443,
+      });
     const { updated = stored } = follow(stored);
     expect(each(updated.data, parse)).toEqual(data(masters.after, endpoint ?? "lb.test:6443"));
     expect(follow(updated).updated).toBeUndefined();

@@ -1,27 +1,42 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { followBgpPeers, followEtcdEndpoints, followNames, followUrls } from "../../../provider/formats/roster.ts";
-import { bracketed, comment, forAll, masters, oneOf, quote, some, style, turnoverOf } from "../support/arbitraries.ts";
+import {
+  followBgpPeers,
+  followEtcdEndpoints,
+  followNames,
+  followUrls,
+} from "../../../provider/formats/node-changes.ts";
+import {
+  bracketed,
+  comment,
+  forAll,
+  masters,
+  oneOf,
+  quote,
+  some,
+  style,
+  nodeChangesOf,
+} from "../support/arbitraries.ts";
 
 const urlsOf = (machines) => machines.map(({ address }) => `https://${bracketed(address)}:2379`);
 const OTHER_URLS = ["https://127.0.0.1:2379", "https://127.0.0.1:22379", "https://etcd.test:2379"];
 
 test("a list of members' URLs follows them, and other URLs stay as they are", () =>
   forAll({ masters, others: some(OTHER_URLS) }, ({ masters, others }) => {
-    const turnover = turnoverOf(masters, "etcd");
-    const followed = followUrls([...others, ...urlsOf(masters.before)], turnover);
+    const nodeChanges = nodeChangesOf(masters, "etcd");
+    const followed = followUrls([...others, ...urlsOf(masters.before)], nodeChanges);
     expect(followed).toEqual([...others, ...urlsOf(masters.after)]);
-    expect(followUrls(followed, turnover)).toEqual(followed);
-    expect(followUrls(others, turnover)).toEqual(others);
+    expect(followUrls(followed, nodeChanges)).toEqual(followed);
+    expect(followUrls(others, nodeChanges)).toEqual(others);
   }));
 
 test("a certificate's names follow if they list several masters, and the endpoint always stays", () =>
   forAll({ masters, by: oneOf("address", "name") }, ({ masters, by }) => {
-    const [turnover, endpoint] = [turnoverOf(masters, "control-plane"), "192.0.2.1"];
+    const [nodeChanges, endpoint] = [nodeChangesOf(masters, "control-plane"), "192.0.2.1"];
     const names = (machines) => ["kubernetes", endpoint, ...machines.map((one) => one[by])];
-    const followed = followNames(names(masters.before), "control-plane", turnover, endpoint);
+    const followed = followNames(names(masters.before), "control-plane", nodeChanges, endpoint);
     expect(followed).toEqual(names(masters.before.length > 1 ? masters.after : masters.before));
-    expect(followNames(followed, "control-plane", turnover, endpoint)).toEqual(followed);
+    expect(followNames(followed, "control-plane", nodeChanges, endpoint)).toEqual(followed);
   }));
 
 test("Calico's etcd endpoints follow, and every other byte stays", () =>
@@ -30,7 +45,7 @@ test("Calico's etcd endpoints follow, and every other byte stays", () =>
     ({ masters, key, quote, comment, style }) => {
       const file = (machines) =>
         style(`${key}: ${quote}${urlsOf(machines)}${quote}${comment}\nother: ${urlsOf(masters.before)}\n`);
-      expect(followEtcdEndpoints(file(masters.before), turnoverOf(masters, "etcd"))).toBe(file(masters.after));
+      expect(followEtcdEndpoints(file(masters.before), nodeChangesOf(masters, "etcd"))).toBe(file(masters.after));
     },
   ));
 
@@ -44,7 +59,7 @@ test("kube-vip's BGP peers follow the masters, and routers stay", () =>
         machines.filter((one) => one !== own).map(({ address }) => `${bracketed(address)}:65000::false`);
       const file = (machines) =>
         style(`env:\n- name: bgp_peers\n  value: ${quote}${[...routers, ...peers(machines)]}${quote}\n- name: port\n`);
-      expect(followBgpPeers(file(masters.before), own.address, turnoverOf(masters, "control-plane"))).toBe(
+      expect(followBgpPeers(file(masters.before), own.address, nodeChangesOf(masters, "control-plane"))).toBe(
         file(masters.after),
       );
     },

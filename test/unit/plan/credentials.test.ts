@@ -21,7 +21,7 @@ const contractor = leaf(ca, "/O=system:masters/CN=contractor", [], { days: 1 });
 
 const said = (problems) => problems.map(describeProblem).join("\n");
 const isSigned = (plan, node, path) => changesTo(plan, node, path).some(({ kind }) => kind === "sign");
-const runOf = (facts) => ({ facts, fleet: { hosts: facts.hosts, credentials: { caKeys: [] } } });
+const runOf = (observed) => ({ observed, pool: { hosts: observed.hosts, credentials: { caKeys: [] } } });
 
 function later(days, cluster = new Cluster()) {
   cluster.now += days * DAY;
@@ -74,7 +74,7 @@ describe("a person's expired certificate", () => {
   test("gains no time from kubemend:rewrite", async () => {
     const { certificate } = leaf(ca, "/CN=laptop", ["10.0.1.5"], { days: 1 });
     const rewrite = async (cluster) =>
-      (await rewriterFor(runOf(cluster.facts()), "it", [certificate], { "10.0.1.5": "10.0.2.5" }))(certificate);
+      (await rewriterFor(runOf(cluster.observed()), "it", [certificate], { "10.0.1.5": "10.0.2.5" }))(certificate);
     const signed = new X509Certificate(await rewrite(new Cluster()));
     expect(signed).toMatchObject({
       subjectAltName: "IP Address:10.0.2.5",
@@ -209,10 +209,10 @@ describe("clocks", () => {
   test.each([onMasters(-2 * HOUR), onMasters(3 * DAY), { worker1: -30 * DAY }])(
     "what is signed is valid on every host, and here: %j",
     async (offsets) => {
-      const facts = withClocks(offsets).facts();
-      const hosts = Object.values(facts.hosts);
-      const signing = { kind: "sign", authority: facts.hosts.master1.cluster, names: ["master1"] };
-      const [{ content }] = await render(runOf(facts), facts.hosts.master1, [
+      const observed = withClocks(offsets).observed();
+      const hosts = Object.values(observed.hosts);
+      const signing = { kind: "sign", authority: observed.hosts.master1.cluster, names: ["master1"] };
+      const [{ content }] = await render(runOf(observed), observed.hosts.master1, [
         { path: `${PKI}/apiserver.crt`, changes: [signing] },
       ]);
       const { cert } = await issueAdministrator(findSigner(signing.authority, hosts, hosts.flatMap(keysOn)));
@@ -231,7 +231,7 @@ describe("clocks", () => {
 
   test("a certificate that starts in the hosts' future is signed again", async () => {
     const path = `${PKI}/etcd/peer.crt`;
-    const ahead = new Cluster().facts();
+    const ahead = new Cluster().observed();
     const signer = { ...authority("kubernetes-etcd"), clocks: { slowest: 3 * HOUR, fastest: 0 } };
     const { names } = ahead.hosts.master3.certificates.find((one) => one.path === path);
     const early = await reissue(ahead.hosts.master3.files[path].content, signer, { names });
@@ -249,14 +249,14 @@ test("a new master's keys are for their readers alone, though its sibling's are 
         .read(name, ETCD_MANIFEST)
         .replace("spec:\n", "spec:\n  securityContext: {runAsUser: 2379}\n"),
     });
-  const facts = structuredClone(cluster.facts());
-  for (const file of Object.values(facts.hosts).flatMap(({ files }) => Object.values(files)))
+  const observed = structuredClone(cluster.observed());
+  for (const file of Object.values(observed.hosts).flatMap(({ files }) => Object.values(files)))
     Object.assign(file, { mode: "644", owner: "0:0" });
   const copies = cluster
     .plan()
     .stages.flat()
     .flatMap(({ copy }) => copy ?? []);
-  const writes = (await Promise.all(copies.map((copy) => renderCopy(runOf(facts), copy)))).flat();
+  const writes = (await Promise.all(copies.map((copy) => renderCopy(runOf(observed), copy)))).flat();
   expect(Object.fromEntries(writes.map(({ path, like }) => [path, `${like.mode} ${like.owner}`]))).toMatchObject({
     [ADMIN]: "600 0:0",
     [`${PKI}/ca.key`]: "600 0:0",
@@ -280,7 +280,7 @@ describe("with serverTLSBootstrap", () => {
   test("a kubelet that waits for its certificate is not healthy, and the request is named", () => {
     const cluster = new Cluster().adopt();
     const servingRequests = { blocking: [{ node: "worker1", name: "csr-7" }] };
-    const plan = cluster.plan({}, { api: { ...cluster.facts().api, servingRequests } });
+    const plan = cluster.plan({}, { api: { ...cluster.observed().api, servingRequests } });
     expect(faultsOf(plan)).toEqual([expect.stringMatching(/^worker1: .* csr-7 is pending/)]);
     expect(said(plan.warnings)).toContain("kubectl certificate approve csr-7");
     expect(stepsOf(plan, updateHost)).toEqual([]);

@@ -29,10 +29,10 @@ const RESTORE = { restore: { file: "saved.db" } };
 
 /** The facts, with those of some members or hosts changed. */
 function altered(cluster, part, names, change) {
-  const all = cluster.facts()[part];
+  const all = cluster.observed()[part];
   return { [part]: { ...all, ...Object.fromEntries(names.map((name) => [name, { ...all[name], ...change }])) } };
 }
-const leaderless = { serving: false, status: undefined, down: "it says that it has no leader", hears: [] };
+const leaderless = { serving: false, status: undefined, down: "it says that it has no leader", activePeers: [] };
 
 describe("facts that contradict each other are a refusal that quotes both", () => {
   test("ready API servers beside no quorum", () => {
@@ -54,7 +54,7 @@ describe("facts that contradict each other are a refusal that quotes both", () =
 
   test("members that are electing a leader", () => {
     const cluster = new Cluster();
-    const electing = altered(cluster, "members", MASTERS, { ...leaderless, hears: ["a2"] });
+    const electing = altered(cluster, "members", MASTERS, { ...leaderless, activePeers: ["a2"] });
     const plan = cluster.plan({}, { ...electing, apiServers: [], api: undefined });
     expect(plan.stages).toEqual([]);
     expect(said(plan)).toContain("in touch with enough members to elect one");
@@ -120,10 +120,10 @@ test("a damaged database is a finding, and its member rejoins instead of being r
 test("a restore over data that cannot be identified takes consent and a copy", () => {
   const cluster = new Cluster({ masters: 1 });
   cluster.machines.master1.data = undefined;
-  const facts = { ...SNAPSHOT, ...altered(cluster, "hosts", ["master1"], { dataFault: "its log cannot be read" }) };
-  const acceptDataLoss = consentOffered(cluster.plan(RESTORE, facts));
+  const observed = { ...SNAPSHOT, ...altered(cluster, "hosts", ["master1"], { dataFault: "its log cannot be read" }) };
+  const acceptDataLoss = consentOffered(cluster.plan(RESTORE, observed));
   expect(acceptDataLoss).toBe("restore-unidentified-5eed5eed");
-  expect(stepsOf(cluster.plan({ ...RESTORE, acceptDataLoss }, facts), backUp)).toMatchObject([{ by: "copy" }]);
+  expect(stepsOf(cluster.plan({ ...RESTORE, acceptDataLoss }, observed), backUp)).toMatchObject([{ by: "copy" }]);
 });
 
 test("a restore line that stays does nothing once its file holds a newer snapshot", () => {
@@ -173,11 +173,11 @@ test.each([[[]], [["master2"]]])(
 
 test("a rollback is refused while a member cannot be asked", () => {
   const cluster = new Cluster();
-  const facts = {
-    ...cluster.facts(),
+  const observed = {
+    ...cluster.observed(),
     ...altered(cluster, "members", MASTERS, { serving: false, unknown: "it was too slow" }),
   };
-  const { stages, refusals } = planRollback(parseDeclaration({ nodes: cluster.nodes }).spec, facts, []);
+  const { stages, refusals } = planRollback(parseDeclaration({ nodes: cluster.nodes }).spec, observed, []);
   expect(stages).toEqual([]);
   expect(refusals.map(({ node }) => node)).toEqual(MASTERS);
 });

@@ -15,7 +15,7 @@ const NAMES = [`${K}/admin.conf`, "/root/.kube/config"];
 /** The facts, with both names on master1 leading to one file. */
 function linked(cluster) {
   cluster.write("master1", { [NAMES[1]]: cluster.read("master1", NAMES[0]) });
-  const { hosts } = cluster.facts();
+  const { hosts } = cluster.observed();
   const shared = NAMES.map((path) => [path, { ...hosts.master1.files[path], inode: "1:1" }]);
   const files = { ...hosts.master1.files, ...Object.fromEntries(shared) };
   return { hosts: { ...hosts, master1: interpretHost("master1", { ...hosts.master1, files }, DISTROS) } };

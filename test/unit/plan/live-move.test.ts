@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { understand } from "../../../provider/analyze/analyze.ts";
+import { analyze } from "../../../provider/analyze/analyze.ts";
 import { reachable } from "../../../provider/model/cluster-state.ts";
 import { awaitApi } from "../../../provider/operations/api/await-api.ts";
 import { drainApiServer } from "../../../provider/operations/api/drain-api-server.ts";
@@ -10,7 +10,7 @@ import { dropAddress } from "../../../provider/operations/network/drop-address.t
 import { updateBalancer } from "../../../provider/operations/network/update-balancer.ts";
 import { holdVips } from "../../../provider/operations/network/vips.ts";
 import { describePlan } from "../../../provider/plan/print.ts";
-import { returnOf } from "../../../provider/plan/rollback/files.ts";
+import { hostRollbackOf } from "../../../provider/plan/rollback/files.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { HAPROXY } from "../support/cluster.ts";
@@ -289,7 +289,7 @@ test.each([
     [NETPLAN]: original.replaceAll("10.0.1.", "10.0.2."),
     [`/var/lib/kubemend/runs/first/files${NETPLAN}`]: original,
   });
-  const situation = understand(parseDeclaration({ nodes: cluster.nodes }).spec, cluster.facts());
+  const situation = analyze(parseDeclaration({ nodes: cluster.nodes }).spec, cluster.observed());
   const runs = [{ id: "first", hosts: { worker1: { saved: [NETPLAN], created: [], objects: [] } } }] as never;
-  expect(returnOf(situation, reachable(situation).at(-1)!, runs).edits.map(({ path }) => path)).toEqual(paths);
+  expect(hostRollbackOf(situation, reachable(situation).at(-1)!, runs).edits.map(({ path }) => path)).toEqual(paths);
 });

@@ -84,7 +84,7 @@ describe("a wiped master", () => {
 });
 
 describe("the first master, after its data was emptied and it founded a cluster of one", () => {
-  function refounded(clusterId, index = 40) {
+  function renewed(clusterId, index = 40) {
     const cluster = new Cluster();
     cluster.machines.master1.data = { id: "a1", clusterId, members: cluster.members.slice(0, 1), index };
     return cluster;
@@ -94,13 +94,13 @@ describe("the first master, after its data was emptied and it founded a cluster 
     ["another cluster id", "e0e"],
     ["the very same ids", CLUSTER_ID],
   ])("rejoins the real cluster when it has %s", (_, clusterId) => {
-    const plan = refounded(clusterId).plan();
+    const plan = renewed(clusterId).plan();
     expect(membershipChanges(plan)).toEqual(["archive-data master1", "remove-member master1", "join-member master1"]);
     expect(stepsOf(plan, backUp)).toMatchObject([{ node: "master2" }]);
   });
 
   test("is not discarded unasked once its history is the longer one", () => {
-    const { refusals } = refounded(CLUSTER_ID, 9000).plan();
+    const { refusals } = renewed(CLUSTER_ID, 9000).plan();
     expect(refusals).toMatchObject([{ node: "master1", found: expect.stringContaining("longer history") }]);
   });
 });

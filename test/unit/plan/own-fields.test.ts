@@ -99,7 +99,7 @@ vrrp_instance api {\n  unicast_src_ip ${own}\n  unicast_peer {\n    # the others
       ),
     );
     for (const name of mastersOf(cluster)) {
-      const { units } = cluster.facts().hosts[name];
+      const { units } = cluster.observed().hosts[name];
       cluster.machines[name].traits = { units: { ...units, keepalived: units.containerd } };
     }
     cluster.add("new", NEW).wipe("new", { programs: ["keepalived"] });
@@ -151,7 +151,7 @@ test.each([
 test("a master that becomes a worker is the last to be copied from, and is noted as a new worker", () => {
   const cluster = new Cluster({ masters: 5 }).adopt().declare("master1", { roles: ["worker"] });
   const steps = cluster.wipe("master3").plan().stages.flat();
-  expect(new Set(steps.flatMap(({ copy }) => copy?.template.name ?? []))).toEqual(new Set(["master2"]));
+  expect(new Set(steps.flatMap(({ copy }) => copy?.sourceNode.name ?? []))).toEqual(new Set(["master2"]));
   const { joined } = steps.find((one) => is(one, saveLedger)).ledger.moves.at(-1);
   expect(joined).toContainEqual({ name: "master1", role: "worker", address: FIRST });
 });

@@ -8,7 +8,7 @@ const pod = (node, name) => ({ node, name: `shop/${name}`, uid: `${name}-uid`, u
 const leaving = () =>
   new Cluster({ workers: 3 }).declare("worker1", { state: "absent" }).declare("worker2", { state: "absent" });
 const planWith = (podsAtRisk, settings = {}, cluster = leaving()) =>
-  cluster.plan(settings, { api: { ...cluster.facts().api, podsAtRisk } });
+  cluster.plan(settings, { api: { ...cluster.observed().api, podsAtRisk } });
 
 test("a drain that would destroy pods lists them, and needs consent that fits only them", () => {
   const pods = [pod("worker1", "a"), pod("worker2", "b"), pod("worker3", "stays")];

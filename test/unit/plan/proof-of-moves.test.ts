@@ -191,7 +191,7 @@ describe("a public address behind NAT", () => {
       expect(count(planned(cluster, plan, "master2", path)), path).toBe(count(cluster.read("master2", path)));
     }
     for (const { path, names } of cluster
-      .facts()
+      .observed()
       .hosts.master2.certificates.filter((one) => one.names.includes(PUBLIC)))
       expect(changesTo(plan, "master2", path)[0]?.names ?? names).toContain(PUBLIC);
   });

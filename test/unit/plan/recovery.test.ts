@@ -2,9 +2,9 @@ import { expect, test } from "vitest";
 import { Cluster } from "../support/cluster.ts";
 import { consentOffered, membershipChanges } from "../support/plans.ts";
 
-function firstHostOf(cluster, settings = {}, moreFacts = {}) {
-  const acceptDataLoss = consentOffered(cluster.plan(settings, moreFacts));
-  const changes = membershipChanges(cluster.plan({ ...settings, acceptDataLoss }, moreFacts));
+function firstHostOf(cluster, settings = {}, moreObserved = {}) {
+  const acceptDataLoss = consentOffered(cluster.plan(settings, moreObserved));
+  const changes = membershipChanges(cluster.plan({ ...settings, acceptDataLoss }, moreObserved));
   return changes.find((change) => change.startsWith("restore-data-dir")).split(" ")[1];
 }
 

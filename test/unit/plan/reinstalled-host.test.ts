@@ -33,7 +33,7 @@ function rejoin(newcomer, sibling = kit(SOUND), settings = "", cluster = new Clu
     [CONFIG]: cluster.read("master1", CONFIG) + settings,
     [KUBELET_FLAGS]: 'KUBELET_KUBEADM_ARGS=""\n',
   });
-  const plan = cluster.plan({}, { kits: { master1: sibling, master2: newcomer } });
+  const plan = cluster.plan({}, { installed: { master1: sibling, master2: newcomer } });
   const [refused, warned] = [plan.refusals, plan.warnings].map((problems) => problems.map(describeProblem).join("\n"));
   return { refused, warned, settings: planned(cluster, plan, "master2", CONFIG, "master1") };
 }

@@ -6,9 +6,9 @@ import { consentOffered, stepsOf } from "../support/plans.ts";
 const restore = { file: "saved.db" };
 const snapshot = { hash: "5eed5eed", bytes: 1000, hosts: [] };
 
-function restoring(cluster, facts = {}) {
+function restoring(cluster, observed = {}) {
   const acceptDataLoss = consentOffered(cluster.plan({ restore }, { snapshot }));
-  return cluster.plan({ restore, acceptDataLoss }, { snapshot, ...facts });
+  return cluster.plan({ restore, acceptDataLoss }, { snapshot, ...observed });
 }
 
 test("a restore first copies data that belongs to no member it can name", () => {

@@ -66,7 +66,7 @@ function rollbackAfter(cluster, settings, meanwhile = () => {}) {
     cluster.perform(step);
   }
   meanwhile();
-  return planRollback(parseDeclaration({ nodes: cluster.nodes }).spec, cluster.facts(), [{ id, hosts }]);
+  return planRollback(parseDeclaration({ nodes: cluster.nodes }).spec, cluster.observed(), [{ id, hosts }]);
 }
 
 test("in a working cluster the members go back one at a time, and the move is open again", () => {

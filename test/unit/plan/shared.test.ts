@@ -34,7 +34,7 @@ function clusterOf(masters) {
 
 const writing = (files) => (cluster) => cluster.write("master1", files);
 const encrypting = (...args) => writing({ [ENCRYPTION]: yaml(settings(...args)) });
-const templatesIn = (plan) => [...new Set(plan.stages.flat().flatMap(({ copy }) => copy?.template.name ?? []))];
+const templatesIn = (plan) => [...new Set(plan.stages.flat().flatMap(({ copy }) => copy?.sourceNode.name ?? []))];
 const said = (problems) => problems.map(describeProblem).join("\n");
 
 describe.each([

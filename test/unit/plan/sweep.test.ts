@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { readCertificates } from "../../../provider/analyze/host/certificates.ts";
 import { makePlan } from "../../../provider/engine.ts";
 import { hashOf } from "../../../provider/formats/text.ts";
-import { sweep } from "../../../provider/observe/scan/scan.ts";
+import { scan } from "../../../provider/observe/scan/scan.ts";
 import { restartPods } from "../../../provider/operations/api/restart-pods.ts";
 import { rewriteConfiguration } from "../../../provider/operations/api/rewrite-configuration.ts";
 import { rewriteNamedObjects } from "../../../provider/operations/api/rewrite-named-objects.ts";
@@ -38,7 +38,7 @@ function planWith(cluster, settings, { files = { "/etc/app.conf": OLD }, searche
   }));
   const hosts = { worker1: { files: swept, binary: 2, large: 1 } };
   const found = { hosts, unsignable, objects: { known: [], recreating: false, searched } };
-  const plan = makePlan(spec, { ...cluster.facts(), sweep: found }, problems);
+  const plan = makePlan(spec, { ...cluster.observed(), scan: found }, problems);
   return { ...plan, said: [...plan.refusals, ...plan.warnings].map(describeProblem).join("\n") };
 }
 
@@ -46,9 +46,9 @@ const finish = (cluster, settings) => cluster.perform(stepsOf(cluster.plan(setti
 
 test("nothing is read while nothing has moved", async () => {
   const cluster = healthy();
-  const facts = cluster.facts();
+  const observed = cluster.observed();
   const { spec } = parseDeclaration({ nodes: cluster.nodes });
-  expect(await sweep({ spec }, facts, { search: true })).toBe(facts);
+  expect(await scan({ spec }, observed, { search: true })).toBe(observed);
 });
 
 test("leftovers are listed without their values, and known places are not", () => {
@@ -142,11 +142,11 @@ const served = leaf(ca, "/CN=registry", ["registry", OLD]).certificate;
 
 function rewriterWith(contents, text) {
   const files = Object.fromEntries(Object.entries(contents).map(([path, content]) => [path, { content }]));
-  const fleet = {
+  const pool = {
     hosts: { a: { files, components: {}, ...readCertificates({ files }) } },
     credentials: { caKeys: [] },
   };
-  return rewriterFor({ fleet }, "the file", [text], MOVED.moved);
+  return rewriterFor({ pool }, "the file", [text], MOVED.moved);
 }
 
 test.each(FILE_STYLES)("a file with %s changes only in its addresses and its certificate", async (_, style) => {

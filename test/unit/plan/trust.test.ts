@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { heirToEndpoint } from "../../../provider/analyze/addresses/endpoint.ts";
-import { isVouchedFor, pretenders } from "../../../provider/analyze/workers.ts";
+import { isVouchedFor, unverifiedWorkers } from "../../../provider/analyze/workers.ts";
 import { kubeadm } from "../../../provider/distros/kubeadm.ts";
 import { emptyLedger } from "../../../provider/formats/ledger.ts";
 import { copySoftware } from "../../../provider/operations/host/copy-software.ts";
@@ -45,9 +45,9 @@ test.each(Object.entries(LIES))("a worker that claims another machine's address 
 test("a worker with etcd's data is believed only if the masters know it as one of them", () => {
   const cluster = new Cluster().declare("master3", { roles: ["worker"] });
   cluster.machines.worker1.data = cluster.machines.master2.data;
-  const facts = cluster.facts();
-  const claimants = pretenders(parseDeclaration({ nodes: cluster.nodes }).spec, facts.hosts, undefined);
-  expect(claimants.map((node) => [node.name, isVouchedFor(node, facts)])).toEqual([
+  const observed = cluster.observed();
+  const claimants = unverifiedWorkers(parseDeclaration({ nodes: cluster.nodes }).spec, observed.hosts, undefined);
+  expect(claimants.map((node) => [node.name, isVouchedFor(node, observed)])).toEqual([
     ["master3", true],
     ["worker1", false],
   ]);
@@ -75,7 +75,7 @@ test("a worker whose Node reports the endpoint's address does not make the endpo
   const { spec } = parseDeclaration({ nodes: cluster.nodes });
   const balancesLocally = { ...kubeadm, localBalancer: () => true };
   expect(
-    heirToEndpoint(spec, cluster.facts(), emptyLedger(cluster.facts().hosts.master1.cluster), balancesLocally),
+    heirToEndpoint(spec, cluster.observed(), emptyLedger(cluster.observed().hosts.master1.cluster), balancesLocally),
   ).toBeUndefined();
 });
 
@@ -120,8 +120,10 @@ test("a worker's haproxy pod reaches a new worker only if the stack names it", (
     expect.stringMatching(/^worker3: .*balancerFrom: worker1/),
   ]);
 
-  const shipments = stepsOf(cluster.declare("worker3", { balancerFrom: "worker2" }).plan(), copySoftware);
-  expect(shipments.map(({ shipment }) => [shipment.from, shipment.images])).toEqual([["worker2", ["worker2/haproxy"]]]);
+  const softwareToCopy = stepsOf(cluster.declare("worker3", { balancerFrom: "worker2" }).plan(), copySoftware);
+  expect(softwareToCopy.map(({ software }) => [software.from, software.images])).toEqual([
+    ["worker2", ["worker2/haproxy"]],
+  ]);
 
   const demoted = cluster.declare("master3", { roles: ["worker"] }).plan();
   expect(demoted.refusals.map(describeProblem)).toEqual([expect.stringMatching(/^master3: .*balancerFrom/)]);

@@ -23,7 +23,7 @@ const labelled = () => new Cluster().adopt().declare("worker1", { labels: { rack
 function print(cluster, more = {}) {
   const plan = cluster.plan({}, more);
   expect(plan.stages).not.toEqual([]);
-  return grantOf(plan, specOf(cluster), { ...cluster.facts(), ...more });
+  return grantOf(plan, specOf(cluster), { ...cluster.observed(), ...more });
 }
 
 function unprinted(printed, cluster, more = {}) {
@@ -33,7 +33,7 @@ function unprinted(printed, cluster, more = {}) {
 }
 
 function withNodes(cluster, change) {
-  const { api } = cluster.facts();
+  const { api } = cluster.observed();
   return { api: { ...api, nodes: api.nodes.map((node) => ({ ...node, ...change(node) })) } };
 }
 
@@ -92,7 +92,7 @@ describe("a move of every address, printed while the API is down,", () => {
   test("does not depend on the order in which hosts answer", () => {
     const cluster = moved().wipe("master2");
     const reversed = (byName) => Object.fromEntries(Object.entries(byName).reverse());
-    const { hosts, members } = cluster.facts();
+    const { hosts, members } = cluster.observed();
     expect(print(cluster, { hosts: reversed(hosts), members: reversed(members) })).toEqual(print(cluster));
   });
 
@@ -114,7 +114,7 @@ describe("where the API", () => {
   test("comes back, a rule covers its list; where it goes, a list does not cover the rule", () => {
     const cluster = moved();
     const rule = permissionsOf(objectSteps(cluster.plan({}, DOWN)));
-    const { api, members } = new Cluster({ masters: 1, balancer: false }).facts();
+    const { api, members } = new Cluster({ masters: 1, balancer: false }).observed();
     const list = permissionsOf(objectSteps(cluster.plan({}, { api, members, apiServers: ["master1"] })));
     expect(texts(list).join()).toMatch(/^rewrite the stored configuration/);
     expect(beyond(rule, list)).toEqual([]);
@@ -132,7 +132,13 @@ describe("with inputs that the preview did not know,", () => {
     const plan = cluster.plan({}, more);
     expect(plan.stages).not.toEqual([]);
     return texts(
-      beyondSettingUp(distroFor(cluster.facts()), plan, specOf(cluster), { ...cluster.facts(), ...more }, unknown),
+      beyondSettingUp(
+        distroFor(cluster.observed()),
+        plan,
+        specOf(cluster),
+        { ...cluster.observed(), ...more },
+        unknown,
+      ),
     );
   }
   const grown = (roles = ["worker"]) => new Cluster().adopt().add("fresh", "10.0.1.50", roles);
@@ -152,8 +158,8 @@ describe("with inputs that the preview did not know,", () => {
   ])("%s joins by its installer's tasks", (_, make, name, settings) => {
     const cluster = make();
     const [plan, spec] = [cluster.plan(), specOf(cluster, settings)];
-    expect(texts(beyondSettingUp(distroFor(cluster.facts()), plan, spec, cluster.facts(), [name]))).toEqual([]);
-    expect(beyondSettingUp(distroFor(cluster.facts()), plan, spec, cluster.facts(), [])).not.toEqual([]);
+    expect(texts(beyondSettingUp(distroFor(cluster.observed()), plan, spec, cluster.observed(), [name]))).toEqual([]);
+    expect(beyondSettingUp(distroFor(cluster.observed()), plan, spec, cluster.observed(), [])).not.toEqual([]);
   });
 
   test("a worker that was made anew joins at its new address", () => {

@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { repairWithin } from "../../../provider/engine.ts";
-import { survey } from "../../../provider/observe/observe.ts";
+import { observe } from "../../../provider/observe/observe.ts";
 import { install } from "../../../provider/operations/host/install.ts";
 import { grantOf } from "../../../provider/plan/approval.ts";
 import { describeProblem } from "../../../provider/problem.ts";
@@ -8,7 +8,7 @@ import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { Cluster } from "../support/cluster.ts";
 
 vi.mock("../../../provider/observe/observe.ts");
-vi.mock("../../../provider/observe/scan/scan.ts", () => ({ sweep: (_, facts) => facts }));
+vi.mock("../../../provider/observe/scan/scan.ts", () => ({ scan: (_, observed) => observed }));
 vi.setConfig({ testTimeout: 60_000 });
 
 const BARE = { kubeletVersion: undefined, swap: true };
@@ -16,11 +16,11 @@ const withNewcomer = (traits, settings = { before: "prepare" }) =>
   new Cluster().adopt().add("worker2", "10.0.1.22", ["worker"]).wipe("worker2", traits).declare("worker2", settings);
 
 function print(cluster) {
-  return grantOf(cluster.plan(), parseDeclaration({ nodes: cluster.nodes }).spec, cluster.facts());
+  return grantOf(cluster.plan(), parseDeclaration({ nodes: cluster.nodes }).spec, cluster.observed());
 }
 
 function planAgain(cluster, printed) {
-  vi.mocked(survey).mockResolvedValue(cluster.facts());
+  vi.mocked(observe).mockResolvedValue(cluster.observed());
   return repairWithin(printed)({ spec: parseDeclaration({ nodes: cluster.nodes }).spec });
 }
 

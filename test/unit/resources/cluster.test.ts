@@ -17,7 +17,7 @@ beforeEach(() => {
   model = new Model({ masters: 1, workers: 2, balancer: false }).adopt();
   vi.mocked(inspectWith)
     .mockReset()
-    .mockImplementation(async () => model.facts());
+    .mockImplementation(async () => model.observed());
 });
 
 const declare = (settings = {}) => new Cluster("c", { nodes: model.nodes, ...settings });

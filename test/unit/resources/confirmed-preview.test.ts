@@ -4,13 +4,13 @@ import * as pulumi from "@pulumi/pulumi";
 import { afterAll, beforeEach, expect, test, vi } from "vitest";
 import { Cluster } from "../../../provider/index.ts";
 import { inspectWith } from "../../../provider/observe/inspect.ts";
-import { findEngine } from "../../../provider/pulumi/engine.ts";
+import { findEngine } from "../../../provider/pulumi/pulumi-process.ts";
 import { Cluster as Model } from "../support/cluster.ts";
 import { scratchFolder } from "../support/scratch.ts";
 import { runProgram } from "./program.ts";
 
 vi.mock("../../../provider/observe/inspect.ts");
-vi.mock("../../../provider/pulumi/engine.ts");
+vi.mock("../../../provider/pulumi/pulumi-process.ts");
 vi.setConfig({ testTimeout: 120_000 });
 vi.spyOn(console, "warn").mockReturnValue();
 const printed = vi.spyOn(console, "log").mockReturnValue();
@@ -26,7 +26,7 @@ function under(command, { pid = 100, since = "noon" } = {}) {
 
 beforeEach(() => {
   model = new Model().adopt().declare("worker1", { labels: { rack: "a" } });
-  vi.mocked(inspectWith).mockImplementation(async () => model.facts());
+  vi.mocked(inspectWith).mockImplementation(async () => model.observed());
   vi.stubEnv("PULUMI_HOME", mkdtempSync(join(scratch, "home-")));
   folder = join(process.env.PULUMI_HOME, "kubemend-previews");
   under("pulumi up");

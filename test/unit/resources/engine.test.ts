@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test, vi } from "vitest";
-import { findEngine } from "../../../provider/pulumi/engine.ts";
+import { findEngine } from "../../../provider/pulumi/pulumi-process.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
 vi.setConfig({ testTimeout: 120_000 });

@@ -2,15 +2,15 @@ import { describe, expect, test } from "vitest";
 import { kubeadm } from "../../../provider/distros/kubeadm.ts";
 import { emptyLedger, PROGRESS_FILE } from "../../../provider/formats/ledger.ts";
 import { hashOf } from "../../../provider/formats/text.ts";
-import { surveyRuns } from "../../../provider/observe/runs.ts";
+import { observeRuns } from "../../../provider/observe/runs.ts";
 import { render } from "../../../provider/operations/files/render.ts";
 import { changeHost } from "../../../provider/operations/files/write.ts";
-import { returnOf, returnStep } from "../../../provider/plan/rollback/files.ts";
+import { hostRollbackOf, rollbackStep } from "../../../provider/plan/rollback/files.ts";
 import { versionsOn } from "../../../provider/plan/rollback/history.ts";
 import { sandboxHost } from "../support/sandbox-host.ts";
 
 const host = await sandboxHost();
-const { fleet, shell } = host;
+const { pool, shell } = host;
 const write = (name, content?) => ({ path: `/mnt/etc/${name}`, content });
 
 async function repair(...steps) {
@@ -22,13 +22,13 @@ async function repair(...steps) {
 /** Plans the host's way back from all its runs, and takes it unless it is refused. */
 async function rollBack() {
   const run = await host.begin();
-  const runs = await surveyRuns(fleet, ["w1"]);
-  const facts = await fleet.read("w1", { files: versionsOn(runs, "w1").flatMap(({ from }) => from ?? []) });
-  const situation = { distro: kubeadm, recorded: emptyLedger("") };
-  const way = returnOf(situation, { node: { name: "w1", roles: [] }, host: facts }, runs);
-  const { edits, links } = returnStep(way, false);
+  const runs = await observeRuns(pool, ["w1"]);
+  const observed = await pool.read("w1", { files: versionsOn(runs, "w1").flatMap(({ from }) => from ?? []) });
+  const cluster = { distro: kubeadm, recorded: emptyLedger("") };
+  const way = hostRollbackOf(cluster, { node: { name: "w1", roles: [] }, host: observed }, runs);
+  const { edits, links } = rollbackStep(way, false);
   if (way.refusals.length === 0)
-    await changeHost(run, "w1", { writes: await render(run, facts, edits), links, restart: [] });
+    await changeHost(run, "w1", { writes: await render(run, observed, edits), links, restart: [] });
   return [...way.refusals.map(({ found }) => found), ...way.notes].join("\n");
 }
 

@@ -27,7 +27,7 @@ async function host(settings = "") {
   };
   /** A run whose one step is this script. */
   const run = async (script, { roles = ["etcd"], say = () => undefined, planned = () => undefined } = {}) => {
-    const operation = { run: ({ fleet }) => fleet.connection("m1").run(script) };
+    const operation = { run: ({ pool }) => pool.connection("m1").run(script) };
     const runner = await startRun({
       spec: { nodes: [{ name: "m1", address: "127.0.0.1", roles, login: sshd.login }] },
       credentials: { passwords: {} },
@@ -37,7 +37,7 @@ async function host(settings = "") {
       plan: async () => (
         planned(),
         {
-          facts: { hosts: {}, noAccess: {}, members: {} },
+          observed: { hosts: {}, noAccess: {}, members: {} },
           stages: [[{ title: "copy the data", sections: [], operation }]],
         }
       ),

@@ -8,14 +8,14 @@ import { parkFile, UNPARK_FILES } from "../../../provider/operations/support/red
 import { sandboxHost } from "../support/sandbox-host.ts";
 
 const host = await sandboxHost();
-const { fleet, shell } = host;
+const { pool, shell } = host;
 const SWAP = { "10.0.1.1": "10.0.1.2", "10.0.1.2": "10.0.1.1" };
 const LIKE = { mode: "640", owner: "0:0" };
 const read = (name) => shell(sh`cat ${`/mnt/etc/${name}`}`.source);
 const write = (name, content?, like?) => ({ path: `/mnt/etc/${name}`, content, like });
 const change = async (writes, restart = []) => changeHost(await host.begin(), "w1", { writes, restart });
 const checkedBy = (command) => [{ name: "haproxy", apply: ["true"], check: ["sh", "-c", command] }];
-const unpark = () => fleet.connection().run(UNPARK_FILES);
+const unpark = () => pool.connection().run(UNPARK_FILES);
 
 const LINKS = {
   "a symbolic link": "ln -s a b",
@@ -50,7 +50,7 @@ describe.each(Object.entries(LINKS))("a file with %s to it", (_, link) => {
     await host.reset(setUp);
     const run = await host.begin(SWAP);
     await changeHost(run, "w1", { writes: [write("b", mapAddresses("10.0.1.1\n", SWAP))], restart: [] });
-    expect(movesFor(run.ledger, await fleet.read(), "/mnt/etc/a")).toEqual([]);
+    expect(movesFor(run.ledger, await pool.read(), "/mnt/etc/a")).toEqual([]);
   });
 });
 
@@ -93,12 +93,12 @@ test.each([
   ["line breaks", "a\nfile 1 600 0:0 1:1 b\n"],
 ])("a file with a name of %s is read, written and kept", async (_, name) => {
   await host.reset(`echo old >"${name}"; ln "${name}" /mnt/twin; echo other >z`);
-  const [path, ...others] = Object.keys((await fleet.read()).files).filter((one) => !one.endsWith("/z"));
+  const [path, ...others] = Object.keys((await pool.read()).files).filter((one) => !one.endsWith("/z"));
   expect(others).toEqual([]);
   const run = await host.begin();
   await changeHost(run, "w1", { writes: [{ path, content: "new\n" }], restart: [] });
   expect(await shell(`cat "/mnt/etc/${name}" "${run.folder}/files/mnt/etc/${name}"`)).toBe("new\nold\n");
-  expect(fleet.host().progress.files[path].after.hash).toBe(fleet.host().files[path].hash);
+  expect(pool.host().progress.files[path].after.hash).toBe(pool.host().files[path].hash);
 });
 
 test("a service that rejects its settings gets back what it had before this step, links and all", async () => {
@@ -223,7 +223,7 @@ describe("whichever command fails", { timeout: 300_000 }, () => {
   test("and goes on failing, a file that is written in place reads as whole, and the next run makes it so", async () => {
     const act = () => change([write("a", NEW)]);
     await withEachFailure("echo old content >a; ln a b", true, act, async (_, when) => {
-      const { files } = await fleet.read();
+      const { files } = await pool.read();
       await unpark();
       const all = await contents("a", "b");
       expectWhole(all, [OLD, NEW], when);
@@ -240,7 +240,7 @@ describe("whichever command fails", { timeout: 300_000 }, () => {
   });
 
   test("a parked file comes back", async () => {
-    const act = () => fleet.connection().run(sh`${[parkFile("/mnt/etc/b", NEW), UNPARK_FILES]}`);
+    const act = () => pool.connection().run(sh`${[parkFile("/mnt/etc/b", NEW), UNPARK_FILES]}`);
     await withEachFailure("echo old content >a; ln -s a b", false, act, async (_, when) => {
       expectWhole(await contents("a"), [OLD, NEW], when);
       await unpark();
@@ -257,14 +257,14 @@ test.each([
   await host.reset(
     `mkdir -p ${PARKED_FOLDER}/mnt/etc; printf '${parked}' >${PARKED_FOLDER}/mnt/etc/a; printf '${inPlace}' >a`,
   );
-  expect(await fleet.read()).toMatchObject({ leftovers: true, files: { "/mnt/etc/a": { content: "real\n" } } });
+  expect(await pool.read()).toMatchObject({ hasInterruptedRun: true, files: { "/mnt/etc/a": { content: "real\n" } } });
   await unpark();
   expect(await read("a")).toBe("real\n");
 });
 
 test("a parked copy that was damaged later is not put back", async () => {
   await host.reset("echo real >a");
-  await fleet.connection().run(parkFile("/mnt/etc/a", "stand-in\n"));
+  await pool.connection().run(parkFile("/mnt/etc/a", "stand-in\n"));
   await shell(`: >${PARKED_FOLDER}/mnt/etc/a`);
   await expect(unpark()).rejects.toThrow("is damaged");
   expect(await read("a")).toBe("stand-in\n");

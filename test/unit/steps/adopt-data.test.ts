@@ -28,8 +28,8 @@ async function prepared(layout, walDir, planned?) {
   return {
     folder: RUN,
     spec: { nodes: [] },
-    facts: { hosts, members: {} },
-    fleet: { ...host.fleet, host: () => ({ ...hosts.m1, components: {} }), read: async () => undefined },
+    observed: { hosts, members: {} },
+    pool: { ...host.pool, host: () => ({ ...hosts.m1, components: {} }), read: async () => undefined },
   };
 }
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { accepts, askConsent } from "../../../provider/analyze/consent.ts";
-import { podsOn, surveyPodsAtRisk } from "../../../provider/observe/api.ts";
+import { podsOn, observePodsAtRisk } from "../../../provider/observe/api.ts";
 import { drain } from "../../../provider/operations/api/drain.ts";
 import { messageOf } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
@@ -36,7 +36,7 @@ test("a drain stops before it changes anything, and goes on with the consent tha
   await addPod("w1", "owned", ownedBy("ReplicaSet", false));
   await addPod("w1", "web", ownedBy("ReplicaSet"));
   const { spec } = parseDeclaration({ nodes: { w1: { state: "absent" } } });
-  expect(await surveyPodsAtRisk(cluster.api, [{ name: "w1" }], spec)).toMatchObject([
+  expect(await observePodsAtRisk(cluster.api, [{ name: "w1" }], spec)).toMatchObject([
     { node: "w1", name: "default/bare", unmanaged: true, volumes: [] },
     { name: "default/cache", unmanaged: false, volumes: ["scratch"] },
     { name: "default/owned", unmanaged: true },

@@ -21,7 +21,7 @@ const SIZE = { storage: "1Gi" };
 let lastMove = Math.floor(Date.now() / 1000) + 3600;
 const move = (map, { endpoint, ...rest } = {}) => ({
   moves: [{ id: ++lastMove, map, endpoint }],
-  turnover: { joined: [], left: [], roster: [] },
+  nodeChanges: { joined: [], left: [], nodeList: [] },
   nodes: {},
   ...rest,
 });
@@ -271,9 +271,9 @@ test("the network's objects follow a swap once however often the run is killed, 
 
   const member = (name, address) => ({ name, address, role: "etcd" });
   const [stays, joins] = [member("m1", b), member("m2", "10.5.0.3")];
-  await follow(move({}, { turnover: { joined: [joins], left: [], roster: [stays, joins] } }));
+  await follow(move({}, { nodeChanges: { joined: [joins], left: [], nodeList: [stays, joins] } }));
   expect((await read(cases[2][0])).data).toEqual(calico(`${b}:2379,https://10.5.0.3`));
-  await follow(move({}, { turnover: { joined: [], left: [stays], roster: [joins] } }));
+  await follow(move({}, { nodeChanges: { joined: [], left: [stays], nodeList: [joins] } }));
   expect((await read(cases[2][0])).data).toEqual(calico("10.5.0.3"));
   expect(await read(dns)).toMatchObject({ metadata: { generation: 2 } });
 });

@@ -23,8 +23,8 @@ function runWith(hosts, members = {}) {
     folder: join(folder, id),
     spec: { nodes: names.map((name) => ({ name, roles: ["etcd"] })) },
     trusted: names,
-    facts: { hosts, members },
-    fleet: { hosts, host: (name) => hosts[name], connection: () => localShell },
+    observed: { hosts, members },
+    pool: { hosts, host: (name) => hosts[name], connection: () => localShell },
   };
 }
 
@@ -59,7 +59,7 @@ test.each([ETCD_3_5, ETCD_3_7])(
     await restoreDataDir.run(run, {
       node: "m1",
       from: "survivor",
-      template: { name: "m1" },
+      sourceNode: { name: "m1" },
       name: "solo",
       peerUrl: PEER_URL,
     });
@@ -100,7 +100,7 @@ describe("the newest revision", async () => {
 
   test("is not guessed when a host cannot be read", async () => {
     const run = runWith({ m1: holding(sound) });
-    run.fleet.connection = () => ({ run: () => Promise.reject(new Error("the SSH connection was lost")) });
+    run.pool.connection = () => ({ run: () => Promise.reject(new Error("the SSH connection was lost")) });
     await expect(revisionSeen(run)).rejects.toThrow("was lost");
   });
 });

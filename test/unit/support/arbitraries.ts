@@ -66,7 +66,7 @@ export const masters = fc
     };
   });
 
-export function turnoverOf({ after, left, joined }, role) {
+export function nodeChangesOf({ after, left, joined }, role) {
   const holders = (machines) => machines.map(({ name, address }) => ({ name, address, role }));
-  return { roster: holders(after), left: holders(left), joined: holders(joined) };
+  return { nodeList: holders(after), left: holders(left), joined: holders(joined) };
 }

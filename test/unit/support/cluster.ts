@@ -60,7 +60,7 @@ const readHost = memoised(({ name, addresses, files, data, traits, version }, st
       ),
       oversized: [],
       etcdData: data && { directory: "/var/lib/etcd", memberId: data.id, clusterId: data.clusterId, bytes: GIBIBYTE },
-      leftovers: false,
+      hasInterruptedRun: false,
       lastRun: "",
       ...traits,
     },
@@ -206,11 +206,18 @@ export class Cluster {
         down: this.#runsEtcd(machine) ? "it says that it has no leader" : "it has no process",
         members,
         index,
-        hears: [],
+        activePeers: [],
         alarms: [],
       };
     const status = { memberId: id, clusterId, leader: inTouch[0] === id, version: "3.6.5", index, revision: index };
-    return { status, serving, members, index, hears: inTouch.filter((other) => other !== id), alarms: this.alarms };
+    return {
+      status,
+      serving,
+      members,
+      index,
+      activePeers: inTouch.filter((other) => other !== id),
+      alarms: this.alarms,
+    };
   }
 
   #apiFacts(leader) {
@@ -234,7 +241,7 @@ export class Cluster {
   }
 
   /** What a survey would find. Only the machines that the stack gives an address are looked at. */
-  facts() {
+  observed() {
     const listed = Object.values(this.machines).filter(({ name }) => this.nodes[name]?.address);
     const answering = listed.filter(({ on }) => on);
     const byName = (machines, value) => Object.fromEntries(machines.map((one) => [one.name, value(one)]));
@@ -266,8 +273,8 @@ export class Cluster {
   }
 
   /** `settings` are the stack's other `kubemend:` keys. */
-  plan(settings = {}, moreFacts = {}) {
+  plan(settings = {}, moreObserved = {}) {
     const { spec, problems } = parseDeclaration({ nodes: this.nodes, ...settings });
-    return makePlan(spec, observedAs(this.nodes, { ...this.facts(), ...moreFacts }), problems);
+    return makePlan(spec, observedAs(this.nodes, { ...this.observed(), ...moreObserved }), problems);
   }
 }

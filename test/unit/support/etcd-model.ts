@@ -90,7 +90,7 @@ export class EtcdModel {
     assert(!this.voters.some((one) => one.url === url || one.node === node), `${node} or ${url} has a seat already`);
     assert.equal(host.data, undefined, `${node} still has old data`);
     const changesOf = (path) => copy.files.find((file) => file.path === path).changes;
-    const manifest = applyTextChanges(this.cluster.read(copy.template.name, ETCD_MANIFEST), changesOf(ETCD_MANIFEST));
+    const manifest = applyTextChanges(this.cluster.read(copy.sourceNode.name, ETCD_MANIFEST), changesOf(ETCD_MANIFEST));
     const edits = [{ path: `${PKI}/etcd/peer.crt`, changes: changesOf(`${PKI}/etcd/peer.crt`) }];
     this.#edit(Object.assign(host, { manifest, data: `joined-${node}` }), { edits, restart: copy.start });
     this.voters.push({ id: host.data, node, url });

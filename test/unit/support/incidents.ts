@@ -8,8 +8,8 @@ const weighted = (weights) =>
 
 const member = fc.record({
   fate: weighted({ intact: 9, wiped: 2, off: 2 }),
-  // Those that `rotate` take each other's addresses; one that `gains` an address keeps the old one too.
-  address: weighted({ stays: 8, changes: 2, rotates: 3, gains: 1 }),
+  // Those that `rotate` take each other's addresses; one that `addsRole` an address keeps the old one too.
+  address: weighted({ stays: 8, changes: 2, rotates: 3, addsRole: 1 }),
   state: weighted({ present: 5, absent: 1 }),
   lag: fc.nat(3),
 });

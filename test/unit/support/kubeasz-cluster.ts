@@ -55,12 +55,12 @@ export function kubeaszCluster(count, change) {
     ...etcdFiles(layout, host),
     ...masterFiles(layout, host),
   });
-  const all = Object.values(papers.facts().hosts).map((paper) =>
+  const all = Object.values(papers.observed().hosts).map((paper) =>
     hostWith(paper, paper.etcdData ? filesOf(MASTERS.find(({ name }) => name === paper.name)) : BARE),
   );
-  const installed = [...PROGRAMS, `${UNITS}/containerd.service`].map((path) => ({ path, mode: "755", bytes: 1 }));
+  const programs = [...PROGRAMS, `${UNITS}/containerd.service`].map((path) => ({ path, mode: "755", bytes: 1 }));
   const hosts = Object.fromEntries(all.map((host) => [host.name, host]));
-  const kits = Object.fromEntries(all.map(({ name, etcdData }) => [name, { files: etcdData ? installed : [] }]));
+  const installed = Object.fromEntries(all.map(({ name, etcdData }) => [name, { files: etcdData ? programs : [] }]));
   const keyHolders = { [new X509Certificate(issued(layout, "ca.pem")).fingerprint256]: ["master1", "master2"] };
-  return { cluster: papers, facts: { hosts, kits, keyHolders } };
+  return { cluster: papers, observed: { hosts, installed, keyHolders } };
 }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { DISTROS } from "../../../provider/distros/index.ts";
 import { kubeadm } from "../../../provider/distros/kubeadm.ts";
-import { Hopeless } from "../../../provider/operations/support/wait.ts";
+import { PermanentError } from "../../../provider/problem.ts";
 
 /** A stand-in for a host's SSH connection: it runs scripts on this machine. */
 export const localShell = {
@@ -13,7 +13,7 @@ export const localShell = {
   read: ({ source }) => spawn("sh", ["-ec", source]).stdout,
 };
 
-export class Killed extends Hopeless {}
+export class Killed extends PermanentError {}
 
 /** A run with one master, whose API is `cluster`. It dies once it has made `writes` calls that change something. */
 export function localRun(cluster, folder, { writes = Infinity, restartPods = false, hosts = [], caKeys = [] } = {}) {
@@ -34,9 +34,9 @@ export function localRun(cluster, folder, { writes = Infinity, restartPods = fal
     say: (text) => said.push(text),
     folder: mkdtempSync(join(folder, "run-")),
     spec: { nodes: [{ name: "m1", roles: ["control-plane"] }], restartPods },
-    facts: { distro: kubeadm },
+    observed: { distro: kubeadm },
     trusted: ["m1"],
-    fleet: {
+    pool: {
       withApi,
       distros: DISTROS,
       hosts: { m1, ...Object.fromEntries(hosts.map((host) => [host.name, host])) },

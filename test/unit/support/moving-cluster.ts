@@ -54,10 +54,10 @@ export class MovingCluster extends Cluster {
     return this;
   }
 
-  facts() {
-    const facts = super.facts();
+  observed() {
+    const observed = super.observed();
     const keepalived = { active: this.#keepalived, enabled: false, files: [], environmentFiles: [] };
-    const hosts = Object.entries<(typeof facts.hosts)[string]>(facts.hosts).map(([name, host]) => [
+    const hosts = Object.entries<(typeof observed.hosts)[string]>(observed.hosts).map(([name, host]) => [
       name,
       {
         ...host,
@@ -70,9 +70,9 @@ export class MovingCluster extends Cluster {
     );
     const foundAt = Object.fromEntries(behind.map((name) => [name, this.machines[name].addresses[0]]));
     return {
-      ...facts,
+      ...observed,
       hosts: Object.fromEntries(hosts),
-      apiServers: facts.apiServers.filter((name) => name !== this.stoppedApi),
+      apiServers: observed.apiServers.filter((name) => name !== this.stoppedApi),
       network: { foundAt, contested: this.contested, hosts: this.networks },
     };
   }

@@ -150,7 +150,7 @@ export class OkdCluster {
     );
   }
 
-  facts() {
+  observed() {
     const now = Date.now();
     const byName = (names, value) => Object.fromEntries(names.map((name) => [name, value(name)]));
     const on = Object.keys(this.machines).filter((name) => this.machines[name].on);
@@ -166,7 +166,7 @@ export class OkdCluster {
     return observedAs(this.nodes, {
       now,
       hosts,
-      members: byName(holders, () => ({ serving, members: this.members, index: 1, hears: [], alarms: [] })),
+      members: byName(holders, () => ({ serving, members: this.members, index: 1, activePeers: [], alarms: [] })),
       apiServers: serving ? holders : [],
       api: serving ? { version: "v1.11.0", nodes, leaders, configMaps: [], exhaustedBudgets: [] } : undefined,
       noAccess: byName(
@@ -184,10 +184,10 @@ export class OkdCluster {
     });
   }
 
-  plan(settings = {}, facts = this.facts()) {
+  plan(settings = {}, observed = this.observed()) {
     const inventory = { host: "m1.example.com", file: "/etc/ansible/hosts" };
     const { spec, problems } = parseDeclaration({ nodes: this.nodes, inventory, ...settings });
-    return makePlan(spec, facts, problems);
+    return makePlan(spec, observed, problems);
   }
 
   /** The inventory as each playbook of a plan finds it, and last as the plan leaves it. */

@@ -27,12 +27,12 @@ export const MEMBER_CHANGES = [joinMember, removeMember, archiveData, restoreDat
 export const OBJECT_CHANGES = [rewriteConfiguration, rewriteObjects, rewriteNamedObjects, restoreObjects];
 
 /** Adds the distribution, which the hosts decide. */
-export function observedAs(nodes, facts) {
+export function observedAs(nodes, observed) {
   const declared = Object.entries(nodes).map(([name, { roles = [], state }]) => ({
     name,
     roles: state === "absent" ? [] : roles,
   }));
-  return { ...facts, distro: distroOf(hostsOfNodes({ nodes: declared }, facts), DISTROS) };
+  return { ...observed, distro: distroOf(hostsOfNodes({ nodes: declared }, observed), DISTROS) };
 }
 
 /** The value of `kubemend:acceptDataLoss` that a refusal offers. */
@@ -51,6 +51,6 @@ export const changesTo = (plan, node, path) =>
     .flatMap((step) => step.edits ?? step.copy?.files ?? [])
     .flatMap((edit) => (edit.path === path ? edit.changes : []));
 
-/** A file as the plan leaves it. A joining host's file starts as its `template`'s. */
-export const planned = (cluster, plan, node, path, template = node) =>
-  applyTextChanges(cluster.read(template, path), changesTo(plan, node, path));
+/** A file as the plan leaves it. A joining host's file starts as its `sourceNode`'s. */
+export const planned = (cluster, plan, node, path, sourceNode = node) =>
+  applyTextChanges(cluster.read(sourceNode, path), changesTo(plan, node, path));

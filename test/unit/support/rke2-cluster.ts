@@ -144,14 +144,14 @@ export class Rke2Cluster {
     );
   }
 
-  facts() {
+  observed() {
     const now = Date.now();
     const all = Object.values(this.machines);
     const byName = (machines, value) => Object.fromEntries(machines.map((one) => [one.name, value(one)]));
     const answering = all.filter(({ on }) => on);
     const apiServers = answering.filter((one) => this.#serves(one)).map(({ name }) => name);
     const member = ({ name, data: { index, members } }) => ({
-      ...{ index, serving: apiServers.includes(name), hears: [], alarms: [] },
+      ...{ index, serving: apiServers.includes(name), activePeers: [], alarms: [] },
       ...(members ? { members } : { members: this.members, removed: this.removed }),
     });
     const isReady = ({ name, addresses }) =>
@@ -179,8 +179,8 @@ export class Rke2Cluster {
     });
   }
 
-  plan(settings = {}, moreFacts = {}) {
+  plan(settings = {}, moreObserved = {}) {
     const { spec, problems } = parseDeclaration({ nodes: this.nodes, ...settings });
-    return makePlan(spec, observedAs(this.nodes, { ...this.facts(), ...moreFacts }), problems);
+    return makePlan(spec, observedAs(this.nodes, { ...this.observed(), ...moreObserved }), problems);
   }
 }

@@ -30,16 +30,16 @@ export async function sandboxHost(name = "w1") {
     });
   const connection = { run: ({ source }) => execute(source, "/mnt/.bin:") };
   let runs = 0;
-  const fleet = {
+  const pool = {
     hosts: {},
     distros: DISTROS,
     spec: { nodes: [{ name, roles: ["control-plane"] }] },
     connection: () => connection,
-    host: () => fleet.hosts[name],
+    host: () => pool.hosts[name],
     async read(_?, { files = [] } = {}) {
       const folders = ["/mnt/etc", PARKED_FOLDER];
       const script = sh`${[prelude(DISTROS), FREE, filesScript({ files: [PROGRESS_FILE, ...files], folders, dataDir: "/none" })]}`;
-      return (fleet.hosts[name] = interpretHost(
+      return (pool.hosts[name] = interpretHost(
         name,
         readProbe(await execute(script.source), 0, { dataDir: "/none" }),
         DISTROS,
@@ -47,7 +47,7 @@ export async function sandboxHost(name = "w1") {
     },
   };
   return {
-    fleet,
+    pool,
     shell: execute,
     /** Empties the host, and runs a script in /mnt/etc. */
     async reset(setUp = "") {
@@ -60,14 +60,14 @@ export async function sandboxHost(name = "w1") {
     },
     /** A new run, which is under way with one move. */
     async begin(map = {}) {
-      await fleet.read();
+      await pool.read();
       const id = `${stampOf(STARTED + 60_000 * runs++)}-ab12`;
       const ledger = { moves: [{ id: STARTED / 1000 + 1, map, waiting: [name] }] };
       const said = [];
       return {
         id,
         folder: `${RUNS_FOLDER}/${id}`,
-        fleet,
+        pool,
         ledger,
         stoppedAt: new Map(),
         said,

@@ -1,7 +1,7 @@
 import { ApiError } from "../../../provider/clients/kubernetes.ts";
 import { LoginError } from "../../../provider/clients/ssh-dialling.ts";
 import { DISTROS } from "../../../provider/distros/index.ts";
-import { Fleet } from "../../../provider/observe/host-pool.ts";
+import { HostPool } from "../../../provider/observe/host-pool.ts";
 
 export const READS = [
   "login",
@@ -25,7 +25,7 @@ const listener = (port, program) => ({ address: "*", port, waiting: 0, program }
  * A stand-in for the hosts and servers of a cluster on paper, behind the real survey.
  * `failure(host, read)` gives the error with which a read fails, if it does.
  */
-export class StandInFleet extends Fleet {
+export class StandInPool extends HostPool {
   constructor(spec, truth, failure = () => undefined) {
     super({ spec, credentials: { passwords: {}, caKeys: [] }, project: "" }, DISTROS);
     this.truth = truth;
@@ -40,10 +40,10 @@ export class StandInFleet extends Fleet {
 
   async logIn({ name }) {
     if (!this.truth.hosts[name] || this.failure(name, "login")) throw new LoginError("Connection timed out");
-    const { hears = [] } = this.truth.members[name] ?? {};
+    const { activePeers = [] } = this.truth.members[name] ?? {};
     // The one script that is not replaced elsewhere dials a member's peers.
-    const run = () => this.answer(name, "dial", () => hears.map((id) => `open ${id}\n`).join(""));
-    return { name, run, roundTrip: 0, fleet: this, close() {} };
+    const run = () => this.answer(name, "dial", () => activePeers.map((id) => `open ${id}\n`).join(""));
+    return { name, run, roundTrip: 0, pool: this, close() {} };
   }
 
   async read(name) {
@@ -63,8 +63,8 @@ export class StandInFleet extends Fleet {
   }
 
   etcdMetrics(name) {
-    const { serving, hears } = this.truth.members[name];
-    const peers = hears.map((id) => `etcd_network_active_peers{Local="a",Remote="${id}"} 1`);
+    const { serving, activePeers } = this.truth.members[name];
+    const peers = activePeers.map((id) => `etcd_network_active_peers{Local="a",Remote="${id}"} 1`);
     const lines = [
       `etcd_server_has_leader ${Number(serving)}`,
       'etcd_server_version{server_version="3.6.5"} 1',
@@ -78,7 +78,7 @@ export class StandInFleet extends Fleet {
     return use({
       assertReady: () => this.answer(name, "readyz", () => this.truth.apiServers.includes(name) || unready()),
       list: () => this.answer(name, "nodes", () => this.truth.api.nodes),
-      facts: () => this.answer(name, "objects", () => this.truth.api),
+      observed: () => this.answer(name, "objects", () => this.truth.api),
     });
   }
 

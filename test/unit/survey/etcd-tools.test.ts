@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { surveyEtcdTools } from "../../../provider/observe/etcd-tools.ts";
+import { observeEtcdTools } from "../../../provider/observe/etcd-tools.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { runtimeOf } from "../../../provider/scripts/etcd-tools.ts";
 import { ETCD_3_5, ETCD_3_7 } from "../../lab/etcd-versions.ts";
@@ -47,13 +47,13 @@ describe("before a restore or a rebuild, with stand-ins for the runtimes' client
       else writeFileSync(join(bin, name), `#!/bin/sh\n${body}\n`, { mode: 0o755 });
     }
     const components = { etcd: { program: join(bin, "etcd"), ...etcd }, kubelet: { flags: { config: CONFIG } } };
-    const fleet = {
+    const pool = {
       spec: { nodes: [{ name: "m1", roles: ["etcd"] }] },
       hosts: { m1: { name: "m1", components: {} } },
       connection: () => ({ run: ({ source }) => localShell.run({ source: `PATH=${bin}\n${source}` }) }),
     };
     const saved = { components, units: {}, files: { [CONFIG]: naming(runtime) } };
-    return (await surveyEtcdTools(fleet, members, [saved])).map(describeProblem);
+    return (await observeEtcdTools(pool, members, [saved])).map(describeProblem);
   }
 
   const ctr = (listed) => ({ ctr: `[ "$CONTAINERD_ADDRESS" = /run/other/containerd.sock ] && echo ${listed}` });

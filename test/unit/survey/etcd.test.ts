@@ -4,8 +4,8 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
 import { DISTROS } from "../../../provider/distros/index.ts";
 import { sh } from "../../../provider/formats/shell.ts";
-import { surveyMember } from "../../../provider/observe/etcd.ts";
-import { Fleet } from "../../../provider/observe/host-pool.ts";
+import { observeMember } from "../../../provider/observe/etcd.ts";
+import { HostPool } from "../../../provider/observe/host-pool.ts";
 import { filesScript, prelude, readProbe } from "../../../provider/observe/probe.ts";
 import { updateHost } from "../../../provider/operations/host/update-host.ts";
 import { assertAsPlanned } from "../../../provider/operations/support/recheck.ts";
@@ -33,12 +33,12 @@ async function member({ urls, flags = {}, version, name = "solo", dataDir = join
   const all = { "data-dir": dataDir, "listen-client-urls": client, "listen-peer-urls": peer, ...flags };
   const command = Object.entries(all).map(([flag, value]) => `--${flag}=${value}`);
 
-  async function fleet() {
+  async function pool() {
     const files = Object.entries(flags).flatMap(([flag, path]) => (flag.endsWith("-file") ? path : []));
     const wanted = { files, folders: [], dataDir, walDir: flags["wal-dir"] };
     const output = await localShell.run(sh`${[prelude(DISTROS), sh`echo free - 0 0 1; ss -ltn`, filesScript(wanted)]}`);
     const probe = readProbe(output, Date.now(), wanted);
-    const found = new Fleet(
+    const found = new HostPool(
       { spec: { nodes: [{ name: "m1", roles: ["etcd"] }] }, credentials: { passwords: {}, caKeys: [] }, project: "" },
       DISTROS,
     );
@@ -54,10 +54,10 @@ async function member({ urls, flags = {}, version, name = "solo", dataDir = join
     found.connection = () => ({ ...localShell, roundTrip: 0, forward: async (host, port) => ({ host, port }) });
     return found;
   }
-  const survey = async () => surveyMember(await fleet(), "m1");
-  const surveyed = (wanted) =>
-    vi.waitFor(async () => expect(await survey()).toMatchObject(wanted), { timeout: 120_000, interval: 500 });
-  return { ...etcd, dataDir, fleet, survey, surveyed };
+  const observe = async () => observeMember(await pool(), "m1");
+  const unchecked = (wanted) =>
+    vi.waitFor(async () => expect(await observe()).toMatchObject(wanted), { timeout: 120_000, interval: 500 });
+  return { ...etcd, dataDir, pool, observe, unchecked };
 }
 
 async function pair(version?) {
@@ -65,7 +65,7 @@ async function pair(version?) {
   const flags = { "initial-cluster": `a=${a[1]},b=${b[1]}` };
   const first = { version, name: "a", urls: a, flags };
   const members = [await member(first), await member({ version, name: "b", urls: b, flags })];
-  await members[0].surveyed({ serving: true });
+  await members[0].unchecked({ serving: true });
   return [...members, () => member({ ...first, dataDir: members[0].dataDir })];
 }
 
@@ -73,33 +73,33 @@ test("a member serves with a gRPC-only client port on IPv6 loopback, no TLS, and
   const [client, peer, http] = await freeUrls(3);
   const flags = { "listen-client-http-urls": http, "wal-dir": join(scratch, "log") };
   const etcd = await member({ urls: [client.replace("127.0.0.1", "[::1]"), peer], flags });
-  await etcd.surveyed({ serving: true });
-  const { memberId } = (await etcd.survey()).status;
-  expect((await etcd.fleet()).hosts.m1.etcdData).toMatchObject({ memberId, walDirectory: flags["wal-dir"] });
+  await etcd.unchecked({ serving: true });
+  const { memberId } = (await etcd.observe()).status;
+  expect((await etcd.pool()).hosts.m1.etcdData).toMatchObject({ memberId, walDirectory: flags["wal-dir"] });
 });
 
 test("a frozen member is unknown, and one that has ended is down", async () => {
   const etcd = await member({});
-  await etcd.surveyed({ serving: true });
+  await etcd.unchecked({ serving: true });
   const pid = Number(await localShell.run(sh`pgrep -f -- ${`^etcd .*--data-dir=${etcd.dataDir} `}`));
   expect(readFileSync(`/proc/${pid}/cmdline`, "utf8")).toContain(etcd.dataDir);
   process.kill(pid, "SIGSTOP");
-  const frozen = await etcd.survey();
+  const frozen = await etcd.observe();
   expect(frozen).toMatchObject({ serving: false, unknown: "it was too slow to answer" });
   expect(frozen.down).toBeUndefined();
 
   await etcd.stop("SIGKILL");
-  expect(await etcd.survey()).toMatchObject({ down: "it has no process", members: [{ name: "solo" }] });
+  expect(await etcd.observe()).toMatchObject({ down: "it has no process", members: [{ name: "solo" }] });
   writeFileSync(join(etcd.dataDir, "member/snap/db"), Buffer.alloc(1 << 16, "damage"));
-  expect((await etcd.survey()).damaged).toContain("member/snap/db");
+  expect((await etcd.observe()).damaged).toContain("member/snap/db");
 });
 
 test("a member that lost its quorum says so, and one that started without one shows it in its sockets", async () => {
   const [a, b, restartA] = await pair();
   await b.stop("SIGKILL");
-  await a.surveyed({ serving: false, down: "it says that it has no leader" });
+  await a.unchecked({ serving: false, down: "it says that it has no leader" });
   await a.stop("SIGKILL");
-  await (await restartA()).surveyed({ serving: false, down: "it has had no quorum since it started" });
+  await (await restartA()).unchecked({ serving: false, down: "it has had no quorum since it started" });
 });
 
 test("before 3.4, with no metric of peers, a member that runs is still heard and a dead one is not", async () => {
@@ -107,17 +107,21 @@ test("before 3.4, with no metric of peers, a member that runs is still heard and
   const urls = [await freeUrls(2), await freeUrls(2), await freeUrls(2)];
   const flags = { "initial-cluster": urls.map(([, peer], n) => `m${n}=${peer}`).join() };
   const [a, , c] = await Promise.all(urls.map((own, n) => member({ version, name: `m${n}`, urls: own, flags })));
-  await a.surveyed({ serving: true, status: { version: ETCD_3_3 }, hears: [expect.any(String), expect.any(String)] });
+  await a.unchecked({
+    serving: true,
+    status: { version: ETCD_3_3 },
+    activePeers: [expect.any(String), expect.any(String)],
+  });
   await c.stop("SIGKILL");
-  await a.surveyed({ serving: true, hears: [expect.any(String)] });
+  await a.unchecked({ serving: true, activePeers: [expect.any(String)] });
 });
 
 test("a denial and a certificate that does not verify are unknown, with their causes", async () => {
   const open = await member({});
-  await open.surveyed({ serving: true });
+  await open.unchecked({ serving: true });
   await open.etcdctl("user", "add", "root", "--no-password");
   await open.etcdctl("auth", "enable");
-  expect((await open.survey()).unknown).toContain("authentication on (`auth enable`)");
+  expect((await open.observe()).unknown).toContain("authentication on (`auth enable`)");
 
   const { certificate, key } = leaf(authority("etcd"), "/CN=member", ["localhost"]);
   const contents = { "cert-file": certificate, "key-file": key, "trusted-ca-file": authority("other").certificate };
@@ -125,15 +129,15 @@ test("a denial and a certificate that does not verify are unknown, with their ca
   const flags = Object.fromEntries(Object.keys(contents).map((flag) => [flag, join(scratch, flag)]));
   const [client, peer] = await freeUrls(2);
   const secure = await member({ urls: [client.replace("http", "https"), peer], flags });
-  await secure.surveyed({ serving: false, unknown: expect.stringMatching(/certificate/) });
+  await secure.unchecked({ serving: false, unknown: expect.stringMatching(/certificate/) });
 });
 
 test("a member that was planned as down and serves by now is neither retired nor restarted", async () => {
   const [a] = await pair();
-  const fleet = await a.fleet();
-  const facts = { hosts: { ...fleet.hosts }, members: { m1: { serving: false } } };
+  const pool = await a.pool();
+  const observed = { hosts: { ...pool.hosts }, members: { m1: { serving: false } } };
   const said = [];
-  const run = { fleet, facts, spec: fleet.spec, trusted: ["m1"], say: (text) => said.push(text) };
+  const run = { pool, observed, spec: pool.spec, trusted: ["m1"], say: (text) => said.push(text) };
   await expect(assertAsPlanned(run, "m1")).rejects.toThrow("serves now");
 
   const step = { node: "m1", edits: [], disable: [], restart: [{ name: "etcd", unit: "etcd" }], ifStillDown: ["etcd"] };

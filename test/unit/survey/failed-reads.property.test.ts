@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { makePlan } from "../../../provider/engine.ts";
-import { survey } from "../../../provider/observe/observe.ts";
+import { observe } from "../../../provider/observe/observe.ts";
 import { deleteNode } from "../../../provider/operations/api/delete-node.ts";
 import { drainApiServer } from "../../../provider/operations/api/drain-api-server.ts";
 import { drain } from "../../../provider/operations/api/drain.ts";
@@ -14,24 +14,27 @@ import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { Cluster } from "../support/cluster.ts";
 import { clusterAfter, incidents } from "../support/incidents.ts";
 import { consentOffered, membershipChanges, withFaults } from "../support/plans.ts";
-import { READS, StandInFleet } from "../support/stand-in-fleet.ts";
+import { READS, StandInPool } from "../support/stand-in-fleet.ts";
 
 // The survey is the real one. What would run a script or wait goes to the stand-in.
 vi.mock("node:timers/promises", () => ({ setTimeout: () => new Promise((resolve) => setImmediate(resolve)) }));
 vi.mock("../../../provider/observe/sockets.ts", async (real) => ({
   ...(await real()),
-  socketsOf: (fleet, name) => fleet.sockets(name),
+  socketsOf: (pool, name) => pool.sockets(name),
 }));
-vi.mock("../../../provider/observe/stored-state.ts", () => ({ storedState: ({ fleet, name }) => fleet.stored(name) }));
-vi.mock("../../../provider/observe/api.ts", async (real) => ({ ...(await real()), surveyApi: (api) => api.facts() }));
+vi.mock("../../../provider/observe/stored-state.ts", () => ({ storedState: ({ pool, name }) => pool.stored(name) }));
+vi.mock("../../../provider/observe/api.ts", async (real) => ({
+  ...(await real()),
+  observeApi: (api) => api.observed(),
+}));
 vi.mock("../../../provider/observe/software.ts", async (real) => ({
   ...(await real()),
-  surveyKits: async () => undefined,
+  observeSoftware: async () => undefined,
 }));
-vi.mock("../../../provider/observe/etcd-tools.ts", () => ({ surveyEtcdTools: async () => [] }));
+vi.mock("../../../provider/observe/etcd-tools.ts", () => ({ observeEtcdTools: async () => [] }));
 vi.mock("../../../provider/observe/network.ts", async (real) => ({
   ...(await real()),
-  surveyNetwork: async () => ({ foundAt: {}, contested: [], hosts: {} }),
+  observeNetwork: async () => ({ foundAt: {}, contested: [], hosts: {} }),
 }));
 vi.mock("../../../provider/observe/login-problem.ts", () => ({
   explainLogin: async (node) => ({ silent: true, problem: { node, found: "it does not answer." } }),
@@ -42,7 +45,7 @@ const ERRORS = ["Deadline exceeded", "socket hang up", "certificate is not yet v
 
 async function planWith(cluster, failure?, settings = {}) {
   const { spec } = parseDeclaration({ nodes: cluster.nodes, ...settings });
-  return makePlan(spec, await survey(new StandInFleet(spec, cluster.facts(), failure)));
+  return makePlan(spec, await observe(new StandInPool(spec, cluster.observed(), failure)));
 }
 
 const DISRUPTIVE = [archiveData, removeMember, restoreDataDir, swapDataDir, drain, deleteNode, drainApiServer];

@@ -6,8 +6,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
-import { surveyPeerPort } from "../../../provider/observe/peer-port.ts";
-import { surveyKits } from "../../../provider/observe/software.ts";
+import { observePeerPort } from "../../../provider/observe/peer-port.ts";
+import { observeSoftware } from "../../../provider/observe/software.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { Cluster } from "../support/cluster.ts";
 
@@ -32,7 +32,7 @@ async function kitWith(programs) {
     );
   const cluster = new Cluster({ masters: 1 }).wipe("worker1");
   const { spec } = parseDeclaration({ nodes: cluster.nodes });
-  return (await surveyKits({ spec, hosts: cluster.facts().hosts, connection: () => ({ run }) })).worker1;
+  return (await observeSoftware({ spec, hosts: cluster.observed().hosts, connection: () => ({ run }) })).worker1;
 }
 
 test("programs are listed with their packages, and of the runtime's settings only what matters", async () => {
@@ -82,8 +82,8 @@ async function dialling(canReach) {
     host: { components, interfaces: [{ address }] },
   });
   const etcd = { flags: { "initial-advertise-peer-urls": `https://${address}:${port}` } };
-  const fleet = { connection: () => ({ start: ({ source }) => spawn("sh", ["-ec", source]), canReach }) };
-  const failed = await surveyPeerPort(fleet, site("new", {}), [site("old", { etcd })]);
+  const pool = { connection: () => ({ start: ({ source }) => spawn("sh", ["-ec", source]), canReach }) };
+  const failed = await observePeerPort(pool, site("new", {}), [site("old", { etcd })]);
   return { failed, isLeftOpen: await reaches("127.0.0.1", port) };
 }
 

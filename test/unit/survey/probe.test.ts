@@ -57,7 +57,7 @@ test(
   },
 );
 
-const blank = new Cluster({ masters: 1 }).wipe("master1").facts().hosts.master1;
+const blank = new Cluster({ masters: 1 }).wipe("master1").observed().hosts.master1;
 const etcdOn = (files, units = {}) =>
   interpretHost(
     "m1",

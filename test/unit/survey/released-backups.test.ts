@@ -6,8 +6,8 @@ import { openSnapshot } from "../../../provider/observe/snapshot.ts";
 import { BACKUP, FIXTURES } from "../../support/formats.ts";
 
 test.each(readdirSync(FIXTURES))("the backup file of %s opens whole", async (release) => {
-  const fleet = { project: join(FIXTURES, release), credentials: { backupPassphrase: BACKUP.passphrase } };
-  const { chunks, hosts } = await openSnapshot(fleet, { file: "backup" });
+  const pool = { project: join(FIXTURES, release), credentials: { backupPassphrase: BACKUP.passphrase } };
+  const { chunks, hosts } = await openSnapshot(pool, { file: "backup" });
   expect(await text(chunks)).toBe(BACKUP.snapshot);
   expect(hosts).toMatchObject([
     { name: "master1", distro: "kubeadm", components: { etcd: { dataDir: "/var/lib/etcd" } } },

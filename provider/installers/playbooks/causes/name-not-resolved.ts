@@ -1,13 +1,13 @@
 import { type Cause, toJoin } from "../../../diagnose/finding.ts";
+import { allJoiners, installerOf } from "../plan/joiners.ts";
 import { unresolvedOn } from "../plan/names.ts";
-import { allJoiners, installerOf } from "../plan/roster.ts";
 
 /** For a node whose playbook has run already, this is why it failed. */
 export const nameNotResolved: Cause = {
   reason: "NameNotResolved",
   detect: (cluster) =>
     allJoiners(cluster).flatMap((node) => {
-      const [master] = cluster.facts.hosts[node.name]?.components.kubelet ? unresolvedOn(cluster, node) : [];
+      const [master] = cluster.observed.hosts[node.name]?.components.kubelet ? unresolvedOn(cluster, node) : [];
       if (!master) return [];
       const answer = installerOf(cluster).answers[master.name]?.[node.name]?.join(", ") || "no address";
       return {

@@ -1,7 +1,7 @@
 import { type Cause, dueIn } from "../../../diagnose/finding.ts";
 import { NODE_CONFIG } from "../layout.ts";
+import { allJoiners } from "../plan/joiners.ts";
 import { configuringStep, groupStages, misconfigured } from "../plan/node-groups.ts";
-import { allJoiners } from "../plan/roster.ts";
 
 /** The nodes change one at a time, since their kubelets restart. */
 export const nodeGroupDiffers: Cause = {

@@ -1,8 +1,8 @@
 import type { Cause, Detection } from "../../../diagnose/finding.ts";
 import { step } from "../../../operations/operation.ts";
 import { dropGroup } from "../operations/configure.ts";
+import { inventoryStep } from "../plan/joiners.ts";
 import { unusedGroups } from "../plan/node-groups.ts";
-import { inventoryStep } from "../plan/roster.ts";
 import { GROUP_NAMESPACE } from "../survey.ts";
 
 export const nodeGroupUnused: Cause = {

@@ -1,7 +1,7 @@
 import { unique } from "../../../collections.ts";
 import { type Cause, type Detection, toJoin } from "../../../diagnose/finding.ts";
 import { GROUPS } from "../inventory.ts";
-import { allJoiners, isIn, joinedMembers, listedAs } from "../plan/roster.ts";
+import { allJoiners, isIn, joinedMembers, listedAs } from "../plan/joiners.ts";
 
 export const scaleUpUnfinished: Cause = {
   reason: "ScaleUpUnfinished",

@@ -3,16 +3,17 @@ import { configMapPath, type KubeClient } from "../../../clients/kubernetes.ts";
 import type { Machine } from "../../../formats/balancer.ts";
 import type { ConfigMap } from "../../../formats/objects/kinds.ts";
 import { type ComponentName, serviceOf } from "../../../model/component.ts";
-import type { HostFacts } from "../../../model/host.ts";
+import type { Host } from "../../../model/host.ts";
 import type { Pod } from "../../../observe/api.ts";
-import type { Drafts } from "../../../operations/file-preview.ts";
+import type { FilePreview } from "../../../operations/file-preview.ts";
 import { changeHost } from "../../../operations/files/write.ts";
 import { always, none, onNode, type Operation, unlessWorker } from "../../../operations/operation.ts";
 import { toChangeOn, toRemove } from "../../../operations/permission.ts";
 import type { Run } from "../../../operations/run.ts";
 import { withApi } from "../../../operations/support/cluster.ts";
 import { backUpObject } from "../../../operations/support/object-backup.ts";
-import { ensure, Hopeless, waitFor } from "../../../operations/support/wait.ts";
+import { ensure, waitFor } from "../../../operations/support/wait.ts";
+import { PermanentError } from "../../../problem.ts";
 import { type KubeletArguments, kubeletArgumentsIn, withKubeletArguments, withMembers } from "../configs.ts";
 import { MASTER_CONFIG, NODE_CONFIG, sysconfigOf } from "../layout.ts";
 import { GROUP_KEY, GROUP_NAMESPACE } from "../survey.ts";
@@ -50,7 +51,7 @@ const namespace = GROUP_NAMESPACE;
 
 async function readGroup(api: KubeClient, name: string): Promise<Record<string, string>> {
   const data = (await api.get<ConfigMap>(configMapPath({ namespace, name })))?.data;
-  if (!data) throw new Hopeless(`The node group ${name} is gone.`);
+  if (!data) throw new PermanentError(`The node group ${name} is gone.`);
   return data;
 }
 
@@ -63,7 +64,7 @@ function describeSettings(settings: KubeletArguments): string[] {
 }
 
 /** A file that a playbook has yet to write cannot be shown. */
-function previewEdit(preview: Drafts, node: string, path: string, edit: (content: string) => string): void {
+function previewEdit(preview: FilePreview, node: string, path: string, edit: (content: string) => string): void {
   if (preview.open(node, path).before !== undefined) preview.rewrite(node, path, edit);
 }
 
@@ -75,7 +76,7 @@ async function editFile(
   edit: (content: string) => string,
   reader?: ComponentName,
 ): Promise<void> {
-  const { files, components } = await run.fleet.read(node);
+  const { files, components } = await run.pool.read(node);
   const [before, component] = [files[path]?.content, reader && components[reader]];
   ensure(before, `${node} has no ${path}.`);
   if (edit(before) === before) return;
@@ -138,16 +139,16 @@ export const switchGroup: Operation<SwitchGroup> = {
   permissions: ({ node, group }) => [toChangeOn(node, `switch to the node group ${group}`, { switchGroup: group })],
   needsBackup: unlessWorker,
   downtime: ({ node }) => [{ node, restarts: ["kubelet"] }],
-  files({ node, group }, preview, { facts }) {
-    const host = facts.hosts[node];
+  files({ node, group }, preview, { observed }) {
+    const host = observed.hosts[node];
     if (host) previewEdit(preview, node, sysconfigOf(host), (content) => withGroup(content, group));
   },
   async run(run, { node, group }) {
     const wait = { for: `${node} to take the settings of ${group}`, seconds: 400 };
     const wanted = kubeletArgumentsIn((await withApi(run, wait, (api) => readGroup(api, group)))[GROUP_KEY]);
-    const hasThem = ({ files }: HostFacts): boolean =>
+    const hasThem = ({ files }: Host): boolean =>
       isDeepStrictEqual(kubeletArgumentsIn(files[NODE_CONFIG]?.content), wanted);
-    const before = await run.fleet.read(node);
+    const before = await run.pool.read(node);
     await editFile(run, node, sysconfigOf(before), (content) => withGroup(content, group));
     if (hasThem(before)) return;
     // A sync pod looks every three minutes, and at the file itself only when it starts.
@@ -157,7 +158,7 @@ export const switchGroup: Operation<SwitchGroup> = {
       await Promise.all(own.map(({ metadata }) => api.delete(`${pods}/${metadata.name}`)));
     });
     await waitFor(run, wait, async () => {
-      const host = await run.fleet.read(node);
+      const host = await run.pool.read(node);
       ensure(hasThem(host), `its sync pod has not written ${NODE_CONFIG}`);
       // A start time is read to within a second.
       ensure((host.startedAt.kubelet ?? 0) > (before.startedAt.kubelet ?? 0) + 1000, "its kubelet has not restarted");

@@ -4,8 +4,8 @@ import { hostOf, isHostAddress, parseAddress } from "../../../formats/address.ts
 import type { Machine } from "../../../formats/balancer.ts";
 import { editHosts, HOSTNAME_FILE, HOSTS_FILE, type HostsEntry, readHosts } from "../../../formats/hosts-file.ts";
 import { sh } from "../../../formats/shell.ts";
-import type { Situation } from "../../../model/cluster-state.ts";
-import type { HostFacts } from "../../../model/host.ts";
+import type { ClusterState } from "../../../model/cluster-state.ts";
+import type { Host } from "../../../model/host.ts";
 import type { Write } from "../../../operations/files/targets.ts";
 import { changeHost } from "../../../operations/files/write.ts";
 import { never, none, onNode, type Operation, unlessWorker } from "../../../operations/operation.ts";
@@ -26,15 +26,15 @@ export interface SetNames {
   };
 }
 
-export function entriesOn(host: HostFacts): HostsEntry[] {
+export function entriesOn(host: Host): HostsEntry[] {
   return readHosts(host.files[HOSTS_FILE]?.content ?? "").filter(({ address }) => isHostAddress(address));
 }
 
 export function describeNames(
   { node, hostname, hosts, nameservers, records }: SetNames,
-  { facts }: Situation,
+  { observed }: ClusterState,
 ): string[] {
-  const host = facts.hosts[node];
+  const host = observed.hosts[node];
   const known = (host ? entriesOn(host) : []).flatMap((entry) => entry.names);
   const added = hosts.flatMap((entry) => entry.names).filter((name) => !known.includes(name));
   const changes = [...records.add.map(({ name }) => `add ${name}`), ...records.drop.map((name) => `drop ${name}`)];
@@ -62,15 +62,15 @@ export const setNames: Operation<SetNames> = {
   ],
   needsBackup: unlessWorker,
   downtime: none,
-  files({ node, hostname, hosts, records }, preview, { facts }) {
-    if (hostname) preview.rewrite(node, HOSTNAME_FILE, () => `${hostname}\n`, `${facts.hosts[node]?.hostname}\n`);
+  files({ node, hostname, hosts, records }, preview, { observed }) {
+    if (hostname) preview.rewrite(node, HOSTNAME_FILE, () => `${hostname}\n`, `${observed.hosts[node]?.hostname}\n`);
     preview.rewrite(node, HOSTS_FILE, (content) => editHosts(content, hosts, []));
     for (const path of records.files)
       preview.rewrite(node, path, (content) => editRecords(content, records.add, records.drop));
   },
   async run(run, task) {
     const { node, hostname, hosts, nameservers, records } = task;
-    const { files, units } = await run.fleet.read(node, { files: [HOSTNAME_FILE, RESOLV_CONF] });
+    const { files, units } = await run.pool.read(node, { files: [HOSTNAME_FILE, RESOLV_CONF] });
     const edited = (path: string, edit: (content: string) => string): Write[] => {
       const before = files[path]?.content ?? "";
       const content = edit(before);
@@ -101,24 +101,24 @@ export const checkNames: Operation<CheckNames> = {
   downtime: none,
   files: none,
   async run(run, { node, address }) {
-    const { fleet } = run;
-    const masters = nodesWith(run, "control-plane").filter((name) => fleet.host(name).components["kube-apiserver"]);
+    const { pool } = run;
+    const masters = nodesWith(run, "control-plane").filter((name) => pool.host(name).components["kube-apiserver"]);
     const others = run.spec.nodes
       .filter(({ name, roles }) => name !== node && run.trusted.includes(name) && roles.length > 0)
       .map(({ name }) => name);
     const endpoints = masters
-      .map((name) => fleet.host(name))
+      .map((name) => pool.host(name))
       .map((host) => hostOf(kubeconfigAt(host, adminKubeconfigPath(host))?.server ?? ""));
     const needed = [...masters, ...endpoints].filter((name) => name && !parseAddress(name));
     await waitFor(run, { for: `the name ${node} to resolve`, seconds: 10 }, async () => {
       const asks = others.map(async (name) => {
         const dnsOnly = masters.includes(name);
-        const found = readAnswers(await fleet.connection(name).run(lookUp([node], dnsOnly)))[node] ?? [];
+        const found = readAnswers(await pool.connection(name).run(lookUp([node], dnsOnly)))[node] ?? [];
         const who = dnsOnly ? `the DNS of ${name}` : name;
         ensure(found.includes(address), `${who} gives ${found.join(", ") || "no address"} for it, not ${address}`);
       });
       await Promise.all(asks);
-      const own = readAnswers(await fleet.connection(node).run(lookUp(needed, false)));
+      const own = readAnswers(await pool.connection(node).run(lookUp(needed, false)));
       const unknown = needed.find((name) => !own[name]?.length);
       ensure(!unknown, `${node} cannot resolve ${unknown}`);
     });

@@ -50,7 +50,7 @@ function launcher({ host }: Control): Script {
 
 /** `setInventory` sets `$inventory`. Without one, Ansible would take /etc/ansible/hosts. */
 async function runPlaybook(run: Run, playbook: string, setInventory: Script, more = sh``): Promise<void> {
-  const control = new Control(run.fleet);
+  const control = new Control(run.pool);
   // Ansible refuses the C locale, and reads its ansible.cfg from the current folder.
   const child = control.start(sh`
     echo ${BEGIN}; exec 2>&1
@@ -82,7 +82,7 @@ export const scaleUp: Operation<ScaleUp> = {
   downtime: ({ node }) => [{ node, opaque: true }],
   files: none,
   async run(run, { group, staged }) {
-    const control = new Control(run.fleet);
+    const control = new Control(run.pool);
     const inventory = readInventory(await control.readInventory());
     for (const [name, hosts] of Object.entries(staged)) {
       const found = hostsIn(inventory, `new_${name}`);
@@ -96,7 +96,7 @@ export const scaleUp: Operation<ScaleUp> = {
     }
     await runPlaybook(run, PLAYBOOKS[group], sh`inventory=${control.inventory}`);
     // The playbooks change the masters and the balancers too.
-    await Promise.all(run.trusted.map((name) => run.fleet.read(name)));
+    await Promise.all(run.trusted.map((name) => run.pool.read(name)));
   },
 };
 
@@ -131,16 +131,16 @@ export const uninstallOkd: Operation<UninstallOkd> = {
   files: none,
   async run(run, task) {
     const { node, host, address, groups } = task;
-    const control = new Control(run.fleet);
+    const control = new Control(run.pool);
     const whole = readInventory(await control.readInventory());
     const [storage] = storageGroupsOf(whole, host);
     ensure(!storage, `Someone changed the inventory: ${host} is in [${storage}] now.`);
-    const { etcdData, dataFault } = await run.fleet.read(node);
+    const { etcdData, dataFault } = await run.pool.read(node);
     ensure(!etcdData, `${node} still has etcd data in ${etcdData?.directory}, which the playbook would delete.`);
     ensure(!dataFault, `${node} may still have etcd data, which the playbook would delete: ${dataFault}`);
     // Only the machine whose host key we know gets this file.
     const mark = `/run/kubemend-${randomUUID()}`;
-    await run.fleet.connection(node).run(sh`
+    await run.pool.connection(node).run(sh`
     saved=${`${run.folder}/uninstalled`}; umask 077; mkdir -p "$saved.partial"
     for folder in /etc/origin /etc/etcd; do [ ! -d $folder ] || cp -a $folder/ "$saved.partial"; done
     find "$saved.partial" -type f -exec sync {} +; mv "$saved.partial" "$saved"
@@ -153,6 +153,6 @@ export const uninstallOkd: Operation<UninstallOkd> = {
     ${control.host ? sh`chown "\${SUDO_USER:-root}" "$inventory" "$inventory.yml"` : sh``}`;
     const more = sh`--limit ${host} -e ${aimAt(whole, task, control.host === node)} "$inventory.yml"`;
     await oneAtATime(() => runPlaybook(run, PLAYBOOKS.uninstall, writeInventory, more));
-    await run.fleet.read(node);
+    await run.pool.read(node);
   },
 };

@@ -1,10 +1,10 @@
-import { loses } from "../../../analyze/nodes.ts";
+import { removesRole } from "../../../analyze/nodes.ts";
 import { present, unique } from "../../../collections.ts";
 import { ROLES } from "../../../formats/roles.ts";
-import { reachable, type Situation } from "../../../model/cluster-state.ts";
-import type { HostFacts } from "../../../model/host.ts";
+import { type ClusterState, reachable } from "../../../model/cluster-state.ts";
+import type { Host } from "../../../model/host.ts";
 import { listOf, type Problem } from "../../../problem.ts";
-import { isCore, type NodeSpec } from "../../../spec/spec.ts";
+import { isControlPlaneOrEtcd, type NodeSpec } from "../../../spec/spec.ts";
 import { type Group, GROUPS, hostsIn, inheritedBy } from "../inventory.ts";
 import {
   ETCD_CA,
@@ -18,9 +18,7 @@ import {
   versionOf,
 } from "../layout.ts";
 import { localRefusals } from "./aim.ts";
-import { storageRefusals } from "./departures.ts";
-import { nameRefusals } from "./names.ts";
-import { groupRefusals, misconfigured } from "./node-groups.ts";
+import { storageRefusals } from "./decommission.ts";
 import {
   allJoiners,
   hasNodeGroups,
@@ -30,7 +28,9 @@ import {
   isIn,
   joinersOf,
   listedAs,
-} from "./roster.ts";
+} from "./joiners.ts";
+import { nameRefusals } from "./names.ts";
+import { groupRefusals, misconfigured } from "./node-groups.ts";
 
 const VERSIONS = ["3.9", "3.10", "3.11"];
 // OKD's own certificates are valid from the moment of signing, so a clock that is behind rejects them.
@@ -38,12 +38,12 @@ const CLOCK_TOLERANCE = 30_000;
 export const WAY_ROUND =
   "add a freshly installed machine under a new name, and then set `state: absent` on the old one";
 
-function layoutRefusals(situation: Situation): Problem[] {
+function layoutRefusals(cluster: ClusterState): Problem[] {
   const known = `kubemend knows OKD ${listOf(VERSIONS)} as openshift-ansible installs them.`;
-  const hosts = reachable(situation).flatMap(({ node, host }) =>
-    isInstalled(host) && node.roles.length > 0 && !isIn(situation, node, "new_nodes") ? host : [],
+  const hosts = reachable(cluster).flatMap(({ node, host }) =>
+    isInstalled(host) && node.roles.length > 0 && !isIn(cluster, node, "new_nodes") ? host : [],
   );
-  const oddityOf = (host: HostFacts): string | undefined => {
+  const oddityOf = (host: Host): string | undefined => {
     const version = versionOf(host);
     if (!version) return "no origin-node unit with an IMAGE_VERSION in /etc/sysconfig tells its version of OKD.";
     if (!VERSIONS.includes(version)) return `it runs OKD ${version}.`;
@@ -53,7 +53,7 @@ function layoutRefusals(situation: Situation): Problem[] {
       ? `${MASTER_CONFIG} cannot be read, or no pod or unit runs the API server with it.`
       : undefined;
   };
-  const versions = unique(installedMasters(situation).flatMap((host) => versionOf(host) ?? []));
+  const versions = unique(installedMasters(cluster).flatMap((host) => versionOf(host) ?? []));
   return [
     ...hosts.flatMap((host) => {
       const found = oddityOf(host);
@@ -65,15 +65,15 @@ function layoutRefusals(situation: Situation): Problem[] {
   ];
 }
 
-function roleChangeRefusals(situation: Situation): Problem[] {
-  const recast = reachable(situation).filter(
+function roleChangeRefusals(cluster: ClusterState): Problem[] {
+  const recast = reachable(cluster).filter(
     ({ node, host }) =>
-      loses(situation, node, "control-plane") ||
-      (host.components.kubelet && !node.roles.includes("control-plane") && loses(situation, node, "worker")) ||
+      removesRole(cluster, node, "control-plane") ||
+      (host.components.kubelet && !node.roles.includes("control-plane") && removesRole(cluster, node, "worker")) ||
       (host.components.kubelet &&
-        joinersOf(situation, "masters").includes(node) &&
+        joinersOf(cluster, "masters").includes(node) &&
         !host.components["kube-apiserver"] &&
-        !isIn(situation, node, "new_masters")),
+        !isIn(cluster, node, "new_masters")),
   );
   return recast.map(({ node }) => ({
     node: node.name,
@@ -83,48 +83,46 @@ function roleChangeRefusals(situation: Situation): Problem[] {
 }
 
 /** OKD 3.9 signs on whichever member has the CA and what that has signed. Later versions take the first. */
-function isEtcdSigner(situation: Situation, host: HostFacts | undefined): boolean {
+function isEtcdSigner(cluster: ClusterState, host: Host | undefined): boolean {
   const hasCa = host && ETCD_CA.some((path) => path in host.files) && !(NOTHING_SIGNED in (host.notes ?? {}));
-  return Boolean(hasCa) && !hasNodeGroups(situation);
+  return Boolean(hasCa) && !hasNodeGroups(cluster);
 }
 
 /** Where the playbooks sign: as a rule on the first host of the group, once the joiners and the dead are out of it. */
-function signerRefusals(situation: Situation, group: Group, files: readonly string[], otherwise: string): Problem[] {
-  const { spec, facts } = situation;
-  const nodeOf = (host: string): NodeSpec | undefined => spec.nodes.find((node) => listedAs(situation, node) === host);
+function signerRefusals(cluster: ClusterState, group: Group, files: readonly string[], otherwise: string): Problem[] {
+  const { spec, observed } = cluster;
+  const nodeOf = (host: string): NodeSpec | undefined => spec.nodes.find((node) => listedAs(cluster, node) === host);
   const isOut = (node: NodeSpec): boolean =>
-    joinersOf(situation, group).includes(node) ||
-    (node.absent && !facts.hosts[node.name]?.components[group === "etcd" ? "etcd" : "kubelet"]);
-  const listed = hostsIn(inventoryOf(situation), group).filter((host) => !present([nodeOf(host)]).some(isOut));
-  const factsOf = (host = ""): HostFacts | undefined => facts.hosts[nodeOf(host)?.name ?? ""];
-  const named = inheritedBy(inventoryOf(situation), listed[0] ?? "").etcd_ca_host;
+    joinersOf(cluster, group).includes(node) ||
+    (node.absent && !observed.hosts[node.name]?.components[group === "etcd" ? "etcd" : "kubelet"]);
+  const listed = hostsIn(inventoryOf(cluster), group).filter((host) => !present([nodeOf(host)]).some(isOut));
+  const factsOf = (host = ""): Host | undefined => observed.hosts[nodeOf(host)?.name ?? ""];
+  const named = inheritedBy(inventoryOf(cluster), listed[0] ?? "").etcd_ca_host;
   const chosen =
     group === "etcd" &&
-    (factsOf(named) ?? listed.map((host) => factsOf(host)).find((host) => isEtcdSigner(situation, host)));
+    (factsOf(named) ?? listed.map((host) => factsOf(host)).find((host) => isEtcdSigner(cluster, host)));
   const signer = chosen || factsOf(listed[0]);
   if (!signer) {
     const found = `The first working host of [${group}] in the inventory, ${listed[0] ?? "none"}, is no node of this stack that answers.`;
     return [{ found, remedy: "Check that kubemend:inventory names this cluster's inventory." }];
   }
   const lacking = files.filter((path) => !(path in signer.files));
-  const holder = Object.values(facts.hosts).find((host) => files.every((path) => path in host.files));
+  const holder = Object.values(observed.hosts).find((host) => files.every((path) => path in host.files));
   const found = `${chosen ? "the" : `it is first in [${group}], so the`} playbook signs there, but it lacks ${listOf(lacking)}.`;
   const remedy = `Copy ${group === "etcd" ? "all of /etc/etcd/ca" : "that"} from ${holder?.name ?? `a backup${otherwise}`}.`;
   return lacking.length > 0 ? [{ node: signer.name, found, remedy }] : [];
 }
 
 /** A playbook installs every host of a staging group, and approves its certificate requests. */
-function strangerRefusals(situation: Situation): Problem[] {
+function strangerRefusals(cluster: ClusterState): Problem[] {
   return GROUPS.flatMap((group) => {
-    const expected = situation.spec.nodes
+    const expected = cluster.spec.nodes
       .filter(
         (node) =>
-          node.absent ||
-          joinersOf(situation, group).includes(node) ||
-          (group === "etcd" && node.roles.includes("etcd")),
+          node.absent || joinersOf(cluster, group).includes(node) || (group === "etcd" && node.roles.includes("etcd")),
       )
-      .map((node) => listedAs(situation, node));
-    return hostsIn(inventoryOf(situation), `new_${group}`)
+      .map((node) => listedAs(cluster, node));
+    return hostsIn(inventoryOf(cluster), `new_${group}`)
       .filter((host) => !expected.includes(host))
       .map((host) => ({
         found: `The inventory has ${host} in [new_${group}], so the playbook would install it too.`,
@@ -133,10 +131,10 @@ function strangerRefusals(situation: Situation): Problem[] {
   });
 }
 
-function playbookRefusals(situation: Situation): Problem[] {
-  const { spec, facts } = situation;
-  const off = spec.nodes.filter((node) => isCore(node) && facts.noAccess[node.name]?.silent);
-  const signs = (group: Group): boolean => joinersOf(situation, group).length > 0;
+function playbookRefusals(cluster: ClusterState): Problem[] {
+  const { spec, observed } = cluster;
+  const off = spec.nodes.filter((node) => isControlPlaneOrEtcd(node) && observed.noAccess[node.name]?.silent);
+  const signs = (group: Group): boolean => joinersOf(cluster, group).length > 0;
   const newCa = ", or make a new CA with playbooks/openshift-etcd/redeploy-ca.yml";
   return [
     ...off.map(({ name }) => ({
@@ -144,24 +142,25 @@ function playbookRefusals(situation: Situation): Problem[] {
       found: "it does not answer, and the playbooks log in to every master and member.",
       remedy: "Bring it back, or set `state: absent` on it.",
     })),
-    ...(facts.api
+    ...(observed.api
       ? []
       : [{ found: "The playbooks need a working API.", remedy: "Repair the cluster first, without the new nodes." }]),
-    ...strangerRefusals(situation),
-    ...localRefusals(situation),
-    ...signerRefusals(situation, "masters", signs("masters") ? MASTER_CA : [], ""),
-    ...(signs("masters") || signs("etcd") ? signerRefusals(situation, "etcd", ETCD_CA, newCa) : []),
+    ...strangerRefusals(cluster),
+    ...localRefusals(cluster),
+    ...signerRefusals(cluster, "masters", signs("masters") ? MASTER_CA : [], ""),
+    ...(signs("masters") || signs("etcd") ? signerRefusals(cluster, "etcd", ETCD_CA, newCa) : []),
   ];
 }
 
-function installerRefusals(situation: Situation): Problem[] {
-  const { spec } = situation;
-  const { fault, missing } = installerOf(situation);
-  const joins = allJoiners(situation).length > 0;
+function installerRefusals(cluster: ClusterState): Problem[] {
+  const { spec } = cluster;
+  const { fault, missing } = installerOf(cluster);
+  const joins = allJoiners(cluster).length > 0;
   const leaves = spec.nodes.some(
-    (node) => loses(situation, node, "etcd") || (node.absent && ROLES.some((role) => loses(situation, node, role))),
+    (node) =>
+      removesRole(cluster, node, "etcd") || (node.absent && ROLES.some((role) => removesRole(cluster, node, role))),
   );
-  if (situation.facts.inventory?.fault || (!joins && !leaves && misconfigured(situation).length === 0)) return [];
+  if (cluster.observed.inventory?.fault || (!joins && !leaves && misconfigured(cluster).length === 0)) return [];
   if (fault) {
     const remedy = "Set kubemend:inventory to PATH on this machine, or to {host: NODE, file: /etc/ansible/hosts}.";
     return [{ found: `This takes openshift-ansible's inventory, but ${fault}.`, remedy }];
@@ -170,22 +169,22 @@ function installerRefusals(situation: Situation): Problem[] {
   const remedy = "Ansible runs where the inventory is; kubemend:playbooks names the folder of openshift-ansible there.";
   return [
     ...(missing.length > 0 && (joins || leaves) ? [{ found: `${where} has no ${listOf(missing)}.`, remedy }] : []),
-    ...(joins ? playbookRefusals(situation) : []),
+    ...(joins ? playbookRefusals(cluster) : []),
   ];
 }
 
-export function refusals(situation: Situation): Problem[] {
-  const oddities = layoutRefusals(situation);
+export function refusals(cluster: ClusterState): Problem[] {
+  const oddities = layoutRefusals(cluster);
   if (oddities.length > 0) return oddities;
-  const unsupported = roleChangeRefusals(situation);
+  const unsupported = roleChangeRefusals(cluster);
   return unsupported.length > 0
     ? unsupported
-    : [...installerRefusals(situation), ...storageRefusals(situation), ...groupRefusals(situation)];
+    : [...installerRefusals(cluster), ...storageRefusals(cluster), ...groupRefusals(cluster)];
 }
 
-export function joinRefusals(situation: Situation, node: NodeSpec, host: HostFacts): Problem[] {
-  if (!allJoiners(situation).includes(node)) return [];
-  const master = installedMasters(situation).find((one) => one !== host) ?? host;
+export function joinRefusals(cluster: ClusterState, node: NodeSpec, host: Host): Problem[] {
+  if (!allJoiners(cluster).includes(node)) return [];
+  const master = installedMasters(cluster).find((one) => one !== host) ?? host;
   const skew = Math.abs(host.clockOffset - master.clockOffset);
   const clock = {
     found: `its clock is ${Math.round(skew / 1000)} s off ${master.name}'s.`,
@@ -197,12 +196,12 @@ export function joinRefusals(situation: Situation, node: NodeSpec, host: HostFac
   };
   return [
     ...(skew > CLOCK_TOLERANCE && !node.awaitsCommand ? [clock] : []),
-    ...(/^[a-z0-9.-]{1,63}$/.test(node.name) ? nameRefusals(situation, node) : [name]),
+    ...(/^[a-z0-9.-]{1,63}$/.test(node.name) ? nameRefusals(cluster, node) : [name]),
   ].map((problem) => ({ ...problem, node: node.name }));
 }
 
-export function warnings(situation: Situation): Problem[] {
-  const { kept, leaving, joining } = situation.course;
+export function warnings(cluster: ClusterState): Problem[] {
+  const { kept, leaving, joining } = cluster.membershipPlan;
   if (kept.length + leaving.length !== 1 || joining.length === 0) return [];
   return [
     {

@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import { commonest, present, unique } from "../../../collections.ts";
 import { readYaml } from "../../../formats/text.ts";
-import { reachable, type Situation } from "../../../model/cluster-state.ts";
+import { reachable, type ClusterState } from "../../../model/cluster-state.ts";
 import { type Stage, step, type Step } from "../../../operations/operation.ts";
 import type { Problem } from "../../../problem.ts";
 import { type NodeSpec, runsKubelet } from "../../../spec/spec.ts";
 import { type KubeletArguments, kubeletArgumentsIn, withKubeletArguments } from "../configs.ts";
 import {
   CLUSTER_GROUP,
-  type Edit,
+  type AnsibleEdit,
   GROUP_LIST,
   hostsIn,
   inheritedBy,
@@ -18,7 +18,7 @@ import {
 } from "../inventory.ts";
 import { groupOf, nodeConfigOf } from "../layout.ts";
 import { configureKubelet, saveGroup, switchGroup } from "../operations/configure.ts";
-import { hasNodeGroups, installerOf, inventoryOf, inventoryStep, joinersOf, listedAs } from "./roster.ts";
+import { hasNodeGroups, installerOf, inventoryOf, inventoryStep, joinersOf, listedAs } from "./joiners.ts";
 
 const GROUP_VARIABLE = "openshift_node_group_name";
 // A group's settings reach all of its nodes, so a node with reservations gets a copy of its group, named with this.
@@ -41,37 +41,37 @@ function reservationsOf({ systemReserved, kubeReserved }: NodeSpec): KubeletArgu
   return given.length > 0 ? Object.fromEntries(given) : undefined;
 }
 
-function listedVariables(situation: Situation, node: NodeSpec): Record<string, string> {
-  return variablesOf(inventoryOf(situation), listedAs(situation, node));
+function listedVariables(cluster: ClusterState, node: NodeSpec): Record<string, string> {
+  return variablesOf(inventoryOf(cluster), listedAs(cluster, node));
 }
 
 /** The declared group, the one that it has or had, or else that of its peers. */
-function baseGroup(situation: Situation, node: NodeSpec): string | undefined {
-  const host = situation.facts.hosts[node.name];
-  const known = node.nodeGroup ?? (host && groupOf(host)) ?? listedVariables(situation, node)[GROUP_VARIABLE];
+function baseGroup(cluster: ClusterState, node: NodeSpec): string | undefined {
+  const host = cluster.observed.hosts[node.name];
+  const known = node.nodeGroup ?? (host && groupOf(host)) ?? listedVariables(cluster, node)[GROUP_VARIABLE];
   const isMaster = node.roles.includes("control-plane");
-  const peers = reachable(situation).filter((site) => site.node.roles.includes("control-plane") === isMaster);
-  const theirs = present(peers.map((site) => baseOf(groupOf(site.host))));
+  const peers = reachable(cluster).filter((target) => target.node.roles.includes("control-plane") === isMaster);
+  const theirs = present(peers.map((target) => baseOf(groupOf(target.host))));
   if (known ?? isMaster) return baseOf(known) ?? commonest(theirs)[0];
-  const usual = ["node-config-compute"].filter((name) => name in installerOf(situation).groups);
+  const usual = ["node-config-compute"].filter((name) => name in installerOf(cluster).groups);
   const [only, another] = unique(theirs).filter((name) => !name.includes("infra"));
   return only && !another ? only : usual[0];
 }
 
-function wantedGroup(situation: Situation, node: NodeSpec): string {
-  return `${baseGroup(situation, node)}${reservationsOf(node) ? OWN + node.name : ""}`;
+function wantedGroup(cluster: ClusterState, node: NodeSpec): string {
+  return `${baseGroup(cluster, node)}${reservationsOf(node) ? OWN + node.name : ""}`;
 }
 
-function groupNamed(situation: Situation, name: string): NodeGroup {
-  const labels = kubeletArgumentsIn(installerOf(situation).groups[name])["node-labels"] ?? [];
+function groupNamed(cluster: ClusterState, name: string): NodeGroup {
+  const labels = kubeletArgumentsIn(installerOf(cluster).groups[name])["node-labels"] ?? [];
   return { name, labels: labels.flatMap((list) => list.split(",")) };
 }
 
 /** What a node's line of the inventory must say. */
-export function lineVariables(situation: Situation, node: NodeSpec): Record<string, string> {
-  if (hasNodeGroups(situation)) return { [GROUP_VARIABLE]: wantedGroup(situation, node) };
+export function lineVariables(cluster: ClusterState, node: NodeSpec): Record<string, string> {
+  if (hasNodeGroups(cluster)) return { [GROUP_VARIABLE]: wantedGroup(cluster, node) };
   // A host's value takes the place of the cluster's, so it starts from that.
-  const listed = { ...inventoryOf(situation).variables[CLUSTER_GROUP], ...listedVariables(situation, node) };
+  const listed = { ...inventoryOf(cluster).variables[CLUSTER_GROUP], ...listedVariables(cluster, node) };
   const declared = { openshift_node_labels: node.labels, openshift_node_kubelet_args: reservationsOf(node) ?? {} };
   return Object.fromEntries(
     Object.entries(declared)
@@ -81,83 +81,83 @@ export function lineVariables(situation: Situation, node: NodeSpec): Record<stri
 }
 
 /** The nodes whose configuration is not what the stack asks for. */
-export function misconfigured(situation: Situation): NodeSpec[] {
-  const { groups } = installerOf(situation);
-  return reachable(situation).flatMap(({ node, host }) => {
+export function misconfigured(cluster: ClusterState): NodeSpec[] {
+  const { groups } = installerOf(cluster);
+  return reachable(cluster).flatMap(({ node, host }) => {
     const [settings, group] = [reservationsOf(node), groupOf(host)];
-    if (!situation.facts.api || !runsKubelet(node) || !(node.nodeGroup ?? settings ?? group?.includes(OWN))) return [];
+    if (!cluster.observed.api || !runsKubelet(node) || !(node.nodeGroup ?? settings ?? group?.includes(OWN))) return [];
     const inUse = nodeConfigOf(host)?.kubeletArguments ?? {};
-    const wanted = withKubeletArguments(groups[baseGroup(situation, node) ?? ""] ?? "", settings ?? {});
+    const wanted = withKubeletArguments(groups[baseGroup(cluster, node) ?? ""] ?? "", settings ?? {});
     const isGrouped =
-      group === wantedGroup(situation, node) && isDeepStrictEqual(readYaml(groups[group] ?? ""), readYaml(wanted));
-    return isDeepStrictEqual({ ...inUse, ...settings }, inUse) && (isGrouped || !hasNodeGroups(situation)) ? [] : node;
+      group === wantedGroup(cluster, node) && isDeepStrictEqual(readYaml(groups[group] ?? ""), readYaml(wanted));
+    return isDeepStrictEqual({ ...inUse, ...settings }, inUse) && (isGrouped || !hasNodeGroups(cluster)) ? [] : node;
   });
 }
 
 /** Makes the group of a node with reservations, and has the inventory say so, ahead of any playbook. */
-export function groupStages(situation: Situation, node: NodeSpec): Stage[] {
-  const shared = Object.keys(installerOf(situation).groups).filter((name) => !name.includes(OWN));
-  const existing = shared.map((name) => groupNamed(situation, name));
-  const [base = "", name] = [baseGroup(situation, node), wantedGroup(situation, node)];
-  const settings = hasNodeGroups(situation) ? reservationsOf(node) : undefined;
-  const host = joinersOf(situation, "nodes").includes(node) ? undefined : listedAs(situation, node);
-  const group = { ...groupNamed(situation, base), name, settings };
-  const edits: Edit[] = [
+export function groupStages(cluster: ClusterState, node: NodeSpec): Stage[] {
+  const shared = Object.keys(installerOf(cluster).groups).filter((name) => !name.includes(OWN));
+  const existing = shared.map((name) => groupNamed(cluster, name));
+  const [base = "", name] = [baseGroup(cluster, node), wantedGroup(cluster, node)];
+  const settings = hasNodeGroups(cluster) ? reservationsOf(node) : undefined;
+  const host = joinersOf(cluster, "nodes").includes(node) ? undefined : listedAs(cluster, node);
+  const group = { ...groupNamed(cluster, base), name, settings };
+  const edits: AnsibleEdit[] = [
     ...(settings ? [{ op: "node-group", name, group, existing } as const] : []),
-    ...Object.entries(lineVariables(situation, node)).flatMap(([name, value]) =>
+    ...Object.entries(lineVariables(cluster, node)).flatMap(([name, value]) =>
       host ? [{ op: "set", host, name, value, groups: ["nodes"] } as const] : [],
     ),
   ];
   return [
-    settings ? [step(situation, saveGroup, { node: node.name, group: name, base, settings })] : [],
-    inventoryStep(situation, node, edits),
+    settings ? [step(cluster, saveGroup, { node: node.name, group: name, base, settings })] : [],
+    inventoryStep(cluster, node, edits),
   ];
 }
 
-export function configuringStep(situation: Situation, node: NodeSpec): Step {
+export function configuringStep(cluster: ClusterState, node: NodeSpec): Step {
   const settings = reservationsOf(node) ?? {};
-  return hasNodeGroups(situation)
-    ? step(situation, switchGroup, { node: node.name, group: wantedGroup(situation, node), settings })
-    : step(situation, configureKubelet, { node: node.name, settings });
+  return hasNodeGroups(cluster)
+    ? step(cluster, switchGroup, { node: node.name, group: wantedGroup(cluster, node), settings })
+    : step(cluster, configureKubelet, { node: node.name, settings });
 }
 
 /** The groups that were made for a node which has left, or which no longer needs them. */
-export function unusedGroups(situation: Situation, node: NodeSpec): string[] {
-  const { groups, inventory } = installerOf(situation);
-  return Object.keys(inventory && (node.absent || node.name in situation.facts.hosts) ? groups : {}).filter(
-    (name) => name.endsWith(OWN + node.name) && (node.absent || name !== wantedGroup(situation, node)),
+export function unusedGroups(cluster: ClusterState, node: NodeSpec): string[] {
+  const { groups, inventory } = installerOf(cluster);
+  return Object.keys(inventory && (node.absent || node.name in cluster.observed.hosts) ? groups : {}).filter(
+    (name) => name.endsWith(OWN + node.name) && (node.absent || name !== wantedGroup(cluster, node)),
   );
 }
 
 /** The groups that a playbook will accept. Nothing, if only Ansible can tell. */
-function listedGroups(situation: Situation): readonly string[] | undefined {
-  const { groups, groupsDefinedApart } = installerOf(situation);
-  const inventory = inventoryOf(situation);
+function listedGroups(cluster: ClusterState): readonly string[] | undefined {
+  const { groups, groupsDefinedApart } = installerOf(cluster);
+  const inventory = inventoryOf(cluster);
   const list = inheritedBy(inventory, hostsIn(inventory, "masters")[0] ?? "", [CLUSTER_GROUP])[GROUP_LIST];
   if (groupsDefinedApart || list?.includes("{{")) return undefined;
   // The first reservation has the list made from the cluster's groups.
-  const isMade = !inventory.variables[CLUSTER_GROUP]?.[GROUP_LIST] && misconfigured(situation).some(reservationsOf);
+  const isMade = !inventory.variables[CLUSTER_GROUP]?.[GROUP_LIST] && misconfigured(cluster).some(reservationsOf);
   if (isMade) return Object.keys(groups);
   return list ? (list.match(/(?<=["']name["']\s*:\s*["'])[^"']+/g) ?? []) : USUAL_GROUPS;
 }
 
-export function groupRefusals(situation: Situation): Problem[] {
-  const { groups, groupsDefinedApart } = installerOf(situation);
-  if (!hasNodeGroups(situation)) {
-    return situation.spec.nodes
+export function groupRefusals(cluster: ClusterState): Problem[] {
+  const { groups, groupsDefinedApart } = installerOf(cluster);
+  if (!hasNodeGroups(cluster)) {
+    return cluster.spec.nodes
       .filter(({ nodeGroup }) => nodeGroup)
       .map(({ name }) => ({ node: name, found: "OKD 3.9 has no node groups.", remedy: "Take nodeGroup out." }));
   }
-  const list = inventoryOf(situation).variables[CLUSTER_GROUP]?.[GROUP_LIST] ?? "[]";
-  const concerned = situation.facts.api ? [...joinersOf(situation, "nodes"), ...misconfigured(situation)] : [];
+  const list = inventoryOf(cluster).variables[CLUSTER_GROUP]?.[GROUP_LIST] ?? "[]";
+  const concerned = cluster.observed.api ? [...joinersOf(cluster, "nodes"), ...misconfigured(cluster)] : [];
   return concerned.flatMap((node): Problem[] => {
-    const base = baseGroup(situation, node);
+    const base = baseGroup(cluster, node);
     const choices = Object.keys(groups).filter((name) => !name.includes(OWN));
     if (!base || !(base in groups)) {
       const found = base ? `there is no node group ${base}.` : "it cannot be told which node group it is meant for.";
       return [{ node: node.name, found, remedy: `Set nodeGroup to one of: ${choices.join(", ")}.` }];
     }
-    const listed = joinersOf(situation, "nodes").includes(node) && !reservationsOf(node) && listedGroups(situation);
+    const listed = joinersOf(cluster, "nodes").includes(node) && !reservationsOf(node) && listedGroups(cluster);
     if (listed && !listed.includes(base)) {
       const found = `the node group ${base} is not in ${GROUP_LIST}, so the playbook would fail.`;
       const others = choices.filter((name) => listed.includes(name)).join(", ");

@@ -1,7 +1,7 @@
 import { processHealth } from "../../../analyze/health.ts";
 import { type Cause, type Detection, inStack } from "../../../diagnose/finding.ts";
 import { step } from "../../../operations/operation.ts";
-import { unitFor } from "../config.ts";
+import { unitForRoles } from "../config.ts";
 import { joins, rke2Nodes } from "../joins.ts";
 import { forgetPassword } from "../operations.ts";
 
@@ -10,18 +10,19 @@ export const nodePasswordStale: Cause = {
   reason: "NodePasswordStale",
   detect(cluster) {
     const isRestoring =
-      cluster.course.refound?.from === "snapshot" || cluster.recorded.restores.some(({ finished }) => !finished);
-    return rke2Nodes(cluster).flatMap((site): Detection[] => {
-      const { name: node } = site.node;
-      const isStopped = unitFor(site.node) === "rke2-agent" && site.host.startedAt.kubelet === undefined;
-      if (joins(cluster, site) || !(isRestoring || isStopped)) return [];
+      cluster.membershipPlan.newCluster?.from === "snapshot" ||
+      cluster.recorded.restores.some(({ finished }) => !finished);
+    return rke2Nodes(cluster).flatMap((target): Detection[] => {
+      const { name: node } = target.node;
+      const isStopped = unitForRoles(target.node) === "rke2-agent" && target.host.startedAt.kubelet === undefined;
+      if (joins(cluster, target) || !(isRestoring || isStopped)) return [];
       return [
         {
           node,
           kind: "change",
           message: `The cluster may have another node password for ${node}.`,
           evidence: [
-            isRestoring ? inStack(node, "it has kubemend:restore") : processHealth(site.host, "kubelet").evidence,
+            isRestoring ? inStack(node, "it has kubemend:restore") : processHealth(target.host, "kubelet").evidence,
           ],
           wants: [
             {

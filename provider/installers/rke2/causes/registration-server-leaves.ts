@@ -11,12 +11,12 @@ import { settingEdits } from "../setup.ts";
 export const registrationServerLeaves: Cause = {
   reason: "RegistrationServerLeaves",
   detect: (cluster) =>
-    rke2Nodes(cluster).flatMap((site): Detection[] => {
-      const { name: node } = site.node;
-      const current = registrationOf(cluster, site);
-      const server = successorOf(cluster, site, current);
+    rke2Nodes(cluster).flatMap((target): Detection[] => {
+      const { name: node } = target.node;
+      const current = registrationOf(cluster, target);
+      const server = successorOf(cluster, target, current);
       if (server === undefined) return [];
-      const edits = settingEdits(site.host, { server });
+      const edits = settingEdits(target.host, { server });
       const parts = [{ part: "host", edits, purpose: "point it away from the server that leaves" } as const];
       const stages = [[step(cluster, updateHost, { node, edits, restart: [], parts })]];
       return [
@@ -24,7 +24,7 @@ export const registrationServerLeaves: Cause = {
           node,
           kind: "change",
           message: `${node} registers through a server that leaves.`,
-          evidence: [{ node, source: fileFor(site.host, "server"), saw: `server: ${hostOf(current)}` }],
+          evidence: [{ node, source: fileFor(target.host, "server"), saw: `server: ${hostOf(current)}` }],
           wants: [{ want: "steps", phase: "afterJoins", stages, together: true }],
         },
       ];

@@ -6,10 +6,10 @@ import { daysLeft, EXPIRY_WARNING_DAYS } from "../../../analyze/files/file-chang
 import { unique } from "../../../collections.ts";
 import type { Cause, Detection, Intent } from "../../../diagnose/finding.ts";
 import { addressesIn, hostOf } from "../../../formats/address.ts";
-import type { Situation } from "../../../model/cluster-state.ts";
+import type { ClusterState } from "../../../model/cluster-state.ts";
 import { type ComponentName, COMPONENTS } from "../../../model/component.ts";
 import type { FileEdit } from "../../../model/edits.ts";
-import type { HostFacts, Site } from "../../../model/host.ts";
+import type { Host, NodeWithHost } from "../../../model/host.ts";
 import { withRole } from "../../../spec/spec.ts";
 import { configOf, startOf, unitOf } from "../config.ts";
 import { rke2Nodes, startsComponents } from "../joins.ts";
@@ -17,19 +17,19 @@ import { PEER_CERTIFICATE, REGISTRIES } from "../paths.ts";
 import { isMisplaced, pinnedAddress, settingEdits } from "../setup.ts";
 
 /** A server that has its data does not use `server:`. An agent remembers where all the servers were. */
-function usesMovedAddress(situation: Situation, { node, host }: Site): boolean {
-  const moved = Object.entries(mapOf(movesAwaiting(situation.ledger, node.name))).flat();
+function usesMovedAddress(cluster: ClusterState, { node, host }: NodeWithHost): boolean {
+  const moved = Object.entries(mapOf(movesAwaiting(cluster.ledger, node.name))).flat();
   const { server } = configOf(host);
   const others = [...Object.entries(configOf(host)), ...Object.entries(startOf(host).environment)].filter(
     ([name]) => !["server", "RKE2_URL", "node-name", "RKE2_NODE_NAME"].includes(name),
   );
-  const servers = [server, ...withRole(situation.spec, "control-plane").map(({ address }) => address)];
+  const servers = [server, ...withRole(cluster.spec, "control-plane").map(({ address }) => address)];
   const used = [others, host.files[REGISTRIES]?.content, host.components["kube-apiserver"] ? [] : servers];
   return addressesIn(JSON.stringify(used)).some((address) => moved.includes(address));
 }
 
-function hasDueCertificates({ spec, facts }: Situation, host: HostFacts): boolean {
-  const now = clusterTime(facts);
+function hasDueCertificates({ spec, observed }: ClusterState, host: Host): boolean {
+  const now = clusterTime(observed);
   const limit = spec.renewCertificates ? EXPIRY_WARNING_DAYS : 0;
   return host.certificates.some((one) => one.path.startsWith("/var/lib/rancher/") && daysLeft(one, now) < limit);
 }
@@ -38,37 +38,38 @@ function hasDueCertificates({ spec, facts }: Situation, host: HostFacts): boolea
  * Without a quorum, the others dial a member's old address and expect to find it in its certificate. The pod mounts
  * that file by itself and would not see it replaced, so this comes before the start. RKE2 keeps one that lacks no name.
  */
-function bridgingCertificate(situation: Situation, { node, host }: Site): FileEdit[] {
-  const { course, ledger } = situation;
-  const seat = course.kept.find((one) => one.node === node);
+function certificateForOldUrl(cluster: ClusterState, { node, host }: NodeWithHost): FileEdit[] {
+  const { membershipPlan, ledger } = cluster;
+  const member = membershipPlan.kept.find((one) => one.node === node);
   const peer = host.certificates.find(({ path }) => path === PEER_CERTIFICATE);
-  if (!seat || !peer || course.quorum || course.kept.length < 2 || !hasStaleUrl(situation, seat)) return [];
+  if (!member || !peer || membershipPlan.quorum || membershipPlan.kept.length < 2 || !hasStaleUrl(cluster, member))
+    return [];
   const map = mapOf(movesAwaiting(ledger, node.name));
   const moved = peer.names.map((name) => map[name] ?? name);
-  const names = unique([...peer.names, ...moved, node.address, ...seat.member.peerUrls.map(hostOf)]);
+  const names = unique([...peer.names, ...moved, node.address, ...member.entry.peerUrls.map(hostOf)]);
   return [{ path: peer.path, changes: [{ kind: "sign", authority: peer.authority ?? "", names }] }];
 }
 
-function restartsFor(situation: Situation, site: Site): ComponentName[] {
-  if (hasDueCertificates(situation, site.host)) return [...COMPONENTS];
-  const reader = site.host.components["kube-apiserver"] ? "kube-apiserver" : "kubelet";
-  if (isMisplaced(situation, site)) return ["etcd", reader];
-  return usesMovedAddress(situation, site) ? [reader] : [];
+function restartsFor(cluster: ClusterState, target: NodeWithHost): ComponentName[] {
+  if (hasDueCertificates(cluster, target.host)) return [...COMPONENTS];
+  const reader = target.host.components["kube-apiserver"] ? "kube-apiserver" : "kubelet";
+  if (isMisplaced(cluster, target)) return ["etcd", reader];
+  return usesMovedAddress(cluster, target) ? [reader] : [];
 }
 
 export const settingsNotInEffect: Cause = {
   reason: "SettingsNotInEffect",
   detect: (cluster) =>
-    rke2Nodes(cluster).flatMap((site): Detection[] => {
+    rke2Nodes(cluster).flatMap((target): Detection[] => {
       const {
         node: { name: node },
         host,
-      } = site;
-      if (startsComponents(cluster, site.node)) return [];
+      } = target;
+      if (startsComponents(cluster, target.node)) return [];
       const part = host.components.etcd ? "etcd" : "kubelet";
-      const restarts = host.components.kubelet ? restartsFor(cluster, site) : [];
-      const pinned = restarts.includes("etcd") && isMisplaced(cluster, site) ? pinnedAddress(cluster, site) : {};
-      const edits = [...settingEdits(host, pinned), ...bridgingCertificate(cluster, site)];
+      const restarts = host.components.kubelet ? restartsFor(cluster, target) : [];
+      const pinned = restarts.includes("etcd") && isMisplaced(cluster, target) ? pinnedAddress(cluster, target) : {};
+      const edits = [...settingEdits(host, pinned), ...certificateForOldUrl(cluster, target)];
       if (restarts.length + edits.length === 0) return [];
       const saw = hasDueCertificates(cluster, host)
         ? "a certificate is due for renewal"

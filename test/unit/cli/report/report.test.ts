@@ -53,8 +53,8 @@ describe("files", () => {
     const cluster = new Cluster().move({ worker1: "10.0.2.21" });
     const path = "/etc/app.conf";
     const files = [{ path, aliases: [path], content: "db=pg://me:hunter@10.0.1.21/a\n", hash: "" }];
-    const sweep = { hosts: { lb: { files, binary: 0, large: 0 } } };
-    const report = reportOf(cluster, { rewrite: [`lb:${path}`] }, { sweep });
+    const scan = { hosts: { lb: { files, binary: 0, large: 0 } } };
+    const report = reportOf(cluster, { rewrite: [`lb:${path}`] }, { scan });
     expect(fileOf(report, "lb", path).trim()).toBe("- line 1: 10.0.1.21 => 10.0.2.21");
     expect(report).not.toContain("hunter");
   });

@@ -66,9 +66,9 @@ describe("a host with storage", () => {
 
   test("is told by its Node's label too", () => {
     const cluster = new OkdCluster().declare("w1", { state: "absent" });
-    const facts = cluster.facts();
-    facts.api.nodes.at(-1).labels = { glusterfs: "storage-host" };
-    expect(refusalsOf(cluster.plan({}, facts))).toMatch("w1: it holds storage: its Node has the label glusterfs");
+    const observed = cluster.observed();
+    observed.api.nodes.at(-1).labels = { glusterfs: "storage-host" };
+    expect(refusalsOf(cluster.plan({}, observed))).toMatch("w1: it holds storage: its Node has the label glusterfs");
   });
 });
 
@@ -76,7 +76,7 @@ test("a master whose kubelet still has the administrator's certificate is the No
   const cluster = new OkdCluster();
   const { certificate, key } = leaf(authority("okd"), "/O=system:cluster-admins/CN=system:admin");
   cluster.machine("m1").files["/etc/origin/node/certificates/kubelet-client-current.pem"] = certificate + key;
-  expect(cluster.facts().hosts["m1.example.com"].nodeName).toBe("m1.example.com");
+  expect(cluster.observed().hosts["m1.example.com"].nodeName).toBe("m1.example.com");
   expect(refusalsOf(cluster.plan())).toBe("");
 });
 

@@ -5,7 +5,7 @@ import { afterEach, expect, test, vi } from "vitest";
 import { DISTROS } from "../../../../provider/distros/index.ts";
 import { editAnsibleInventory } from "../../../../provider/installers/playbooks/operations/edit-inventory.ts";
 import { scaleUp, uninstallOkd } from "../../../../provider/installers/playbooks/operations/playbooks.ts";
-import { Fleet } from "../../../../provider/observe/host-pool.ts";
+import { HostPool } from "../../../../provider/observe/host-pool.ts";
 import { parseDeclaration } from "../../../../provider/spec/parse.ts";
 import { scratchFolder } from "../../support/scratch.ts";
 
@@ -22,7 +22,7 @@ function project(script) {
   const said = [];
   const run = {
     spec,
-    fleet: new Fleet({ spec, credentials, project: folder }, DISTROS),
+    pool: new HostPool({ spec, credentials, project: folder }, DISTROS),
     trusted: [],
     say: (line) => said.push(line),
   };
@@ -58,7 +58,7 @@ test("the uninstall is aimed past the inventory, and follows a playbook that loo
   writeFileSync(join(folder, "hosts"), "[nodes]\nlocalhost ansible_connection=local\n");
   let onHost = "";
   Object.assign(run, { folder: "/run" });
-  Object.assign(run.fleet, { read: async () => ({}), connection: () => ({ run: ({ source }) => (onHost += source) }) });
+  Object.assign(run.pool, { read: async () => ({}), connection: () => ({ run: ({ source }) => (onHost += source) }) });
   await perform({ operation: uninstallOkd, host: "localhost", address: "10.0.1.22", groups: ["nodes"] });
   const [variables, proof, playbook] = said.map((line) => line.slice("  | ".length));
   expect(JSON.parse(variables)).toMatchObject({ ansible_connection: "ssh", ansible_host: "10.0.1.22" });

@@ -3,9 +3,9 @@ import type { ApiObject, Kind } from "./kinds.ts";
 import { knownFields } from "./known.ts";
 
 /** The last move for which an object was rewritten on request. Its known fields have a mark of their own. */
-export const SWEPT_ANNOTATION = "kubemend.io/swept";
+export const SCAN_ANNOTATION = "kubemend.io/swept";
 
-export const SWEPT_KINDS: readonly Kind[] = [
+export const SCANNED_KINDS: readonly Kind[] = [
   "ConfigMap",
   "Secret",
   "Deployment",
@@ -29,8 +29,8 @@ export function standsAlone({ metadata, status }: ApiObject): boolean {
 }
 
 /** The fields that are searched, and rewritten only on request. */
-export function sweptFields(object: ApiObject): Covers {
+export function scannedFields(object: ApiObject): Covers {
   const known = knownFields(object);
   return (field) =>
-    SWEPT_KINDS.includes(object.kind) && ["data", "stringData", "spec"].includes(field[0] ?? "") && !known(field);
+    SCANNED_KINDS.includes(object.kind) && ["data", "stringData", "spec"].includes(field[0] ?? "") && !known(field);
 }

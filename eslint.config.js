@@ -6,6 +6,7 @@ export default defineConfig(
   { ignores: ["dist/"] },
   js.configs.recommended,
   tseslint.configs.recommended,
+  { files: ["*.cjs"], languageOptions: { sourceType: "commonjs" } },
   {
     files: ["provider/**/*.ts", "stacks/**/*.ts"],
     extends: [tseslint.configs.recommendedTypeChecked],
@@ -14,7 +15,7 @@ export default defineConfig(
   },
   {
     files: ["provider/**/*.ts"],
-    ignores: ["provider/resources/**"],
+    ignores: ["provider/pulumi/**"],
     rules: { "no-restricted-imports": ["error", { patterns: ["@pulumi/*"] }] },
   },
 );

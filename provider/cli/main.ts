@@ -1,112 +1,121 @@
 #!/usr/bin/env node
 import { constants } from "node:os";
-import { parseArgs } from "node:util";
+import { Command, CommanderError, Option } from "commander";
 import { closest } from "fastest-levenshtein";
 import { messageOf, RepairError } from "../problem.ts";
 import { printable } from "../report/printable.ts";
 import { isNear } from "../spec/suggest.ts";
 
-const USAGE = `kubemend repairs Kubernetes clusters through \`pulumi preview\` and \`pulumi up\`. These commands change no host:
+interface Options {
+  readonly stack?: string;
+  readonly output?: string;
+  readonly json?: boolean;
+  readonly yes?: boolean;
+}
 
-  kubemend init
-      Make a Pulumi project in this folder.
-  kubemend adopt [USER@]HOST... --stack NAME [--identity FILE] [--accept-host-keys] [--from FILE]
-      Read a cluster, and write or update its stack file. With the API down, give every host.
-      --from takes the hosts and logins from KubeKey's config-sample.yaml or an Ansible inventory.
-  kubemend status [--stack NAME] [--json]
-      Show the nodes, etcd's members, the certificates and what is wrong. The exit code is 0 only for a healthy cluster.
-  kubemend report [--stack NAME] [--output FILE]
-      Write the plan as Markdown for a change ticket. It holds no text from the hosts' files.
-  kubemend find ADDRESS [--stack NAME]
-      List the files, certificates and objects that hold an IP address. The exit code is 1 if none does.
-  kubemend backup [--stack NAME] [--output FILE]
-      Save a verified etcd snapshot and the PKI to this machine, encrypted.
-  kubemend backups [--stack NAME]
-      List the runs, and what each has saved on the hosts.
+const program = new Command("kubemend")
+  .description("kubemend repairs Kubernetes clusters through `pulumi preview` and `pulumi up`.")
+  .commandsGroup("These commands change no host:")
+  .helpCommand(true)
+  .configureOutput({ outputError: (text, write) => write(printable(text).replace(/^error:/, "kubemend:")) })
+  .exitOverride();
 
-This one does:
+const stackOption = (): Option => new Option("-s, --stack <name>", "the stack, if not the selected one");
 
-  kubemend rollback [--stack NAME] [--yes]
-      Show the files and objects that the last repair changed, ask, and put them back.`;
+/** Each command is loaded when it is asked for, so that help comes at once. */
+function exiting<Args extends unknown[]>(run: (...args: Args) => Promise<number>): (...args: Args) => Promise<void> {
+  return async (...args) => void (process.exitCode = await run(...args));
+}
 
-const stack = { type: "string", short: "s" } as const;
-const output = { type: "string", short: "o" } as const;
+program
+  .command("init")
+  .description("Make a Pulumi project in this folder.")
+  .action(exiting(async () => (await import("./init.ts")).init(process.cwd())));
 
-// Each command is loaded when it is asked for, so that help comes at once.
-const COMMANDS: Record<string, (args: string[]) => Promise<number>> = {
-  async init(args) {
-    parseArgs({ args });
-    return (await import("./init.ts")).init(process.cwd());
-  },
-  async adopt(args) {
-    const options = {
-      stack,
-      identity: { type: "string", short: "i" },
-      from: { type: "string" },
-      "accept-host-keys": { type: "boolean" },
-    } as const;
-    const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
-    if (!values.stack || (positionals.length === 0 && !values.from))
-      throw new RepairError("adopt needs at least one host or --from FILE, and --stack NAME.");
-    const { adopt } = await import("./adopt/adopt.ts");
-    return adopt(positionals, {
-      stack: values.stack,
-      identity: values.identity,
-      from: values.from,
-      acceptHostKeys: values["accept-host-keys"],
-    });
-  },
-  async status(args) {
-    const { values } = parseArgs({ args, options: { stack, json: { type: "boolean" } } });
-    return (await import("./status/status.ts")).status(values.stack, values.json ?? false);
-  },
-  async report(args) {
-    const { values } = parseArgs({ args, options: { stack, output } });
-    return (await import("./report.ts")).report(values.stack, values.output);
-  },
-  async find(args) {
-    const { values, positionals } = parseArgs({ args, options: { stack }, allowPositionals: true });
-    const [address, ...more] = positionals;
-    if (!address || more.length > 0) throw new RepairError("find needs one IP address.");
-    return (await import("./find.ts")).find(address, values.stack);
-  },
-  async backups(args) {
-    const { values } = parseArgs({ args, options: { stack } });
-    return (await import("./backups.ts")).backups(values.stack);
-  },
-  async rollback(args) {
-    const { values } = parseArgs({ args, options: { stack, yes: { type: "boolean", short: "y" } } });
-    return (await import("./rollback.ts")).rollback(values.stack, values.yes ?? false);
-  },
-  async backup(args) {
-    const { values } = parseArgs({ args, options: { stack, output } });
-    return (await import("./backup.ts")).backup(values.stack, values.output);
-  },
-};
+program
+  .command("adopt")
+  .description("Read a cluster, and write or update its stack file. With the API down, give every host.")
+  .argument("[hosts...]", "each as [USER@]HOST")
+  .requiredOption("-s, --stack <name>", "the stack to write")
+  .option("-i, --identity <file>", "a private key")
+  .option("--accept-host-keys", "trust the hosts' keys without asking")
+  .option("--from <file>", "take the hosts and logins from KubeKey's config-sample.yaml or an Ansible inventory")
+  .action(
+    exiting(
+      async (
+        hosts: string[],
+        options: { stack: string; identity?: string; from?: string; acceptHostKeys?: boolean },
+      ) => {
+        if (hosts.length === 0 && !options.from)
+          throw new RepairError("adopt needs at least one host, or --from FILE.");
+        return (await import("./adopt/adopt.ts")).adopt(hosts, options);
+      },
+    ),
+  );
+
+program
+  .command("status")
+  .description(
+    "Show the nodes, etcd's members, the certificates and what is wrong. The exit code is 0 only for a healthy cluster.",
+  )
+  .addOption(stackOption())
+  .option("--json", "print it for scripts")
+  .action(
+    exiting(async ({ stack, json = false }: Options) => (await import("./status/status.ts")).status(stack, json)),
+  );
+
+program
+  .command("report")
+  .description("Write the plan as Markdown for a change ticket. It holds no text from the hosts' files.")
+  .addOption(stackOption())
+  .option("-o, --output <file>", "where to write it")
+  .action(exiting(async ({ stack, output }: Options) => (await import("./report.ts")).report(stack, output)));
+
+program
+  .command("find")
+  .description("List the files, certificates and objects that hold an IP address. The exit code is 1 if none does.")
+  .argument("<address>")
+  .addOption(stackOption())
+  .action(exiting(async (address: string, { stack }: Options) => (await import("./find.ts")).find(address, stack)));
+
+program
+  .command("backup")
+  .description("Save a verified etcd snapshot and the PKI to this machine, encrypted.")
+  .addOption(stackOption())
+  .option("-o, --output <file>", "where to write it")
+  .action(exiting(async ({ stack, output }: Options) => (await import("./backup.ts")).backup(stack, output)));
+
+program
+  .command("backups")
+  .description("List the runs, and what each has saved on the hosts.")
+  .addOption(stackOption())
+  .action(exiting(async ({ stack }: Options) => (await import("./backups.ts")).backups(stack)));
+
+program
+  .commandsGroup("This one does:")
+  .command("rollback")
+  .description("Show the files and objects that the last repair changed, ask, and put them back.")
+  .addOption(stackOption())
+  .option("-y, --yes", "do not ask")
+  .action(exiting(async ({ stack, yes = false }: Options) => (await import("./rollback.ts")).rollback(stack, yes)));
 
 const PULUMI_COMMANDS = ["preview", "up", "destroy", "refresh"];
 
-function describeUnknown(name: string): string {
-  const guess = closest(name.toLowerCase(), [...Object.keys(COMMANDS), ...PULUMI_COMMANDS]);
-  const program = PULUMI_COMMANDS.includes(guess) ? "pulumi" : "kubemend";
-  return `there is no command "${name}".${isNear(name, guess, guess.length / 2) ? ` Did you mean \`${program} ${guess}\`?` : `\n\n${USAGE}`}`;
-}
-
-async function main([name = "", ...args]: string[]): Promise<number> {
-  if ([name, ...args].some((word) => word === "--help" || word === "-h") || name === "help") {
-    console.log(USAGE);
-    return 0;
-  }
-  const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
-  if (!command) throw new RepairError(name ? describeUnknown(name) : `give a command.\n\n${USAGE}`);
-  return command(args);
-}
+program.on("command:*", ([name = ""]: string[]) => {
+  const guess = closest(name.toLowerCase(), [...program.commands.map((command) => command.name()), ...PULUMI_COMMANDS]);
+  const meant = `${PULUMI_COMMANDS.includes(guess) ? "pulumi" : "kubemend"} ${guess}`;
+  const hint = isNear(name, guess, guess.length / 2)
+    ? ` Did you mean \`${meant}\`?`
+    : `\n\n${program.helpInformation()}`;
+  throw new RepairError(`there is no command "${name}".${hint}`);
+});
 
 // An exit, unlike death by a signal, runs the handlers that remove temporary files.
 for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"] as const)
   process.on(signal, () => process.exit(128 + constants.signals[signal]));
 
-process.exitCode = await main(process.argv.slice(2)).catch((error: unknown) => {
-  console.error(`kubemend: ${printable(messageOf(error))}`);
-  return 2;
+await program.parseAsync().catch((error: unknown) => {
+  // Commander has printed its own errors, and the help.
+  if (!(error instanceof CommanderError)) console.error(`kubemend: ${printable(messageOf(error))}`);
+  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
 });

@@ -1,10 +1,11 @@
+import { exportState } from "../clients/pulumi.ts";
 import { makePlan } from "../engine.ts";
 import type { Observed } from "../model/observed.ts";
 import type { Plan } from "../plan/result.ts";
 import { locateAndInspect } from "../pulumi/last-addresses.ts";
 import { type Declaration, parseDeclaration } from "../spec/parse.ts";
 import { findProject } from "../spec/project.ts";
-import { exportState, readSettings } from "./stack.ts";
+import { readSettings } from "./stack.ts";
 
 export interface Reading extends Pick<Declaration, "spec"> {
   readonly observed: Observed;

@@ -1,12 +1,12 @@
 import { readFileSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { saveFile } from "../clients/local-file.ts";
+import { selectedStack } from "../clients/pulumi.ts";
 import { RepairError } from "../problem.ts";
 import { REPORT_TITLE, writeReport } from "../report/report.ts";
 import { findProject } from "../spec/project.ts";
 import { print } from "./print.ts";
 import { readPlan } from "./read-plan.ts";
-import { selectedStack } from "./stack.ts";
 
 function checkOutput(path: string): void {
   const found = statSync(path, { throwIfNoEntry: false });

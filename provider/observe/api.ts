@@ -1,9 +1,12 @@
+import type * as coordination from "kubernetes-types/coordination/v1.js";
+import type * as core from "kubernetes-types/core/v1.js";
+import type * as policy from "kubernetes-types/policy/v1.js";
 import { configMapPath, type KubeClient } from "../clients/kubernetes.ts";
 import { present, unique } from "../collections.ts";
 import { parseAddress } from "../formats/address.ts";
 import type { Ledger } from "../formats/ledger.ts";
 import type { ConfigMap, KubeObject } from "../formats/objects/kinds.ts";
-import { formatTaint, type Taint } from "../formats/taint.ts";
+import { formatTaint } from "../formats/taint.ts";
 import { atLeast } from "../formats/version.ts";
 import type { ApiState, Leader, NodeState, PodAtRisk } from "../model/api.ts";
 import { CONTROLLERS } from "../model/component.ts";
@@ -11,32 +14,13 @@ import type { Layout } from "../model/layout.ts";
 import { runsKubelet, type Spec } from "../spec/spec.ts";
 import { observeServingRequests } from "./serving-requests.ts";
 
-export interface NodeObject extends KubeObject {
-  spec?: { taints?: Taint[]; unschedulable?: boolean };
-  status?: {
-    addresses?: { type: string; address: string }[];
-    conditions?: { type: string; status: string; lastHeartbeatTime?: string }[];
-  };
-}
+/** Every object that the API serves has a name. */
+type Served<Resource> = KubeObject & Omit<Resource, "metadata">;
 
-export interface Lease extends KubeObject {
-  spec?: { holderIdentity?: string; renewTime?: string };
-}
-
-export interface Pod extends KubeObject {
-  spec?: { nodeName?: string; volumes?: { name: string; emptyDir?: object; ephemeral?: object }[] };
-  status?: { phase?: string };
-}
-
-interface Budget extends KubeObject {
-  spec: {
-    selector?: {
-      matchLabels?: Record<string, string>;
-      matchExpressions?: { key: string; operator: string; values?: string[] }[];
-    };
-  };
-  status?: { disruptionsAllowed?: number };
-}
+export type NodeObject = Served<core.Node>;
+export type Lease = Served<coordination.Lease>;
+export type Pod = Served<core.Pod>;
+type Budget = Served<policy.PodDisruptionBudget> & { spec: policy.PodDisruptionBudgetSpec };
 
 export function leasesIn(namespace: string): string {
   return `/apis/coordination.k8s.io/v1/namespaces/${namespace}/leases`;

@@ -35,7 +35,7 @@ export function databaseOf({ directory }: DataFolders): string {
   return `${directory}/member/snap/db`;
 }
 
-export function logFolderOf({ directory, walDirectory }: DataFolders): string {
+function logFolderOf({ directory, walDirectory }: DataFolders): string {
   return walDirectory ?? `${directory}/member/wal`;
 }
 

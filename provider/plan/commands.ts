@@ -12,7 +12,7 @@ export interface HookContext {
   readonly reached: readonly string[];
 }
 
-export const RULE_AFTER_COMMANDS =
+const RULE_AFTER_COMMANDS =
   "What a before command can supply is checked after it, and how a joining host is set up follows what it left.";
 
 function isCalledFor({ plan, commands }: HookContext, node: string, moment: HookPhase): boolean {

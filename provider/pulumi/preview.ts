@@ -1,7 +1,6 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import { exportKubeconfig } from "../analyze/kubeconfig.ts";
+import { exportState } from "../clients/pulumi.ts";
 import { distroFor, makePlan } from "../engine.ts";
 import type { Observed } from "../model/observed.ts";
 import { beyond, type Permission } from "../operations/permission.ts";
@@ -85,17 +84,16 @@ function objectionTo(update: Preview, observed: Observed, shown: Shown): string 
   });
 }
 
-async function exportState(): Promise<string> {
+function stateOfThisStack(): Promise<string> {
   const organisation = pulumi.getOrganization();
   // A backend without organisations has this placeholder.
   const stack = organisation === "organization" ? pulumi.getStack() : `${organisation}/${pulumi.getStack()}`;
-  const options = { cwd: findProject(), maxBuffer: Infinity, timeout: 30_000 };
-  return (await promisify(execFile)("pulumi", ["stack", "export", "--stack", stack], options)).stdout;
+  return exportState(findProject(), stack);
 }
 
 export async function previewCluster(name: string, settings: unknown, cluster: pulumi.Resource): Promise<Preview> {
   const declaration = parseDeclaration(settings);
-  const { spec, observed } = await locateAndInspect(declaration, findProject(), exportState, name);
+  const { spec, observed } = await locateAndInspect(declaration, findProject(), stateOfThisStack, name);
   const plan = makePlan(spec, observed, declaration.problems);
   const lastRuns = Object.values(observed.hosts)
     .map(({ lastRun }) => lastRun)

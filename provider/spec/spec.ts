@@ -1,31 +1,23 @@
 import type { Role } from "../formats/roles.ts";
+import type { Fields } from "./read-fields.ts";
+import type { clusterFields, networkFields, nodeFields, restoreFields, sshFields } from "./schema.ts";
 
-export interface Login {
-  readonly host?: string;
-  readonly user?: string;
-  readonly port?: number;
-  readonly privateKeyPath?: string;
-  readonly hostKey?: string;
-  readonly agentSocketPath?: string;
-  /** In seconds; 0 leaves it to the system. */
-  readonly perDialTimeout?: number;
-  /** How many attempts may fail; -1 for any number. */
-  readonly dialErrorLimit?: number;
+type SshFields = Fields<typeof sshFields>;
+
+/** How to log in, without the secrets. */
+export interface Login extends Readonly<Omit<SshFields, keyof Passwords | "jump" | "proxy">> {
   readonly jump?: Login;
 }
 
 /** How a host's interface is to be set up for its declared address. */
-export interface NetworkSpec {
-  readonly prefix: number;
-  readonly gateway?: string;
-  readonly interface?: string;
-}
+export type NetworkSpec = Readonly<Fields<typeof networkFields> & { prefix: number }>;
 
-export interface NodeSpec {
+export interface NodeSpec extends Readonly<
+  Pick<Fields<typeof nodeFields>, "previousAddress" | "balancerFrom" | "nodeGroup" | "systemReserved" | "kubeReserved">
+> {
   readonly name: string;
   /** Empty when an absent node has none, or when the declared one is unusable. */
   readonly address: string;
-  readonly previousAddress?: string;
   /** Empty for an absent node. */
   readonly roles: readonly Role[];
   readonly absent: boolean;
@@ -36,28 +28,18 @@ export interface NodeSpec {
   readonly caKeyPaths: readonly string[];
   /** Without it, kubemend leaves the host's interfaces alone. */
   readonly network?: NetworkSpec;
-  /** The one worker whose files this host may get. */
-  readonly balancerFrom?: string;
-  readonly nodeGroup?: string;
-  readonly systemReserved?: Readonly<Record<string, string>>;
-  readonly kubeReserved?: Readonly<Record<string, string>>;
   /** Its `before` command has yet to run, and may supply what the host lacks. */
   readonly awaitsCommand?: boolean;
 }
 
-export interface RestoreSpec {
-  readonly file?: string;
-  readonly host?: string;
-  readonly run?: string;
-}
+export type RestoreSpec = Readonly<Fields<typeof restoreFields>>;
 
 /** What the user declared. It holds no secret, so it may be stored and printed. */
-export interface Spec {
+export interface Spec extends Readonly<
+  Pick<Fields<typeof clusterFields>, "endpoint" | "acceptDataLoss" | "playbooks">
+> {
   readonly nodes: readonly NodeSpec[];
-  /** As `host:port`. */
-  readonly endpoint?: string;
   readonly moved: Readonly<Record<string, string>>;
-  readonly acceptDataLoss?: string;
   readonly restore?: RestoreSpec;
   readonly renewCertificates: boolean;
   /** Places that the sweep listed, and that may be rewritten. */
@@ -67,15 +49,11 @@ export interface Spec {
   readonly networkAtNextBoot?: boolean;
   /** The installer's list of hosts: a file on one of the nodes or, without `host`, on this machine. */
   readonly inventory?: { readonly file: string; readonly host?: string };
-  /** The folder of the installer's playbooks, on the machine that has the inventory. */
-  readonly playbooks?: string;
 }
 
-export interface Passwords {
-  readonly password?: string;
-  readonly sudoPassword?: string;
-  readonly privateKey?: string;
-  readonly privateKeyPassword?: string;
+export interface Passwords extends Readonly<
+  Pick<SshFields, "password" | "sudoPassword" | "privateKey" | "privateKeyPassword">
+> {
   readonly jumpPassword?: string;
   readonly jumpKey?: string;
   readonly jumpKeyPassword?: string;

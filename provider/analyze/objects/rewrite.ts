@@ -77,7 +77,7 @@ function describeText(before: string, after: string): string {
   return unique(pairs).join(", ") || "follows the endpoint";
 }
 
-export function describeFields(before: ApiObject, after: ApiObject, covers: Covers): string[] {
+function describeFields(before: ApiObject, after: ApiObject, covers: Covers): string[] {
   const next = textsOf(after, covers);
   const changes = textsOf(before, covers).flatMap(({ field, text }, index) => {
     const edited = next[index]?.text ?? text;

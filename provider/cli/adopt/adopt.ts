@@ -1,5 +1,6 @@
 import { dirname, relative } from "node:path";
 import { unsupportedCluster } from "../../analyze/distro.ts";
+import { selectStack, setSecret } from "../../clients/pulumi.ts";
 import { present } from "../../collections.ts";
 import { parseAddress } from "../../formats/address.ts";
 import type { Observed } from "../../model/observed.ts";
@@ -9,7 +10,7 @@ import { findProject } from "../../spec/project.ts";
 import { stackFilePath } from "../../spec/stack-file.ts";
 import { schemaFrom } from "../package.ts";
 import { print, warn } from "../print.ts";
-import { readSettings, selectStack, setSecret } from "../stack.ts";
+import { readSettings } from "../stack.ts";
 import { table } from "../table.ts";
 import { type Access, beyond, commonTo } from "./access.ts";
 import type { Listed } from "./ansible-hosts.ts";

@@ -98,7 +98,7 @@ export function kubeletStep(cluster: ClusterState, node: NodeSpec, host: Host): 
   return [step(cluster, install, { node: node.name, copy, part: "kubelet", purpose, details })];
 }
 
-export function memberCopy(cloning: Cloning): Copy {
+function memberCopy(cloning: Cloning): Copy {
   const [etcd] = componentsIn(cloning, ["etcd"]);
   if (!etcd) return copyOf(cloning, []);
   const definition = filesToCopy(etcd).filter((path) => etcd.definition.includes(path));

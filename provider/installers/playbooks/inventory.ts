@@ -34,7 +34,7 @@ export function variablesOf({ groups }: Inventory, host: string | undefined): Re
 }
 
 /** The groups that a host is in, `more` included, each after those that have it as a child. */
-export function groupsOf(inventory: Inventory, host: string, more: readonly string[] = []): string[] {
+function groupsOf(inventory: Inventory, host: string, more: readonly string[] = []): string[] {
   const own = Object.keys(inventory.groups).filter((group) => hostsIn(inventory, group).includes(host));
   const found = new Set([...own, ...more].reverse());
   for (const group of found) {

@@ -15,7 +15,7 @@ export const PODS = `${NODE_FOLDER}/pods`;
 export const MASTER_CONFIG = `${MASTER_FOLDER}/master-config.yaml`;
 export const NODE_CONFIG = `${NODE_FOLDER}/node-config.yaml`;
 /** In use until the node has got its group's configuration. */
-export const FIRST_NODE_CONFIG = `${NODE_FOLDER}/bootstrap-node-config.yaml`;
+const FIRST_NODE_CONFIG = `${NODE_FOLDER}/bootstrap-node-config.yaml`;
 export const CLIENT_CERTIFICATE = `${NODE_FOLDER}/certificates/kubelet-client-current.pem`;
 /** The resolvers that a node's own dnsmasq asks. */
 export const UPSTREAM_RESOLVERS = `${NODE_FOLDER}/resolv.conf`;
@@ -43,7 +43,7 @@ interface MasterConfig {
   readonly kubernetesMasterConfig?: { masterIP?: string };
 }
 
-export function nodeUnitOf(host: Probe): string | undefined {
+function nodeUnitOf(host: Probe): string | undefined {
   return NODE_UNITS.find((unit) => unit in host.units);
 }
 

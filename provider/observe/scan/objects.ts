@@ -20,7 +20,7 @@ export async function listObjects(
 }
 
 /** For a kind that was a beta before 1.21. */
-export async function listInAnyVersion(
+async function listInAnyVersion(
   api: KubeClient,
   collection: Collection,
   query?: Record<string, string>,

@@ -33,7 +33,7 @@ export function renamingsOf({ cluster, interfaceChanges }: PendingMove, { node, 
 }
 
 /** The host as it is once its certificates hold both. */
-export function withBothNames(host: Host, renamings: readonly Renaming[]): Host {
+function withBothNames(host: Host, renamings: readonly Renaming[]): Host {
   const certificates = host.certificates.map((certificate) => ({
     ...certificate,
     names: renamings.find(({ path }) => path === certificate.path)?.during ?? certificate.names,

@@ -25,7 +25,7 @@ export function scanRefusals(cluster: ClusterState): Problem[] {
 const MALFORMED =
   "Write HOST:/PATH or KIND/NAMESPACE/NAME, as the preview lists it; the kind is that of a ConfigMap, a Secret or a workload.";
 
-export function entryRefusals({ spec }: ClusterState): Problem[] {
+function entryRefusals({ spec }: ClusterState): Problem[] {
   return spec.rewrite.flatMap((text): Problem[] => {
     const entry = parseEntry(text);
     if (!entry) return [{ found: `kubemend:rewrite has "${text}", which is no place.`, remedy: MALFORMED }];
@@ -36,7 +36,7 @@ export function entryRefusals({ spec }: ClusterState): Problem[] {
   });
 }
 
-export function referenceRefusals(cluster: ClusterState, named: readonly StaleReference[]): Problem[] {
+function referenceRefusals(cluster: ClusterState, named: readonly StaleReference[]): Problem[] {
   const remedy = "Mend that by hand, or take it out of kubemend:rewrite.";
   return named.flatMap(({ place, object, certificates }) => [
     ...(object && isFixed(object) ? [{ found: `${place} cannot be changed once it is made.`, remedy }] : []),
@@ -83,7 +83,7 @@ export function describeSkipped({ hosts = {} }: Scan): string {
   return `The search skipped files that are binary (${sum("binary")}) or larger than 1 MiB (${sum("large")}).`;
 }
 
-export function referenceWarnings(cluster: ClusterState): Problem[] {
+function referenceWarnings(cluster: ClusterState): Problem[] {
   const { observed, spec, ledger } = cluster;
   const references = staleReferencesOf(cluster);
   const unnamed = references.filter((one) => !isNamed(one, spec.rewrite));

@@ -4,7 +4,7 @@ import { describeStatus } from "../../../provider/cli/status/describe.ts";
 import { summarise } from "../../../provider/cli/status/summary.ts";
 import { printable } from "../../../provider/report/printable.ts";
 import { Cluster } from "../support/cluster.ts";
-import { readingOf } from "./readings.ts";
+import { readingOf } from "../support/readings.ts";
 
 const textOf = (reading) => describeStatus(summarise(reading), reading.plan);
 afterEach(() => vi.unstubAllEnvs());

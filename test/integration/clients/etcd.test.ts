@@ -1,0 +1,32 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { EtcdClient } from "../../../provider/clients/etcd.ts";
+import { authority, leaf } from "../../unit/support/pki.ts";
+import { withEtcd } from "../support/real-etcd.ts";
+
+test("a member whose certificate holds only addresses is verified by address", { timeout: 60_000 }, async () => {
+  const folder = mkdtempSync(join(tmpdir(), "kubemend-etcd-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const ca = authority("etcd");
+  const { certificate, key } = leaf(ca, "/CN=member", ["10.0.1.1"]);
+  const files = { "cert-file": join(folder, "cert"), "key-file": join(folder, "key") };
+  writeFileSync(files["cert-file"], certificate);
+  writeFileSync(files["key-file"], key);
+  const warn = vi.spyOn(process, "emitWarning");
+  const ask = (url, name) => {
+    const route = { host: "127.0.0.1", port: Number(new URL(url).port) };
+    const client = new EtcdClient(route, { ca: ca.certificate, cert: certificate, key, name });
+    return client.quorumRead().finally(() => client.close());
+  };
+  await withEtcd(
+    join(folder, "data"),
+    async ({ client }) => {
+      await vi.waitFor(() => ask(client, "10.0.1.1"), { timeout: 40_000, interval: 300 });
+      await expect(ask(client, "10.0.1.2")).rejects.toThrow("10.0.1.2");
+    },
+    files,
+  );
+  expect(warn).not.toHaveBeenCalled();
+});

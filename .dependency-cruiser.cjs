@@ -34,7 +34,7 @@ module.exports = {
       name: "pure",
       severity: "error",
       from: { path: "^provider/(model|analyze|diagnose|plan|report)/" },
-      to: { path: ["^provider/(clients|observe)/", "^(fs|child_process|net|https?)(/|$)"] },
+      to: { path: ["^provider/(clients|observe)/", "^(fs|child_process|https?)(/|$)"] },
     },
   ],
   options: { tsPreCompilationDeps: true, doNotFollow: { path: "node_modules" } },

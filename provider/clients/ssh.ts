@@ -15,8 +15,6 @@ import { Master } from "./ssh-master.ts";
 import type { Target } from "./ssh-options.ts";
 import { connected, Tunnels } from "./ssh-tunnels.ts";
 
-export { LoginError };
-
 /** Where to connect to reach a port of a host: a forwarded socket, or the host itself. */
 export type Route = { readonly socketPath: string } | { readonly host: string; readonly port: number };
 

@@ -51,7 +51,7 @@ function calicoManifest({ etcdEndpoints, masters: [first] }: Plan) {
   const env = { IP_AUTODETECTION_METHOD: `can-reach=${first.address}` };
   return documents(
     { kind: "ConfigMap", apiVersion: "v1", metadata, data },
-    workload("DaemonSet", "calico-node", env, {}, { nodeSelector: { "runs-calico": "yes" } }),
+    workload("DaemonSet", "calico-node", env, {}, { nodeSelector: { "runs-calico": "here" } }),
   );
 }
 

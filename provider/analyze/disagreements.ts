@@ -163,7 +163,7 @@ function compare(hosts: readonly Host[], [what, component, read]: (typeof SHARED
     return found ? [{ ...found, name: host.name }] : [];
   });
   const voters = readings.filter(({ meaning }) => meaning !== undefined);
-  // A file that no host shows is one that the survey does not read, such as the system's CAs.
+  // A file that no host shows is one that kubemend does not read, such as the system's CAs.
   if (voters.length === 0) return [];
   const [usual] = commonest(voters.map(({ meaning }) => meaning));
   const sound = voters.filter(({ meaning, fault }) => meaning === usual && !fault).map(({ name }) => name);

@@ -61,7 +61,7 @@ function listedTwice(nodes: readonly NodeSpec[], observed: Observed): Problem[] 
 }
 
 /**
- * Sorts out the hosts that are not who the stack says. They are left out of the facts, so no step can reach them.
+ * Sorts out the hosts that are not who the stack says. They are left out of what was observed, so no step can reach them.
  * For an absent node that is no mistake: another machine may have its address by now.
  */
 export function checkIdentities(spec: Spec, observed: Observed): { observed: Observed; refusals: Problem[] } {

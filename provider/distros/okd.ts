@@ -22,7 +22,7 @@ import {
   readComponents,
   UPSTREAM_RESOLVERS,
 } from "../installers/playbooks/layout.ts";
-import { observeOkd } from "../installers/playbooks/survey.ts";
+import { observeOkd } from "../installers/playbooks/observe.ts";
 import { shellFile } from "../scripts/load.ts";
 import type { Distro } from "./distro.ts";
 

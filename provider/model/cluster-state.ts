@@ -76,7 +76,7 @@ export interface Addresses {
   readonly warnings: readonly Problem[];
 }
 
-/** The facts, understood: who is who, what has moved, who comes and who goes. */
+/** What was observed, analyzed: who is who, what has moved, who comes and who goes. */
 export interface ClusterState {
   readonly spec: Spec;
   readonly observed: Observed;
@@ -100,7 +100,7 @@ export function nodeObject({ observed }: Pick<ClusterBasis, "observed">, name: s
   return observed.api?.nodes.find((node) => node.name === name);
 }
 
-/** The declared nodes that can be worked on, with their facts. */
+/** The declared nodes that can be worked on, with their hosts. */
 export function reachable({ spec, observed }: Pick<ClusterBasis, "spec" | "observed">): NodeWithHost[] {
   return spec.nodes.flatMap((node) => {
     const host = observed.hosts[node.name];

@@ -61,7 +61,7 @@ export interface Probe {
   readonly markers: readonly string[];
   /** The command lines of balancers that run outside their units. */
   readonly daemons?: Readonly<Record<string, string>>;
-  /** What the adapters' own scripts report. */
+  /** What the distributions' own scripts report. */
   readonly notes?: Readonly<Record<string, string>>;
   readonly units: Readonly<Record<string, UnitState>>;
   /** When each running component started, on the host's clock. */

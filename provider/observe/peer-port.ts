@@ -72,23 +72,23 @@ export async function observePeerPort(
   siblings: readonly NodeWithHost[],
 ): Promise<FailedDial[]> {
   if (!isInPlace(newcomer) || newcomer.host.components.etcd) return [];
-  const members = siblings.filter(isInPlace).flatMap((site) => {
-    const peer = splitHostPort(site.host.components.etcd?.flags["initial-advertise-peer-urls"]?.split(",")[0] ?? "");
-    return peer ? [{ site, ...peer }] : [];
+  const members = siblings.filter(isInPlace).flatMap((member) => {
+    const peer = splitHostPort(member.host.components.etcd?.flags["initial-advertise-peer-urls"]?.split(",")[0] ?? "");
+    return peer ? [{ member, ...peer }] : [];
   });
   const [first] = members;
   if (!first) return [];
   const { name, address } = newcomer.node;
   const inward = whileListening(pool.connection(name), address, first.port, async () =>
-    (await Promise.all(members.map(({ site }) => dial(pool, site, newcomer, first.port)))).flat(),
+    (await Promise.all(members.map(({ member }) => dial(pool, member, newcomer, first.port)))).flat(),
   ).catch((error: unknown) => [
-    { from: first.site.node.name, to: name, port: first.port, blocked: false, cause: messageOf(error) },
+    { from: first.member.node.name, to: name, port: first.port, blocked: false, cause: messageOf(error) },
   ]);
   const outward = members
     .filter(
-      ({ site, host, port }) =>
-        host === site.node.address && listenerAt(site.host, site.host.listeners ?? [], { host, port }),
+      ({ member, host, port }) =>
+        host === member.node.address && listenerAt(member.host, member.host.listeners ?? [], { host, port }),
     )
-    .map(({ site, port }) => dial(pool, newcomer, site, port));
+    .map(({ member, port }) => dial(pool, newcomer, member, port));
   return (await Promise.all([inward, ...outward])).flat();
 }

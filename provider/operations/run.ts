@@ -10,7 +10,7 @@ export interface Run {
   readonly folder: string;
   readonly startedAt: number;
   readonly spec: Spec;
-  /** As planned from. `fleet.hosts` has each host as it is now. */
+  /** As planned from. `pool.hosts` has each host as it is now. */
   readonly observed: Observed;
   readonly pool: HostPool;
   /** The hosts that steps may touch. */

@@ -38,7 +38,7 @@ export interface Installer {
 
   /** Stops a host's etcd for good, and sets its data aside. */
   readonly archiveData: Operation<{ readonly node: string }>;
-  /** It archives the data of `course.retiring` too. Without it, `unsupported` gives the reason. */
+  /** It archives the data of `membershipPlan.archiving` too. Without it, `unsupported` gives the reason. */
   readonly newCluster?: (cluster: ClusterState, node: NodeSpec, from: "survivor" | "snapshot") => NewCluster;
   /** Gives a member that has its data its manifest or unit back. No steps, if none fits. */
   readonly restoreManifest?: (cluster: ClusterState, node: NodeSpec) => Step[];

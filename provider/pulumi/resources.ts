@@ -14,7 +14,7 @@ function shim(kind: ResourceKind): string {
 }
 
 /**
- * Pulumi starts a provider at its first use, which would be after the survey. Any call starts it meanwhile,
+ * Pulumi starts a provider at its first use, which would be after the hosts are read. Any call starts it meanwhile,
  * even one that it can only answer with an error.
  */
 export function wakeProvider(): void {

@@ -42,7 +42,7 @@ export interface Spec extends Readonly<
   readonly moved: Readonly<Record<string, string>>;
   readonly restore?: RestoreSpec;
   readonly renewCertificates: boolean;
-  /** Places that the sweep listed, and that may be rewritten. */
+  /** Places that the search for old addresses listed, and that may be rewritten. */
   readonly rewrite: readonly string[];
   readonly restartPods: boolean;
   /** New network settings are only written, and take effect when the hosts boot. */

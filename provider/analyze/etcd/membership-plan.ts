@@ -105,7 +105,7 @@ export function planMembership(spec: Spec, observed: Observed, ledger: Ledger, m
     };
   }
 
-  // Two surveys must choose alike. A restore discards the data, and a live cluster's indexes change with every write.
+  // The preview and the run must choose alike. A restore discards the data, and a live cluster's indexes change with every write.
   const progress = ({ name }: NodeSpec): number => (restoring ? 0 : (observed.members[name]?.index ?? 0));
   const survivors = declared
     .filter((node) => nodesOf(kept).includes(node))

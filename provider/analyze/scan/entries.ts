@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { SCANNED_KINDS } from "../../formats/objects/scanned.ts";
 
-/** What a line under `kubemend:rewrite` names. `place` is spelled as the sweep prints it. */
+/** What a line under `kubemend:rewrite` names. `place` is spelled as the search prints it. */
 export interface Entry {
   readonly place: string;
   readonly file?: { readonly node: string; readonly path: string };

@@ -57,7 +57,7 @@ async function findUnsignable(pool: HostPool, cluster: ClusterState, found: Scan
   return Object.fromEntries(reasons);
 }
 
-/** The second phase of a survey, which needs to know what has moved. If nothing has, it reads nothing. */
+/** The second phase of reading a cluster, which needs to know what has moved. If nothing has, it reads nothing. */
 export async function scan(pool: HostPool, observed: Observed, options: { search: boolean }): Promise<Observed> {
   const cluster = analyze(pool.spec, observed);
   const addresses = Object.keys(oldAddresses(cluster));

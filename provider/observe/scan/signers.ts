@@ -11,7 +11,7 @@ function hasSigned(content: string | undefined, certificate: X509Certificate): b
   return Boolean(authority?.ca && certificate.checkIssued(authority) && certificate.verify(authority.publicKey));
 }
 
-/** Has the fleet read the CAs that the search found for these certificates, and the keys that lie beside them. */
+/** Has the pool read the CAs that the search found for these certificates, and the keys that lie beside them. */
 export async function readIssuers(
   pool: HostPool,
   hosts: Readonly<Record<string, ScannedHost>>,

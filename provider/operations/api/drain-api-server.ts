@@ -15,7 +15,7 @@ export interface DrainApiServer {
 /** Watches would keep an API server for a minute, so other requests get this long once its port has closed. */
 const GRACE_SECONDS = 2;
 
-/** Leaves the API server stopped, and the kubelet that would start it. The visit that follows starts both. */
+/** Leaves the API server stopped, and the kubelet that would start it. The update that follows starts both. */
 export const drainApiServer: Operation<DrainApiServer> = {
   name: "drain-api-server",
   describe: ({ node, vip }, cluster) =>

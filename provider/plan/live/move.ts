@@ -71,7 +71,7 @@ function interfaceChangeOf({ observed }: ClusterState, addressChange: AddressCha
   return isPermanent ? [] : [{ ...addressChange, change, network }];
 }
 
-/** The sweep must neither list nor rewrite the files that a relocation sees to. */
+/** The search for old addresses must neither list nor rewrite the network files that the move itself changes. */
 function withoutNetworkFiles(cluster: ClusterState, interfaceChanges: readonly InterfaceChange[]): ClusterState {
   const { scan } = cluster.observed;
   if (!scan?.hosts) return cluster;

@@ -1,6 +1,7 @@
 import { cpSync, globSync, mkdirSync, readFileSync, renameSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
+import { DISTROS } from "../../../provider/distros/index.ts";
 import { storedState } from "../../../provider/observe/stored-state.ts";
 import { revisionSeen } from "../../../provider/operations/etcd/raise-revision.ts";
 import { restoreDataDir } from "../../../provider/operations/etcd/restore-data-dir.ts";
@@ -24,7 +25,7 @@ function runWith(hosts, members = {}) {
     spec: { nodes: names.map((name) => ({ name, roles: ["etcd"] })) },
     trusted: names,
     observed: { hosts, members },
-    pool: { hosts, host: (name) => hosts[name], connection: () => localShell },
+    pool: { distros: DISTROS, hosts, host: (name) => hosts[name], connection: () => localShell },
   };
 }
 

@@ -3,7 +3,7 @@ import { step } from "../../../operations/operation.ts";
 import { dropGroup } from "../operations/configure.ts";
 import { inventoryStep } from "../plan/joiners.ts";
 import { unusedGroups } from "../plan/node-groups.ts";
-import { GROUP_NAMESPACE } from "../survey.ts";
+import { GROUP_NAMESPACE } from "../observe.ts";
 
 export const nodeGroupUnused: Cause = {
   reason: "NodeGroupUnused",

@@ -16,7 +16,7 @@ import { ensure, waitFor } from "../../../operations/support/wait.ts";
 import { PermanentError } from "../../../problem.ts";
 import { type KubeletArguments, kubeletArgumentsIn, withKubeletArguments, withMembers } from "../configs.ts";
 import { MASTER_CONFIG, NODE_CONFIG, sysconfigOf } from "../layout.ts";
-import { GROUP_KEY, GROUP_NAMESPACE } from "../survey.ts";
+import { GROUP_KEY, GROUP_NAMESPACE } from "../observe.ts";
 
 export interface SaveGroup {
   readonly node: string;

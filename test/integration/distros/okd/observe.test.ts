@@ -2,7 +2,7 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { DISTROS } from "../../../../provider/distros/index.ts";
-import { observeOkd } from "../../../../provider/installers/playbooks/survey.ts";
+import { observeOkd } from "../../../../provider/installers/playbooks/observe.ts";
 import { HostPool } from "../../../../provider/observe/host-pool.ts";
 import { parseDeclaration } from "../../../../provider/spec/parse.ts";
 import { scratchFolder } from "../../../unit/support/scratch.ts";

@@ -63,7 +63,7 @@ export async function benchPreview(runs: number) {
     printRatio("preview", unserialised, ours);
     const most = (key: "logins" | "commands") => Math.max(...lab.hosts.map(({ address }) => counts[address][key]));
     const found = `at most ${most("logins")} login and ${most("commands")} round trips for a host`;
-    printResult("survey", found, "1 and 3", most("logins") === 1 && most("commands") <= 3);
+    printResult("reading", found, "1 and 3", most("logins") === 1 && most("commands") <= 3);
   } finally {
     await lab.stop();
   }

@@ -20,30 +20,30 @@ export interface Incident {
 /** How each kind of step announces itself. */
 export const STEPS = {
   "back-up": "(save a verified|copy etcd's data)",
-  record: "note on every host",
-  edit: "\\S+: (change \\d+ file|restart )",
-  reunite: "(update the etcd peer URLs|wait until etcd)",
+  "save-ledger": "note on every host",
+  "update-host": "\\S+: (change \\d+ file|restart )",
+  "update-peer-urls": "(update the etcd peer URLs|wait until etcd)",
   "remove-member": "remove the dead",
-  "prepare-data": "\\S+: build a new etcd cluster",
-  "adopt-data": "\\S+: set its etcd data aside and",
+  "restore-data-dir": "\\S+: build a new etcd cluster",
+  "swap-data-dir": "\\S+: set its etcd data aside and",
   install: "\\S+: set up ",
   "join-member": "\\S+: join etcd",
   "await-api": "\\S+: wait until its API",
-  "rewrite-objects": ".*rewrite the stored configuration",
-  "follow-objects": ".*objects (in the API )?follow",
-  "mark-node": "\\S+: update its Node",
-  prove: "prove that",
+  "rewrite-configuration": ".*rewrite the stored configuration",
+  "rewrite-objects": ".*objects (in the API )?follow",
+  "patch-node": "\\S+: update its Node",
+  verify: "prove that",
 };
 
 const MOVING: Incident["steps"] = [
   "back-up",
-  "record",
-  "edit",
-  "reunite",
+  "save-ledger",
+  "update-host",
+  "update-peer-urls",
   "await-api",
+  "rewrite-configuration",
   "rewrite-objects",
-  "follow-objects",
-  "prove",
+  "verify",
 ];
 
 export const WIPED_MASTER: Incident = {
@@ -53,7 +53,7 @@ export const WIPED_MASTER: Incident = {
     await lab.host("m3").wipe(lab.host("m3").address === "198.18.1.3" ? "198.18.1.33" : "198.18.1.3");
     operator.declare("m3");
   },
-  steps: ["back-up", "record", "edit", "remove-member", "join-member", "install", "await-api", "prove"],
+  steps: ["back-up", "save-ledger", "update-host", "remove-member", "join-member", "install", "await-api", "verify"],
 };
 
 async function bindVolumes(lab: Lab, server: string) {
@@ -105,18 +105,18 @@ export const INCIDENTS: Incident[] = [
     },
     steps: [
       "back-up",
-      "record",
-      "prepare-data",
-      "adopt-data",
-      "edit",
-      "reunite",
+      "save-ledger",
+      "restore-data-dir",
+      "swap-data-dir",
+      "update-host",
+      "update-peer-urls",
       "await-api",
       "install",
       "join-member",
+      "rewrite-configuration",
+      "patch-node",
       "rewrite-objects",
-      "mark-node",
-      "follow-objects",
-      "prove",
+      "verify",
     ],
     survivor: "m1",
     shift: 14,
@@ -142,7 +142,7 @@ export const INCIDENTS: Incident[] = [
           seconds: 20,
         });
     },
-    steps: ["back-up", "record", "follow-objects", "prove"],
+    steps: ["back-up", "save-ledger", "rewrite-objects", "verify"],
     shift: 8,
   },
 ];

@@ -17,15 +17,15 @@ type Kind = keyof typeof STEPS;
 
 /** Milliseconds after which a long step has changed something in the lab, and is not done yet. */
 const INTO_STEP: Partial<Record<Kind, number>> = {
-  edit: 900,
-  reunite: 2000,
-  "prepare-data": 700,
+  "update-host": 900,
+  "update-peer-urls": 2000,
+  "restore-data-dir": 700,
   install: 300,
   "join-member": 1000,
   "await-api": 1000,
-  "rewrite-objects": 150,
-  "follow-objects": 200,
-  prove: 300,
+  "rewrite-configuration": 150,
+  "rewrite-objects": 200,
+  verify: 300,
 };
 
 const startOf = (kind: Kind) => new RegExp(`\\[\\d+/\\d+, [\\d.]+ s\\] ${STEPS[kind]}`);
@@ -100,7 +100,7 @@ export const FAULTS: Record<string, Mishap> = {
     nothing,
   ),
   "the disk fills": fault(
-    "record",
+    "save-ledger",
     (lab) =>
       lab
         .host("m1")

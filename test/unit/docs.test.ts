@@ -1,6 +1,8 @@
 import { existsSync, globSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import { CAUSES } from "../../provider/diagnose/causes.ts";
+import { DISTROS } from "../../provider/distros/index.ts";
 
 const ROOT = join(import.meta.dirname, "../..");
 const PAGES = globSync(["*.md", "docs/**/*.md"], { cwd: ROOT });
@@ -47,4 +49,10 @@ test("every page can be reached from the README", () => {
   const reached = new Set(["README.md"]);
   for (const page of reached) for (const { file } of linksOf(page)) if (PAGES.includes(file)) reached.add(file);
   expect(PAGES.filter((page) => !reached.has(page))).toEqual([]);
+});
+
+test("each cause has a reason of its own, and those are the ones that the manual lists", () => {
+  const causes = new Set([...CAUSES, ...DISTROS.supported.flatMap((distro) => distro.causes)]);
+  const listed = proseOf("docs/repairs/reasons.md").match(/(?<=^\| `)\w+/gm);
+  expect(listed.sort()).toEqual([...causes].map(({ reason }) => reason).sort());
 });

@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
+import { DISTROS } from "../../../provider/distros/index.ts";
 import { observePeerPort } from "../../../provider/observe/peer-port.ts";
 import { observeSoftware } from "../../../provider/observe/software.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
@@ -18,9 +19,9 @@ const SOUND = {
   ctr: 'case "$*" in *images*) printf "pause:3\\nsha256:00\\n";; esac',
 };
 
-/** Surveys a blank worker whose scripts run on this machine, with stand-ins for these programs. */
-async function kitWith(programs) {
-  const folder = mkdtempSync(join(tmpdir(), "kubemend-kit-"));
+/** Observes a blank worker whose scripts run on this machine, with stand-ins for these programs. */
+async function softwareWith(programs) {
+  const folder = mkdtempSync(join(tmpdir(), "kubemend-software-"));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   for (const [name, body] of Object.entries({ ...SOUND, ...programs }))
     writeFileSync(join(folder, name), `#!/bin/sh\n${body}\n`, { mode: 0o755 });
@@ -32,15 +33,17 @@ async function kitWith(programs) {
     );
   const cluster = new Cluster({ masters: 1 }).wipe("worker1");
   const { spec } = parseDeclaration({ nodes: cluster.nodes });
-  return (await observeSoftware({ spec, hosts: cluster.observed().hosts, connection: () => ({ run }) })).worker1;
+  return (
+    await observeSoftware({ spec, distros: DISTROS, hosts: cluster.observed().hosts, connection: () => ({ run }) })
+  ).worker1;
 }
 
 test("programs are listed with their packages, and of the runtime's settings only what matters", async () => {
-  const kit = await kitWith({});
-  expect(kit.files.find(({ path }) => path.endsWith("/kubelet")).package).toBe("kubelet 1.34");
-  expect(kit.images).toEqual(["pause:3"]);
-  expect(kit.runtime.settings.containerd.withoutCri).toContain("disabled_plugins");
-  expect(JSON.stringify(kit)).not.toContain("hunter2");
+  const software = await softwareWith({});
+  expect(software.files.find(({ path }) => path.endsWith("/kubelet")).package).toBe("kubelet 1.34");
+  expect(software.images).toEqual(["pause:3"]);
+  expect(software.runtime.settings.containerd.withoutCri).toContain("disabled_plugins");
+  expect(JSON.stringify(software)).not.toContain("hunter2");
 });
 
 test.each([
@@ -50,13 +53,13 @@ test.each([
   ["stat", "echo broken >&2; exit 1", "files", "broken"],
   ["ctr", "echo broken >&2; exit 1", "images", "broken"],
 ])("a failing %s gives its error, and no list", async (program, body, list, error) => {
-  const kit = await kitWith({ [program]: body });
-  expect(kit[list]).toBeUndefined();
-  expect(kit[`${list}Fault`]).toContain(error);
+  const software = await softwareWith({ [program]: body });
+  expect(software[list]).toBeUndefined();
+  expect(software[`${list}Fault`]).toContain(error);
 });
 
 test("a runtime that cannot show its settings gives its error, and no driver", async () => {
-  const { runtime } = await kitWith({ containerd: "echo bad toml >&2; exit 1" });
+  const { runtime } = await softwareWith({ containerd: "echo bad toml >&2; exit 1" });
   expect(runtime.settings.containerd).toEqual({ fault: expect.stringContaining("bad toml") });
 });
 

@@ -197,7 +197,7 @@ test.each([
   expect(plan.stages).toEqual([]);
 });
 
-test("a registry's settings are copied under its new address in the visit that restarts a moved server", () => {
+test("a registry's settings are copied under its new address in the step that restarts a moved server", () => {
   const path = (address) => `/etc/containerd/certs.d/${address}:5000/hosts.toml`;
   const cluster = new Rke2Cluster().write("s2", { [path("10.0.1.2")]: "" }).move({ s2: "10.0.2.2" });
   const edits = stepsOf(cluster.plan(), updateHost).flatMap(({ edits }) => edits);

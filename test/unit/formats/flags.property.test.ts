@@ -32,7 +32,7 @@ const asUnit = (write) => ({ write, read: (text) => ofUnit([text]) });
 const asEnvironment = (write) => ({ write, read: (text) => ofUnit(["ExecStart=/bin/etcd $OWN_ARGS\n"], [text]) });
 const joined = (name, value) => `--${name}=${value}`;
 
-/** Each way of keeping flags, with the reader that the survey uses for it. */
+/** Each way of keeping flags, with the reader that kubemend uses for it. */
 const KINDS = Object.entries({
   "a manifest": {
     read: ofPod,

@@ -16,7 +16,7 @@ import { clusterAfter, incidents } from "../support/incidents.ts";
 import { consentOffered, membershipChanges, withFaults } from "../support/plans.ts";
 import { READS, StandInPool } from "../support/stand-in-pool.ts";
 
-// The survey is the real one. What would run a script or wait goes to the stand-in.
+// The reading code is the real one. What would run a script or wait goes to the stand-in.
 vi.mock("node:timers/promises", () => ({ setTimeout: () => new Promise((resolve) => setImmediate(resolve)) }));
 vi.mock("../../../provider/observe/sockets.ts", async (real) => ({
   ...(await real()),
@@ -104,7 +104,7 @@ test("whichever reads fail, the plan holds no disruptive step that it lacks when
   expect(outcomes.refusedForDoubt).toBeGreaterThan(RUNS * 0.2);
 }, 1_200_000);
 
-test("with no failure, the survey of the stand-in gives the plan that the cluster's own facts give", async () => {
+test("with no failure, observing the stand-in gives the plan that the cluster's own facts give", async () => {
   const cluster = new Cluster().wipe("master2");
   expect(membershipChanges(await planWith(cluster))).toEqual(["remove-member master2", "join-member master2"]);
 });

@@ -25,10 +25,10 @@ function dump({ systemd = false, disabled = "" } = {}) {
 }
 
 const SOUND = SOCKET + dump() + LOADED;
-const kit = (output, more = {}) => ({ files: [], images: [], runtime: readRuntime(output), ...more });
+const software = (output, more = {}) => ({ files: [], images: [], runtime: readRuntime(output), ...more });
 
 /** master2 is wiped, and master1 is its sibling, with these lines in its kubelet's settings. */
-function rejoin(newcomer, sibling = kit(SOUND), settings = "", cluster = new Cluster().wipe("master2")) {
+function rejoin(newcomer, sibling = software(SOUND), settings = "", cluster = new Cluster().wipe("master2")) {
   cluster.write("master1", {
     [CONFIG]: cluster.read("master1", CONFIG) + settings,
     [KUBELET_FLAGS]: 'KUBELET_KUBEADM_ARGS=""\n',
@@ -39,7 +39,7 @@ function rejoin(newcomer, sibling = kit(SOUND), settings = "", cluster = new Clu
 }
 
 test("a host that is set up like its sibling joins without a word", () => {
-  expect(rejoin(kit(SOUND))).toMatchObject({ refused: "", warned: "" });
+  expect(rejoin(software(SOUND))).toMatchObject({ refused: "", warned: "" });
 });
 
 test.each([
@@ -48,20 +48,22 @@ test.each([
   ["enabled only since containerd started", dump() + answer("plugins"), "started without it"],
   ["broken", dump() + answer("plugins", "io.containerd.grpc.v1 cri linux/amd64 error"), "did not load"],
 ])("a CRI plugin that is %s is refused", (_, output, cause) => {
-  expect(rejoin(kit(SOCKET + output)).refused).toMatch(
+  expect(rejoin(software(SOCKET + output)).refused).toMatch(
     new RegExp(`^master2: containerd's CRI plugin is off: .*${cause}`),
   );
 });
 
 test("a containerd without its CRI plugin shows no cgroup driver, and is not said to have a wrong one", () => {
-  const off = kit(SOCKET + answer("containerd", 'disabled_plugins = ["cri"]'));
-  expect(rejoin(off, kit(SOCKET + dump({ systemd: true })), "cgroupDriver: systemd\n").refused).not.toContain("cgroup");
+  const off = software(SOCKET + answer("containerd", 'disabled_plugins = ["cri"]'));
+  expect(rejoin(off, software(SOCKET + dump({ systemd: true })), "cgroupDriver: systemd\n").refused).not.toContain(
+    "cgroup",
+  );
 });
 
 test("another cgroup driver is refused, unless it is the one that the kubelet asks for", () => {
-  const systemd = kit(SOCKET + dump({ systemd: true }) + LOADED);
-  expect(rejoin(kit(SOUND), systemd, "cgroupDriver: systemd\n").refused).toContain("Set SystemdCgroup = true");
-  expect(rejoin(systemd, kit(SOUND), "cgroupDriver: systemd\n").refused).toBe("");
+  const systemd = software(SOCKET + dump({ systemd: true }) + LOADED);
+  expect(rejoin(software(SOUND), systemd, "cgroupDriver: systemd\n").refused).toContain("Set SystemdCgroup = true");
+  expect(rejoin(systemd, software(SOUND), "cgroupDriver: systemd\n").refused).toBe("");
 });
 
 test.each([
@@ -74,7 +76,7 @@ test.each([
   ],
 ])("%s has to run, with the sibling's driver", (name, socket, systemd, cgroupfs) => {
   const settings = `cgroupDriver: systemd\ncontainerRuntimeEndpoint: unix:///var${socket}\n`;
-  const refusalOf = (output) => rejoin(kit(output), kit(`socket ${socket}\n${systemd}`), settings).refused;
+  const refusalOf = (output) => rejoin(software(output), software(`socket ${socket}\n${systemd}`), settings).refused;
   expect(refusalOf(SOUND)).toContain(`master2: ${name} is not running: nothing listens at ${socket}.`);
   expect(refusalOf(`socket ${socket}\n${cgroupfs}`)).toContain("uses the cgroup driver cgroupfs");
   expect(refusalOf(`socket /var${socket}\n${systemd}${dump({ disabled: '"cri"' })}`)).toBe("");
@@ -90,33 +92,33 @@ test("a kubelet without kubeadm's drop-in is refused", () => {
 });
 
 test("the file of name servers is the host's own where systemd-resolved decides it, and is asked for otherwise", () => {
-  const [has, lacks] = ["has", "lacks"].map((verb) => kit(`${SOUND}${verb} ${UPSTREAM_RESOLVERS}\n`));
+  const [has, lacks] = ["has", "lacks"].map((verb) => software(`${SOUND}${verb} ${UPSTREAM_RESOLVERS}\n`));
   expect(rejoin(lacks, has, `resolvConf: ${UPSTREAM_RESOLVERS}\n`).settings).toContain(
     'resolvConf: "/etc/resolv.conf"\n',
   );
   expect(rejoin(has, lacks).settings).toContain(`resolvConf: "${UPSTREAM_RESOLVERS}"\n`);
   expect(rejoin(has, has).settings).not.toContain("resolvConf");
-  const { refused } = rejoin(kit(`${SOUND}lacks /etc/pods.conf\n`), has, "resolvConf: /etc/pods.conf\n");
+  const { refused } = rejoin(software(`${SOUND}lacks /etc/pods.conf\n`), has, "resolvConf: /etc/pods.conf\n");
   expect(refused).toContain("master2: it lacks /etc/pods.conf");
 });
 
 test("a peer port that is blocked is refused, and one that could not be tried is warned of", () => {
   const dialled = (blocked) =>
-    rejoin(kit(SOUND, { failedDials: [{ from: "master3", to: "master2", port: 2380, blocked, cause: "why." }] }));
+    rejoin(software(SOUND, { failedDials: [{ from: "master3", to: "master2", port: 2380, blocked, cause: "why." }] }));
   expect(dialled(true).refused).toContain("master3 cannot connect to etcd's peer port 2380 on master2: why.");
   expect(dialled(false)).toMatchObject({ refused: "", warned: expect.stringContaining("not known whether master3") });
 });
 
 test("what could not be read is said with its error, and stands for neither nothing nor everything", () => {
-  const unlisted = kit(SOUND, { files: undefined, filesFault: "dpkg-query: error" });
+  const unlisted = software(SOUND, { files: undefined, filesFault: "dpkg-query: error" });
   expect(rejoin(unlisted).refused).toMatch(/^master2: its programs could not be listed.*dpkg-query: error/);
-  expect(rejoin(kit(SOUND), unlisted).refused).toMatch(/^master1: its programs could not be listed/);
-  for (const unread of [kit(`${SOCKET}fault containerd timed out\n`), { files: [], runtimeFault: "timed out" }])
+  expect(rejoin(software(SOUND), unlisted).refused).toMatch(/^master1: its programs could not be listed/);
+  for (const unread of [software(`${SOCKET}fault containerd timed out\n`), { files: [], runtimeFault: "timed out" }])
     expect(rejoin(unread)).toMatchObject({ refused: "", warned: expect.stringContaining("(master2: timed out)") });
   const loose = {
     files: [{ path: "/opt/bin/kubelet", mode: "755", bytes: 1 }],
     images: undefined,
     imagesFault: "no podman",
   };
-  expect(rejoin(kit(SOUND), kit(SOUND, loose)).warned).toContain("master1's could not be listed: no podman");
+  expect(rejoin(software(SOUND), software(SOUND, loose)).warned).toContain("master1's could not be listed: no podman");
 });

@@ -1,4 +1,4 @@
-// Runs programs under Pulumi's mocks. The test file replaces the survey with the model cluster's facts.
+// Runs programs under Pulumi's mocks. The test file replaces the reads with those of the cluster on paper.
 import * as pulumi from "@pulumi/pulumi";
 
 const { waitForRPCs, setMocks, isRpcSecret, unwrapRpcSecret } = pulumi.runtime;

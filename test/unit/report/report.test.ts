@@ -49,7 +49,7 @@ describe("files", () => {
     expect(report).toContain("| (the endpoint) | 10.0.1.100:6443 | 10.0.2.100:6443 |");
   });
 
-  test("a file that the sweep found shows without the password on its changed line", () => {
+  test("a file that the search found shows without the password on its changed line", () => {
     const cluster = new Cluster().move({ worker1: "10.0.2.21" });
     const path = "/etc/app.conf";
     const files = [{ path, aliases: [path], content: "db=pg://me:hunter@10.0.1.21/a\n", hash: "" }];

@@ -240,7 +240,7 @@ export class Cluster {
     };
   }
 
-  /** What a survey would find. Only the machines that the stack gives an address are looked at. */
+  /** What kubemend would observe. Only the machines that the stack gives an address are looked at. */
   observed() {
     const listed = Object.values(this.machines).filter(({ name }) => this.nodes[name]?.address);
     const answering = listed.filter(({ on }) => on);

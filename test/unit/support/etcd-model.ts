@@ -87,7 +87,7 @@ export class EtcdModel {
 
   #join(host, { node, peerUrl: url, copy }) {
     assert.equal(this.working().length, this.voters.length, "etcd adds no member while a voter is out of touch");
-    assert(!this.voters.some((one) => one.url === url || one.node === node), `${node} or ${url} has a seat already`);
+    assert(!this.voters.some((one) => one.url === url || one.node === node), `${node} or ${url} is a member already`);
     assert.equal(host.data, undefined, `${node} still has old data`);
     const changesOf = (path) => copy.files.find((file) => file.path === path).changes;
     const manifest = applyTextChanges(this.cluster.read(copy.sourceNode.name, ETCD_MANIFEST), changesOf(ETCD_MANIFEST));

@@ -22,7 +22,7 @@ export const READS = [
 const listener = (port, program) => ({ address: "*", port, waiting: 0, program });
 
 /**
- * A stand-in for the hosts and servers of a cluster on paper, behind the real survey.
+ * A stand-in for the hosts and servers of a cluster on paper, behind the real reading code.
  * `failure(host, read)` gives the error with which a read fails, if it does.
  */
 export class StandInPool extends HostPool {

@@ -20,7 +20,7 @@ const refusalsOf = (plan) => short(plan.refusals.map(describeProblem).join("\n")
 const RESERVED = { systemReserved: { memory: "1Gi", cpu: "200m" } };
 const OWN_GROUP = "node-config-compute-kubemend-w1.example.com";
 
-function course(plan) {
+function outline(plan) {
   expect(refusalsOf(plan)).toBe("");
   const quiet = [saveLedger, verify, backUp, updateHost, awaitApi, patchNode, setNames, editAnsibleInventory];
   return stepsBut(plan, ...quiet).map(({ operation, staged, group, node, name }) =>
@@ -36,7 +36,7 @@ function groupsIn(text) {
 
 test("a healthy cluster needs nothing, and is told of the stand-in", () => {
   const plan = new OkdCluster().plan();
-  expect([...course(plan), ...faultsOf(plan)]).toEqual([]);
+  expect([...outline(plan), ...faultsOf(plan)]).toEqual([]);
   expect(plan.caveat).toMatch("tested against a stand-in");
 });
 
@@ -46,7 +46,7 @@ describe("a new worker", () => {
   test("is named and checked before the playbook, and ends in [nodes] with every other line kept", () => {
     const cluster = added();
     const plan = cluster.plan();
-    expect(course(plan)).toEqual(["check-names w2", "scale-up nodes"]);
+    expect(outline(plan)).toEqual(["check-names w2", "scale-up nodes"]);
     const names = stepsOf(plan, setNames);
     expect(names.map(({ node }) => short(node))).toEqual(["m1", "m2", "m3", "w1", "w2"]);
     expect(names[4].hostname).toBe("w2.example.com");
@@ -63,7 +63,7 @@ describe("a new worker", () => {
     cluster.inventory += "[new_nodes]\nw2.example.com openshift_node_group_name=node-config-compute\n";
     const plan = cluster.plan();
     expect(short(faultsOf(plan)[0])).toMatch("The DNS of m1 does not resolve w2");
-    expect(course(plan)).toEqual(["check-names w2", "scale-up nodes"]);
+    expect(outline(plan)).toEqual(["check-names w2", "scale-up nodes"]);
     expect(groupsIn(cluster.inventoriesOf(plan)[1]).nodes).toBe("m1 m2 m3 w1 w2");
   });
 
@@ -78,7 +78,7 @@ describe("a new worker", () => {
     expect(names.w2).toMatchObject({ nameservers: ["10.0.1.53"], hosts: [] });
     cluster.machine("dns").units = [];
     cluster.dns["w2.example.com"] = ["10.0.1.22"];
-    expect(course(cluster.plan())).toContain("scale-up nodes");
+    expect(outline(cluster.plan())).toContain("scale-up nodes");
   });
 
   test("has its address in an inventory on this machine", () => {
@@ -119,7 +119,7 @@ describe("reservations", () => {
   test("make a group of the node's own, which the inventory defines beside the others", () => {
     const cluster = new OkdCluster().declare("w1", RESERVED);
     const plan = cluster.plan();
-    expect(course(plan)).toEqual(["save-group w1", "switch-group w1"]);
+    expect(outline(plan)).toEqual(["save-group w1", "switch-group w1"]);
     const [after] = cluster.inventoriesOf(plan);
     expect(after).toMatch(`w1.example.com openshift_node_group_name="${OWN_GROUP}" # rack 1`);
     expect(after).toMatch("[{'name': 'node-config-master', 'labels': ['node-role.kubernetes.io/master=true']}, ");
@@ -130,11 +130,11 @@ describe("reservations", () => {
     const cluster = new OkdCluster();
     cluster.groups[OWN_GROUP] = cluster.groups["node-config-compute"];
     cluster.machine("w1").files[SYSCONFIG] = `IMAGE_VERSION=v3.11\nBOOTSTRAP_CONFIG_NAME=${OWN_GROUP}\n`;
-    expect(course(cluster.plan())).toEqual(["switch-group w1", "drop-group w1"]);
+    expect(outline(cluster.plan())).toEqual(["switch-group w1", "drop-group w1"]);
   });
 
   test("go into node-config.yaml on 3.9", () => {
-    expect(course(new OkdCluster("3.9").declare("w1", RESERVED).plan())).toEqual(["configure-kubelet w1"]);
+    expect(outline(new OkdCluster("3.9").declare("w1", RESERVED).plan())).toEqual(["configure-kubelet w1"]);
   });
 });
 
@@ -142,7 +142,7 @@ describe("masters", () => {
   test("a wiped one loses its member first, and is in no working group while it rejoins", () => {
     const cluster = new OkdCluster().add("m2", "10.0.1.2", MASTER);
     const plan = cluster.plan();
-    expect(course(plan)).toEqual(["remove-member m2", "check-names m2", "scale-up masters", "scale-up etcd"]);
+    expect(outline(plan)).toEqual(["remove-member m2", "check-names m2", "scale-up masters", "scale-up etcd"]);
     expect(cluster.inventoriesOf(plan).map(groupsIn)).toEqual([
       { masters: "m1 m3", etcd: "m1 m3", nodes: "m1 m3 w1", new_masters: "m2", new_nodes: "m2", new_etcd: "m2" },
       { masters: "m1 m3 m2", etcd: "m1 m3", nodes: "m1 m3 w1 m2", new_etcd: "m2" },
@@ -154,14 +154,14 @@ describe("masters", () => {
     const cluster = new OkdCluster().add("m1", "10.0.1.1", MASTER);
     expect(refusalsOf(cluster.plan())).toMatch(/m2: .*ca\.serial\.txt[^]*m2: .*\/etc\/etcd\/ca\/ca\.key.*redeploy-ca/);
     Object.assign(cluster.machine("m2").files, SIGNING_FILES);
-    expect(course(cluster.plan())).toContain("scale-up etcd");
+    expect(outline(cluster.plan())).toContain("scale-up etcd");
   });
 
   test("a dead one is out of the inventory before its successor's playbook", () => {
     const cluster = new OkdCluster().declare("m3", { state: "absent" }).add("m4", "10.0.1.3", MASTER);
     cluster.machine("m3").on = false;
     const plan = cluster.plan();
-    expect(course(plan).join()).toMatch(/^remove-member m3,.*scale-up etcd,delete-node m3,dial-members m1/);
+    expect(outline(plan).join()).toMatch(/^remove-member m3,.*scale-up etcd,delete-node m3,dial-members m1/);
     expect(cluster.inventoriesOf(plan)[0]).not.toMatch(/m3|1:3/);
   });
 
@@ -169,14 +169,14 @@ describe("masters", () => {
     const cluster = new OkdCluster();
     cluster.inventory = `${INVENTORY.replace("[etcd]\nm[1:3]", "[etcd]\nm[1:2]")}[new_etcd]\nm3.example.com\n`;
     const plan = cluster.plan();
-    expect(course(plan)).toEqual(["dial-members m1", "dial-members m2", "dial-members m3"]);
+    expect(outline(plan)).toEqual(["dial-members m1", "dial-members m2", "dial-members m3"]);
     expect(groupsIn(cluster.inventoriesOf(plan)[0]).etcd).toBe("m1 m2 m3");
   });
 
   test("one that leaves is uninstalled only when its data is set aside", () => {
     const cluster = new OkdCluster().declare("m3", { state: "absent" });
     const plan = cluster.plan();
-    expect(course(plan).join()).toBe(
+    expect(outline(plan).join()).toBe(
       "drain m3,remove-member m3,archive-data m3,uninstall-okd m3,delete-node m3,dial-members m1,dial-members m2",
     );
     expect(groupsIn(cluster.inventoriesOf(plan)[0])).toEqual({ masters: "m1 m2", etcd: "m1 m2", nodes: "m1 m2 w1" });

@@ -46,7 +46,7 @@ function describeRule({ moves }: Following): string[] {
 function assertNodesArrived(run: Run, objects: readonly ApiObject[], following: Following): void {
   const awaited = movedNodes(following).filter((name) => run.trusted.includes(name));
   for (const { metadata, status } of objects.filter(({ kind }) => kind === "Node")) {
-    const { name, addresses } = toNodeState({ metadata, status: status as object });
+    const { name, addresses } = toNodeState({ metadata, status });
     const arrived = !awaited.includes(name) || addresses.includes(following.nodes[name] ?? "");
     ensure(arrived, `the Node ${name} still has the address ${addresses.join(", ")}`);
   }

@@ -24,7 +24,12 @@ async function rollBack() {
   const run = await host.begin();
   const runs = await observeRuns(pool, ["w1"]);
   const observed = await pool.read("w1", { files: versionsOn(runs, "w1").flatMap(({ from }) => from ?? []) });
-  const cluster = { spec: { nodes: [] }, observed: { hosts: { w1: observed } }, distro: kubeadm, recorded: emptyLedger("") };
+  const cluster = {
+    spec: { nodes: [] },
+    observed: { hosts: { w1: observed } },
+    distro: kubeadm,
+    recorded: emptyLedger(""),
+  };
   const way = hostRollbackOf(cluster, { node: { name: "w1", roles: [] }, host: observed }, runs);
   const { edits, links } = rollbackStep(cluster, way, false);
   if (way.refusals.length === 0)

@@ -19,8 +19,9 @@ export const apiServerDown: Cause = {
       evidence: [evidence],
       wants: CONTROL_PLANE.map((service) => toRestartIfDown(node.name, service)),
     }));
-    if (observed.api) return each;
     const masters = withRole(spec, "control-plane");
+    // A stack without masters is refused, and no API server was asked.
+    if (observed.api || masters.length === 0) return each;
     const message = masters.every(({ name }) => name in observed.hosts)
       ? "The Kubernetes API is down."
       : "No master that answers has a ready API server.";

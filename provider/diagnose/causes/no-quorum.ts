@@ -21,6 +21,8 @@ export const noQuorum: Cause = {
     if (quorum) return [];
     const { evidence, wants } = forMembersDown(cluster);
     const rebuild: Intent[] = newCluster?.from === "survivor" ? [{ want: "newCluster" }, ...toRestartAll(cluster)] : [];
-    return [{ message: describeLack(cluster), evidence, wants: [...wants, ...rebuild] }];
+    const voters = cluster.membership.members.filter(({ entry }) => !entry.learner).map(({ entry }) => entry.name);
+    const list = { source: "etcd's member list", saw: voters.join(", ") || "no host that answers has one" };
+    return [{ message: describeLack(cluster), evidence: [list, ...evidence], wants: [...wants, ...rebuild] }];
   },
 };

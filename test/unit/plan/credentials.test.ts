@@ -249,9 +249,12 @@ test("a new master's keys are for their readers alone, though its sibling's are 
         .read(name, ETCD_MANIFEST)
         .replace("spec:\n", "spec:\n  securityContext: {runAsUser: 2379}\n"),
     });
-  const observed = structuredClone(cluster.observed());
-  for (const file of Object.values(observed.hosts).flatMap(({ files }) => Object.values(files)))
-    Object.assign(file, { mode: "644", owner: "0:0" });
+  const observed = cluster.observed();
+  for (const [name, host] of Object.entries(observed.hosts)) {
+    const files = structuredClone(host.files);
+    for (const file of Object.values(files)) Object.assign(file, { mode: "644", owner: "0:0" });
+    observed.hosts[name] = { ...host, files };
+  }
   const copies = cluster
     .plan()
     .stages.flat()

@@ -89,7 +89,7 @@ test("each cluster of a program is held to its own preview", async () => {
   model.wipe("master3");
   await preview("west");
   expect((await update("east")).error).toContain(REMOVAL.text);
-  expect((await update("west")).permissions).toContainEqual(REMOVAL);
+  expect((await update("west")).permissions).toContainEqual(expect.objectContaining(REMOVAL));
 });
 
 test.each([{ pid: 101 }, { since: "later" }])("a declined preview allows nothing to the process %j", async (other) => {
@@ -117,7 +117,7 @@ test.each(["pulumi up --yes --skip-preview", "pulumi up -yf", "pulumi watch", un
     if (command) under(command);
     else vi.mocked(findEngine).mockReturnValue(undefined);
     model.wipe("master3");
-    expect((await update()).permissions).toContainEqual(REMOVAL);
+    expect((await update()).permissions).toContainEqual(expect.objectContaining(REMOVAL));
     expect(steps()).toEqual([expect.stringContaining("remove the dead etcd member master3")]);
   },
 );

@@ -2,7 +2,7 @@ import ts from "typescript";
 import { expect, test } from "vitest";
 
 const program = ts.createProgram(
-  ["provider/index.ts", "provider/pulumi/args.ts", "provider/pulumi/cluster.ts", "provider/spec/spec.ts"],
+  ["provider/index.ts", "provider/pulumi/args.ts", "provider/pulumi/cluster.ts", "provider/formats/roles.ts"],
   {
     noResolve: true,
     noLib: true,

@@ -97,7 +97,7 @@ test.each([
 ])("a cordoned master of %s has the roles %j", (distro, roles) => {
   const observed = new Cluster().observed();
   observed.api.nodes[0].unschedulable = true;
-  observed.hosts.master1 = { ...observed.hosts.master1, distro };
+  for (const [name, host] of Object.entries(observed.hosts)) observed.hosts[name] = { ...host, distro };
   expect(identify(observed, "master1").roles).toEqual(roles);
 });
 

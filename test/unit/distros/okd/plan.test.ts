@@ -215,7 +215,7 @@ test("a move that is refused says nothing of the search for old addresses", () =
   cluster.machine("w1").address = "10.0.2.21";
   const file = { path: "/etc/app.conf", aliases: ["/etc/app.conf"], content: "10.0.1.21", hash: "" };
   const scan = { hosts: { "w1.example.com": { files: [file], binary: 0, large: 0 } } };
-  const plan = cluster.plan({}, { ...cluster.facts(), scan });
+  const plan = cluster.plan({}, { ...cluster.observed(), scan });
   expect(refusalsOf(plan)).toMatch("An address changes");
   expect(plan.warnings).toEqual([]);
 });

@@ -7,7 +7,7 @@ import { readSettings } from "../../../../provider/cli/stack.ts";
 import { selectStack, setSecret } from "../../../../provider/clients/pulumi.ts";
 import { stackFilePath } from "../../../../provider/spec/stack-file.ts";
 import { environmentOf, prepareProject, STACK } from "../../../support/project.ts";
-import { scratchFolder } from "../../support/scratch.ts";
+import { scratchFolder } from "../../../unit/support/scratch.ts";
 
 const project = scratchFolder();
 afterAll(() => vi.unstubAllEnvs());

@@ -1,6 +1,7 @@
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { DISTROS } from "../../../provider/distros/index.ts";
 import { observeEtcdTools } from "../../../provider/observe/etcd-tools.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { runtimeOf } from "../../../provider/scripts/etcd-tools.ts";
@@ -48,6 +49,7 @@ describe("before a restore or a rebuild, with stand-ins for the runtimes' client
     }
     const components = { etcd: { program: join(bin, "etcd"), ...etcd }, kubelet: { flags: { config: CONFIG } } };
     const pool = {
+      distros: DISTROS,
       spec: { nodes: [{ name: "m1", roles: ["etcd"] }] },
       hosts: { m1: { name: "m1", components: {} } },
       connection: () => ({ run: ({ source }) => localShell.run({ source: `PATH=${bin}\n${source}` }) }),

@@ -46,7 +46,7 @@ describe.each([
   const WHOLE = ["./member/snap/db", "./member/wal/7.wal"];
 
   test("a backup by copy holds the database and the log themselves", async () => {
-    await backUp(await prepared(layout, walDir), { node: "m1", by: "copy" });
+    await backUp.run(await prepared(layout, walDir), { node: "m1", by: "copy" });
     expect(await filesIn(`${RUN}/etcd-copy`)).toEqual(WHOLE);
   });
 
@@ -62,14 +62,14 @@ describe.each([
 test("a copy that fills the disk leaves nothing that could pass for a backup", async () => {
   const run = await prepared(":", undefined);
   await host.shell(`for file in ${dataDir}/member/wal/8.wal ${RUN}/ballast; do yes | head -c 700000 >$file; done`);
-  await expect(backUp(run, { node: "m1", by: "copy" })).rejects.toThrow("No space left");
+  await expect(backUp.run(run, { node: "m1", by: "copy" })).rejects.toThrow("No space left");
   expect(await host.shell(`ls ${RUN}`)).toBe("ballast\nwork\n");
 });
 
 test("a database without a log is copied too", async () => {
   const run = await prepared(":", undefined);
   await host.shell(`rm -r ${dataDir}/member/wal`);
-  await backUp(run, { node: "m1", by: "copy" });
+  await backUp.run(run, { node: "m1", by: "copy" });
   expect(await filesIn(`${RUN}/etcd-copy`)).toEqual(["./member/snap/db"]);
 });
 

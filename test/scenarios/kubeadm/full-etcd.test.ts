@@ -10,7 +10,8 @@ scenario(
   { kind: "ha", power: "off", main: true },
   async ({ lab, operator }) => {
     const limit = `s,^\\( *- \\)etcd$,&\\n\\1--quota-backend-bytes=${QUOTA},`;
-    for (const master of lab.masters) await master.run(`sed -i '${limit}' /etc/kubernetes/manifests/etcd.yaml`);
+    for (const name of ["m1", "m2", "m3"])
+      await lab.host(name).run(`sed -i '${limit}' /etc/kubernetes/manifests/etcd.yaml`);
     await lab.powerOnAll();
     await lab.waitUntilWorking();
     await operator.adopt(lab.hosts);

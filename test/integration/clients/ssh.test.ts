@@ -6,7 +6,12 @@ import { Connection } from "../../../provider/clients/ssh.ts";
 import { sh } from "../../../provider/formats/shell.ts";
 import { scratchFolder } from "../../unit/support/scratch.ts";
 
-vi.mock("../../../provider/limits.ts", () => ({ COMMAND_SECONDS: 1, TRANSFER_SECONDS: 2, LARGEST_OUTPUT: 1024 ** 2 }));
+vi.mock("../../../provider/limits.ts", async (original) => ({
+  ...(await original()),
+  COMMAND_SECONDS: 1,
+  TRANSFER_SECONDS: 2,
+  LARGEST_OUTPUT: 1024 ** 2,
+}));
 
 const project = scratchFolder();
 const holder = join(project, "holder");

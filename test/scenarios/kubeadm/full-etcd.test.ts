@@ -26,7 +26,8 @@ scenario(
     expectSaid(result, "etcd's database has reached its quota");
     expect(await lab.etcdctl(["alarm", "list"], { on })).toBe("");
     expect(await lab.etcdctl(["get", "filler", "--print-value-only"], { on })).toHaveLength(1_000_001);
-    for (const master of lab.masters)
-      expect(Number(await master.run("stat -c %s /var/lib/etcd/member/snap/db"))).toBeLessThan(QUOTA / 2);
+    // The file is no measure, since bbolt grows it 16 MiB ahead.
+    const statuses = JSON.parse(await lab.etcdctl(["endpoint", "status", "--cluster", "-w", "json"], { on }));
+    expect(statuses.map(({ Status }) => Status.dbSize < QUOTA / 2)).toEqual([true, true, true]);
   },
 );

@@ -70,6 +70,8 @@ export interface Addresses {
   readonly believed: Readonly<Record<string, readonly string[]>>;
   /** By node, the addresses in front of it that it advertises, as behind NAT. They stay. */
   readonly advertised: Readonly<Record<string, readonly string[]>>;
+  /** By node, the addresses that some place gives for it, with too little proof of a move. */
+  readonly unproven: Readonly<Record<string, readonly string[]>>;
   /** By node. They are worked out afresh by every run, and never recorded. */
   readonly corrections: Readonly<Record<string, readonly Correction[]>>;
   readonly refusals: readonly Problem[];

@@ -25,7 +25,7 @@ function conflict(address: string, claims: readonly Claim[]): Problem {
 }
 
 function warningAbout(node: NodeSpec, { address, kind, clues, against }: AddressVerdict): Problem[] {
-  const managedFilesOn = (some: readonly Clue[]): string => listOf(unique(some.map(({ place }) => place)));
+  const placesOf = (some: readonly Clue[]): string => listOf(unique(some.map(({ place }) => place)));
   const confirm = `set previousAddress: ${address}`;
   const warn = (found: string, remedy: string): Problem[] => [{ node: node.name, found, remedy }];
   if (kind === "moved") return [];
@@ -33,19 +33,18 @@ function warningAbout(node: NodeSpec, { address, kind, clues, against }: Address
     // The ledger has only what was declared, so it does not show that the guess is right.
     if (against.some(({ source }) => source !== "recorded")) return [];
     return warn(
-      `${address}, in ${managedFilesOn(clues)}, is taken for an address behind NAT, and stays.`,
+      `${address}, in ${placesOf(clues)}, is taken for an address behind NAT, and stays.`,
       `If the host itself had it, ${confirm}`,
     );
   }
   if (kind === "unproven") {
-    const reason =
-      against.length > 0 ? `is contradicted by ${managedFilesOn(against)}` : "is confirmed by nothing else";
+    const reason = against.length > 0 ? `is contradicted by ${placesOf(against)}` : "is confirmed by nothing else";
     return warn(
-      `${address} stands for it in ${managedFilesOn(clues)}. That ${reason}, so it is no move, and stays.`,
+      `${address} stands for it in ${placesOf(clues)}. That ${reason}, so it is no move, and stays.`,
       `Correct that by hand if it is a mistake. If the host did move from there, ${confirm}`,
     );
   }
-  const witness = clues.every(({ hearsay }) => hearsay) ? "this worker itself" : managedFilesOn(clues);
+  const witness = clues.every(({ hearsay }) => hearsay) ? "this worker itself" : placesOf(clues);
   return warn(`only ${witness} says that it was at ${address}, so no other host follows.`, `If it was, ${confirm}`);
 }
 
@@ -121,6 +120,7 @@ export function deriveAddresses(spec: Spec, observed: Observed, ledger: Ledger, 
         ? [address]
         : [],
     ),
+    unproven: byNode(({ kind, address }) => (kind === "unproven" ? [address] : [])),
     corrections: byNode(({ kind, address, clues }, node): Correction[] => {
       if (kind !== "own-files" && kind !== "own-settings") return [];
       const settings = clues.filter(({ path, source }) => path && source !== "hosts");

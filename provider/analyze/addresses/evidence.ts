@@ -186,7 +186,11 @@ function hostsClues(node: NodeSpec, spec: Spec, observed: Observed, ledger: Ledg
   return [...cores, ...present([own])]
     .flatMap((host) => {
       const entries = readHosts(host.files[HOSTS_FILE]?.content ?? "");
-      const named = entries.filter((entry) => entry.names.some((name) => names.includes(name)));
+      // A host that was installed after a move knows the present addresses, and nothing of what the cluster believes.
+      const counts = (address: string): boolean => host === own || Boolean(host.cluster) || address !== node.address;
+      const named = entries.filter(
+        (entry) => counts(entry.address) && entry.names.some((name) => names.includes(name)),
+      );
       return named.flatMap((entry) => {
         const clues = cluesIn(ledger, host, { source: "hosts", path: HOSTS_FILE, what: `on ${host.name}` }, [
           entry.address,

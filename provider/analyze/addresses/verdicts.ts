@@ -15,7 +15,7 @@ export interface AddressVerdict {
    * - `public`: it is in front of the host, and stays.
    * - `own-files`: only the worker says that it had it, so only its files follow.
    * - `own-settings`: the settings that name it are wrong, and only they change.
-   * - `unverified`: it is reported, and stays.
+   * - `unproven`: it is reported, and stays.
    */
   readonly kind: "moved" | "public" | "own-files" | "own-settings" | "unproven";
   readonly clues: readonly Clue[];
@@ -58,12 +58,10 @@ function isBehindNat({ node, host, networks }: Subject, address: string, all: re
 function hostsFilesAgree({ node, cores }: Subject, address: string, all: readonly Clue[]): boolean {
   const lines = all.filter(({ source }) => source === "hosts");
   const isReported = all.some((clue) => clue.source === "node" && clue.address === node.address);
-  const isActivePeer = lines.filter(({ on }) => isReported || on !== node.name);
-  const asked = cores.filter(
-    (name) => name !== node.name && (isReported || isActivePeer.some(({ on }) => on === name)),
-  );
+  const counted = lines.filter(({ on }) => isReported || on !== node.name);
+  const asked = cores.filter((name) => name !== node.name && (isReported || counted.some(({ on }) => on === name)));
   return (
-    !isActivePeer.some((line) => line.address === node.address) &&
+    !counted.some((line) => line.address === node.address) &&
     asked.every((name) => lines.some((line) => line.on === name && line.address === address))
   );
 }

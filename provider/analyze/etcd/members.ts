@@ -50,7 +50,7 @@ export function matchMembers(
       match(among, (one, node) => one === leftOver[0] && !isAnothers(one, node));
   }
 
-  const isActivePeer = holders.flatMap(({ name }) => observed.members[name]?.activePeers ?? []);
+  const activePeers = holders.flatMap(({ name }) => observed.members[name]?.activePeers ?? []);
   return members.map((member) => {
     const node = owners.get(member);
     const intact = node && survivors.has(node) && canRun(node, observed) && !member.learner;
@@ -62,7 +62,7 @@ export function matchMembers(
       : reachable
         ? "dataLost"
         : "unreachable";
-    return { entry: member, node, state, isActivePeer: isActivePeer.includes(member.id) };
+    return { entry: member, node, state, isActivePeer: activePeers.includes(member.id) };
   });
 }
 

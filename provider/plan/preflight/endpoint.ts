@@ -48,7 +48,7 @@ export function endpointRefusals(cluster: ClusterState): Problem[] {
 }
 
 export function unplacedBalancers(cluster: ClusterState): Problem[] {
-  const { observed, endpoint = "", distro, ledger, believed } = cluster;
+  const { observed, endpoint = "", distro, ledger, believed, addresses } = cluster;
   const address = hostOf(endpoint);
   const isHeld = Object.values(observed.hosts).some(({ interfaces }) =>
     interfaces.some((own) => own.address === address),
@@ -58,7 +58,7 @@ export function unplacedBalancers(cluster: ClusterState): Problem[] {
     .filter(
       ({ node, host }) =>
         node.roles.length === 0 &&
-        !believed[node.name]?.length &&
+        (!believed[node.name]?.length || addresses.unproven[node.name]?.includes(address)) &&
         managedFilesOn(host, distro, ledger.cluster).some(
           ({ path, readers }) =>
             readers.length > 0 && hostServiceOf(path)?.kind && readBackends(host.files[path]?.content ?? "").length > 0,

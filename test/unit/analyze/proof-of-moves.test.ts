@@ -139,6 +139,32 @@ describe("a move that is proven", () => {
   });
 });
 
+describe("every address changes, with no earlier run", () => {
+  const moved = (address) => address.replace(".1.", ".2.");
+  function allMoved() {
+    const cluster = new Cluster();
+    for (const name of MASTERS) append(cluster, name, HOSTS, "10.0.1.100 lb");
+    const before = Object.entries(cluster.nodes).map(([name, { address }]) => [name, address]);
+    cluster.move(Object.fromEntries(before.map(([name, address]) => [name, moved(address)])));
+    const present = before.map(([name, address]) => `${moved(address)} ${name}\n`).join("");
+    return { cluster, present, map: Object.fromEntries(before.map(([, address]) => [address, moved(address)])) };
+  }
+
+  test("a master that was installed afterwards does not contradict the others' hosts files", () => {
+    const { cluster, present, map } = allMoved();
+    cluster.wipe("master1").write("master1", { [HOSTS]: present });
+    expect(mapsOf(cluster.plan())).toEqual([map]);
+  });
+
+  test("where a hosts file that was corrected by hand leaves the balancer's move unproven, the preview says who dials it", () => {
+    const { cluster, present } = allMoved();
+    const plan = cluster.write("master1", { [HOSTS]: present }).plan();
+    expect(warned(plan)).toContain(
+      "lb: it runs a balancer, but clients dial 10.0.1.100:6443, which no listed host has.",
+    );
+  });
+});
+
 describe("a public address behind NAT", () => {
   const certify = (cluster, stem, ca, names) => {
     const { certificate, key } = leaf(authority(ca), "/CN=master2", names);

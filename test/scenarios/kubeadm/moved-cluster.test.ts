@@ -20,7 +20,7 @@ const MASTERS = ["m1", "m2", "m3"];
 
 scenario(
   "every address changes under a write load, the stack shows each move, and no write is lost",
-  { kind: "ha", main: true },
+  { kind: "ha" },
   async ({ lab, operator }) => {
     const data = await writeData(lab);
     const identities = () => Promise.all([memberIds(lab), nodeIds(lab)]);

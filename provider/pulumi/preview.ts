@@ -60,6 +60,10 @@ async function report(
     .filter(Boolean)
     .join("\n\n");
   if (text) await pulumi.log.info(text, cluster);
+  // Until it ends, Pulumi shows only a message's first line, and the log of an update that is killed would lack its plan.
+  const isNew = !previewing && withSteps && plan.stages.length > 0;
+  for (const line of isNew ? text.split("\n").slice(1).filter(Boolean) : [])
+    await pulumi.log.info(line, cluster, undefined, true);
   // Hosts that are only off are no reason to fail a preview, but `up` has to wait for them.
   const waits = previewing && plan.refusals.length === 0;
   for (const warning of [...plan.warnings, ...skippedCommands(preview), ...(waits ? plan.holds : [])]) {

@@ -118,7 +118,10 @@ test.each(["pulumi up --yes --skip-preview", "pulumi up -yf", "pulumi watch", un
     else vi.mocked(findEngine).mockReturnValue(undefined);
     model.wipe("master3");
     expect((await update()).permissions).toContainEqual(expect.objectContaining(REMOVAL));
-    expect(steps()).toEqual([expect.stringContaining("remove the dead etcd member master3")]);
+    expect(steps()[0]).toContain("remove the dead etcd member master3");
+    expect(printed.mock.calls.flat()).toContainEqual(
+      expect.stringMatching(/^.*remove the dead etcd member master3.*$/),
+    );
   },
 );
 

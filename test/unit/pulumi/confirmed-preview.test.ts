@@ -53,7 +53,7 @@ async function update(name = "c") {
 }
 
 const REMOVAL = { text: "remove the dead etcd member master3 (a3)", removes: true };
-const steps = () => printed.mock.calls.flat().filter((text) => text.includes("The steps"));
+const steps = () => printed.mock.calls.flat().filter((text) => /The steps.*\n/.test(text));
 
 test("an update does what its preview showed, does not print it again, and leaves no file", async () => {
   const shown = JSON.parse((await preview()).inputsOf("RepairPlan c").order);
@@ -118,7 +118,7 @@ test.each(["pulumi up --yes --skip-preview", "pulumi up -yf", "pulumi watch", un
     else vi.mocked(findEngine).mockReturnValue(undefined);
     model.wipe("master3");
     expect((await update()).permissions).toContainEqual(expect.objectContaining(REMOVAL));
-    expect(steps()[0]).toContain("remove the dead etcd member master3");
+    expect(steps()).toEqual([expect.stringContaining("remove the dead etcd member master3")]);
     expect(printed.mock.calls.flat()).toContainEqual(
       expect.stringMatching(/^.*remove the dead etcd member master3.*$/),
     );

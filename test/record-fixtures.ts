@@ -55,9 +55,10 @@ try {
   await keepHosts("interrupted");
 
   // A real backup has megabytes, so this one is of a cluster on paper, with a stand-in for the snapshot.
+  const { master1 } = new Cluster({ masters: 1, workers: 0, balancer: false }).observed().hosts;
   const description = {
     createdAt: new Date().toISOString(),
-    hosts: new Cluster({ masters: 1, workers: 0, balancer: false }).facts().hosts,
+    hosts: { master1: { ...master1, layout: undefined } },
   };
   await writeFile(join(folder, "backup"), sealBackup(BACKUP.passphrase, description, [Buffer.from(BACKUP.snapshot)]));
 } finally {

@@ -45,8 +45,8 @@ async function check(host: Host, pod: Pod, settings: string) {
     [manifestOf(pod)]: { content: await host.readFile(manifestOf(pod)) },
     [pod.file]: { content: settings },
   };
-  const facts = { files, units: {}, components: {}, strays: [] } as never;
-  const { check } = asReader(facts, otherPodsOf(facts, kubeadm)[0], pod.file);
+  const read = { files, units: {}, components: {}, duplicateManifests: [] } as never;
+  const { check } = asReader(read, otherPodsOf(read, kubeadm)[0], pod.file);
   await host.run(`cat >${pod.file}.new; mv ${pod.file}.new ${pod.file}`, { input: settings });
   return host.run(`${check!.map(quote).join(" ")} 2>&1`);
 }
@@ -63,7 +63,7 @@ scenario(
     for (const pod of PODS) {
       expect(await waitFor(pod.name, () => statistics(w1, pod), { seconds: 90 })).toContain("api,m3");
       const settings = await w1.readFile(pod.file);
-      await expect.soft(check(w1, pod, `${settings}  nonsense\n`)).rejects.toThrow();
+      await expect.soft(check(w1, pod, `${settings}  nonsense\n`)).rejects.toThrow("nonsense");
       await expect.soft(check(w1, pod, settings)).resolves.not.toMatch("ALERT");
     }
     await operator.adopt(lab.hosts);

@@ -42,7 +42,7 @@ export function mountsFile(host: Host, pod: StaticPod, path: string): boolean {
 
 /** The arguments with which a balancer in a pod checks its settings, and where the host has those. */
 function checkOf(host: Host, pod: StaticPod, { name, settingsFlag = "" }: HostService): Script | undefined {
-  const [main, options] = name === "haproxy" ? ["haproxy.cfg", ["-c", "-q", "-dr"]] : ["nginx.conf", ["-t", "-q"]];
+  const [main, options] = name === "haproxy" ? ["haproxy.cfg", ["-c", "-dr"]] : ["nginx.conf", ["-t", "-q"]];
   const [given] = valuesOf(settingsFlag, pod.command);
   const [mountPath, source] =
     Object.entries(pod.hostPaths).find(([at, from]) =>

@@ -48,7 +48,8 @@ export const HOST_SERVICES: readonly HostService[] = [
     settingsFlag: "-f",
     resolvesOnce: true,
     reloads: true,
-    check: ["haproxy", "-c", "-q", "-f", "/etc/haproxy/haproxy.cfg"],
+    // With -q it would not say what it rejects.
+    check: ["haproxy", "-c", "-f", "/etc/haproxy/haproxy.cfg"],
   },
   {
     name: "haproxy",

@@ -111,7 +111,7 @@ test("haproxy checks the settings that its unit names, wherever they are", () =>
   cluster.machines.lb.traits = { units: { haproxy: unit(path) } };
   const plan = replacing(cluster).plan();
   expect(planned(cluster, plan, "lb", "/srv/lb.d/api.cfg")).toBe(listing([1, 2, 4]));
-  expect(restarts(plan, "lb").at(-1).check.join(" ")).toBe("haproxy -c -q -f /srv/base.cfg -f /srv/lb.d");
+  expect(restarts(plan, "lb").at(-1).check.join(" ")).toBe("haproxy -c -f /srv/base.cfg -f /srv/lb.d");
 });
 
 const pod = (name, path, mountPath) => ({

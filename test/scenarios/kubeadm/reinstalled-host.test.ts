@@ -14,7 +14,7 @@ runtime_type = "io.containerd.runc.v2"
 SystemdCgroup = true`;
 
 scenario(
-  "a reinstalled master is refused while its runtime, unit or firewall would fail it, or its siblings' keys differ",
+  "a reinstalled master is refused while its runtime or firewall would fail it, or its siblings' keys differ",
   { kind: "ha" },
   async ({ lab, operator }) => {
     const [m1, m2, m3] = lab.masters;
@@ -26,21 +26,19 @@ scenario(
     await m1.run(`cp -a ${TOKEN_KEY} /root/sa.key; openssl genrsa -out ${TOKEN_KEY} 2048`);
     await m2.run(`
       cp ${SETTINGS} /root/config.toml; echo 'disabled_plugins = ["cri"]' >${SETTINGS}; systemctl restart containerd
-      mv ${DROP_IN} /root/drop-in; systemctl daemon-reload
+      rm ${DROP_IN}; systemctl daemon-reload
       iptables -A INPUT -p tcp --dport 2380 -j REJECT`);
     await expectRefusal(
       operator,
       about("m2", "m1 and m3 differ in the key that signs service accounts' tokens.* no majority"),
       `On m1, ${TOKEN_KEY} is not the key of`,
       about("m2", "containerd's CRI plugin is off"),
-      about("m2", `unit lacks .*${DROP_IN.slice(4)}`),
       about("m2", "m1 cannot connect to etcd's peer port 2380 on m2"),
     );
 
     await m1.run(`cp -a /root/sa.key ${TOKEN_KEY}`);
     await m2.run(`
       { cat /root/config.toml; echo '${SYSTEMD_DRIVER}'; } >${SETTINGS}; systemctl restart containerd
-      mv /root/drop-in ${DROP_IN}; systemctl daemon-reload
       iptables -D INPUT -p tcp --dport 2380 -j REJECT`);
     const dropping = `INPUT -s ${m2.address} -p tcp --dport 2380 -j DROP`;
     await m3.run(`iptables -I ${dropping}`);
@@ -50,7 +48,7 @@ scenario(
       "containerd uses the cgroup driver systemd",
       "m2 cannot connect to etcd's peer port 2380 on m3",
     );
-    expect.soft(status.output).not.toMatch(/CRI plugin|unit lacks|majority|2380 on m[12]/);
+    expect.soft(status.output).not.toMatch(/CRI plugin|majority|2380 on m[12]/);
     expect(await lab.etcdctl(["member", "list"], { on: m1 })).toBe(members);
     expect(await m2.run("ss -Hltn sport = :2380")).toBe("");
 
@@ -61,6 +59,8 @@ scenario(
       sed -i -e '/^resolvConf:/d' -e '$a resolvConf: ${RESOLVED}' /var/lib/kubelet/config.yaml`);
     const result = await expectRepair(lab, operator, data);
     expectSaid(result, `name servers come from /etc/resolv.conf, not ${RESOLVED}`);
+    // No package owns the lab's kubelet, so what its unit lacks is copied.
+    expect(await m2.readFile(DROP_IN)).toBe(await m1.readFile(DROP_IN));
     expect.soft(result.output).not.toMatch(/could not be|is not known/);
   },
 );

@@ -122,3 +122,12 @@ test("what could not be read is said with its error, and stands for neither noth
   };
   expect(rejoin(software(SOUND), software(SOUND, loose)).warned).toContain("master1's could not be listed: no podman");
 });
+
+test("a kubelet's unit without the drop-in that a package brings is refused", () => {
+  const dropIn = "/usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf";
+  const cluster = new Cluster().wipe("master2");
+  delete cluster.machines.master2.files[dropIn];
+  expect(rejoin(software(SOUND), software(SOUND), "", cluster).refused).toContain(
+    `master2: its kubelet's unit lacks ${dropIn}`,
+  );
+});

@@ -43,5 +43,5 @@ export async function agent() {
   });
   balancer.listen();
   void everySecond("Failed to connect to any server", () => balancer.choose());
-  startKubelet(credentials);
+  await startKubelet(credentials);
 }

@@ -44,7 +44,7 @@ export async function reset() {
   };
   writeEtcdConfig({ "force-new-cluster": true, ...loopback });
   writeEtcdPod();
-  startKubelet(kubeletCredentials(nodeName, address));
+  await startKubelet(kubeletCredentials(nodeName, address));
   await persist("Failed to test data store connection", async () => {
     await etcd("cluster/member/update", { ID: (await members())[0].ID, peerURLs: [peerUrl] });
     await testDataStore();

@@ -51,7 +51,7 @@ export async function server() {
   writeEtcdPod();
   if (existsSync(`${MANIFESTS}/kube-apiserver.yaml`)) writeControlPlanePods();
   serve();
-  startKubelet(kubeletCredentials(nodeName, address));
+  await startKubelet(kubeletCredentials(nodeName, address));
   void everySecond("Failed to check local etcd status for learner management", member.promoteLearners);
 
   await persist("Failed to test data store connection", () => member.testDataStore().then(saveBootstrapData));

@@ -48,16 +48,17 @@ function launcher({ host }: Control): Script {
     launch() { flock -no "$lock" \${SUDO_USER:+sudo -H -u "$SUDO_USER"} "$@"; }`;
 }
 
-/** `setInventory` sets `$inventory`. Without one, Ansible would take /etc/ansible/hosts. */
+/** `setInventory` sets `$inventory`, or Ansible would take /etc/ansible/hosts. It may set `$sockets`, for ssh's. */
 async function runPlaybook(run: Run, playbook: string, setInventory: Script, more = sh``): Promise<void> {
   const control = new Control(run.pool);
   // Ansible refuses the C locale, and reads its ansible.cfg from the current folder.
   const child = control.start(sh`
     echo ${BEGIN}; exec 2>&1
     ${launcher(control)}
+    sockets=
     ${setInventory}
     cd ${control.playbooks}; unset LC_ALL
-    launch env PYTHONUNBUFFERED=1 ANSIBLE_NOCOLOR=1 ansible-playbook -i "$inventory" ${more} ${playbook}`);
+    launch env PYTHONUNBUFFERED=1 ANSIBLE_NOCOLOR=1 \${sockets:+"ANSIBLE_SSH_CONTROL_PATH_DIR=$sockets"} ansible-playbook -i "$inventory" ${more} ${playbook}`);
   const ended = once(child, "close");
   const output = new PlaybookOutput();
   child.stderr.on("data", (chunk: Buffer) => output.add(chunk.toString().trim()));
@@ -146,11 +147,13 @@ export const uninstallOkd: Operation<UninstallOkd> = {
     find "$saved.partial" -type f -exec sync {} +; mv "$saved.partial" "$saved"
     touch ${mark}`);
     // It lies beside the real one, whose group_vars may say how to log in.
+    // A connection that an earlier playbook left open may lead to another machine, so none is shared.
     const writeInventory = sh`
-    inventory=$(mktemp ${`${dirname(control.inventory)}/.kubemend-XXXXXX`}); trap 'rm -f "$inventory" "$inventory.yml"' EXIT
+    inventory=$(mktemp ${`${dirname(control.inventory)}/.kubemend-XXXXXX`}); sockets=$(mktemp -d)
+    trap 'rm -rf "$inventory" "$inventory.yml" "$sockets"' EXIT
     ${printBytes(inventoryOfOne(whole, host, address, groups))} >"$inventory"
     ${printBytes(proofPlaybook(mark))} >"$inventory.yml"
-    ${control.host ? sh`chown "\${SUDO_USER:-root}" "$inventory" "$inventory.yml"` : sh``}`;
+    ${control.host ? sh`chown "\${SUDO_USER:-root}" "$inventory" "$inventory.yml" "$sockets"` : sh``}`;
     const more = sh`--limit ${host} -e ${aimAt(whole, task, control.host === node)} "$inventory.yml"`;
     await oneAtATime(() => runPlaybook(run, PLAYBOOKS.uninstall, writeInventory, more));
     await run.pool.read(node);

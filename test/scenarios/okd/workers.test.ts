@@ -92,7 +92,8 @@ scenario(
     await expectRepair(lab, operator, BUILT_IN_DATA, { nodes: [M1, W2] });
     expect.soft(lb.has("/root/.kube")).toBe(true);
     expect.soft([m1, w1, w2].map((host) => host.has("/etc/origin"))).toEqual([true, false, true]);
-    expect.soft(await savedByRuns([w1], "uninstalled/origin/node/node-config.yaml")).toHaveLength(1);
+    // The run that was stopped had saved them too.
+    expect.soft(await savedByRuns([w1], "uninstalled/origin/node/node-config.yaml")).toHaveLength(2);
     expect.soft(await inventoryGroups(lab)).toEqual({ masters: [M1], etcd: [M1], lb: [LB], nodes: [M1, W2] });
     expect.soft(await lb.readFile(INVENTORY)).not.toMatch(/w1|[^\r]\n/);
     expect.soft(await lb.run("ls -A /etc/ansible")).not.toMatch("kubemend");

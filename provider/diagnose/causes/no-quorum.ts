@@ -5,8 +5,7 @@ import { withRole } from "../../spec/spec.ts";
 import { type Cause, forMembersDown, type Intent, toRestartAll } from "../finding.ts";
 
 /** Members whose hosts do not answer may have a quorum among themselves. */
-function describeLack({ spec, observed, membership }: ClusterState): string {
-  const voters = membership.members.filter(({ entry }) => !entry.learner).length;
+function describeLack({ spec, observed, membership }: ClusterState, voters: number): string {
   const unseen = withRole(spec, "etcd").filter(({ name }) => !(name in observed.hosts));
   if (unseen.length > 0 && hasQuorum(voters, unseen.length))
     return `Whether etcd has a quorum is not known without ${listOf(unseen.map(({ name }) => name))}.`;
@@ -23,6 +22,8 @@ export const noQuorum: Cause = {
     const rebuild: Intent[] = newCluster?.from === "survivor" ? [{ want: "newCluster" }, ...toRestartAll(cluster)] : [];
     const voters = cluster.membership.members.filter(({ entry }) => !entry.learner).map(({ entry }) => entry.name);
     const list = { source: "etcd's member list", saw: voters.join(", ") || "no host that answers has one" };
-    return [{ message: describeLack(cluster), evidence: [list, ...evidence], wants: [...wants, ...rebuild] }];
+    return [
+      { message: describeLack(cluster, voters.length), evidence: [list, ...evidence], wants: [...wants, ...rebuild] },
+    ];
   },
 };

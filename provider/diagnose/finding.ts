@@ -66,8 +66,10 @@ export interface Finding extends Detection {
 }
 
 export interface Cause {
-  /** Stable, since scripts read it from `status --json`. Each is in docs/repairs/reasons.md. */
+  /** Stable, since scripts read it from `status --json`. */
   readonly reason: string;
+  /** Its row in docs/repairs/reasons.md, in Markdown. With `change`, it stands among those that are no faults. */
+  readonly manual: { readonly sees: string; readonly does: string; readonly change?: true };
   /** Pure. `earlier` has the findings of the causes that are listed before it. */
   readonly detect: (cluster: ClusterState, earlier: readonly Finding[]) => Detection[];
 }

@@ -1,5 +1,6 @@
 import { existsSync, globSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { format, resolveConfig } from "prettier";
 import { expect, test } from "vitest";
 import { CAUSES } from "../../provider/diagnose/causes.ts";
 import { DISTROS } from "../../provider/distros/index.ts";
@@ -51,8 +52,19 @@ test("every page can be reached from the README", () => {
   expect(PAGES.filter((page) => !reached.has(page))).toEqual([]);
 });
 
-test("each cause has a reason of its own, and those are the ones that the manual lists", () => {
-  const causes = new Set([...CAUSES, ...DISTROS.supported.flatMap((distro) => distro.causes)]);
-  const listed = proseOf("docs/repairs/reasons.md").match(/(?<=^\| `)\w+/gm);
-  expect(listed.sort()).toEqual([...causes].map(({ reason }) => reason).sort());
+const ALL_CAUSES = [...new Set([...CAUSES, ...DISTROS.supported.flatMap((distro) => distro.causes)])];
+
+test("each cause has a reason of its own", () => {
+  expect(new Set(ALL_CAUSES.map(({ reason }) => reason)).size).toBe(ALL_CAUSES.length);
+});
+
+test("the table of reasons is made from the list of causes", async () => {
+  const page = join(ROOT, "docs/repairs/reasons.md");
+  const rows = ALL_CAUSES.toSorted((a, b) => Number(a.manual.change ?? 0) - Number(b.manual.change ?? 0)).map(
+    ({ reason, manual }) =>
+      `| \`${reason}\` | ${manual.change ? "change" : "fault"} | ${manual.sees} | ${manual.does} |`,
+  );
+  const table = ["| Reason | Kind | What you see | What `up` does |", "| - | - | - | - |", ...rows].join("\n");
+  const text = readFileSync(page, "utf8").replace(/^\|[^]*/m, () => table);
+  await expect(await format(text, { ...(await resolveConfig(page)), parser: "markdown" })).toMatchFileSnapshot(page);
 });

@@ -4,6 +4,10 @@ import { type Cause, inStack, type Intent } from "../finding.ts";
 
 export const addressChanged: Cause = {
   reason: "AddressChanged",
+  manual: {
+    sees: "a node is declared at another address than the cluster has",
+    does: "[moves it](changed-addresses.md)",
+  },
   detect(cluster) {
     const from = movedFrom(cluster);
     const moves = cluster.spec.nodes.flatMap(({ name, address }) =>

@@ -4,6 +4,7 @@ import type { Cause, Detection } from "../finding.ts";
 /** Only the node's own settings have the address, so no other host follows. */
 export const addressMisconfigured: Cause = {
   reason: "AddressMisconfigured",
+  manual: { sees: "a node's own settings have another address for it", does: "corrects them, on that node alone" },
   detect: ({ addresses }) =>
     Object.entries(addresses.corrections).flatMap(([node, own]) =>
       own

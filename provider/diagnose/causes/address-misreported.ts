@@ -5,6 +5,7 @@ import type { Cause, Detection } from "../finding.ts";
 /** A kubelet has picked another interface, and gets `--node-ip`. */
 export const addressMisreported: Cause = {
   reason: "AddressMisreported",
+  manual: { sees: "a Node reports another address than the declared one", does: "gives its kubelet `--node-ip`" },
   detect(cluster) {
     const from = movedFrom(cluster);
     return reachable(cluster).flatMap(({ node: { name, address } }): Detection[] => {

@@ -7,6 +7,10 @@ import { about, type Cause, type Detection, toRestartIfDown, unlessJoining } fro
 /** The controllers beside it restart too, which clears their back-off. */
 export const apiServerDown: Cause = {
   reason: "ApiServerDown",
+  manual: {
+    sees: "an API server is not ready",
+    does: "restarts it and its controllers, if they are still down by then",
+  },
   detect(cluster) {
     const { spec, observed } = cluster;
     const down = reachable(cluster)

@@ -5,6 +5,7 @@ import { type Cause, withCertificates } from "../finding.ts";
 
 export const certificateExpired: Cause = {
   reason: "CertificateExpired",
+  manual: { sees: "a certificate that the cluster uses has expired", does: "[signs it again](certificates.md)" },
   detect(cluster) {
     const now = clusterTime(cluster.observed);
     return reachable(cluster).flatMap((target) =>

@@ -4,6 +4,7 @@ import { type Cause, withCertificates } from "../finding.ts";
 
 export const certificateNotYetValid: Cause = {
   reason: "CertificateNotYetValid",
+  manual: { sees: "one starts in the host's future", does: "[signs it again](certificates.md)" },
   detect: (cluster) =>
     reachable(cluster).flatMap((target) =>
       withCertificates(

@@ -7,6 +7,7 @@ import { type Cause, toJoin } from "../finding.ts";
 /** A member that keeps its data, and gets the rest from a sibling. */
 export const componentMissing: Cause = {
   reason: "ComponentMissing",
+  manual: { sees: "a member has its data, but lacks a component", does: "sets that up like a sibling's" },
   detect(cluster) {
     const members = nodesOf(cluster.membership.members.filter(hasData));
     return reachable(cluster).flatMap(({ node, host }) => {

@@ -6,6 +6,7 @@ import { type Cause, type Detection, toRestartIfDown, unlessJoining } from "../f
 
 export const componentNotRunning: Cause = {
   reason: "ComponentNotRunning",
+  manual: { sees: "a kubelet, scheduler or controller manager has no process", does: "restarts it, likewise" },
   detect: (cluster) =>
     reachable(cluster).flatMap(({ node, host }) => {
       const { observed } = cluster;

@@ -6,6 +6,7 @@ import type { Cause, Detection, Intent } from "../finding.ts";
 /** The kubelet loads a backup such as `etcd.yaml.bak` too. */
 export const duplicateManifest: Cause = {
   reason: "DuplicateManifest",
+  manual: { sees: "a copy of a manifest lies beside the real one", does: "sets the copy aside" },
   detect: (cluster) =>
     reachable(cluster).flatMap(({ node: { name: node }, host }) =>
       host.duplicateManifests.map(({ path, pod }): Detection => {

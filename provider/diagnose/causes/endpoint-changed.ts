@@ -3,6 +3,10 @@ import type { Cause } from "../finding.ts";
 
 export const endpointChanged: Cause = {
   reason: "EndpointChanged",
+  manual: {
+    sees: "the kubeconfigs dial another endpoint than the stack's",
+    does: "[changes it](changed-addresses.md)",
+  },
   detect({ ledger }) {
     const { from, to } = openMoves(ledger).findLast(({ endpoint }) => endpoint)?.endpoint ?? {};
     if (!to) return [];

@@ -5,6 +5,7 @@ import type { Cause } from "../finding.ts";
 /** An alarm that has no repair, such as CORRUPT. */
 export const etcdAlarm: Cause = {
   reason: "EtcdAlarm",
+  manual: { sees: "another alarm, such as CORRUPT", does: "refuses, but for a restore or a rebuild" },
   detect({ observed, membershipPlan }) {
     const alarms = unique(Object.values(observed.members).flatMap((member) => member.alarms)).filter(
       (alarm) => alarm !== "NOSPACE",

@@ -3,6 +3,10 @@ import type { Cause } from "../finding.ts";
 
 export const etcdManifestMissing: Cause = {
   reason: "EtcdManifestMissing",
+  manual: {
+    sees: "a member has its data, but nothing that runs etcd",
+    does: "gives it a manifest or unit, and keeps the data",
+  },
   detect: (cluster) =>
     undefinedMembers(cluster).map(({ name: node }) => ({
       node,

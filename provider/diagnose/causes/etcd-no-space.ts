@@ -8,6 +8,7 @@ import type { Cause, Intent } from "../finding.ts";
 /** A member's database has reached its quota, and the whole cluster then takes no writes. */
 export const etcdNoSpace: Cause = {
   reason: "EtcdNoSpace",
+  manual: { sees: "the alarm NOSPACE", does: "[compacts, defragments and disarms](full-etcd.md)" },
   detect(cluster) {
     const { observed, membershipPlan, spec } = cluster;
     if (!Object.values(observed.members).some(({ alarms }) => alarms.includes("NOSPACE"))) return [];

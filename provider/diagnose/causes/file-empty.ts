@@ -5,6 +5,7 @@ import type { Cause } from "../finding.ts";
 /** Whether that stops the plan depends on whether a step replaces the file, which the preflight checks tell. */
 export const fileEmpty: Cause = {
   reason: "FileEmpty",
+  manual: { sees: "a file that the cluster needs is empty", does: "refuses, unless a step replaces it" },
   detect: (cluster) =>
     reachable(cluster).flatMap(({ node: { name: node }, host }) => {
       const empty = [...emptyComponentFiles(host), ...emptyFilesOn(host, cluster.distro)];

@@ -7,6 +7,7 @@ import { about, type Cause, type Detection } from "../finding.ts";
 /** What no other cause has asked for: a renewal, a move that a host was off for, or a flag that an installer has dropped. */
 export const filesOutOfDate: Cause = {
   reason: "FilesOutOfDate",
+  manual: { change: true, sees: "a renewal is due, or a host missed a move", does: "rewrites its files" },
   detect(cluster, earlier) {
     const covered = earlier
       .flatMap(({ wants }) => wants.filter(({ want }) => want === "rewriteFiles"))

@@ -4,6 +4,7 @@ import type { Cause, Detection } from "../finding.ts";
 
 export const forceNewClusterLeft: Cause = {
   reason: "ForceNewClusterLeft",
+  manual: { sees: "etcd still has `--force-new-cluster`", does: "takes it out before any member joins" },
   detect: (cluster) =>
     reachable(cluster).flatMap(({ node: { name: node }, host }) =>
       recoveryFlagsOn(host).map(({ path, name }): Detection => ({

@@ -3,6 +3,7 @@ import { about, type Cause, toJoin } from "../finding.ts";
 
 export const hostBlank: Cause = {
   reason: "HostBlank",
+  manual: { sees: "the cluster knows a host that has nothing set up", does: "[rejoins it](wiped-master.md)" },
   detect: (cluster) =>
     joiningNodes(cluster)
       .filter((node) => isBlank(cluster, node))

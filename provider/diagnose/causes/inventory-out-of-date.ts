@@ -37,6 +37,7 @@ function compare(cluster: ClusterState): Change[] | string {
 /** Keeps the file under `kubemend:inventory` true. */
 export const inventoryOutOfDate: Cause = {
   reason: "InventoryOutOfDate",
+  manual: { change: true, sees: "the file under `kubemend:inventory` differs from the stack", does: "edits it" },
   detect(cluster) {
     const [changes, place] = [compare(cluster), inventoryPlace(cluster.spec)];
     if (typeof changes === "string") {

@@ -7,6 +7,11 @@ import type { Cause, Detection, Intent } from "../finding.ts";
 /** The kubelet signs this one itself, and makes another when it is missing. */
 export const kubeletCertificateExpired: Cause = {
   reason: "KubeletCertificateExpired",
+  manual: {
+    change: true,
+    sees: "the certificate that a kubelet signed itself has expired",
+    does: "sets it aside, so that the kubelet makes another",
+  },
   detect: (cluster) =>
     reachable(cluster).flatMap(({ node: { name: node }, host }): Detection[] => {
       const pair = (cluster.distro.kubeletServingPair ?? []).filter((path) => path in host.files);

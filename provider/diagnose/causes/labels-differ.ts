@@ -82,6 +82,7 @@ function patchFor(cluster: ClusterState, node: NodeSpec): PatchNode[] {
 /** Brings a Node's labels and taints in line with its roles and with the stack. Whatever else it has stays. */
 export const labelsDiffer: Cause = {
   reason: "LabelsDiffer",
+  manual: { change: true, sees: "a Node lacks the labels or taints of its roles or of the stack", does: "patches it" },
   detect: (cluster) =>
     cluster.spec.nodes
       .flatMap((node) => patchFor(cluster, node))

@@ -2,6 +2,7 @@ import type { Cause } from "../finding.ts";
 
 export const learnerNotPromoted: Cause = {
   reason: "LearnerNotPromoted",
+  manual: { sees: "a learner never became a member", does: "removes it" },
   detect: ({ membership }) =>
     membership.members
       .filter(({ entry }) => entry.learner)

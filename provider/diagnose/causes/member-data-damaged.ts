@@ -4,6 +4,7 @@ import { type Cause, toJoin } from "../finding.ts";
 
 export const memberDataDamaged: Cause = {
   reason: "MemberDataDamaged",
+  manual: { sees: "a member's database or log is damaged", does: "sets the data aside, and rejoins it" },
   detect: (cluster) =>
     withRole(cluster.spec, "etcd").flatMap(({ name: node }) => {
       const damage = damageOn(cluster, node);

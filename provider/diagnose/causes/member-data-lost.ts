@@ -3,6 +3,7 @@ import { about, type Cause, toJoin } from "../finding.ts";
 
 export const memberDataLost: Cause = {
   reason: "MemberDataLost",
+  manual: { sees: "a member's folder does not hold its data", does: "[removes and rejoins it](wiped-master.md)" },
   detect: (cluster) =>
     cluster.membership.members.flatMap(({ node, state, entry }) => {
       if (!node?.roles.includes("etcd") || state !== "dataLost" || entry.learner) return [];

@@ -2,6 +2,10 @@ import { type Cause, forMembersDown } from "../finding.ts";
 
 export const memberUnhealthy: Cause = {
   reason: "MemberUnhealthy",
+  manual: {
+    sees: "etcd has a quorum, but a member does not serve",
+    does: "starts it again, or removes it if it is dead",
+  },
   detect(cluster) {
     const voters = cluster.membership.members.filter(({ entry }) => !entry.learner);
     const serving = voters.filter(

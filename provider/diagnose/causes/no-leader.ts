@@ -6,6 +6,10 @@ import { type Cause, toRestartIfDown } from "../finding.ts";
 
 export const noLeader: Cause = {
   reason: "NoLeader",
+  manual: {
+    sees: "nobody renews the lease of the scheduler or the controller manager",
+    does: "restarts those, likewise",
+  },
   detect(cluster) {
     const leaderless = CONTROLLERS.filter((name) => isLeaderless(cluster.observed, name));
     if (leaderless.length === 0) return [];

@@ -15,6 +15,10 @@ function describeLack({ spec, observed, membership }: ClusterState, voters: numb
 
 export const noQuorum: Cause = {
   reason: "NoQuorum",
+  manual: {
+    sees: "too few members serve",
+    does: "starts them again or, with consent, [rebuilds from a survivor](lost-quorum.md)",
+  },
   detect(cluster) {
     const { quorum, newCluster } = cluster.membershipPlan;
     if (quorum) return [];

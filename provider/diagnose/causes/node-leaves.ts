@@ -5,6 +5,10 @@ import { about, type Cause, type Detection, inStack, type Intent } from "../find
 
 export const nodeLeaves: Cause = {
   reason: "NodeLeaves",
+  manual: {
+    sees: "a node is `absent`, or has a role that the stack does not give it",
+    does: "[removes it, or the role](membership.md)",
+  },
   detect: (cluster) =>
     cluster.spec.nodes
       .toSorted((left, right) => Number(right.absent) - Number(left.absent))

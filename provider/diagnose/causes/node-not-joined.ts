@@ -6,6 +6,7 @@ import { about, type Cause, inStack, toJoin } from "../finding.ts";
 
 export const nodeNotJoined: Cause = {
   reason: "NodeNotJoined",
+  manual: { sees: "a declared node is not set up for its roles", does: "[joins it](membership.md)" },
   detect(cluster, earlier) {
     const { members, splitBrain } = cluster.membership;
     const rejoining = [...splitBrain, ...nodesOf(members.filter(hasData))];

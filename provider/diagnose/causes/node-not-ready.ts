@@ -5,6 +5,7 @@ import { about, type Cause, toRestartIfDown, unlessJoining } from "../finding.ts
 
 export const nodeNotReady: Cause = {
   reason: "NodeNotReady",
+  manual: { sees: "a Node is not Ready", does: "restarts its kubelet, likewise" },
   detect: (cluster) =>
     reachable(cluster).flatMap(({ node }) => {
       const { state, evidence } = nodeHealth(cluster.observed, node.name);

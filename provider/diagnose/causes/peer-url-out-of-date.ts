@@ -3,6 +3,11 @@ import type { Cause } from "../finding.ts";
 
 export const peerUrlOutOfDate: Cause = {
   reason: "PeerUrlOutOfDate",
+  manual: {
+    change: true,
+    sees: "etcd knows a member by another peer URL than its settings give",
+    does: "updates the member",
+  },
   detect: (cluster) =>
     cluster.membershipPlan.kept
       .filter((member) => hasStaleUrl(cluster, member))

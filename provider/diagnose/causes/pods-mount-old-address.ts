@@ -10,6 +10,7 @@ import { type Cause, dueIn } from "../finding.ts";
 /** Only with `kubemend:restartPods`. Without it, a warning lists them. */
 export const podsMountOldAddress: Cause = {
   reason: "PodsMountOldAddress",
+  manual: { change: true, sees: "with `kubemend:restartPods`, a pod mounts an old address", does: "restarts it" },
   detect(cluster) {
     if (!cluster.spec.restartPods) return [];
     const mounts = mountsOf(cluster).filter(({ restartable }) => restartable);

@@ -52,5 +52,10 @@ function onHost({ observed }: ClusterState, { node: { name: node }, host }: Node
 
 export const repairInterrupted: Cause = {
   reason: "RepairInterrupted",
+  manual: {
+    change: true,
+    sees: "the ledger or a host has an unfinished repair",
+    does: "[finishes it](interrupted-run.md)",
+  },
   detect: (cluster) => [...inLedger(cluster), ...reachable(cluster).flatMap((target) => onHost(cluster, target))],
 };

@@ -3,6 +3,11 @@ import { type Cause, inStack, toRestartAll } from "../finding.ts";
 
 export const restoreRequested: Cause = {
   reason: "RestoreRequested",
+  manual: {
+    change: true,
+    sees: "`kubemend:restore` names a source that was not restored yet",
+    does: "[restores it](restore.md)",
+  },
   detect(cluster) {
     const { spec, membershipPlan } = cluster;
     if (!spec.restore || membershipPlan.newCluster?.from !== "snapshot") return [];

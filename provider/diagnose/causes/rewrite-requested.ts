@@ -37,6 +37,11 @@ function objectStep(cluster: ClusterState, named: readonly StaleReference[]): St
 
 export const rewriteRequested: Cause = {
   reason: "RewriteRequested",
+  manual: {
+    change: true,
+    sees: "a place under `kubemend:rewrite` holds an old address",
+    does: "[rewrites it](../addresses.md)",
+  },
   detect(cluster) {
     const named = namedReferences(cluster);
     const stages = [fileSteps(cluster, named), objectStep(cluster, named)];

@@ -6,6 +6,7 @@ import type { Cause, Detection } from "../finding.ts";
 /** A service that its node cannot do without, such as its own balancer. */
 export const serviceNotRunning: Cause = {
   reason: "ServiceNotRunning",
+  manual: { sees: "a service that a node depends on, such as its own balancer, has no process", does: "starts it" },
   detect: (cluster) =>
     reachable(cluster).flatMap(({ node, host }) =>
       stoppedServices(host, cluster.distro).map(({ name }): Detection => ({

@@ -4,6 +4,10 @@ import type { Cause } from "../finding.ts";
 /** Approval is the operator's decision, so nothing is wanted. A warning gives the command. */
 export const servingCertificatePending: Cause = {
   reason: "ServingCertificatePending",
+  manual: {
+    sees: "a kubelet waits for its serving certificate",
+    does: "nothing: a warning gives the command that approves it",
+  },
   detect: (cluster) =>
     blockingRequests(cluster).map(({ node, name }) => ({
       node,

@@ -2,6 +2,10 @@ import { type Cause, toJoin } from "../finding.ts";
 
 export const splitBrain: Cause = {
   reason: "SplitBrain",
+  manual: {
+    sees: "a host holds a second etcd cluster",
+    does: "sets that data aside, and joins the host to the real one",
+  },
   detect: ({ membership, observed }) =>
     membership.splitBrain.map(({ name: node }) => ({
       node,

@@ -4,6 +4,7 @@ import type { Cause, Intent } from "../finding.ts";
 
 export const staleMember: Cause = {
   reason: "StaleMember",
+  manual: { sees: "a host runs an etcd that is to be no member", does: "stops it, and sets its data aside" },
   detect: ({ membershipPlan }) =>
     unique(membershipPlan.archiving).map(({ name: node }) => ({
       node,

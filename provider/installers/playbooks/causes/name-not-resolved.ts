@@ -5,6 +5,10 @@ import { unresolvedOn } from "../plan/names.ts";
 /** For a node whose playbook has run already, this is why it failed. */
 export const nameNotResolved: Cause = {
   reason: "NameNotResolved",
+  manual: {
+    sees: "[OKD](../okd.md): a master's DNS does not resolve a joining node",
+    does: "makes the name resolve, and finishes the join",
+  },
   detect: (cluster) =>
     allJoiners(cluster).flatMap((node) => {
       const [master] = cluster.observed.hosts[node.name]?.components.kubelet ? unresolvedOn(cluster, node) : [];

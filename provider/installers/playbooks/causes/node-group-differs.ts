@@ -6,6 +6,10 @@ import { configuringStep, groupStages, misconfigured } from "../plan/node-groups
 /** The nodes change one at a time, since their kubelets restart. */
 export const nodeGroupDiffers: Cause = {
   reason: "NodeGroupDiffers",
+  manual: {
+    sees: "OKD: a node lacks its declared node group or reservations",
+    does: "configures it, one node at a time",
+  },
   detect: (cluster) =>
     misconfigured(cluster).map((node) => {
       const configuring = [configuringStep(cluster, node)];

@@ -7,6 +7,7 @@ import { GROUP_NAMESPACE } from "../observe.ts";
 
 export const nodeGroupUnused: Cause = {
   reason: "NodeGroupUnused",
+  manual: { change: true, sees: "OKD: no node needs a node group that kubemend made", does: "deletes it" },
   detect: (cluster) =>
     cluster.spec.nodes.flatMap((node) =>
       unusedGroups(cluster, node).map((group): Detection => {

@@ -5,6 +5,7 @@ import { allJoiners, isIn, joinedMembers, listedAs } from "../plan/joiners.ts";
 
 export const scaleUpUnfinished: Cause = {
   reason: "ScaleUpUnfinished",
+  manual: { sees: "OKD: a node is still in a `new_` group of the inventory", does: "finishes the scale-up" },
   detect(cluster) {
     const joiners = allJoiners(cluster);
     return unique([...joiners, ...joinedMembers(cluster)]).flatMap((node): Detection[] => {

@@ -8,6 +8,11 @@ import { forgetPassword } from "../operations.ts";
 /** A snapshot may hold the passwords of earlier installations, and an agent that does not start may have lost its own. */
 export const nodePasswordStale: Cause = {
   reason: "NodePasswordStale",
+  manual: {
+    change: true,
+    sees: "RKE2: the cluster may hold another password for a node",
+    does: "deletes the stored one",
+  },
   detect(cluster) {
     const isRestoring =
       cluster.membershipPlan.newCluster?.from === "snapshot" ||

@@ -10,6 +10,7 @@ import { settingEdits } from "../setup.ts";
 /** It takes no restart: a server with data does not use the setting, and a running agent knows every server. */
 export const registrationServerLeaves: Cause = {
   reason: "RegistrationServerLeaves",
+  manual: { change: true, sees: "RKE2: a node registers through a server that leaves", does: "points it at another" },
   detect: (cluster) =>
     rke2Nodes(cluster).flatMap((target): Detection[] => {
       const { name: node } = target.node;

@@ -3,6 +3,10 @@ import { reachable } from "../../../model/cluster-state.ts";
 
 export const serverRemoved: Cause = {
   reason: "ServerRemoved",
+  manual: {
+    sees: "[RKE2](../rke2.md): a server keeps starting on the data of a removed member",
+    does: "sets that data aside, and rejoins it",
+  },
   detect(cluster) {
     const { clusterId, members, splitBrain } = cluster.membership;
     // The list in the database of a member that is down may only be behind.

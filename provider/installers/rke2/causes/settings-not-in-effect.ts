@@ -59,6 +59,11 @@ function restartsFor(cluster: ClusterState, target: NodeWithHost): ComponentName
 
 export const settingsNotInEffect: Cause = {
   reason: "SettingsNotInEffect",
+  manual: {
+    change: true,
+    sees: "RKE2: it last started with an old address, or a certificate is due",
+    does: "restarts it",
+  },
   detect: (cluster) =>
     rke2Nodes(cluster).flatMap((target): Detection[] => {
       const {

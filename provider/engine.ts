@@ -1,5 +1,8 @@
 // Joins the layers to the distributions, for the front ends.
 
+import { withFilesPutBack } from "./analyze/files/put-back.ts";
+import { newestLedger } from "./analyze/ledger.ts";
+import { faultsAmong } from "./diagnose/finding.ts";
 import type { Distro } from "./distros/distro.ts";
 import { DISTROS } from "./distros/index.ts";
 import { type Planner, Runner, type RunRequest } from "./execute/runner.ts";
@@ -10,6 +13,7 @@ import { inspectWith } from "./observe/inspect.ts";
 import { observe } from "./observe/observe.ts";
 import { scan } from "./observe/scan/scan.ts";
 import { beyond, type Permission } from "./operations/permission.ts";
+import { noteWorking } from "./operations/support/note-working.ts";
 import { describeUnprinted, permissionsOf } from "./plan/approval.ts";
 import { planWith } from "./plan/plan.ts";
 import type { Plan } from "./plan/result.ts";
@@ -58,6 +62,16 @@ export function repairWithin(granted: readonly Permission[]): Planner {
     if (objections.length > 0) throw new RepairError(describeRefusals(objections) + note);
     const unprinted = beyond(granted, permissionsOf(plan));
     if (unprinted.length > 0) throw new RepairError(describeUnprinted(unprinted) + note);
-    return { observed, stages: plan.stages };
+    return { observed: withFilesPutBack(spec, observed), stages: plan.stages };
   };
+}
+
+/** For an `up` that has nothing to repair: labels and settings may have changed since the last, and are noted as they are. */
+export async function noteIfSettled(observed: Observed, pool: HostPool): Promise<Problem[]> {
+  const { spec } = pool;
+  const { stages, findings, refusals, holds } = makePlan(spec, observed);
+  const ledger = newestLedger(spec, observed.hosts);
+  if (!ledger || !observed.api || stages.length + faultsAmong(findings).length + refusals.length + holds.length > 0)
+    return [];
+  return noteWorking(pool, Object.keys(observed.hosts), ledger, observed.api.nodes);
 }

@@ -28,7 +28,11 @@ export function contradictions(spec: Spec, observed: Pick<Observed, "hosts" | "m
     };
   });
   const allSeen = spec.nodes.every(({ name, roles }) => !roles.includes("etcd") || name in observed.hosts);
-  if (observed.apiServers.length === 0 || !allSeen || members.some(([, { down }]) => down === undefined))
+  if (
+    observed.apiServers.length === 0 ||
+    !allSeen ||
+    members.some(([, { down, cannotBeAsked }]) => down === undefined || cannotBeAsked)
+  )
     return misplaced;
   const seen = members.map(([name, { down }]) => `${name}: ${down}`).join("; ") || "none has an etcd";
   const found = `The API server on ${listOf(observed.apiServers)} is ready, which takes a quorum, but no etcd member serves (${seen}). ${SETTLE}`;

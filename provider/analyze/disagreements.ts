@@ -1,7 +1,7 @@
 // What all masters, and all etcd hosts, must have alike. Keys are compared here, and nothing of them leaves this file.
 import { createPublicKey } from "node:crypto";
 import { commonest, present, unique, uniqueBy } from "../collections.ts";
-import { certificateBlocksIn, parseCertificate, usualKeyPaths } from "../formats/certificate.ts";
+import { authorityIn, certificateBlocksIn, usualKeyPaths } from "../formats/certificate.ts";
 import { encryptionMeaning } from "../formats/encryption.ts";
 import { fieldsOf } from "../formats/fields.ts";
 import { pathOnHost, readStaticPod } from "../formats/static-pod.ts";
@@ -59,9 +59,8 @@ function reading(host: Host, path: string, analyze: (content: string) => string)
 function authorities(flag: string): Reader {
   return (host, component) => {
     const path = pathIn(host, component, flag);
-    const fingerprints = (content: string): string =>
-      asSet(present(certificateBlocksIn(content).map((pem) => parseCertificate(pem)?.fingerprint256)));
-    return path === undefined ? undefined : reading(host, path, fingerprints);
+    const ids = (content: string): string => asSet(present(certificateBlocksIn(content).map(authorityIn)));
+    return path === undefined ? undefined : reading(host, path, ids);
   };
 }
 

@@ -6,7 +6,7 @@ import type { NodeSpec, Spec } from "../spec/spec.ts";
 
 function etcdAuthority(host: Host): string | undefined {
   const path = host.components.etcd?.flags["peer-trusted-ca-file"];
-  return host.authorities.find((authority) => authority.path === path)?.fingerprint;
+  return host.authorities.find((authority) => authority.path === path)?.id;
 }
 
 /** The hosts that trust another CA than most do. In a tie nobody can tell which are ours, so all are named. */

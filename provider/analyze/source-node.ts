@@ -7,6 +7,7 @@ import { fileWithFlag, type Host } from "../model/host.ts";
 import { isControlPlaneOrEtcd, type NodeSpec } from "../spec/spec.ts";
 import { type Disagreement, disagreementsAmong } from "./disagreements.ts";
 import { mapFor } from "./files/context.ts";
+import { lostFiles } from "./host/needed-files.ts";
 
 /** A new node is a healthy sibling, re-addressed. */
 export interface Cloning {
@@ -82,7 +83,7 @@ export function cloningFor(cluster: ClusterState, node: NodeSpec, name: Componen
   const isOdd = (one: Host): boolean =>
     disagreementsIn(cluster, one).some(({ odd, majority }) => majority.length > 0 && odd.includes(one.name));
   const rank = (one: Host): number =>
-    Number(isOdd(one)) * 8 +
+    Number(isOdd(one) || lostFiles(one).length > 0) * 8 +
     Number(membership.staleMembers.some((staleMember) => staleMember.name === one.name)) * 4 +
     Number(!works(one)) * 2 +
     Number(!declared(one)?.roles.includes(name === "etcd" ? name : "control-plane"));

@@ -74,6 +74,10 @@ export class EtcdClient {
     return Number(reply.header.revision);
   }
 
+  async get(key: string): Promise<Buffer | undefined> {
+    return (await this.#client.kv.range({ key: Buffer.from(key) }, this.#within(3))).kvs[0]?.value;
+  }
+
   async members(): Promise<MemberEntry[]> {
     return (await this.#client.cluster.memberList({}, this.#within(3))).members.map(toMember);
   }
@@ -83,11 +87,12 @@ export class EtcdClient {
     return alarms.map(({ alarm }) => String(alarm).toUpperCase());
   }
 
-  /** Takes back every NOSPACE alarm. A member whose database is still over its quota raises it again. */
-  async disarmNoSpace(): Promise<void> {
+  /** Takes back every alarm of one kind. If its cause is still there, a member raises it again. */
+  async disarm(kind: "NOSPACE" | "CORRUPT"): Promise<void> {
     const { alarms } = await this.#client.maintenance.alarm({ action: "Get" }, this.#within(5));
-    for (const { memberID } of alarms.filter(({ alarm }) => String(alarm).toUpperCase() === "NOSPACE"))
-      await this.#client.maintenance.alarm({ action: "Deactivate", memberID, alarm: "Nospace" }, this.#within(8));
+    const alarm = kind === "NOSPACE" ? "Nospace" : "Corrupt";
+    for (const { memberID } of alarms.filter((one) => String(one.alarm).toUpperCase() === kind))
+      await this.#client.maintenance.alarm({ action: "Deactivate", memberID, alarm }, this.#within(8));
   }
 
   /** In bytes: the database's file, and what would be left of it after defragmenting, which etcd tells from 3.4. */

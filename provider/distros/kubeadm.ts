@@ -5,6 +5,7 @@ import { followNames, followUrls } from "../formats/node-changes.ts";
 import type { ObjectChanges } from "../formats/stored-object.ts";
 import { atLeast } from "../formats/version.ts";
 import { mastersDisagree } from "../installers/cloning/causes/masters-disagree.ts";
+import { settingRejected } from "../installers/cloning/causes/setting-rejected.ts";
 import { CLONING } from "../installers/cloning/index.ts";
 import type { Distro } from "./distro.ts";
 
@@ -36,7 +37,7 @@ function followKubeadmConfig(key: string, value: string, changes: ObjectChanges)
 export const kubeadm: Distro = {
   name: "kubeadm",
   installer: CLONING,
-  causes: [mastersDisagree],
+  causes: [settingRejected, mastersDisagree],
   detect: ({ files }) =>
     ["/etc/kubernetes/kubelet.conf", "/etc/kubernetes/manifests/kube-apiserver.yaml"].some((path) => path in files),
   probed: { units: ["cri-docker"] },
@@ -44,6 +45,7 @@ export const kubeadm: Distro = {
   adminKubeconfigs: ["/etc/kubernetes/admin.conf", "/etc/kubernetes/super-admin.conf"],
   unnamedFiles: { kubelet: ["/var/lib/kubelet/instance-config.yaml"] },
   kubeletFlagFile: "/var/lib/kubelet/kubeadm-flags.env",
+  kubeletClientPem: "/var/lib/kubelet/pki/kubelet-client-current.pem",
   kubeletServingPair: ["/var/lib/kubelet/pki/kubelet.crt", "/var/lib/kubelet/pki/kubelet.key"],
   installerFiles: ["/etc/kubernetes/kubeadm*.yaml", "/root/kubeadm*.yaml"],
   storedConfiguration: [

@@ -1,5 +1,5 @@
 import { type AddressMap, isHostAddress, parseAddress } from "../formats/address.ts";
-import { parseCertificate } from "../formats/certificate.ts";
+import { authorityIn } from "../formats/certificate.ts";
 import type { Change } from "../formats/change.ts";
 import { HOSTNAME_FILE, HOSTS_FILE, readHosts } from "../formats/hosts-file.ts";
 import { type InventoryEdit, readInventory } from "../formats/inventory/ansible.ts";
@@ -7,6 +7,7 @@ import { inventoryKind } from "../formats/inventory/index.ts";
 import { matchesAny } from "../formats/paths.ts";
 import type { Role } from "../formats/roles.ts";
 import { mastersDisagree } from "../installers/cloning/causes/masters-disagree.ts";
+import { settingRejected } from "../installers/cloning/causes/setting-rejected.ts";
 import { cloningWith } from "../installers/cloning/index.ts";
 import type { ClusterState } from "../model/cluster-state.ts";
 import type { InventoryChanges } from "../model/layout.ts";
@@ -26,7 +27,7 @@ const NODE_GROUPS = [GROUPS["control-plane"], GROUPS.worker];
 /** A deploy host may keep several clusters, each in a folder with its own CA. */
 function isOurs({ files }: Probe, path: string, cluster: string): boolean {
   const folder = path.split("/").slice(0, CLUSTERS.split("/").length).join("/");
-  return parseCertificate(files[`${folder}/ssl/ca.pem`]?.content)?.fingerprint256 === cluster;
+  return authorityIn(files[`${folder}/ssl/ca.pem`]?.content) === cluster;
 }
 
 /** kubeasz would name a moved Node after its new address, so every moved or new one gets its name pinned. */
@@ -96,7 +97,7 @@ function warnings({ spec, observed, ledger }: ClusterState): Problem[] {
 export const kubeasz: Distro = {
   name: "kubeasz",
   installer: cloningWith(warnings),
-  causes: [mastersDisagree],
+  causes: [settingRejected, mastersDisagree],
   detect: ({ files }) =>
     Object.entries(files).some(
       ([path, { content }]) =>

@@ -8,13 +8,13 @@ import { CHANGE_LOCK_FILE } from "../scripts/change-lock.ts";
 // In memory, so that a full disk is no obstacle.
 const FOLDER = "/run/kubemend";
 
-/** The lock stays with the outer shell, so a daemon that the script starts does not inherit it. */
+/** The lock stays with the outer shell, so a daemon that the script starts does not inherit it. A script may be empty. */
 function locked(script: Script, purpose: string): Script {
   return sh`
     [ -d ${FOLDER} ] || mkdir -p -m 700 ${FOLDER}
     exec 7>>${FOLDER}/$$; flock 7; trap ${sh`rm -f ${FOLDER}/$$`.source} EXIT
     printf '%s\n' ${purpose} 2>/dev/null >${FOLDER}/$$ || true
-    (
+    ( :
 ${script}
     ) 7>&-`;
 }

@@ -1,7 +1,7 @@
 import { isIPv4, isIPv6 } from "node:net";
-import ipaddr from "ipaddr.js";
 import { mentionsIn } from "./address-mentions.ts";
 import { type Splice, spliceAll } from "./text.ts";
+import ipaddr from "ipaddr.js";
 
 /** Old address to new address, both in canonical spelling. */
 export type AddressMap = Readonly<Record<string, string>>;
@@ -33,6 +33,13 @@ export function sameNetwork(left: string, right: string, prefix: number): boolea
 export function subnetOf(address: string, prefix: number): string {
   const family = isIPv6(address) ? ipaddr.IPv6 : ipaddr.IPv4;
   return `${family.networkAddressFromCIDR(`${address}/${prefix}`).toString()}/${prefix}`;
+}
+
+/** The first address after a range's own, such as 10.96.0.1 for 10.96.0.0/12. */
+export function firstAddressIn(range: string): string | undefined {
+  if (!ipaddr.isValidCIDR(range)) return undefined;
+  const bytes = (range.includes(":") ? ipaddr.IPv6 : ipaddr.IPv4).networkAddressFromCIDR(range).toByteArray();
+  return parseAddress(ipaddr.fromByteArray(bytes.with(-1, (bytes.at(-1) ?? 0) + 1)).toString());
 }
 
 export function joinHostPort(host: string, port: number): string {

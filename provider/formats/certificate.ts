@@ -1,4 +1,4 @@
-import { createPrivateKey, X509Certificate } from "node:crypto";
+import { createHash, createPrivateKey, X509Certificate } from "node:crypto";
 import { parseAddress } from "./address.ts";
 import { readKubeconfig } from "./kubeconfig.ts";
 
@@ -58,4 +58,39 @@ export function namesOf(certificate: X509Certificate): string[] {
 export function usualKeyPaths(certificatePath: string): string[] {
   const stem = certificatePath.replace(/\.(crt|pem|cert)$/, "");
   return stem === certificatePath ? [] : [`${stem}.key`, `${stem}-key.pem`];
+}
+
+/** A CA is known by its key, since it stays the same CA when its certificate is extended. */
+export function authorityId({ publicKey }: X509Certificate): string {
+  return createHash("sha256")
+    .update(publicKey.export({ type: "spki", format: "der" }))
+    .digest("hex");
+}
+
+export function authorityIn(pem: string | undefined): string | undefined {
+  const certificate = parseCertificate(pem);
+  return certificate && authorityId(certificate);
+}
+
+/** The certificates that a file holds as they are, or in base64 as the CAs that a kubeconfig trusts. */
+export function trustedBlocksIn(content: string): string[] {
+  const embedded = content.match(/(?<=certificate-authority-data"?:\s*["']?)[A-Za-z0-9+/=]+/g) ?? [];
+  return [content, ...embedded.map((data) => Buffer.from(data, "base64").toString())].flatMap(certificateBlocksIn);
+}
+
+/** A piece of one line of a CA's PEM that lies within its key, and so outlasts an extension. */
+export function markOf(certificate: X509Certificate): string {
+  const key = certificate.publicKey.export({ type: "spki", format: "der" });
+  const end = Math.floor((certificate.raw.indexOf(key) + key.length - 5) / 3) * 4;
+  const [start, lineBreak] = [end - 36, end - (end % 64)];
+  const [from, to] = end - lineBreak >= 18 ? [Math.max(start, lineBreak), end] : [start, lineBreak];
+  return certificate.raw.toString("base64").slice(from, to);
+}
+
+export function isPrivateKey(content: string): boolean {
+  try {
+    return Boolean(createPrivateKey(content));
+  } catch {
+    return false;
+  }
 }

@@ -2,6 +2,7 @@ import { type AddressMap, mapAddresses } from "./address.ts";
 import { asVrrpBackup, editBackends, editVrrpPeers, type ListChange } from "./balancer.ts";
 import { addToNoProxy, mapFields } from "./fields.ts";
 import { dropFlag, setFlag, setKey } from "./flags.ts";
+import { withoutSwap } from "./fstab.ts";
 import { addHostsBlock, editHosts, type HostsEntry, type Markers, moveHosts, pointName } from "./hosts-file.ts";
 import { editInventory, type InventoryEdit } from "./inventory/ansible.ts";
 import { editKubeKeyConfig, type KubeKeyEdit } from "./inventory/kubekey.ts";
@@ -17,6 +18,8 @@ export interface Signing {
   readonly names: readonly string[];
   readonly commonName?: string;
   readonly newKeyAt?: string;
+  /** When the CA is to end, if this run extends it. */
+  readonly authorityUntil?: number;
 }
 
 /** One change to a file, as plain data that holds none of the file's content. */
@@ -50,7 +53,10 @@ export type Change =
   | { readonly kind: "backends"; readonly port: number; readonly nodeList: ListChange }
   | { readonly kind: "vrrp-peers"; readonly nodeList: ListChange }
   | { readonly kind: "vrrp-backup"; readonly device: string }
+  | { readonly kind: "no-swap" }
   | { readonly kind: "set-aside" }
+  /** Replaces the copies of a CA that end before `notAfter`. */
+  | { readonly kind: "extend-authority"; readonly authority: string; readonly notAfter: number }
   | Signing;
 
 function applyChange(content: string, change: Change): string {
@@ -93,7 +99,10 @@ function applyChange(content: string, change: Change): string {
       return editVrrpPeers(content, change.nodeList);
     case "vrrp-backup":
       return asVrrpBackup(content, change.device);
+    case "no-swap":
+      return withoutSwap(content);
     case "set-aside":
+    case "extend-authority":
     case "sign":
       return content;
   }

@@ -1,4 +1,4 @@
-import { isMap, isScalar, isSeq, parseAllDocuments } from "yaml";
+import { isMap, isScalar, isSeq, parseAllDocuments, stringify } from "yaml";
 import { hostOf } from "./address.ts";
 import { editText, fromUtf8, quotable, readYaml } from "./text.ts";
 import { pairOf, setScalar } from "./yaml-source.ts";
@@ -96,6 +96,21 @@ export function setServer(content: string, url: string, cluster?: string): strin
     const renamed = setInCluster(text, cluster, "tls-server-name", hostOf(server), hostOf(url));
     return setInCluster(renamed, cluster, "server", server, url);
   });
+}
+
+/** A kubeconfig with one user. Each PEM value is embedded, unless it has a path. */
+export function writeKubeconfig({ name, server, authority, certificate, key }: Kubeconfig): string {
+  const field = (label: string, { pem, path }: PemSource): Record<string, string> =>
+    path ? { [label]: path } : { [`${label}-data`]: Buffer.from(`${pem}\n`).toString("base64") };
+  const file = {
+    apiVersion: "v1",
+    kind: "Config",
+    clusters: [{ name: "kubernetes", cluster: { ...field("certificate-authority", authority), server } }],
+    contexts: [{ name: `${name}@kubernetes`, context: { cluster: "kubernetes", user: name } }],
+    "current-context": `${name}@kubernetes`,
+    users: [{ name, user: { ...field("client-certificate", certificate), ...field("client-key", key) } }],
+  };
+  return stringify(file, { indentSeq: false, lineWidth: 0 });
 }
 
 /** Replaces a PEM block, whether a file holds it as it is or, like a kubeconfig, in base64. */

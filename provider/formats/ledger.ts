@@ -49,8 +49,9 @@ export interface RecordedNode {
 export interface Ledger {
   readonly version: number;
   readonly serial: number;
-  /** Fingerprint of the cluster's CA. */
+  /** The id of the cluster's CA. A file has that under `clusterKey`, and here the fingerprint of the CA's certificate. */
   readonly cluster: string;
+  readonly clusterKey?: string;
   /** The distribution's name. The first release did not record it. */
   readonly distro?: string;
   readonly nodes: Readonly<Record<string, RecordedNode>>;
@@ -86,6 +87,8 @@ export interface Original {
   readonly hash?: string;
   /** The run removed or replaced this link itself. */
   readonly link?: Link;
+  /** It kept a component from starting, so a rollback restarts nothing for it. */
+  readonly broken?: boolean;
 }
 
 export interface Originals {
@@ -107,6 +110,7 @@ const fileState = z.object({ hash: text, move: z.number() });
 const ledgerShape = z.object({
   serial: z.number(),
   cluster: text,
+  clusterKey: text.optional(),
   distro: text.optional(),
   nodes: z.record(
     text,
@@ -141,7 +145,9 @@ const progressShape = z.object({
 
 const link = z.object({ to: text, hard: z.boolean().optional() });
 const originalsShape = z.object({
-  files: z.array(z.object({ path: text, hash: text.optional(), link: link.optional() })),
+  files: z.array(
+    z.object({ path: text, hash: text.optional(), link: link.optional(), broken: z.boolean().optional() }),
+  ),
 });
 
 /** Each of our files, with what it costs to do without it. */

@@ -1,8 +1,8 @@
 import "reflect-metadata";
 import { createPrivateKey, createPublicKey, generateKeyPair, type KeyObject, X509Certificate } from "node:crypto";
 import { promisify } from "node:util";
-import * as x509 from "@peculiar/x509";
 import { parseAddress } from "./address.ts";
+import * as x509 from "@peculiar/x509";
 
 /** How far the clocks that will judge a certificate are from ours. */
 export interface Clocks {
@@ -65,14 +65,52 @@ async function signedBy(
 export async function issueAdministrator(signer: Signer): Promise<{ cert: string; key: string }> {
   const { privateKey } = await promisify(generateKeyPair)("ec", { namedCurve: "prime256v1" });
   const key = String(privateKey.export({ type: "sec1", format: "pem" }));
+  const holder = { commonName: "kubemend", groups: ["system:masters"], names: [] };
+  return { cert: await issue(holder, key, signer, YEAR / 365), key };
+}
+
+/** Whose certificate it is. One with `names` may serve them too. */
+export interface Holder {
+  readonly commonName: string;
+  readonly groups: readonly string[];
+  readonly names: readonly string[];
+}
+
+const alternativeNames = (names: readonly string[]): x509.JsonGeneralName[] =>
+  names.map((value) => ({ type: parseAddress(value) ? "ip" : "dns", value }));
+
+export async function issue(holder: Holder, key: string, signer: Signer, lifetime = YEAR): Promise<string> {
+  const { commonName, groups, names } = holder;
+  const { clientAuth, serverAuth } = x509.ExtendedKeyUsage;
+  const part = (text: string): { utf8String: string }[] => [{ utf8String: text }];
   const issued = await x509.X509CertificateGenerator.create({
     ...(await signedBy(signer)),
-    subject: "O=system:masters, CN=kubemend",
-    notAfter: new Date(after(YEAR / 365, signer)),
+    subject: new x509.Name([...groups.map((group) => ({ O: part(group) })), { CN: part(commonName) }]),
+    notAfter: new Date(after(lifetime, signer)),
     publicKey: publicPartOf(key),
-    extensions: [new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.clientAuth])],
+    extensions: [
+      new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature | x509.KeyUsageFlags.keyEncipherment, true),
+      new x509.BasicConstraintsExtension(false, undefined, true),
+      new x509.ExtendedKeyUsageExtension(names.length > 0 ? [serverAuth, clientAuth] : [clientAuth]),
+      ...(names.length > 0 ? [new x509.SubjectAlternativeNameExtension(alternativeNames(names))] : []),
+    ],
   });
-  return { cert: issued.toString("pem"), key };
+  return issued.toString("pem").trim();
+}
+
+/** Signs a root CA again with a later end. Its serial number stays too, since a certificate may name its issuer by that. */
+export async function extendAuthority(signer: Signer, notAfter: number): Promise<string> {
+  const { serialNumber, subjectName, notBefore, publicKey, extensions } = new x509.X509Certificate(signer.certificate);
+  const extended = await x509.X509CertificateGenerator.create({
+    ...(await signedBy(signer)),
+    serialNumber,
+    subject: subjectName,
+    notBefore,
+    notAfter: new Date(notAfter),
+    publicKey,
+    extensions,
+  });
+  return extended.toString("pem").trim();
 }
 
 /** Signs a certificate again. Whatever is not given stays: subject, key, usages and lifetime (a year at least). */
@@ -86,7 +124,7 @@ export async function reissue(
   const otherNames = (old.getExtension(x509.SubjectAlternativeNameExtension)?.names.toJSON() ?? []).filter(
     ({ type }) => type !== "dns" && type !== "ip",
   );
-  const names = wanted.names.map((value) => ({ type: parseAddress(value) ? "ip" : "dns", value }) as const);
+  const names = alternativeNames(wanted.names);
   const lifetime = Math.max(YEAR, old.notAfter.getTime() - old.notBefore.getTime() - BACKDATE);
   const { commonName } = wanted;
 

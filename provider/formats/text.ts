@@ -113,3 +113,8 @@ export function readYaml<T>(content: string): T | undefined {
 export function valuesAfter(keyword: string, output: string): string[] {
   return output.match(new RegExp(`(?<=^${keyword} ).+`, "gm")) ?? [];
 }
+
+/** A host's text as one line that cannot steer a terminal. */
+export function oneLine(text: string): string {
+  return text.replace(/[\p{C}\s]+/gu, " ").trim();
+}

@@ -9,6 +9,12 @@ export interface NodeState {
   readonly unschedulable?: boolean;
   readonly labels: Readonly<Record<string, string>>;
   readonly taints: readonly string[];
+  readonly createdAt?: number;
+  /** Only those that are set when it registers. */
+  readonly annotations?: Readonly<Record<string, string>>;
+  readonly podCidrs?: readonly string[];
+  /** The message of its Ready condition. */
+  readonly readiness?: string;
 }
 
 export interface Leader {

@@ -6,6 +6,7 @@ import type { NodeSpec, Spec } from "../spec/spec.ts";
 import type { NodeState } from "./api.ts";
 import type { NodeWithHost } from "./host.ts";
 import type { Layout } from "./layout.ts";
+import type { SpareData } from "./member.ts";
 import type { Observed } from "./observed.ts";
 
 /** One entry of etcd's member list, and the node behind it. */
@@ -34,7 +35,7 @@ export interface Membership {
 /** What becomes of etcd's members. */
 export interface MembershipPlan {
   /** Set when a new cluster of one is made, from that node's own data or from a snapshot. */
-  readonly newCluster?: { readonly node: NodeSpec; readonly from: "survivor" | "snapshot" };
+  readonly newCluster?: { readonly node: NodeSpec; readonly from: "survivor" | "snapshot"; readonly spare?: SpareData };
   readonly quorum: boolean;
   /** Voters that keep their data and their id. */
   readonly kept: readonly Member[];

@@ -4,7 +4,7 @@ export interface TlsClient {
   readonly key: string;
   /** The name that the server's certificate must hold. Through a tunnel the dialled address says nothing. */
   readonly name: string;
-  /** The server's certificate is known to have expired. SSH vouches for the host, so it is asked all the same. */
+  /** The server's certificate is known to be out of date. SSH vouches for the host, so it is asked all the same. */
   readonly expired?: boolean;
 }
 

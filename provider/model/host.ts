@@ -1,4 +1,5 @@
 import { hasFlag } from "../formats/flags.ts";
+import type { WorkingHost } from "../formats/last-working.ts";
 import type { Ledger, Progress } from "../formats/ledger.ts";
 import type { Problem } from "../problem.ts";
 import type { NodeSpec } from "../spec/spec.ts";
@@ -19,6 +20,18 @@ export interface Host extends HostSetup {
   readonly duplicateManifests: readonly { readonly path: string; readonly pod: string }[];
   readonly ledger?: Ledger;
   readonly progress: Progress;
+  readonly lastWorking?: WorkingHost;
+  /** The lost files that `files` has only on paper, until a step has put them back. */
+  readonly putBack?: readonly PutBack[];
+}
+
+export interface PutBack {
+  readonly path: string;
+  readonly component: ComponentName;
+  /** Completes "The file …". */
+  readonly defect: string;
+  /** Completes "from …". */
+  readonly source: string;
 }
 
 export function componentsOf(host: Host): Component[] {
@@ -56,4 +69,11 @@ export function fileWithFlag(host: Host, name: ComponentName, flag: string): str
 export function etcdFoldersOf({ components: { etcd }, etcdData }: Host): EtcdFolders {
   if (etcd?.dataDir) return { dataDir: etcd.dataDir, walDir: etcd.walDir };
   return { dataDir: etcdData?.directory ?? DEFAULT_DATA_DIR, walDir: etcdData?.walDirectory };
+}
+
+/** A program that is going to fail at its start has done so by then. */
+export const STEADY_SECONDS = 20;
+
+export function runsSteadily({ startedAt, readAt = Infinity }: Host, name: string, seconds = STEADY_SECONDS): boolean {
+  return readAt - (startedAt[name] ?? Infinity) >= seconds * 1000;
 }

@@ -54,7 +54,7 @@ export interface Layout {
   readonly balancedPorts?: readonly number[];
   /** Its own way of rebuilding etcd from a survivor, which the owner may use too, does not give the cluster a new id. */
   readonly keepsClusterId?: boolean;
-  /** Its own programs set a new node up, with the runtime and the firewall, so those are not compared with a sibling's. */
+  /** Its own programs set a node up and keep its files, so kubemend neither compares those with a sibling's nor puts them back. */
   readonly setsUpHosts?: boolean;
   /** The node that a member's name stands for, if the two differ. */
   readonly nodeOfMember?: (name: string) => string;
@@ -80,6 +80,8 @@ export interface Layout {
   readonly unnamedFiles?: Readonly<Partial<Record<ComponentName, readonly string[]>>>;
   /** Takes a kubelet flag that is set nowhere yet. */
   readonly kubeletFlagFile?: string;
+  /** Holds the client certificate that the kubelet rotates, with its key. */
+  readonly kubeletClientPem?: string;
   /** The kubelet's own serving certificate and key, which it makes again when they are missing. */
   readonly kubeletServingPair?: readonly string[];
   /** Shell patterns of the installer's own records, which must not bring an old address back. */

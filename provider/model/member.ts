@@ -20,8 +20,12 @@ export interface MemberState {
   readonly down?: string;
   /** Why it is neither seen to serve nor seen to be down. The other fields then say nothing. */
   readonly unknown?: string;
-  /** What is wrong with the data of a member that is down. */
+  /** It runs, but its certificates keep it from taking our call. It may still serve the connections that it has. */
+  readonly cannotBeAsked?: boolean;
+  /** What is wrong with its data. */
   readonly damaged?: string;
+  /** Of its data at a revision that all serving members have. Missing unless that could be compared. */
+  readonly hash?: { readonly revision: number; readonly value: number };
   /** Its own view of the cluster; from its database when it does not serve. */
   readonly members?: readonly MemberEntry[];
   /** The ids that it knows to have been taken out. Of a serving member, read only if some host is not in its list. */
@@ -29,4 +33,17 @@ export interface MemberState {
   readonly index: number;
   readonly activePeers: readonly string[];
   readonly alarms: readonly string[];
+}
+
+/** Data that is not in use, or that etcd cannot start on, and that a new cluster can be made from. */
+export interface SpareData {
+  readonly node: string;
+  /** A `member` folder. */
+  readonly path: string;
+  /** The last raft index in its database. */
+  readonly index: number;
+  /** Without a sound log, only the database is used. */
+  readonly withLog: boolean;
+  /** When it was last written, if it lies beside the folder that etcd uses. */
+  readonly leftAt?: number;
 }

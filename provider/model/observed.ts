@@ -1,9 +1,10 @@
 import type { Problem } from "../problem.ts";
 import type { AnsibleState } from "./ansible.ts";
 import type { ApiState } from "./api.ts";
+import type { Chain } from "./chain.ts";
 import type { Host } from "./host.ts";
 import type { Layout } from "./layout.ts";
-import type { MemberState } from "./member.ts";
+import type { MemberState, SpareData } from "./member.ts";
 import type { NetworkState } from "./network.ts";
 import type { Scan } from "./scan.ts";
 import type { InstalledSoftware } from "./software.ts";
@@ -15,6 +16,14 @@ export interface SnapshotState {
   readonly bytes: number;
   /** The masters and etcd hosts that one of our own backups describes. */
   readonly hosts: readonly Host[];
+}
+
+export interface LastBackup {
+  readonly file: string;
+  readonly createdAt: number;
+  readonly hosts: readonly Host[];
+  /** Why it cannot be read. */
+  readonly fault?: string;
 }
 
 /** The file named by `kubemend:inventory`. It may hold passwords, so it never goes into a plan. */
@@ -47,9 +56,14 @@ export interface Observed {
   readonly missingEtcdTools?: readonly Problem[];
   /** The other reads that failed, and that a plan would depend on. */
   readonly failedReads?: readonly Problem[];
-  /** By CA fingerprint, the hosts that hold its key; `STACK` stands for a key given as a secret. */
+  /** By a CA's id, the hosts that hold its key; `STACK` stands for a key given as a secret. */
   readonly keyHolders: Readonly<Record<string, readonly string[]>>;
   readonly snapshot?: SnapshotState;
+  readonly chains?: Readonly<Record<string, Chain>>;
+  /** The best that there is, if etcd has none of the cluster's data to start on. */
+  readonly spareData?: SpareData;
+  /** The newest file of `kubemend backup` in the project's folder. Read only when a master has lost files. */
+  readonly lastBackup?: LastBackup;
   /** Whether a master can connect to a declared endpoint that is not in use yet. */
   readonly endpointAnswers?: boolean;
   /** Read only when a host has yet to join. */

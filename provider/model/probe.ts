@@ -9,6 +9,8 @@ export interface HostFile {
   readonly owner: string;
   /** Device and inode number, which all links to one file share. */
   readonly inode?: string;
+  /** On the host's clock. */
+  readonly modifiedAt?: number;
 }
 
 export interface Certificate {
@@ -17,14 +19,15 @@ export interface Certificate {
   readonly names: readonly string[];
   readonly notBefore?: number;
   readonly notAfter: number;
-  /** Fingerprint of the CA that signed it, if that is on this host. */
+  /** The id of the CA that signed it, if that is on this host. */
   readonly authority?: string;
   readonly keyPath?: string;
 }
 
 export interface Authority {
   readonly path: string;
-  readonly fingerprint: string;
+  /** The hash of its public key. */
+  readonly id: string;
   readonly notBefore?: number;
   readonly notAfter: number;
 }
@@ -52,8 +55,19 @@ export interface Probe {
   readonly architecture: string;
   /** The host's clock minus ours. */
   readonly clockOffset: number;
+  /** When it was read, on its own clock. */
+  readonly readAt?: number;
   readonly swap: boolean;
+  readonly swapAreas?: readonly string[];
   readonly forwarding: boolean;
+  /** Whether bridged traffic passes iptables. It is `unloaded` without the module br_netfilter. */
+  readonly bridgeFiltering?: "on" | "off" | "unloaded";
+  /** By runtime, the images that it has. Missing where it was not asked, or did not answer. */
+  readonly images?: Readonly<Record<string, readonly string[]>>;
+  /** The names that its components dial, that are not in /etc/hosts, and whether they resolve. */
+  readonly lookups?: Readonly<Record<string, boolean>>;
+  /** `member` folders that lie beside etcd's own and were last written before that was made, or while there is none. */
+  readonly dataBeside?: readonly { readonly path: string; readonly modifiedAt: number }[];
   readonly freeBytes: number;
   readonly kubeletVersion?: string;
   readonly interfaces: readonly { readonly device: string; readonly address: string; readonly prefix: number }[];
@@ -82,12 +96,15 @@ export interface Probe {
 export interface EtcdFolders {
   readonly dataDir: string;
   readonly walDir?: string;
+  /** In place of `member` in the data directory. */
+  readonly member?: string;
 }
 
 /** What to read beyond the fixed places, once the configuration has named it. */
 export interface Wanted extends EtcdFolders {
   readonly files: readonly string[];
   readonly folders: readonly string[];
+  readonly names?: readonly string[];
 }
 
 /** A host's part in a cluster, as its files give it. */
@@ -95,7 +112,7 @@ export interface HostSetup extends Probe {
   readonly components: Components;
   readonly certificates: readonly Certificate[];
   readonly authorities: readonly Authority[];
-  /** Fingerprint of the Kubernetes CA that this host trusts. */
+  /** The id of the Kubernetes CA that this host trusts. */
   readonly cluster?: string;
   readonly nodeName?: string;
 }

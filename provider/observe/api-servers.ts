@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { distroOf } from "../analyze/distro.ts";
-import { apiListener } from "../analyze/host/endpoints.ts";
+import { apiListener, trustsNobody } from "../analyze/host/endpoints.ts";
+import { ADMIN, lostFiles } from "../analyze/host/needed-files.ts";
 import { newestLedger } from "../analyze/ledger.ts";
 import { listenerAt } from "../analyze/listeners.ts";
 import { ApiError } from "../clients/kubernetes.ts";
 import { present, unique } from "../collections.ts";
 import { isHostAddress, splitHostPort } from "../formats/address.ts";
 import { hasAddress } from "../model/host.ts";
-import type { Observed } from "../model/observed.ts";
+import { type Observed, TOO_SLOW } from "../model/observed.ts";
 import { observeApi, observePodsAtRisk } from "./api.ts";
 import type { HostPool } from "./host-pool.ts";
 import { confirmLeaders } from "./leaders.ts";
@@ -25,6 +26,8 @@ async function evidenceOnHost(pool: HostPool, name: string, members: Members): P
   const { listeners, established } = await socketsOf(pool, name);
   const server = listenerAt(host, listeners, apiListener(host));
   if (!server) return "nothing listens at its port";
+  const authority = host.components["kube-apiserver"]?.flags["client-ca-file"];
+  if (trustsNobody(host, authority)) return `its CA ${authority} is out of date`;
   const urls = host.components["kube-apiserver"]?.flags["etcd-servers"]?.split(",") ?? [];
   const ports = urls.length > 0 ? urls.map((url) => splitHostPort(url)?.port) : [2379];
   const dialled = established
@@ -35,7 +38,8 @@ async function evidenceOnHost(pool: HostPool, name: string, members: Members): P
   const views = await members;
   const isDown = (address: string): boolean => {
     const owner = isHostAddress(address) ? Object.values(pool.hosts).find((one) => hasAddress(one, address)) : host;
-    return views[owner?.name ?? ""]?.down !== undefined;
+    const { down, alarms = [] } = views[owner?.name ?? ""] ?? {};
+    return down !== undefined || alarms.includes("CORRUPT");
   };
   return unique(dialled).every(isDown) ? "its etcd is down" : undefined;
 }
@@ -55,7 +59,12 @@ async function judge(pool: HostPool, name: string, members: Members, isLast: boo
     const status = error instanceof ApiError ? error.status : 0;
     // On an emptied etcd, the role that makes admin.conf an administrator is gone.
     if (status === 401 || status === 403) pool.certificates.refuse(name);
-    const down = await evidenceOnHost(pool, name, members);
+    const served = lostFiles(pool.host(name)).find(
+      (one) => one.component === "kube-apiserver" && one.setting !== ADMIN,
+    );
+    const down =
+      (await evidenceOnHost(pool, name, members)) ??
+      (isLast && served && reasonOf(error) !== TOO_SLOW && `${served.path} ${served.defect}`);
     if (down) return { down };
     // A check of etcd also fails when that is merely slow.
     const failing = status >= 500 ? reasonOf(error).match(/(?<=\[-\])\S+/g) : undefined;
@@ -70,7 +79,7 @@ export function askApiServer(pool: HostPool, name: string, members: Members = Pr
   const asked = retried((isLast) => judge(pool, name, members, isLast), decided.signal);
   // With its etcd down there is no need to sit out a deadline. It still gets a moment to show otherwise.
   const cutShort = members.then(async (views) => {
-    if (!Object.values(views).some(({ down }) => down)) return NEVER;
+    if (!Object.values(views).some(({ down, cannotBeAsked }) => down && !cannotBeAsked)) return NEVER;
     const [down] = await Promise.all([
       evidenceOnHost(pool, name, members),
       sleep(500 + 8 * pool.connection(name).roundTrip),

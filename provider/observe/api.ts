@@ -55,6 +55,8 @@ export function podsOn(api: KubeClient, node: string): Promise<Pod[]> {
   return api.list<Pod>("/api/v1/pods", { fieldSelector: `spec.nodeName=${node}` });
 }
 
+const SET_AT_REGISTRATION = /\/(cri-socket|controller-managed-attach-detach)$/;
+
 export function toNodeState({ metadata, spec, status }: NodeObject): NodeState {
   const labels = metadata.labels ?? {};
   const internal = (status?.addresses ?? []).filter(({ type }) => type === "InternalIP");
@@ -63,6 +65,12 @@ export function toNodeState({ metadata, spec, status }: NodeObject): NodeState {
     labels,
     addresses: present(internal.map(({ address }) => parseAddress(address))),
     ready: status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false,
+    readiness: status?.conditions?.find(({ type }) => type === "Ready")?.message,
+    createdAt: Date.parse(metadata.creationTimestamp ?? "") || undefined,
+    annotations: Object.fromEntries(
+      Object.entries(metadata.annotations ?? {}).filter(([key]) => SET_AT_REGISTRATION.test(key)),
+    ),
+    podCidrs: spec?.podCIDRs ?? present([spec?.podCIDR]),
     unschedulable: spec?.unschedulable,
     master:
       labels["kubernetes.io/role"] === "master" ||

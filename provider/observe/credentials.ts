@@ -1,6 +1,6 @@
 import { findSigner, keysOn } from "../analyze/host/certificates.ts";
-import { adminCredentials, type ClientCredentials, etcdTls, hasExpired } from "../analyze/host/endpoints.ts";
-import { parseCertificate } from "../formats/certificate.ts";
+import { adminCredentials, type ClientCredentials, etcdTls, isOutOfDate } from "../analyze/host/endpoints.ts";
+import { authorityIn, holdsKeyOf } from "../formats/certificate.ts";
 import type { TlsClient } from "../model/connection.ts";
 import type { Host } from "../model/host.ts";
 import { RepairError } from "../problem.ts";
@@ -42,16 +42,17 @@ export class ClientCertificates {
     // A master that leaves loses its kubeconfig before its API server is asked for the last time.
     const own = adminCredentials(host) ?? this.#lastAdministrators.get(host.name);
     if (own) this.#lastAdministrators.set(host.name, own);
-    if (own && !hasExpired(host, own.cert) && !this.#refused.has(host.name)) return own;
-    const credentials = (await this.#issue(host.cluster)) ?? (own && !hasExpired(host, own.cert) ? own : undefined);
+    const isSound = own && !isOutOfDate(host, own.cert) && holdsKeyOf(own.key, own.cert);
+    if (isSound && !this.#refused.has(host.name)) return own;
+    const credentials = (await this.#issue(host.cluster)) ?? (isSound ? own : undefined);
     if (credentials) return credentials;
     throw new RepairError(`${host.name} has no valid administrator's kubeconfig, and the CA's key is on no host`);
   }
 
   async forEtcd(host: Host): Promise<TlsClient> {
     const own = etcdTls(host);
-    if (!hasExpired(host, own.cert)) return own;
-    const issued = await this.#issue(parseCertificate(own.ca)?.fingerprint256);
+    if (!isOutOfDate(host, own.cert)) return own;
+    const issued = await this.#issue(authorityIn(own.ca));
     if (issued) return { ...own, cert: issued.cert, key: issued.key };
     throw new RepairError(`etcd's certificate on ${host.name} has expired, and the key of its CA is on no host`);
   }

@@ -1,3 +1,4 @@
+import { unique } from "../collections.ts";
 import { type Script, sh } from "../formats/shell.ts";
 import { readWalIdentity } from "../formats/wal.ts";
 import type { EtcdFolders, Probe } from "../model/probe.ts";
@@ -26,4 +27,20 @@ export function readEtcdFiles(line: string, { dataDir, walDir }: EtcdFolders): P
   return identity
     ? { etcdData: { ...identity, bytes: Number(kilobytes) * 1024, directory: dataDir, walDirectory: walDir } }
     : { dataFault: `the write-ahead log in ${log} cannot be read` };
+}
+
+/** Lists the places where people put a member's data aside. A `member` folder does not change once etcd has made it. */
+export function dataBesideScript(dataDir: string): Script {
+  return sh`
+    made=$(stat -Lc %Y ${dataDir}/member 2>/dev/null)
+    for folder in ${dataDir}/member?* ${dataDir}/*/member ${dataDir}?*/member ${dataDir}?*; do
+      written=$([ ! -s "$folder/snap/db" ] || stat -Lc %Y "$folder/snap/db")
+      [ -z "$written" ] || [ "$written" -gt "\${made:-$written}" ] || printf 'beside %s %s\n' "$written" "$folder"
+    done`;
+}
+
+export function readDataBeside(lines: readonly string[], dataDir: string): Probe["dataBeside"] {
+  return unique(lines)
+    .map((line) => ({ path: line.replace(/^\d+ /, ""), modifiedAt: Number.parseInt(line) * 1000 }))
+    .filter(({ path }) => path.startsWith(dataDir) && !path.endsWith(".kubemend"));
 }

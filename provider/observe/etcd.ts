@@ -1,8 +1,16 @@
-import { etcdListener, etcdMetricsListener, etcdPeerListener, etcdTls } from "../analyze/host/endpoints.ts";
+import {
+  etcdListener,
+  etcdMetricsListener,
+  etcdPeerListener,
+  etcdTls,
+  trustsNobody,
+} from "../analyze/host/endpoints.ts";
+import { lostFiles } from "../analyze/host/needed-files.ts";
 import { listenerAt } from "../analyze/listeners.ts";
 import { hasQuorum } from "../analyze/quorum.ts";
 import { commonNameOf, parseCertificate } from "../formats/certificate.ts";
 import { DamagedData } from "../formats/damaged-data.ts";
+import type { Host } from "../model/host.ts";
 import type { MemberState, MemberStatus } from "../model/member.ts";
 import { messageOf, PermanentError } from "../problem.ts";
 import { activePeersOf, raftMetrics } from "./etcd-peers.ts";
@@ -21,7 +29,9 @@ async function readServing(
   return pool.withEtcd(name, async (etcd) => {
     const [asked, read] = await Promise.allSettled([etcd.status(), etcd.quorumRead()]);
     const status = asked.status === "fulfilled" ? asked.value : undefined;
-    if (read.status === "rejected") return { status, error: read.reason as unknown };
+    // Under this alarm no read is answered. The list of alarms takes a quorum as well, and stands in for it.
+    if (read.status === "rejected" && !/corrupt cluster/.test(messageOf(read.reason)))
+      return { status, error: read.reason as unknown };
     if (asked.status === "rejected") throw asked.reason;
     const [members, alarms] = await Promise.all([etcd.members(), etcd.alarms()]);
     const others = members.filter(({ id }) => id !== asked.value.memberId);
@@ -63,8 +73,6 @@ async function judge(pool: HostPool, name: string, isLast: boolean): Promise<Mem
     throw new PermanentError(`it has authentication on (\`auth enable\`), and denies ${who}`);
   }
   if (status?.learner) return down("it is a learner");
-  if (/corrupt cluster/.test(messageOf(error)))
-    return down("it says that its data is corrupt", { alarms: ["CORRUPT"] });
   // A client port that did not answer has no metrics to give. If they fail, the sockets still tell.
   const hasMetrics = status ?? etcdMetricsListener(pool.host(name));
   const metrics = hasMetrics && (await raftMetrics(pool, name).catch(() => undefined));
@@ -101,13 +109,33 @@ async function storedOn(pool: HostPool, name: string): Promise<Partial<MemberSta
   );
 }
 
+/** etcd reads its certificates at every handshake. */
+function barsCalls(host: Host): string | undefined {
+  const { flags = {} } = host.components.etcd ?? {};
+  if (!host.components.etcd || !/https:/.test(flags["listen-client-urls"] ?? "")) return undefined;
+  const lost = lostFiles(host).find(({ component, kind }) => component === "etcd" && kind !== "settings");
+  if (lost) return `${lost.path} ${lost.defect}`;
+  return trustsNobody(host, flags["trusted-ca-file"]) ? `its CA ${flags["trusted-ca-file"]} is out of date` : undefined;
+}
+
+/** A member whose certificates are wrong may answer all the same. If it does not, they are the evidence. */
+async function askUnlessBarred(pool: HostPool, name: string): Promise<MemberState> {
+  const bar = barsCalls(pool.host(name));
+  if (!bar) return askMember(pool, name);
+  return judge(pool, name, true).catch(() => ({
+    ...NOT_SERVING,
+    down: `it takes no call: ${bar}`,
+    cannotBeAsked: true,
+  }));
+}
+
 async function readMember(pool: HostPool, name: string): Promise<MemberState> {
   const host = pool.host(name);
   const runs = host.startedAt.etcd !== undefined;
   if (runs && !host.components.etcd) throw new Error("it runs, but no manifest or unit of it was found");
   // A program may go by another name.
   const listens = host.components.etcd && listenerAt(host, host.listeners ?? [], etcdListener(host));
-  const answer = runs || listens ? await askMember(pool, name) : { ...NOT_SERVING, down: "it has no process" };
+  const answer = runs || listens ? await askUnlessBarred(pool, name) : { ...NOT_SERVING, down: "it has no process" };
   if (!answer.serving) {
     const stored = answer.members ? {} : await storedOn(pool, name);
     // etcd does not keep running on such data, so it is our reading that is in doubt.

@@ -12,7 +12,7 @@ import type { Script } from "../formats/shell.ts";
 import type { Port } from "../model/connection.ts";
 import type { Host } from "../model/host.ts";
 import type { KnownDistros, Layout } from "../model/layout.ts";
-import type { Observed, NoAccess } from "../model/observed.ts";
+import type { NoAccess, Observed } from "../model/observed.ts";
 import type { Wanted } from "../model/probe.ts";
 import { messageOf, RepairError } from "../problem.ts";
 import type { Declaration } from "../spec/parse.ts";
@@ -151,7 +151,7 @@ export class HostPool {
     const host = await observeHost(
       this.connection(name),
       this.distros,
-      { files, ...(dataDir && { dataDir, walDir }) },
+      { files, names: Object.keys(known?.lookups ?? {}), ...(dataDir && { dataDir, walDir }) },
       known,
     );
     return (this.hosts[name] = this.unverified.has(name) ? asMereWorker(host) : host);

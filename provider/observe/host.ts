@@ -8,7 +8,7 @@ import { DEFAULT_DATA_DIR, type Host } from "../model/host.ts";
 import type { KnownDistros } from "../model/layout.ts";
 import type { Probe, Wanted } from "../model/probe.ts";
 import { RepairError } from "../problem.ts";
-import { filesScript, hostScript, prelude, readProbe, VERSION_SCRIPT } from "./probe.ts";
+import { filesScript, hostScript, prelude, readProbe, SOFTWARE_SCRIPT } from "./probe.ts";
 
 // Usual settings take three at most.
 const MOST_ROUND_TRIPS = 8;
@@ -31,19 +31,20 @@ async function probeHost(
     const wanted = wantedBy(probe, layoutOf(connection.name, probe, distros) ?? distros.fallback);
     next = {
       files: wanted.files.filter((path) => !asked.files.includes(path) && !(path in probe.files)),
+      names: wanted.names?.filter((name) => !(name in (probe.lookups ?? {}))),
       folders: wanted.folders.filter((path) => !asked.folders.includes(path)),
       ...(wanted.dataDir
         ? { dataDir: wanted.dataDir, walDir: wanted.walDir }
         : { dataDir: asked.dataDir, walDir: asked.walDir }),
     };
     const sameFolders = next.dataDir === asked.dataDir && next.walDir === asked.walDir;
-    if (sameFolders && next.files.length + next.folders.length === 0) return probe;
+    if (sameFolders && next.files.length + next.folders.length + (next.names?.length ?? 0) === 0) return probe;
     if (trip === MOST_ROUND_TRIPS) throw new RepairError("it could not be read: its files name ever further files.");
     asked = { ...next, files: unique([...asked.files, ...next.files]), folders: [...asked.folders, ...next.folders] };
   }
 }
 
-/** The kubelet is slow to tell its version, so it is asked only the first time. */
+/** The kubelet's version and the runtime's images are slow to get, so they are asked for only the first time. */
 export async function observeHost(
   connection: Connection,
   distros: KnownDistros,
@@ -51,7 +52,7 @@ export async function observeHost(
   known?: Host,
 ): Promise<Host> {
   const read = (attempt: number): Promise<Probe> =>
-    probeHost(connection, distros, hint, [hostScript(distros), ...(known ? [] : [VERSION_SCRIPT])]).catch(
+    probeHost(connection, distros, hint, [hostScript(distros), ...(known ? [] : [SOFTWARE_SCRIPT])]).catch(
       (error: unknown) => {
         if (attempt === ATTEMPTS || error instanceof LoginError || connection.isLost) throw error;
         return read(attempt + 1);
@@ -60,7 +61,7 @@ export async function observeHost(
   const probe = await read(1);
   return interpretHost(
     connection.name,
-    { ...probe, kubeletVersion: probe.kubeletVersion ?? known?.kubeletVersion },
+    known ? { ...probe, kubeletVersion: known.kubeletVersion, images: known.images } : probe,
     distros,
   );
 }

@@ -1,5 +1,6 @@
 import { contradictions } from "../analyze/contradictions.ts";
 import { distroOf, hostsOfNodes } from "../analyze/distro.ts";
+import { withDamage } from "../analyze/etcd/damage.ts";
 import { findSigner, keysOn, kubeconfigAt } from "../analyze/host/certificates.ts";
 import { adminKubeconfigPath } from "../analyze/host/endpoints.ts";
 import { newestLedger } from "../analyze/ledger.ts";
@@ -12,15 +13,19 @@ import { BACKUP, type Observed, STACK } from "../model/observed.ts";
 import type { Problem } from "../problem.ts";
 import { type NodeSpec, withRole } from "../spec/spec.ts";
 import { observeApiServers } from "./api-servers.ts";
+import { observeChains } from "./chain.ts";
 import { observeEtcdTools } from "./etcd-tools.ts";
 import { observeMember } from "./etcd.ts";
 import { findAtFormerAddresses } from "./former-addresses.ts";
+import { withHashes } from "./hashes.ts";
 import type { HostPool } from "./host-pool.ts";
 import { observeInventory } from "./inventory.ts";
+import { observeLastBackup } from "./last-backup.ts";
 import { observeNetwork } from "./network.ts";
 import { reasonOf } from "./retry.ts";
 import { observeSnapshot } from "./snapshot.ts";
 import { observeSoftware } from "./software.ts";
+import { observeSpareData } from "./spare-data.ts";
 
 async function readNodes(pool: HostPool, nodes: readonly NodeSpec[], files: readonly string[] = []): Promise<void> {
   const { inventory } = pool.spec;
@@ -55,9 +60,9 @@ function holdersOfKeys(pool: HostPool, saved: readonly Host[]): Observed["keyHol
     [BACKUP, saved.flatMap(keysOn)],
   ];
   const all = [...hosts, ...saved];
-  const fingerprints = unique(all.flatMap(({ certificates }) => present(certificates.map((leaf) => leaf.authority))));
+  const ids = unique(all.flatMap(({ certificates }) => present(certificates.map((leaf) => leaf.authority))));
   return Object.fromEntries(
-    fingerprints.map((ca) => [ca, sources.filter(([, keys]) => findSigner(ca, all, keys)).map(([name]) => name)]),
+    ids.map((ca) => [ca, sources.filter(([, keys]) => findSigner(ca, all, keys)).map(([name]) => name)]),
   );
 }
 
@@ -65,7 +70,7 @@ function holdersOfKeys(pool: HostPool, saved: readonly Host[]): Observed["keyHol
 async function findKeys(pool: HostPool, saved: readonly Host[]): Promise<Observed["keyHolders"]> {
   const holders = holdersOfKeys(pool, saved);
   const cores = Object.values(pool.hosts).filter(({ components }) => components.etcd ?? components["kube-apiserver"]);
-  const lost = cores.flatMap((host) => host.authorities).filter((ca) => holders[ca.fingerprint]?.length === 0);
+  const lost = cores.flatMap((host) => host.authorities).filter((ca) => holders[ca.id]?.length === 0);
   if (lost.length === 0) return holders;
   await readNodes(pool, pool.spec.nodes, unique(lost.flatMap(({ path }) => usualKeyPaths(path))));
   return holdersOfKeys(pool, saved);
@@ -86,7 +91,11 @@ async function askOnce(pool: HostPool): Promise<Servers> {
   const members = Promise.all(holders.map(async ({ name }) => [name, await observeMember(pool, name)] as const)).then(
     (pairs) => Object.fromEntries(pairs),
   );
-  return { ...(await observeApiServers(pool, members)), members: await members };
+  const [servers, hashed] = await Promise.all([
+    observeApiServers(pool, members),
+    members.then((found) => withHashes(pool, found)),
+  ]);
+  return { ...servers, members: hashed };
 }
 
 /** A server may have started since its host was read, so facts that contradict each other are read once more. */
@@ -131,6 +140,21 @@ async function observeServers(pool: HostPool): Promise<Servers> {
   return vouched.length > 0 ? askServers(pool) : cluster;
 }
 
+/** Looks into what does not work. */
+async function observeFaults(
+  pool: HostPool,
+  servers: Servers,
+  failedReads: Problem[],
+): Promise<Servers & Pick<Observed, "chains" | "spareData">> {
+  const chains = await observeChains(pool, { ...servers, hosts: pool.hosts });
+  const members = withDamage(servers.members, chains);
+  const spareData = await observeSpareData(pool, members).catch((error: unknown) => {
+    const found = `Whether etcd's folders hold data that it is not using is not known: ${reasonOf(error)}.`;
+    return void failedReads.push({ found, remedy: "Mend that. Nothing is repaired on a guess." });
+  });
+  return { ...servers, members, chains, spareData };
+}
+
 /** Reads the hosts, etcd and the API. It writes nothing. */
 export async function observe(pool: HostPool): Promise<Observed> {
   const { nodes, restore } = pool.spec;
@@ -140,8 +164,8 @@ export async function observe(pool: HostPool): Promise<Observed> {
   await findDataLikeSiblings(pool);
   const failedReads: Problem[] = [];
   const unchecked = observeServers(pool);
-  const [cluster, snapshot, endpointAnswers, installed, inventory, network] = await Promise.all([
-    unchecked,
+  const [cluster, snapshot, endpointAnswers, installed, inventory, network, lastBackup] = await Promise.all([
+    unchecked.then((servers) => observeFaults(pool, servers, failedReads)),
     restore && observeSnapshot(pool, restore),
     newEndpointAnswers(pool).catch((error: unknown) => {
       failedReads.push({
@@ -154,6 +178,7 @@ export async function observe(pool: HostPool): Promise<Observed> {
     unchecked.then(() => observeSoftware(pool)),
     observeInventory(pool),
     observeNetwork(pool),
+    observeLastBackup(pool),
   ]);
   const keyHolders = await findKeys(pool, snapshot?.hosts ?? []);
   const distro = distroOf(hostsOfNodes(pool.spec, { hosts: pool.hosts, snapshot }), pool.distros);
@@ -167,6 +192,7 @@ export async function observe(pool: HostPool): Promise<Observed> {
     failedReads,
     missingEtcdTools: await observeEtcdTools(pool, cluster.members, snapshot?.hosts),
     snapshot,
+    lastBackup,
     endpointAnswers,
     installed,
     inventory,

@@ -1,7 +1,8 @@
 import { asUnparked, parkedPaths } from "../analyze/host/parked.ts";
 import { ENVIRONMENT_FILES, HOST_SERVICES, PLAIN_FILES, USER_KUBECONFIGS } from "../analyze/host/services.ts";
-import { unique } from "../collections.ts";
+import { present, unique } from "../collections.ts";
 import { parseAddress } from "../formats/address.ts";
+import { NODES_FILE, WORKING_FILE } from "../formats/last-working.ts";
 import { LEDGER_FILE, PARKED_FOLDER, PROGRESS_FILE, RUNS_FOLDER } from "../formats/ledger.ts";
 import { readPathList } from "../formats/paths.ts";
 import { type Script, sh } from "../formats/shell.ts";
@@ -12,19 +13,30 @@ import { COMPONENTS } from "../model/component.ts";
 import { type KnownDistros, type Layout, widenPath } from "../model/layout.ts";
 import type { EtcdFolders, HostFile, Probe, UnitState, Wanted } from "../model/probe.ts";
 import { RepairError } from "../problem.ts";
+import { IMAGES_AT_HAND } from "../scripts/images.ts";
 import { shellFile } from "../scripts/load.ts";
 import { FIND_PROCESSES } from "../scripts/services.ts";
-import { etcdFilesScript, readEtcdFiles } from "./etcd-files.ts";
+import { dataBesideScript, etcdFilesScript, readDataBeside, readEtcdFiles } from "./etcd-files.ts";
 
 export const REDIRECT_TAG = "kubemend-redirect";
 
 const SERVICES = unique([...COMPONENTS, ...HOST_SERVICES.map(({ name }) => name)]);
 const DAEMONS = HOST_SERVICES.filter(({ launch }) => launch).map(({ name }) => name);
-const PROGRAMS = ["etcd", "etcdctl", "etcdutl", "iptables", "flock", ...HOST_SERVICES.map(({ name }) => name)];
+const PROGRAMS = [
+  "etcd",
+  "etcdctl",
+  "etcdutl",
+  "iptables",
+  "flock",
+  "cloud-init",
+  ...HOST_SERVICES.map(({ name }) => name),
+];
 const PATTERNS = [
   ...PLAIN_FILES,
   LEDGER_FILE,
   PROGRESS_FILE,
+  WORKING_FILE,
+  NODES_FILE,
   ...USER_KUBECONFIGS,
   ...HOST_SERVICES.flatMap(({ paths }) => paths),
 ];
@@ -32,12 +44,14 @@ const PATTERNS = [
 export const DEFINE_FILES = shellFile("files.sh", { LARGEST_FILE });
 
 /** Only reads. Each line of its output is a keyword and its values. */
-export function filesScript({ files, folders, dataDir, walDir }: Wanted): Script {
+export function filesScript({ files, folders, names = [], dataDir, walDir }: Wanted): Script {
   return sh`
     set +e
     ${DEFINE_FILES}
     (depth=0; files ${files}); files ${folders}
     ${etcdFilesScript({ dataDir, walDir })}
+    ${dataBesideScript(dataDir)}
+    for name in ${names}; do timeout 3 getent ahosts "$name" >/dev/null; echo "lookup $name $?"; done
     for process in $(pids etcd ${dataDir}); do started etcd "$process"; done
     true`;
 }
@@ -48,7 +62,10 @@ export const prelude = (distros: KnownDistros): Script => sh`
   started() { read -r uptime _ </proc/uptime; echo "process $1 $uptime $(cut -d' ' -f22 "/proc/$2/stat")"; }
   echo "clock $(date '+%s %N')"`;
 
-export const VERSION_SCRIPT = sh`kubelet --version 2>/dev/null | sed 's/^Kubernetes/kubelet/'`;
+/** Both are slow, so they run side by side. */
+export const SOFTWARE_SCRIPT = sh`
+  kubelet --version 2>/dev/null | sed 's/^Kubernetes/kubelet/' &
+  images=$(${IMAGES_AT_HAND}); wait; printf '%s\n' "$images"`;
 
 function patternsOf(layout: Layout): string[] {
   return [
@@ -57,6 +74,7 @@ function patternsOf(layout: Layout): string[] {
     ...layout.adminKubeconfigs,
     ...layout.installerFiles,
     ...(layout.kubeletServingPair ?? []),
+    ...present([layout.kubeletClientPem]),
     ...(layout.addons ?? []).flatMap(({ files }) => files),
     ...Object.values(layout.unnamedFiles ?? {}).flat(),
   ];
@@ -120,10 +138,11 @@ export function readFiles(output: string): Record<string, HostFile> {
     const contents = Buffer.from(data, "base64");
     let offset = 0;
     for (const entry of entries) {
-      const [, size, mode = "", owner = "", inode, path] = /^file (\d+) (\d+) (\S+) (\S+) (.*)/s.exec(entry) ?? [];
+      const [, size, mode = "", owner = "", inode, time, path] =
+        /^file (\d+) (\d+) (\S+) (\S+) (\S+) (.*)/s.exec(entry) ?? [];
       if (!path) continue;
       const content = contents.toString(BYTES, offset, (offset += Number(size)));
-      files[path] = { content, hash: hashOf(content), mode, owner, inode };
+      files[path] = { content, hash: hashOf(content), mode, owner, inode, modifiedAt: Number(time) * 1000 };
     }
     if (offset !== contents.length) throw new RepairError("its files keep changing while they are read.");
   }
@@ -162,14 +181,26 @@ export function readProbe(output: string, sentAt: number, folders: EtcdFolders):
   const freeBytes = Number(words("free")[3]) * 1024;
   if (Number.isNaN(freeBytes)) throw new RepairError("it could not be read: df tells nothing of /var/lib.");
   const [hostname = "", architecture = "", machineId = ""] = words("machine");
+  const [forwarding, bridges] = words("kernel");
   const files = readFiles(output);
   return {
     hostname: hostname.toLowerCase(),
     architecture,
     machineId,
     clockOffset: clock - sentAt,
-    swap: words("kernel")[0] !== "0",
-    forwarding: words("kernel")[1] === "1",
+    readAt: clock,
+    swap: records.has("swap"),
+    swapAreas: all("swap"),
+    forwarding: forwarding === "1",
+    bridgeFiltering: bridges ? (bridges === "1" ? "on" : "off") : "unloaded",
+    images: Object.fromEntries(
+      Object.entries(byFirstWord("images")).map(([runtime, names]) => [runtime, names.split(" ")]),
+    ),
+    lookups: Object.fromEntries(
+      // 2 is for a name that is unknown, and 124 for a server that is silent. Anything else is getent's own failure.
+      Object.entries(byFirstWord("lookup")).map(([name, code]) => [name, code !== "2" && code !== "124"]),
+    ),
+    dataBeside: readDataBeside(all("beside"), folders.dataDir),
     freeBytes,
     kubeletVersion: words("kubelet")[0],
     interfaces: all("address").flatMap((line) => {

@@ -1,7 +1,10 @@
 import { createReadStream, readFileSync } from "node:fs";
 import { resolve } from "node:path";
+import { newestAuthority } from "../analyze/host/certificates.ts";
 import { interpretHost } from "../analyze/host/interpret.ts";
+import { present } from "../collections.ts";
 import { isBackupFile, openBackup } from "../formats/backup-file.ts";
+import { markOf } from "../formats/certificate.ts";
 import { RUNS_FOLDER } from "../formats/ledger.ts";
 import { sh } from "../formats/shell.ts";
 import { SnapshotCheck } from "../formats/snapshot.ts";
@@ -49,6 +52,12 @@ async function holderOf(pool: HostPool, path: string): Promise<string> {
   return holder;
 }
 
+/** Takes the first frame of a backup. */
+export async function describedHosts(pool: HostPool, frames: AsyncIterator<Buffer, void>): Promise<Host[]> {
+  const { hosts } = JSON.parse(String((await frames.next()).value)) as BackupDescription;
+  return Object.entries(hosts).map(([name, probe]) => interpretHost(name, probe, pool.distros));
+}
+
 export async function openSnapshot(
   pool: HostPool,
   { file = "", host, run }: RestoreSpec,
@@ -60,21 +69,17 @@ export async function openSnapshot(
   const path = localPath(pool.project, file);
   if (!(await isBackupFile(path))) return { chunks: createReadStream(path), hosts: [] };
   const chunks = openBackup(path, backupPassphrase(pool.credentials, pool.project));
-  const { hosts } = JSON.parse(String((await chunks.next()).value)) as BackupDescription;
-  return { chunks, hosts: Object.entries(hosts).map(([name, probe]) => interpretHost(name, probe, pool.distros)) };
+  return { chunks, hosts: await describedHosts(pool, chunks) };
 }
 
 // OKD has a prefix of its own.
 const KUBERNETES_KEYS = ["/registry/", "/kubernetes.io/"];
 // Missing where ConfigMaps are encrypted at rest; the origin of such a snapshot cannot be told.
-const PUBLISHED_CA = "client-ca-file";
+export const PUBLISHED_CA = "client-ca-file";
 
 /** Every cluster publishes its CA in ConfigMaps, so a snapshot of this one holds the lines of its PEM. */
-function markOfCluster(hosts: readonly Host[]): string[] {
-  return hosts.flatMap((host) => {
-    const authority = host.authorities.find(({ fingerprint }) => fingerprint === host.cluster);
-    return host.files[authority?.path ?? ""]?.content.match(/^[\w+/]{64}/gm)?.slice(-1) ?? [];
-  });
+export function markOfCluster(hosts: readonly Host[]): string[] {
+  return present(hosts.map((host) => newestAuthority(host.cluster ?? "", [host]))).map(markOf);
 }
 
 export async function observeSnapshot(pool: HostPool, restore: RestoreSpec): Promise<SnapshotState> {

@@ -5,7 +5,7 @@ import { DamagedData, decoding } from "../formats/damaged-data.ts";
 import { readStoredState, type StoredState } from "../formats/etcd-data.ts";
 import { replayMembership } from "../formats/logged-members.ts";
 import { sh } from "../formats/shell.ts";
-import type { EtcdData } from "../model/probe.ts";
+import type { EtcdData, EtcdFolders } from "../model/probe.ts";
 import { RepairError } from "../problem.ts";
 import { shellFile } from "../scripts/load.ts";
 import { storedLog } from "./stored-log.ts";
@@ -29,14 +29,14 @@ export function databaseOn(connection: Connection, path: string): BoltFile {
   };
 }
 
-export type DataFolders = Pick<EtcdData, "directory" | "walDirectory">;
+export type DataFolders = Pick<EtcdData, "directory" | "walDirectory"> & Pick<EtcdFolders, "member">;
 
-export function databaseOf({ directory }: DataFolders): string {
-  return `${directory}/member/snap/db`;
+export function databaseOf({ directory, member = `${directory}/member` }: DataFolders): string {
+  return `${member}/snap/db`;
 }
 
-function logFolderOf({ directory, walDirectory }: DataFolders): string {
-  return walDirectory ?? `${directory}/member/wal`;
+function logFolderOf({ directory, walDirectory, member = `${directory}/member` }: DataFolders): string {
+  return walDirectory ?? `${member}/wal`;
 }
 
 /**

@@ -15,17 +15,20 @@ import { CONTROLLERS } from "../model/component.ts";
 import { electsLeader } from "../model/host.ts";
 import { type Lease, leasesIn, type NodeObject, readLeaders, toNodeState } from "../observe/api.ts";
 import { isTlsFailure, pendingRequests } from "../observe/serving-requests.ts";
-import { PermanentError } from "../problem.ts";
+import { describeProblem, PermanentError } from "../problem.ts";
 import { type NodeSpec, runsKubelet, withRole } from "../spec/spec.ts";
 import { awaitApi } from "./api/await-api.ts";
 import { never, none, type Operation, under } from "./operation.ts";
 import type { Run } from "./run.ts";
 import { assertServing, nodesWith, pendingNodes, withApi } from "./support/cluster.ts";
+import { noteWorking } from "./support/note-working.ts";
 import { ensure, NotReadyError, type Wait, waitFor } from "./support/wait.ts";
 
 export interface Verify {
   /** The run has changed something, so only what happens after its start counts. */
   readonly changed: boolean;
+  /** Faults that no step mends, and that the cluster works in spite of. */
+  readonly doubts?: readonly string[];
 }
 
 // After this long without a heartbeat, Kubernetes itself gives a node up.
@@ -197,6 +200,15 @@ function verifyNoEmptyFile({ spec, trusted, pool }: Run): void {
   }
 }
 
+async function note(run: Run): Promise<void> {
+  if (!run.ledger) return;
+  const nodes = await withApi(run, { for: "the list of Nodes", seconds: 60 }, (api) =>
+    api.list<NodeObject>("/api/v1/nodes"),
+  );
+  const warnings = await noteWorking(run.pool, run.trusted, run.ledger, nodes.map(toNodeState));
+  for (const warning of warnings) run.say(`  warning: ${describeProblem(warning)}`);
+}
+
 /** Ready is not healthy: a repair is done when the cluster is seen to work. */
 export const verify: Operation<Verify> = {
   name: "verify",
@@ -205,7 +217,7 @@ export const verify: Operation<Verify> = {
   needsBackup: never,
   downtime: none,
   files: none,
-  async run(run, { changed }) {
+  async run(run, { changed, doubts: known = [] }) {
     const kubelets = run.spec.nodes.filter((node) => runsKubelet(node) && run.trusted.includes(node.name));
     await Promise.all([verifyEtcd(run), ...nodesWith(run, "control-plane").map((node) => awaitApi.run(run, { node }))]);
     await Promise.all([verifyControllers(run), verifyKubelets(run, kubelets, changed)]);
@@ -214,7 +226,9 @@ export const verify: Operation<Verify> = {
     const cores = unique([...nodesWith(run, "etcd"), ...nodesWith(run, "control-plane")]).map((name) =>
       run.pool.host(name),
     );
-    const doubts = describeDisagreements(disagreementsAmong(cores));
+    const doubts = [...describeDisagreements(disagreementsAmong(cores)), ...known];
+    run.isUnsound = doubts.length > 0;
+    await note(run);
     if (doubts.length > 0) return run.say(`Every part answers, but the cluster is not sound. ${doubts.join(" ")}`);
     const pending = pendingNodes(run);
     run.say(

@@ -11,6 +11,7 @@ import { componentsOf, type Host, type NodeWithHost } from "../model/host.ts";
 import { updateHost } from "../operations/host/update-host.ts";
 import { type Step, step } from "../operations/operation.ts";
 import { type NodeSpec, runsKubelet } from "../spec/spec.ts";
+import { Blocks } from "./blocks.ts";
 import type { Installer } from "./installer.ts";
 import type { Intents } from "./intents.ts";
 
@@ -20,6 +21,7 @@ interface Work {
   readonly restart: readonly Service[];
   /** The services that restart only because they were seen to be down. */
   readonly ifStillDown: readonly string[];
+  readonly unlessRunning: readonly string[];
   readonly reasons: readonly string[];
 }
 
@@ -33,24 +35,35 @@ interface Options {
   readonly alsoRestart?: readonly ComponentName[];
 }
 
+function mergeEdits(edits: readonly FileEdit[]): FileEdit[] {
+  return [...Map.groupBy(edits, ({ path }) => path)].map(([path, same]) => ({
+    ...same[0],
+    path,
+    changes: same.flatMap(({ changes }) => changes),
+  }));
+}
+
 /** Merges all that is wanted of a host's files and services into one step. A later step does only what is left. */
 export class HostUpdates {
   readonly #cluster: ClusterState;
   readonly #intents: Intents;
   readonly #installer: Installer;
+  readonly #blocks: Blocks;
   readonly #done = new Map<string, readonly Change[]>();
   readonly #places = new Map<Host, readonly ManagedFile[]>();
   readonly #updated = new Set<string>();
   readonly #leftOut = new Set<string>();
 
-  constructor(cluster: ClusterState, intents: Intents, installer: Installer) {
+  constructor(cluster: ClusterState, intents: Intents, installer: Installer, blocks: Blocks) {
     this.#cluster = cluster;
     this.#intents = intents;
     this.#installer = installer;
+    this.#blocks = blocks;
+    for (const { node, paths } of intents.of("leaveOut")) this.leaveOut({ name: node }, paths);
   }
 
   /** For files that other steps see to. */
-  leaveOut(node: NodeSpec, paths: readonly string[]): void {
+  leaveOut(node: Pick<NodeSpec, "name">, paths: readonly string[]): void {
     for (const path of paths) this.#leftOut.add(`${node.name} ${path}`);
   }
 
@@ -77,7 +90,11 @@ export class HostUpdates {
         const all = changesFor({ cluster, node, host, path: place.path, nodeLists });
         return { ...place, changes: all.filter((change) => !done.some((one) => isDeepStrictEqual(one, change))) };
       })
-      .filter(({ changes }) => changes.length > 0);
+      .filter(({ changes }) => changes.length > 0)
+      .filter(
+        ({ readers }) =>
+          !["host", ...readers.map(({ name }) => name)].some((name) => this.#blocks.withholds(node.name, name)),
+      );
     const copies = isFirst
       ? places.flatMap(({ path }) => registryCopies({ cluster, node, host, path, nodeLists }))
       : [];
@@ -103,6 +120,7 @@ export class HostUpdates {
       ),
       ...this.#placesIn(host, part).flatMap(({ readers }) => readers),
       ...(part === "host" ? stoppedServices(host, this.#cluster.distro) : []),
+      ...(part === "host" ? present(this.#intents.of("restart", node.name).map((intent) => intent.as)) : []),
     ];
   }
 
@@ -111,8 +129,12 @@ export class HostUpdates {
     const isFirst = !this.#updated.has(`${node} ${part}`);
     const rewriting = this.#intents.of("rewriteFiles", node);
     const rewrites = rewriting.length > 0 ? this.#rewrites(target, part, options, isFirst) : { edits: [], restart: [] };
-    const edits = isFirst ? this.#intents.of("edit", node).filter((intent) => intent.part === part) : [];
-    const restarts = isFirst ? this.#intents.of("restart", node) : [];
+    const edits = isFirst
+      ? this.#intents.of("edit", node).filter((intent) => intent.part === part && !this.#blocks.withholds(node, "host"))
+      : [];
+    const restarts = (isFirst ? this.#intents.of("restart", node) : []).filter(({ service, ifStillDown }) =>
+      ifStillDown ? !this.#blocks.has(node, service) : !this.#blocks.withholds(node, service),
+    );
     const names: string[] = [...restarts.map(({ service }) => service), ...(options.alsoRestart ?? [])];
     const services = names.length > 0 ? this.#servicesIn(target, part).filter(({ name }) => names.includes(name)) : [];
     const due = restarts.filter(({ service }) => services.some(({ name }) => name === service));
@@ -120,12 +142,17 @@ export class HostUpdates {
       ...due.flatMap(({ service, ifStillDown }) => (ifStillDown ? [] : service)),
       ...(options.alsoRestart ?? []),
     ];
-    const all = [...rewrites.edits, ...edits.map(({ edit }) => edit)];
+    const all = mergeEdits([...rewrites.edits, ...edits.map(({ edit }) => edit)]);
+    const isGuess = (name: string): boolean =>
+      !certain.includes(name) && due.every((one) => one.service !== name || one.unlessRunning);
     return {
       part,
       edits: all,
-      restart: uniqueBy([...rewrites.restart, ...services], ({ name }) => name),
+      restart: uniqueBy([...rewrites.restart, ...services], ({ name }) => name).filter(
+        ({ name }) => !this.#blocks.has(node, name),
+      ),
       ifStillDown: all.length > 0 ? [] : services.map(({ name }) => name).filter((name) => !certain.includes(name)),
+      unlessRunning: all.length > 0 ? [] : services.map(({ name }) => name).filter(isGuess),
       reasons: [...(rewrites.edits.length > 0 ? rewriting : []), ...edits, ...due].map(({ reason }) => reason),
     };
   }
@@ -152,7 +179,14 @@ export class HostUpdates {
     const { etcd, "kube-apiserver": apiServer } = host.components;
     // The kubelet reports a new pod to its own API server first, which hangs for 35 s without that etcd.
     const also =
-      restarts("etcd") && !etcd?.unit && apiServer && !restarts("kube-apiserver") ? [serviceOf(apiServer)] : [];
+      restarts("etcd") &&
+      !etcd?.unit &&
+      apiServer &&
+      !restarts("kube-apiserver") &&
+      !this.#blocks.has(node.name, "kube-apiserver")
+        ? [serviceOf(apiServer)]
+        : [];
+    const guesses = work.flatMap((one) => one.unlessRunning);
     const update = step(this.#cluster, updateHost, {
       node: node.name,
       edits,
@@ -161,6 +195,7 @@ export class HostUpdates {
       ifStillDown: unique(work.flatMap((one) => one.ifStillDown)).filter(
         (name) => name === "etcd" || name === "kube-apiserver",
       ),
+      unlessRunning: [...guesses, ...(guesses.includes("etcd") ? also.map(({ name }) => name) : [])],
       parts: work.map((one) => ({
         part: one.part,
         edits: one.edits,

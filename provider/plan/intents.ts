@@ -37,9 +37,11 @@ export class Intents {
     const wanted = this.of("steps").filter((intent) => intent.phase === phase);
     const cited = ({ stages, reason }: Cited<"steps">): Stage[] =>
       stages.map((stage) => stage.map((one) => ({ ...one, reasons: [reason] })));
-    return [
-      ...sideBySide(wanted.filter(({ together }) => together).map((intent) => cited(intent).flat())),
-      ...wanted.filter(({ together }) => !together).flatMap(cited),
-    ];
+    // One host's changes follow each other.
+    const byNode = Map.groupBy(
+      wanted.filter(({ together }) => together).flatMap((intent) => cited(intent).flat()),
+      (one) => one.node ?? one,
+    );
+    return [...sideBySide([...byNode.values()]), ...wanted.filter(({ together }) => !together).flatMap(cited)];
   }
 }

@@ -1,6 +1,6 @@
 import { peerUrlOf } from "../analyze/etcd/peer-urls.ts";
 import { present, unique } from "../collections.ts";
-import { hasData, nodesOf, reachable, type Member, type ClusterState } from "../model/cluster-state.ts";
+import { type ClusterState, hasData, type Member, nodesOf, reachable } from "../model/cluster-state.ts";
 import { backUp } from "../operations/etcd/back-up.ts";
 import { removeMember } from "../operations/etcd/remove-member.ts";
 import { updatePeerUrls } from "../operations/etcd/update-peer-urls.ts";
@@ -17,8 +17,11 @@ export function backupSteps(cluster: ClusterState): Step[] {
     .filter(hasData)
     .toSorted((a, b) => Number(a.node?.absent) - Number(b.node?.absent));
   const serving = holders.find(({ state }) => state === "healthy");
+  const { newCluster } = membershipPlan;
   const replaced =
-    membershipPlan.newCluster?.from === "snapshot" ? [membershipPlan.newCluster.node, ...membershipPlan.archiving] : [];
+    newCluster && (newCluster.from === "snapshot" || newCluster.spare)
+      ? [newCluster.node, ...membershipPlan.archiving]
+      : [];
   const others = replaced.filter(({ name }) => observed.hosts[name]?.etcdData ?? observed.hosts[name]?.dataFault);
   const nodes = serving ? nodesOf([serving]) : unique([...nodesOf(holders), ...others]);
   return nodes.map(({ name }) => step(cluster, backUp, { node: name, by: serving ? "snapshot" : "copy" }));

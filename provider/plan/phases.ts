@@ -1,3 +1,4 @@
+import { openMoves } from "../analyze/addresses/moves.ts";
 import type { Intent, OpenPhase } from "../diagnose/finding.ts";
 import type { Stage, Step } from "../operations/operation.ts";
 import type { Problem } from "../problem.ts";
@@ -42,7 +43,20 @@ type Phase = { readonly serves: readonly Intent["want"][] } & (
 );
 
 /** The steps that causes bring along for this place in the order. */
-const open = (phase: OpenPhase): Phase => ({ changes: ({ intents }) => intents.stagesIn(phase), serves: [] });
+const open = (phase: OpenPhase, needs = "host"): Phase => ({
+  changes: ({ intents, blocks }) =>
+    intents.stagesIn(phase).map((stage) => stage.filter(({ node = "" }) => !blocks.withholds(node, needs))),
+  serves: [],
+});
+
+const RESTORE_HOSTS = open("restoreHosts");
+
+/** Where etcd or the API has to wait for a person, what needs neither is still done, unless it is part of a move. */
+function goesAhead(phase: Phase, { isHalted, cluster }: Schedule): boolean {
+  const standsAlone =
+    "changes" in phase && [updateHostFiles, updateWorkers].includes(phase.changes as typeof updateHostFiles);
+  return !isHalted || phase === RESTORE_HOSTS || (standsAlone && openMoves(cluster.ledger).length === 0);
+}
 
 const MOVE = ["followMove"] as const;
 const JOIN = ["join", "newCluster"] as const;
@@ -57,6 +71,9 @@ const PHASES: readonly Phase[] = [
   { safeguard: addNewAddresses, serves: MOVE },
   { safeguard: openLedger, serves: [...MOVE, "saveLedger"] },
 
+  // Hosts get back what they have lost. Nothing restarts yet.
+  RESTORE_HOSTS,
+
   // A cluster that works moves while it serves.
   { changes: certifyBothAddresses, serves: MOVE },
   { changes: moveMembersAndMasters, serves: MOVE },
@@ -70,6 +87,7 @@ const PHASES: readonly Phase[] = [
   open("maintainEtcd"),
   { changes: removeDeadMembers, serves: ["removeMember", "join", "leave"] },
   { changes: awaitApiServers, serves: [] },
+  open("restoreNodes"),
 
   // Members and masters join, which makes the cluster stronger for what follows.
   { changes: rollBeforeJoins, serves: UPDATE },
@@ -88,7 +106,7 @@ const PHASES: readonly Phase[] = [
   { changes: rewriteConfigurationAfterJoins, serves: ANY_CHANGE },
   { changes: joinWorkers, serves: JOIN },
   open("configureNodes"),
-  open("patchNodes"),
+  open("patchNodes", "kubelet"),
   // Before the drains, which would hang while the network's agents dial old addresses.
   { changes: rewriteApiObjects, serves: ANY_CHANGE },
 
@@ -108,13 +126,16 @@ const PHASES: readonly Phase[] = [
   { safeguard: verifyHealth, serves: [] },
 ];
 
-/** `refusals` are for files that the steps would change in two ways. */
+/** `refusals` are also for files that the steps would change in two ways. */
 export function planPhases(schedule: Schedule, hasFaults: boolean): { stages: Stage[]; refusals: Problem[] } {
   const { intents, cluster } = schedule;
   const planned = PHASES.map((phase) =>
-    "changes" in phase ? intents.cite(phase.changes(schedule), phase.serves) : [],
+    "changes" in phase && goesAhead(phase, schedule) ? intents.cite(phase.changes(schedule), phase.serves) : [],
   );
   const changes = planned.flat(2);
+  // With nothing else to do, what is left to a person is a refusal.
+  if (changes.length === 0 && schedule.blocks.failing.length > 0)
+    return { stages: [], refusals: schedule.blocks.failing };
   const stages = PHASES.flatMap((phase, index) =>
     "safeguard" in phase
       ? intents.cite([phase.safeguard(schedule, changes, hasFaults)], phase.serves)

@@ -1,15 +1,18 @@
 import { movedFrom } from "../analyze/addresses/moves.ts";
 import { analyze } from "../analyze/analyze.ts";
+import { withFilesPutBack } from "../analyze/files/put-back.ts";
 import { unsupportedNodes } from "../analyze/identity.ts";
 import { missingComponents } from "../analyze/nodes.ts";
 import { uniqueBy } from "../collections.ts";
-import { CAUSES } from "../diagnose/causes.ts";
-import { type Cause, diagnose, faultsAmong, type Finding } from "../diagnose/finding.ts";
+import { CAUSES, CAUSES_OF_SILENCE } from "../diagnose/causes.ts";
+import { diagnose } from "../diagnose/diagnose.ts";
+import { type Cause, faultsAmong, type Finding } from "../diagnose/finding.ts";
 import { type ClusterState, nodeObject, nodesOf, reachable } from "../model/cluster-state.ts";
 import type { Observed } from "../model/observed.ts";
 import { ownerOf, type ResourceId } from "../model/resources.ts";
 import { describeProblem, type Problem } from "../problem.ts";
 import type { Spec } from "../spec/spec.ts";
+import { Blocks } from "./blocks.ts";
 import type { Installer } from "./installer.ts";
 import { Intents } from "./intents.ts";
 import { moveHolds, moveRefusals, moveWarnings } from "./live/checks.ts";
@@ -68,20 +71,28 @@ export function planWith(
   // Such a cluster's etcd and API cannot be read, so anything else that was said of it would mislead.
   const unsupported = unsupportedNodes(spec, observed);
   if (unsupported.length > 0) return { ...NO_PLAN, refusals: [...mistakes, ...unsupported] };
-  const analyzed = analyze(spec, observed);
+  const analyzed = analyze(spec, withFilesPutBack(spec, observed));
   const silence = noHostAnswers(analyzed);
   if (silence.length > 0) return { ...NO_PLAN, refusals: [...mistakes, ...silence] };
   const access = accessProblems(analyzed);
   const doubts = doubtsAbout(analyzed);
-  if (doubts.length > 0)
-    return { ...NO_PLAN, refusals: [...mistakes, ...access.refusals, ...doubts], warnings: access.warnings };
+  if (doubts.length > 0) {
+    const findings = diagnose(analyzed, CAUSES_OF_SILENCE);
+    const known = new Intents(findings).of("operator").map(({ problem }) => problem);
+    return {
+      ...NO_PLAN,
+      findings,
+      refusals: [...mistakes, ...access.refusals, ...known, ...doubts],
+      warnings: access.warnings,
+    };
+  }
   const move = analyzeMove(analyzed, installer);
   const { cluster } = move;
   const causes = [...own, ...CAUSES];
   const found = diagnose(cluster, causes);
   const findings = findingsToday(move, found, causes);
   const intents = new Intents(found);
-  const schedule = new Schedule(move, intents, installer);
+  const schedule = new Schedule(move, intents, installer, new Blocks(cluster, found));
   const phases = planPhases(schedule, faultsAmong(findings).length > 0);
   const isStaged = move.mode === "next-boot";
   const stages = isStaged ? intents.cite(stageAddresses(move), ["followMove"]) : phases.stages;
@@ -92,7 +103,7 @@ export function planWith(
     ...second.refusals,
     ...phases.refusals,
     ...cluster.refusals,
-    ...intents.of("operator").map(({ problem }) => problem),
+    ...intents.of("refusal").map(({ problem }) => problem),
     ...refusalsFor(cluster, installer, stages.flat()),
     ...moveRefusals(move),
   ]);
@@ -103,6 +114,7 @@ export function planWith(
     refusals,
     holds: [...holds, ...moveHolds(move), ...(isStaged ? [] : second.holds)],
     warnings: distinct([
+      ...[...schedule.blocks.failing, ...schedule.blocks.borne].filter((problem) => !refusals.includes(problem)),
       ...access.warnings,
       ...warningsFor(cluster, installer, stages.flat(), [...schedule.deferred]),
       ...(stopped ? [] : moveWarnings(move)),

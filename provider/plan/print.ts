@@ -1,5 +1,5 @@
 import { unique } from "../collections.ts";
-import { describeFaults } from "../diagnose/finding.ts";
+import { outlineFaults } from "../diagnose/finding.ts";
 import type { ResourceId } from "../model/resources.ts";
 import { ownersOf } from "../operations/operation.ts";
 import type { Spec } from "../spec/spec.ts";
@@ -7,8 +7,8 @@ import { STANDING_RULE } from "./approval.ts";
 import type { Plan } from "./result.ts";
 
 export function describeFindings({ findings, refusals, stages }: Plan): string {
-  const faults = describeFaults(findings);
-  if (faults.length > 0) return ["What is wrong:", ...faults.map((fault) => `- ${fault}`)].join("\n");
+  const faults = outlineFaults(findings);
+  if (faults.length > 0) return ["What is wrong:", ...faults].join("\n");
   if (refusals.length > 0) return "";
   return stages.length > 0 ? "The cluster is healthy." : "The cluster is healthy, and as declared.";
 }

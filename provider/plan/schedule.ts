@@ -1,6 +1,8 @@
 import { addsRole } from "../analyze/nodes.ts";
+import { unique } from "../collections.ts";
 import { type ClusterState, type Member, reachable } from "../model/cluster-state.ts";
 import type { NodeWithHost } from "../model/host.ts";
+import { Blocks } from "./blocks.ts";
 import { HostUpdates } from "./host-updates.ts";
 import type { Installer, NewCluster } from "./installer.ts";
 import type { Intents } from "./intents.ts";
@@ -13,6 +15,9 @@ export class Schedule {
   readonly move: PendingMove;
   readonly installer: Installer;
   readonly intents: Intents;
+  readonly blocks: Blocks;
+  /** Only hosts are restored, since all else depends on what is left to a person. */
+  readonly isHalted: boolean;
   readonly updates: HostUpdates;
   /** Set for a move of a cluster that works. */
   readonly live?: LiveMove;
@@ -26,14 +31,16 @@ export class Schedule {
   /** The masters whose API server was started with what was down, and has yet to be awaited. */
   readonly starting = new Set<string>();
 
-  constructor(move: PendingMove, intents: Intents, installer: Installer) {
+  constructor(move: PendingMove, intents: Intents, installer: Installer, blocks: Blocks) {
     const cluster = move.cluster;
     const { newCluster, joining } = cluster.membershipPlan;
     this.cluster = cluster;
     this.move = move;
     this.installer = installer;
     this.intents = intents;
-    this.updates = new HostUpdates(cluster, intents, installer);
+    this.updates = new HostUpdates(cluster, intents, installer, blocks);
+    this.blocks = blocks;
+    this.isHalted = blocks.haltsRepair || (move.mode === "live" && blocks.withholdAll());
     this.live = move.mode === "live" ? new LiveMove(move, this.updates) : undefined;
     this.newCluster = newCluster && installer.newCluster?.(cluster, newCluster.node, newCluster.from);
     this.targets = reachable(cluster);
@@ -42,6 +49,11 @@ export class Schedule {
       (target) => target.node.roles.includes("worker") && !this.masters.includes(target),
     );
     this.expectsJoins = joining.length > 0 || this.masters.some(({ node }) => addsRole(cluster, node, "control-plane"));
+  }
+
+  /** The hosts that keep some of their changes for a later run. */
+  get waiting(): string[] {
+    return unique([...this.deferred, ...this.blocks.nodes]);
   }
 
   memberOn({ node }: NodeWithHost): Member | undefined {

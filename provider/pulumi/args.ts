@@ -155,9 +155,11 @@ export interface ClusterArgs {
   moved?: Input<Record<string, Input<string>>>;
   /** The value that a refusal printed. It allows that one repair, which can lose data. */
   acceptDataLoss?: Input<string>;
+  /** The value that the preview printed. It allows a setting that keeps a component from starting to be put back. */
+  putBack?: Input<string>;
   /** A snapshot to restore, once: a local file, a file on a host, or the backup of a run. */
   restore?: Input<string | RestoreArgs>;
-  /** Renews certificates that expire within 30 days. Expired ones are always renewed. */
+  /** Renews certificates, and extends CAs, that expire within 30 days. Expired ones are always renewed. */
   renewCertificates?: Input<boolean>;
   /** Secret. CA keys in PEM form that are on no host. */
   caKeys?: Input<string | Input<string>[]>;

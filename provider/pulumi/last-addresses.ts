@@ -1,5 +1,6 @@
 import { inspect } from "../engine.ts";
 import type { Observed } from "../model/observed.ts";
+import { HostPool } from "../observe/host-pool.ts";
 import type { Declaration } from "../spec/parse.ts";
 import { isControlPlaneOrEtcd, type Spec } from "../spec/spec.ts";
 import { type RepairPlanInputs, STACK_CLUSTER } from "./inputs.ts";
@@ -37,9 +38,14 @@ export async function locateAndInspect(
   project: string,
   exportState: () => Promise<string>,
   cluster?: string,
+  also?: (observed: Observed, pool: HostPool) => Promise<void>,
 ): Promise<{ spec: Spec; observed: Observed }> {
   const { spec } = declaration;
-  const read = (nodes: Spec): Promise<Observed> => inspect({ ...declaration, spec: nodes }, project, (found) => found);
+  const read = (nodes: Spec): Promise<Observed> =>
+    inspect({ ...declaration, spec: nodes }, project, async (found, pool) => {
+      await also?.(found, pool);
+      return found;
+    });
   let observed = await read(spec);
   if (!spec.nodes.some((node) => isControlPlaneOrEtcd(node) && node.name in observed.hosts)) {
     // State may be lost without harm: the refusal then asks for previousAddress.

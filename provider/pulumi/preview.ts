@@ -1,8 +1,8 @@
-import * as pulumi from "@pulumi/pulumi";
 import { exportKubeconfig } from "../analyze/kubeconfig.ts";
 import { exportState } from "../clients/pulumi.ts";
-import { distroFor, makePlan } from "../engine.ts";
+import { distroFor, makePlan, noteIfSettled } from "../engine.ts";
 import type { Observed } from "../model/observed.ts";
+import { HostPool } from "../observe/host-pool.ts";
 import { beyond, type Permission } from "../operations/permission.ts";
 import {
   describeUnprinted,
@@ -20,6 +20,7 @@ import { type Declaration, parseDeclaration } from "../spec/parse.ts";
 import { findProject } from "../spec/project.ts";
 import { locateAndInspect } from "./last-addresses.ts";
 import { noteShown, type Shown, takeShown } from "./shown.ts";
+import * as pulumi from "@pulumi/pulumi";
 
 export interface Preview extends Declaration, HookContext {
   readonly lastRun: string;
@@ -97,13 +98,17 @@ function stateOfThisStack(): Promise<string> {
 
 export async function previewCluster(name: string, settings: unknown, cluster: pulumi.Resource): Promise<Preview> {
   const declaration = parseDeclaration(settings);
-  const { spec, observed } = await locateAndInspect(declaration, findProject(), stateOfThisStack, name);
+  const previewing = pulumi.runtime.isDryRun();
+  const note = async (found: Observed, pool: HostPool): Promise<void> => {
+    const warnings = previewing || declaration.problems.length > 0 ? [] : await noteIfSettled(found, pool);
+    for (const warning of warnings) await pulumi.log.warn(describeProblem(warning), cluster);
+  };
+  const { spec, observed } = await locateAndInspect(declaration, findProject(), stateOfThisStack, name, note);
   const plan = makePlan(spec, observed, declaration.problems);
   const lastRuns = Object.values(observed.hosts)
     .map(({ lastRun }) => lastRun)
     .sort();
   const hooks = { plan, commands: declaration.commands, reached: Object.keys(observed.hosts) };
-  const previewing = pulumi.runtime.isDryRun();
   const names = spec.nodes.map((node) => node.name);
   const shown = previewing ? undefined : takeShown(name, names);
   const confirmed = shown && "granted" in shown ? shown.granted : undefined;

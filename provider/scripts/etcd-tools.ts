@@ -36,7 +36,7 @@ export function runtimeOf(kubeletFlags: Flags, host: Host): Runtime {
 }
 
 /** containerd knows an image by its full name, and by its digest alone if it was pulled by one. */
-function fullName(image: string): string {
+export function fullName(image: string): string {
   const name = /^([^/]*[.:][^/]*|localhost)\//.test(image)
     ? image
     : `docker.io/${image.includes("/") ? "" : "library/"}${image}`;

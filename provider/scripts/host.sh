@@ -7,7 +7,8 @@
 
 set +e
 echo "machine $(uname -n) $(uname -m) $(cat /etc/machine-id 2>/dev/null)"
-echo "kernel $(tail -n +2 /proc/swaps 2>/dev/null | wc -l) $(cat /proc/sys/net/ipv4/ip_forward)"
+echo "kernel $(cat /proc/sys/net/ipv4/ip_forward) $(cat /proc/sys/net/bridge/bridge-nf-call-iptables 2>/dev/null)"
+sed '1d; s/[[:space:]].*//; s/^/swap /' /proc/swaps 2>/dev/null
 echo "free $(df -Pk "$RUNS_FOLDER" /var/lib 2>/dev/null | sed -n 2p)"
 # shellcheck disable=SC2012 # Runs have plain names.
 echo "run $(ls "$RUNS_FOLDER" 2>/dev/null | tail -n 1)"

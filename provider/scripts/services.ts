@@ -1,3 +1,4 @@
+import { ERROR_LINES } from "../formats/log-errors.ts";
 import { type Script, sh } from "../formats/shell.ts";
 import { COMPONENTS, type Service } from "../model/component.ts";
 import { shellFile } from "./load.ts";
@@ -77,9 +78,13 @@ export function restartAround(services: readonly Service[], change: Script): Scr
     ${kubelet ? sh`systemctl reset-failed "$kubelet" 2>/dev/null || true; systemctl start --no-block "$kubelet"; trap - EXIT` : sh``}`;
 }
 
+/** Defines what reads logs: `unit_trace` and `pod_trace`, and what those are made of. */
+export const READ_LOGS = sh`set +e; ${[FIND_PROCESSES, shellFile("logs.sh", { ERROR_LINES })]}`;
+
+/** The last lines since the host booted. */
 export function recentLog(service: Service): Script {
-  if (service.unit) return sh`journalctl -q --no-pager -o cat -n 8 -u ${service.unit}`;
   return sh`
-    log=$(ls -t /var/log/containers/${service.name}-*_kube-system_*.log 2>/dev/null | head -n 1)
-    if [ -n "$log" ]; then tail -n 8 "$log"; else journalctl -q --no-pager -o cat -n 8 -u ${kubeletUnitOf(service)}; fi`;
+    ${READ_LOGS}
+    log=${service.unit ? sh`` : sh`$(pod_logs ${service.name} 0 | head -n 1)`}
+    if [ -n "$log" ]; then pod_log "$log"; else unit_log ${service.unit ?? kubeletUnitOf(service)} 0; fi | tail -n 8`;
 }

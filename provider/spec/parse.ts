@@ -149,6 +149,7 @@ export function parseDeclaration(input: unknown): Declaration {
       endpoint: fields.endpoint,
       moved: parseMoved(fields.moved ?? {}, problems),
       acceptDataLoss: fields.acceptDataLoss,
+      putBack: fields.putBack,
       restore: parseRestore(fields.restore, problems),
       renewCertificates: fields.renewCertificates ?? false,
       rewrite: fields.rewrite ?? [],

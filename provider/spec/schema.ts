@@ -178,6 +178,7 @@ export const clusterFields = {
   nodes: z.record(z.string(), z.unknown(), { error: "must map node names to their settings" }).optional(),
   moved: z.record(z.string(), address).optional(),
   acceptDataLoss: z.coerce.string().optional(),
+  putBack: z.string({ error: "must be the text that the preview printed" }).optional(),
   restore: z.unknown().optional(),
   renewCertificates: flag.optional(),
   caKeys: oneOrMany("must be a key in PEM form, or a list of them").optional(),

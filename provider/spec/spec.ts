@@ -36,7 +36,7 @@ export type RestoreSpec = Readonly<Fields<typeof restoreFields>>;
 
 /** What the user declared. It holds no secret, so it may be stored and printed. */
 export interface Spec extends Readonly<
-  Pick<Fields<typeof clusterFields>, "endpoint" | "acceptDataLoss" | "playbooks">
+  Pick<Fields<typeof clusterFields>, "endpoint" | "acceptDataLoss" | "putBack" | "playbooks">
 > {
   readonly nodes: readonly NodeSpec[];
   readonly moved: Readonly<Record<string, string>>;

@@ -16,10 +16,10 @@ interface Authority {
 const utcTime = (days: number) => `${new Date(Date.now() + days * DAY).toISOString().replace(/\D/g, "").slice(2, 14)}Z`;
 
 /** Dates and RSA signatures have fixed lengths, so both can be overwritten in place. */
-function redate(pem: string, authorities: Authority[], daysLeft: number) {
+function redate(pem: string, authorities: Authority[], daysLeft: number, ofAuthorities: boolean) {
   const certificate = new X509Certificate(pem);
   const issuer = authorities.find((authority) => certificate.verify(authority.certificate.publicKey));
-  if (certificate.ca || !issuer) return pem;
+  if (certificate.ca !== ofAuthorities || !issuer) return pem;
   const der = Buffer.from(certificate.raw);
   const validity = der.indexOf(VALIDITY);
   der.write(utcTime(daysLeft - 365), validity + 4);
@@ -29,22 +29,28 @@ function redate(pem: string, authorities: Authority[], daysLeft: number) {
   return new X509Certificate(der).toString();
 }
 
-/** Signs again, with the CAs of `master`, every certificate below `paths`, those inside kubeconfigs too. */
-export async function ageCertificates(master: Host, hosts: Host[], paths: string, daysLeft: number) {
+/** Signs again, with the CAs of `master`, every certificate below `paths`, those inside kubeconfigs too; or else the CAs themselves. */
+export async function ageCertificates(
+  master: Host,
+  hosts: Host[],
+  paths: string,
+  daysLeft: number,
+  { ofAuthorities = false } = {},
+) {
   const authorities = await Promise.all(
     AUTHORITIES.map(async (path) => ({
       certificate: new X509Certificate(await master.readFile(`${path}.crt`)),
       key: await master.readFile(`${path}.key`),
     })),
   );
-  const age = (text: string) => text.replace(PEM, (pem) => redate(pem, authorities, daysLeft));
+  const age = (text: string) => text.replace(PEM, (pem) => redate(pem, authorities, daysLeft, ofAuthorities));
   for (const host of hosts) {
-    const files = await host.run(`grep -rlsE 'BEGIN CERTIFICATE|client-certificate-data' ${paths} || true`);
+    const files = await host.run(`grep -rlsE 'BEGIN CERTIFICATE|certificate-(authority-)?data' ${paths} || true`);
     for (const path of files.match(/.+/g)!) {
       const text = age(await host.readFile(path));
       await host.writeFile(
         path,
-        text.replace(/(?<=client-certificate-data: )\S+/g, (data) => btoa(age(atob(data)))),
+        text.replace(/(?<=certificate-(?:authority-)?data: )\S+/g, (data) => btoa(age(atob(data)))),
       );
     }
   }

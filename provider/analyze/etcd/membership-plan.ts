@@ -1,13 +1,14 @@
 import type { Ledger } from "../../formats/ledger.ts";
-import { hashOf } from "../../formats/text.ts";
+import { hashOf, toUtf8 } from "../../formats/text.ts";
 import {
-  type MembershipPlan,
-  hasData,
-  type Membership,
-  nodesOf,
-  type Member,
   type ClusterState,
+  hasData,
+  type Member,
+  type Membership,
+  type MembershipPlan,
+  nodesOf,
 } from "../../model/cluster-state.ts";
+import type { SpareData } from "../../model/member.ts";
 import type { Observed } from "../../model/observed.ts";
 import type { Problem } from "../../problem.ts";
 import { describeSource, listNames, type NodeSpec, type Spec, withRole } from "../../spec/spec.ts";
@@ -56,6 +57,17 @@ function consent(spec: Spec, value: string, found: string, otherwise: string): P
   return accepts(spec, value) ? [] : [{ found, remedy: `${otherwise} ${askConsent(spec, [value])}` }];
 }
 
+function spareConsent(spec: Spec, { node, path, index, withLog, leftAt }: SpareData): Problem[] {
+  const value = `rebuild-${hashOf(toUtf8([node, path, index].join())).slice(0, 16)}`;
+  const tail = "the writes of its last moments, which only its log held";
+  if (leftAt === undefined) {
+    const found = `No member's data is whole, but the database ${path}/snap/db on ${node} is. etcd can be rebuilt from that, without ${tail}.`;
+    return consent(spec, value, found, "The damaged data is set aside, not deleted.");
+  }
+  const found = `etcd can be rebuilt from ${path} on ${node}. That discards what was written since${withLog ? "" : `, and ${tail}`}.`;
+  return consent(spec, value, found, "If you meant to start over, move that folder elsewhere instead.");
+}
+
 /** Decides between carrying on with the members that are left, rebuilding from a survivor, and restoring. */
 export function planMembership(spec: Spec, observed: Observed, ledger: Ledger, membership: Membership): MembershipPlan {
   const { clusterId, members, staleMembers } = membership;
@@ -77,7 +89,8 @@ export function planMembership(spec: Spec, observed: Observed, ledger: Ledger, m
     holds: [],
   };
 
-  if (!restoring && (quorum || (voters.length > 0 && hasQuorum(voters.length, kept.length)))) {
+  const spare = restoring ? undefined : observed.spareData;
+  if (!restoring && !spare && (quorum || (voters.length > 0 && hasQuorum(voters.length, kept.length)))) {
     // A member that its peers hear is voting, even if it does not answer us.
     const leaving = voters.filter(
       (member) => !stays(member) && hasData(member) && (member.state === "healthy" || member.isActivePeer),
@@ -111,12 +124,14 @@ export function planMembership(spec: Spec, observed: Observed, ledger: Ledger, m
     .filter((node) => nodesOf(kept).includes(node))
     .sort((left, right) => progress(right) - progress(left));
   const seed =
-    survivors[0] ?? (restoring ? (staleMembers.find((node) => declared.includes(node)) ?? declared[0]) : undefined);
+    declared.find(({ name }) => name === spare?.node) ??
+    survivors[0] ??
+    (restoring ? (staleMembers.find((node) => declared.includes(node)) ?? declared[0]) : undefined);
   const unconfigured = staleMembers.filter(({ name }) => {
     const host = observed.hosts[name];
     return !host?.components.etcd && members.some(({ entry }) => entry.id === host?.etcdData?.memberId);
   });
-  if (unconfigured.length > 0 && !restoring) {
+  if (unconfigured.length > 0 && !restoring && !spare) {
     const found = "etcd's data is there, but not its manifest or unit, and without it there is no quorum.";
     return { ...nothing, refusals: [{ node: listNames(unconfigured), found, remedy: "Put the file back." }] };
   }
@@ -148,9 +163,11 @@ export function planMembership(spec: Spec, observed: Observed, ledger: Ledger, m
         : [];
     return { ...renewed, newCluster: { node: seed, from: "snapshot" }, refusals };
   }
-  const spare = listNames(nodesOf(voters.filter((member) => hasData(member) && !stays(member))));
-  const otherwise = spare
-    ? `The data on ${spare} is intact: to lose nothing, repair with every member first, and remove them in a second \`up\`.`
+  if (spare)
+    return { ...renewed, newCluster: { node: seed, from: "survivor", spare }, refusals: spareConsent(spec, spare) };
+  const intact = listNames(nodesOf(voters.filter((member) => hasData(member) && !stays(member))));
+  const otherwise = intact
+    ? `The data on ${intact} is intact: to lose nothing, repair with every member first, and remove them in a second \`up\`.`
     : "If another member can be brought back, do that instead.";
   // Where the cluster's id outlives a rebuild, only the members' ids tell one incident from the next.
   const ids = voters.map(({ entry }) => entry.id).sort();

@@ -83,7 +83,7 @@ export function assessMembership(spec: Spec, observed: Observed, ledger: Ledger)
       refusals: [{ found: `There are two etcd clusters: ${sides.join(", and ")}.`, remedy: choose }],
     };
   }
-  if (clusterId && !entries && !spec.restore) {
+  if (clusterId && !entries && !spec.restore && !observed.spareData) {
     const damage = unique(present(holders.map(({ name }) => observed.members[name]?.damaged))).join("; ");
     refusals.push({
       node: names(holders),

@@ -1,22 +1,20 @@
+import { atLeast } from "../../formats/version.ts";
 import type { ClusterState } from "../../model/cluster-state.ts";
-import { componentsOf, type NodeWithHost } from "../../model/host.ts";
+import type { ComponentName } from "../../model/component.ts";
+import { componentsOf, type Host, type NodeWithHost } from "../../model/host.ts";
 import type { Certificate } from "../../model/probe.ts";
 import { clusterTime } from "../clocks.ts";
+import { outlastsRun } from "./authorities.ts";
 import { isClustersOwn, isNeeded } from "./credentials.ts";
 
 export const CLOCK_TOLERANCE = 5 * 60_000;
 
 /** One that the cluster can do without is left as it is when its CA cannot sign, so that it stops no repair. */
-export function isOursToSign(
-  { observed }: ClusterState,
-  { node, host }: NodeWithHost,
-  certificate: Certificate,
-): boolean {
+export function isOursToSign(cluster: ClusterState, { node, host }: NodeWithHost, certificate: Certificate): boolean {
   if (!isClustersOwn(host, certificate, node.login.user)) return false;
-  const authority = host.authorities.find(({ fingerprint }) => fingerprint === certificate.authority);
-  const canSign =
-    authority && observed.keyHolders[authority.fingerprint]?.length && authority.notAfter > clusterTime(observed);
-  return Boolean(canSign) || isNeeded(host, certificate.path);
+  const authority = host.authorities.find(({ id }) => id === certificate.authority);
+  const maySign = authority && cluster.observed.keyHolders[authority.id]?.length && outlastsRun(cluster, authority);
+  return Boolean(maySign) || isNeeded(host, certificate.path);
 }
 
 /** If its CA has not begun either, it is the hosts' clocks that are wrong, and no signature helps. */
@@ -26,7 +24,7 @@ export function startsLater(
   { notBefore, authority }: Certificate,
 ): boolean {
   const now = clusterTime(observed);
-  const hasBegun = host.authorities.some((ca) => ca.fingerprint === authority && (ca.notBefore ?? 0) <= now);
+  const hasBegun = host.authorities.some((ca) => ca.id === authority && (ca.notBefore ?? 0) <= now);
   return hasBegun && (notBefore ?? 0) > now + CLOCK_TOLERANCE;
 }
 
@@ -42,4 +40,9 @@ export function certificatesInUse(
   return suspects.filter(
     (one) => inUse.includes(one.path) && (isNeeded(host, one.path) || isOursToSign(cluster, target, one)),
   );
+}
+
+/** etcd reads its certificates at every handshake, and the API server has done likewise since 1.20. */
+export function reloadsCertificates({ kubeletVersion = "" }: Host, name: ComponentName): boolean {
+  return name === "etcd" || (name === "kube-apiserver" && atLeast(kubeletVersion, 1, 20));
 }

@@ -67,6 +67,10 @@ function describeChange(before: string, change: Change, certified: readonly stri
     }
     case "vrrp-backup":
       return "start as BACKUP";
+    case "no-swap":
+      return "comment out its swap";
+    case "extend-authority":
+      return `extend the CA to ${new Date(change.notAfter).toISOString().slice(0, 10)}`;
     case "set-aside":
       return "set aside";
     case "sign": {

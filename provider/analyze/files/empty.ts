@@ -1,4 +1,5 @@
 import { present, unique } from "../../collections.ts";
+import type { ComponentName } from "../../model/component.ts";
 import { componentsOf, type Host } from "../../model/host.ts";
 import { type Layout, manifestPaths } from "../../model/layout.ts";
 import { listOf } from "../../problem.ts";
@@ -43,4 +44,12 @@ export function emptyFilesOn(host: Host, layout: Layout): string[] {
 
 export function describeEmpty(paths: readonly string[]): string {
   return `${listOf(paths)} ${paths.length === 1 ? "is" : "are"} empty.`;
+}
+
+/** For a component that is not set up since its manifest is there, but is no manifest. Starts with a space, or is empty. */
+export function describeUnreadable(host: Host, names: readonly ComponentName[]): string {
+  const paths = names
+    .map((name) => `${host.layout.manifests}/${name}.yaml`)
+    .filter((path) => /[^\s\0]/.test(host.files[path]?.content ?? ""));
+  return paths.length > 0 ? ` ${listOf(paths)} cannot be read as a pod manifest.` : "";
 }

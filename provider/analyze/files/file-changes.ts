@@ -12,9 +12,9 @@ import type { Certificate } from "../../model/probe.ts";
 import { runsKubelet } from "../../spec/spec.ts";
 import { endpointOf, followMoves } from "../addresses/endpoint.ts";
 import { mapOf, movesAwaiting, movesFor } from "../addresses/moves.ts";
-import { clusterTime } from "../clocks.ts";
 import { kubeconfigAt } from "../host/certificates.ts";
 import { hostServiceOf } from "../host/services.ts";
+import { authorityChanges, extendedUntil, isDue } from "./authorities.ts";
 import { backendChanges, sparingDialledNames } from "./balancers.ts";
 import { isOursToSign, startsLater } from "./certificates.ts";
 import { type FileContext, hasMoved, mapFor, nodeChangesAt } from "./context.ts";
@@ -22,12 +22,6 @@ import { followEtcdServers } from "./etcd-servers.ts";
 import { hostsFileChanges, isHostsFile } from "./hosts.ts";
 import { recoveryChanges } from "./recovery-flags.ts";
 import { entryChanges, isSharedKubeconfig } from "./user-kubeconfigs.ts";
-
-export const EXPIRY_WARNING_DAYS = 30;
-
-export function daysLeft({ notAfter }: { notAfter: number }, now: number): number {
-  return Math.floor((notAfter - now) / 86_400_000);
-}
 
 /** The names that a certificate should have. */
 export function wantedNames(context: FileContext, certificate: Certificate): string[] {
@@ -58,11 +52,10 @@ function certificateChanges(context: FileContext): Change[] {
   const certificate = host.certificates.find((one) => one.path === path);
   if (!certificate) return [];
   const names = wantedNames(context, certificate);
-  const margin = cluster.spec.renewCertificates ? EXPIRY_WARNING_DAYS : 0;
-  const due =
-    daysLeft(certificate, clusterTime(cluster.observed)) < margin || startsLater(cluster, context, certificate);
+  const due = isDue(cluster, certificate) || startsLater(cluster, context, certificate);
   if ((!due && sameItems(names, certificate.names)) || !isOursToSign(cluster, context, certificate)) return [];
-  return [{ kind: "sign", authority: certificate.authority ?? "", names }];
+  const { authority = "" } = certificate;
+  return [{ kind: "sign", authority, names, authorityUntil: extendedUntil(cluster, authority) }];
 }
 
 /** Clients of the endpoint follow it. A master's own components that dial their own API server keep doing so. */
@@ -153,7 +146,11 @@ export function changesFor(context: FileContext): Change[] {
   const original = host.files[path]?.content ?? "";
   if (original.includes("\0")) return [];
   if (isSharedKubeconfig(host, path, cluster.ledger.cluster))
-    return [...effective(original, entryChanges(context)), ...certificateChanges(context)];
+    return [
+      ...effective(original, entryChanges(context)),
+      ...authorityChanges(context),
+      ...certificateChanges(context),
+    ];
   const map = mapWithin(original, mapFor(context));
   const moving: Change[] = isHostsFile(cluster, path)
     ? sparingDialledNames(context, hostsFileChanges(context))
@@ -174,7 +171,7 @@ export function changesFor(context: FileContext): Change[] {
     ...listChanges(context, moved),
     ...(cluster.distro.follow?.(path, nodesNow) ?? []),
   ];
-  return [...effective(original, candidates), ...certificateChanges(context)];
+  return [...effective(original, candidates), ...authorityChanges(context), ...certificateChanges(context)];
 }
 
 export function effective(original: string, changes: readonly Change[]): Change[] {

@@ -30,7 +30,7 @@ export interface ManagedFile {
 }
 
 /** The check must read the settings that the service does. */
-function checkOn(host: Host, service: HostService): readonly string[] | undefined {
+export function checkOn(host: Host, service: HostService): readonly string[] | undefined {
   const { check, settingsFlag = "" } = service;
   const named = namedSettings(host, service);
   if (!check || named.length === 0) return check;

@@ -1,5 +1,7 @@
-import { present } from "../../collections.ts";
+import type { X509Certificate } from "node:crypto";
 import {
+  authorityId,
+  authorityIn,
   commonNameOf,
   keyFits,
   namesOf,
@@ -27,9 +29,9 @@ export function kubeconfigAt(host: Probe, path: string | undefined): Kubeconfig 
   return readKubeconfig(host.files[path ?? ""]?.content ?? "");
 }
 
-/** The fingerprint of the CA that a kubeconfig trusts. */
+/** The id of the CA that a kubeconfig trusts. */
 export function clusterOf(host: Probe, kubeconfig: ClusterEntry | undefined): string | undefined {
-  return kubeconfig && parseCertificate(pemOf(host, kubeconfig.authority))?.fingerprint256;
+  return kubeconfig && authorityIn(pemOf(host, kubeconfig.authority));
 }
 
 /** The entries of a kubeconfig that trust this cluster's CA, and the others. */
@@ -50,12 +52,9 @@ export function readCertificates(host: Probe): Pick<Host, "certificates" | "auth
       { path, certificate, notBefore: Date.parse(certificate.validFrom), notAfter: Date.parse(certificate.validTo) },
     ];
   });
-  const authorities = found.filter(({ certificate }) => certificate.ca);
+  const authorities = found.flatMap((one) => (one.certificate.ca ? { ...one, id: authorityId(one.certificate) } : []));
   return {
-    authorities: authorities.map(({ certificate, ...rest }) => ({
-      ...rest,
-      fingerprint: certificate.fingerprint256,
-    })),
+    authorities: authorities.map(({ path, id, notBefore, notAfter }) => ({ path, id, notBefore, notAfter })),
     certificates: found
       .filter(({ certificate }) => !certificate.ca)
       .map(({ path, certificate, ...validity }) => {
@@ -68,19 +67,24 @@ export function readCertificates(host: Probe): Pick<Host, "certificates" | "auth
           names: namesOf(certificate),
           authority: authorities.find(
             ({ certificate: ca }) => certificate.checkIssued(ca) && certificate.verify(ca.publicKey),
-          )?.certificate.fingerprint256,
+          )?.id,
           keyPath: keys.find(({ key }) => key && keyFits(certificate, key))?.path,
         };
       }),
   };
 }
 
+/** Of the copies of a CA on these hosts, the one that lasts longest. */
+export function newestAuthority(id: string, hosts: readonly Host[]): X509Certificate | undefined {
+  const [newest] = hosts
+    .flatMap((host) => host.authorities.filter((ca) => ca.id === id).map((ca) => ({ ...ca, host })))
+    .sort((left, right) => right.notAfter - left.notAfter);
+  return parseCertificate(newest?.host.files[newest.path]?.content);
+}
+
 /** Pairs a CA with its key, wherever either lies. The key is held in memory only. */
-export function findSigner(fingerprint: string, hosts: readonly Host[], keys: readonly string[]): Signer | undefined {
-  const [pem] = hosts.flatMap((host) =>
-    present(host.authorities.map((ca) => (ca.fingerprint === fingerprint ? host.files[ca.path]?.content : undefined))),
-  );
-  const certificate = parseCertificate(pem);
+export function findSigner(id: string, hosts: readonly Host[], keys: readonly string[]): Signer | undefined {
+  const certificate = newestAuthority(id, hosts);
   const key = certificate && keys.find((candidate) => keyFits(certificate, candidate));
   return certificate && key ? { certificate: certificate.toString(), key, clocks: clocksOf(hosts) } : undefined;
 }

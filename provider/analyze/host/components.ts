@@ -1,10 +1,14 @@
 import { basename, dirname, posix } from "node:path";
 import { present, unique } from "../../collections.ts";
+import { hostOf, parseAddress } from "../../formats/address.ts";
 import { usualKeyPaths } from "../../formats/certificate.ts";
 import { etcdFlagsFromEnvironment, etcdFlagsFromFile, type Flags, parseFlags } from "../../formats/flags.ts";
+import { HOSTS_FILE, readHosts } from "../../formats/hosts-file.ts";
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
+import { readWorkingHost, WORKING_FILE } from "../../formats/last-working.ts";
 import { isInside, matchesAny } from "../../formats/paths.ts";
 import { pathOnHost, readStaticPod, type StaticPod } from "../../formats/static-pod.ts";
+import { readYaml } from "../../formats/text.ts";
 import { type Component, type ComponentName, COMPONENTS, type Components } from "../../model/component.ts";
 import { DEFAULT_CLIENT_URL, DEFAULT_PEER_URL, type Host } from "../../model/host.ts";
 import type { Layout } from "../../model/layout.ts";
@@ -15,6 +19,11 @@ import { unitFor } from "./units.ts";
 // These belong to the operating system or to one run of a program, not to the cluster.
 const NOT_OURS =
   /^\/((dev|proc|sys|run|tmp|var\/run|var\/log|usr\/share|usr\/libexec|usr\/local\/share|etc\/ssl\/certs|etc\/pki|etc\/ca-certificates|etc\/kubernetes\/tmp)(\/|$)|etc\/(resolv\.conf|localtime|hosts)$|$)/;
+
+/** Whether the probe asks for a path that a component names. If so, a file that it does not have is missing. */
+export function isProbed(path: string): boolean {
+  return path.startsWith("/") && (!NOT_OURS.test(path) || path.startsWith("/etc/pki/"));
+}
 
 export function podsOf(host: Probe, distro: Layout): { path: string; pod: StaticPod }[] {
   return Object.entries(host.files)
@@ -87,7 +96,7 @@ function namedPaths({ flags }: Definition, host: Probe): string[] {
   });
   const authorities = Object.entries(flags).flatMap(([name, path]) => (/ca-?file$/.test(name) ? [path] : []));
   return unique([...direct, ...indirect, ...authorities.flatMap(usualKeyPaths)]).filter(
-    (path) => !NOT_OURS.test(path) || path.startsWith("/etc/pki/"),
+    (path) => isProbed(path) || (path !== "" && !path.startsWith("/")),
   );
 }
 
@@ -102,25 +111,53 @@ function definitions(host: Probe, distro: Layout): Definition[] {
   return present(COMPONENTS.map((name) => launchOf(name, host, pods))).map((launch) => definitionOf(launch, host));
 }
 
+/** The names in a component's URLs and in its kubeconfig's. */
+export function namesDialledBy({ flags }: Pick<Component, "flags">, host: Probe): string[] {
+  const server = readKubeconfig(host.files[flags.kubeconfig ?? ""]?.content ?? "")?.server;
+  const urls = [server, flags["etcd-servers"], flags["initial-advertise-peer-urls"]].join().match(/https?:[^,]+/g);
+  return (urls ?? [])
+    .map(hostOf)
+    .filter((name) => /^\w[\w.-]*$/.test(name) && !parseAddress(name) && name !== "localhost");
+}
+
+function unlistedNames(all: readonly Definition[], host: Probe, distro: Layout): string[] {
+  const listed = readHosts(host.files[HOSTS_FILE]?.content ?? "").flatMap(({ names }) => names);
+  const admin = { flags: { kubeconfig: distro.adminKubeconfigs[0] ?? "" } };
+  return unique([...all, admin].flatMap((one) => namesDialledBy(one, host))).filter((name) => !listed.includes(name));
+}
+
 /** Names no folders for etcd unless the host's settings do. */
 export function wantedBy(host: Probe, distro: Layout): Omit<Wanted, "dataDir"> & Partial<EtcdFolders> {
   const all = definitions(host, distro);
   const { files = [], folders = [], dataDir, walDir } = distro.wanted?.(host) ?? {};
-  const etcd = all.find((one) => one.name === "etcd" && isConfigured(one, all, host));
+  const etcd = all.find((one) => one.name === "etcd" && isConfigured(one, all, host, distro));
+  const last = readWorkingHost(host.files[WORKING_FILE]?.content);
   return {
-    files: unique([...files, ...all.flatMap((definition) => namedPaths(definition, host))]),
+    names: unlistedNames(all, host, distro),
+    files: unique([
+      ...files,
+      ...Object.keys(last?.files ?? {}),
+      ...all.flatMap((definition) => namedPaths(definition, host)),
+    ]),
     folders: unique([
       ...folders,
       ...Object.keys(settingsOfDaemons(host)),
       ...all.flatMap(({ flags }) => flags["config-dir"] ?? []),
       ...all.flatMap(mountedFolders),
     ]),
-    ...(dataDir ? { dataDir, walDir } : { dataDir: etcd?.dataDir, walDir: etcd?.walDir }),
+    ...(dataDir
+      ? { dataDir, walDir }
+      : { dataDir: (etcd ?? last?.etcd)?.dataDir, walDir: (etcd ?? last?.etcd)?.walDir }),
   };
 }
 
 /** A package's unit is there on a blank host too. It counts once it has been set up for a cluster. */
-function isConfigured({ name, unit, flags }: Definition, all: readonly Definition[], host: Probe): boolean {
+function isConfigured(
+  { name, unit, flags }: Definition,
+  all: readonly Definition[],
+  host: Probe,
+  distro: Layout,
+): boolean {
   if (!unit) return true;
   if (name === "etcd") {
     // Packages come with the default client URL spelled out. A lone master's own etcd may need no other.
@@ -129,11 +166,17 @@ function isConfigured({ name, unit, flags }: Definition, all: readonly Definitio
     const listensElsewhere = (flags["listen-client-urls"] ?? DEFAULT_CLIENT_URL) !== DEFAULT_CLIENT_URL;
     return "initial-advertise-peer-urls" in flags || listensElsewhere || servesMaster;
   }
-  return name !== "kubelet" || (flags.kubeconfig ?? "") in host.files;
+  if (name !== "kubelet" || (flags.kubeconfig ?? "") in host.files) return true;
+  // A reset takes the settings and the certificate too. With those still there, one file is lost.
+  const settings = readYaml<{ tlsCertFile?: unknown }>(host.files[flags.config ?? ""]?.content ?? "");
+  const certificate = distro.kubeletClientPem ?? String(settings?.tlsCertFile);
+  return !distro.setsUpHosts && "kubeconfig" in flags && Boolean(settings) && certificate in host.files;
 }
 
 export function readComponents(host: Probe, distro: Layout): Components {
-  const all = definitions(host, distro).filter((definition, _, others) => isConfigured(definition, others, host));
+  const all = definitions(host, distro).filter((definition, _, others) =>
+    isConfigured(definition, others, host, distro),
+  );
   const named = all.map((definition) => [
     ...definition.definition,
     ...namedPaths(definition, host),

@@ -1,6 +1,6 @@
 import { present } from "../../collections.ts";
 import { isHostAddress, parseAddress, splitHostPort } from "../../formats/address.ts";
-import { parseCertificate } from "../../formats/certificate.ts";
+import { certificateBlocksIn, parseCertificate } from "../../formats/certificate.ts";
 import { matchesAny } from "../../formats/paths.ts";
 import type { Port, TlsClient } from "../../model/connection.ts";
 import { DEFAULT_CLIENT_URL, type Host } from "../../model/host.ts";
@@ -31,8 +31,21 @@ export function adminCredentials(host: Host, cluster = host.cluster): ClientCred
   );
 }
 
-export function hasExpired(host: Host, pem: string | undefined): boolean {
-  return Date.parse(parseCertificate(pem)?.validTo ?? "") < Date.now() + host.clockOffset;
+/** Whether a certificate has expired or has yet to begin, by the host's clock unless `offset` gives another. */
+export function isOutOfDate(host: Host, pem: string | undefined, offset = host.clockOffset): boolean {
+  const { validFrom = "", validTo = "" } = parseCertificate(pem) ?? {};
+  return Date.parse(validTo) < Date.now() + offset || Date.parse(validFrom) > Date.now() + offset;
+}
+
+/** Whether every CA in a file is out of date, so that its reader lets no client in. */
+export function trustsNobody(host: Host, path = ""): boolean {
+  const authorities = certificateBlocksIn(host.files[path]?.content ?? "");
+  return authorities.length > 0 && authorities.every((pem) => isOutOfDate(host, pem));
+}
+
+/** We verify a server by our own clock. */
+function failsVerification(host: Host, ...chain: (string | undefined)[]): boolean {
+  return chain.some((pem) => isOutOfDate(host, pem) || isOutOfDate(host, pem, 0));
 }
 
 /** A server on every address is dialled on loopback. */
@@ -48,7 +61,10 @@ export function apiListener(host: Host): Port {
 
 export function apiEndpoint(host: Host, credentials: ClientCredentials): Port & { tls: TlsClient } {
   const own = host.files[host.components["kube-apiserver"]?.flags["tls-cert-file"] ?? ""]?.content;
-  return { ...apiListener(host), tls: { ...credentials, name: "kubernetes", expired: hasExpired(host, own) } };
+  return {
+    ...apiListener(host),
+    tls: { ...credentials, name: "kubernetes", expired: failsVerification(host, own, credentials.ca) },
+  };
 }
 
 export interface EtcdUrl extends Port {
@@ -94,7 +110,7 @@ export function etcdTls(host: Host): TlsClient {
     throw new RepairError(flag in flags ? `${flags[flag]}, its --${flag}, is missing` : `it has TLS, but no --${flag}`);
   };
   const { names = [], authority } = host.certificates.find(({ path }) => path === flags["cert-file"]) ?? {};
-  const issuer = host.files[host.authorities.find(({ fingerprint }) => fingerprint === authority)?.path ?? ""];
+  const issuer = host.files[host.authorities.find(({ id }) => id === authority)?.path ?? ""];
   const ca = "trusted-ca-file" in flags ? content("trusted-ca-file") : (issuer?.content ?? content("cert-file"));
   // A peer certificate must be good for dialling, which a serving certificate need not be.
   const own = host.files[flags["peer-trusted-ca-file"] ?? ""]?.content === ca ? "peer-" : "";
@@ -103,6 +119,6 @@ export function etcdTls(host: Host): TlsClient {
     cert: content(`${own}cert-file`),
     key: content(`${own}key-file`),
     name: names.find((name) => name === "localhost") ?? names.find((name) => !parseAddress(name)) ?? names[0] ?? "",
-    expired: hasExpired(host, content("cert-file")),
+    expired: failsVerification(host, content("cert-file"), ca),
   };
 }

@@ -1,4 +1,5 @@
-import { commonNameOf, parseCertificate } from "../../formats/certificate.ts";
+import { authorityIn, commonNameOf, parseCertificate, trustedBlocksIn } from "../../formats/certificate.ts";
+import { readWorkingHost, WORKING_FILE } from "../../formats/last-working.ts";
 import {
   type Ledger,
   LEDGER_FILE,
@@ -12,7 +13,7 @@ import type { KnownDistros, Layout } from "../../model/layout.ts";
 import type { Probe } from "../../model/probe.ts";
 import type { Problem } from "../../problem.ts";
 import { clusterOf, kubeconfigAt, pemOf, readCertificates } from "./certificates.ts";
-import { readComponents, duplicateManifestsOn } from "./components.ts";
+import { duplicateManifestsOn, readComponents } from "./components.ts";
 import { sharedByLinks } from "./links.ts";
 
 function stateAt<T extends { version: number }>(host: Probe, path: string): T | undefined {
@@ -20,12 +21,27 @@ function stateAt<T extends { version: number }>(host: Probe, path: string): T | 
   return file && readState<T>(path, file.content);
 }
 
+/** A ledger without `clusterKey` names the cluster only by the fingerprint of its CA's certificate. */
+function ledgerOn(host: Probe): Ledger | undefined {
+  const stored = stateAt<Ledger>(host, LEDGER_FILE);
+  if (!stored) return undefined;
+  const { clusterKey, ...ledger } = stored;
+  const byFingerprint = (): string | undefined =>
+    Object.values(host.files)
+      .flatMap(({ content }) => trustedBlocksIn(content))
+      .map((pem) => (parseCertificate(pem)?.fingerprint256 === ledger.cluster ? authorityIn(pem) : undefined))
+      .find(Boolean);
+  return { ...ledger, cluster: clusterKey ?? byFingerprint() ?? ledger.cluster };
+}
+
 /** Reads a host's files as this layout has them. */
 export function interpretAs(layout: Layout, name: string, host: Probe): Host {
   const usual = readComponents(host, layout);
   const components = layout.components?.(host, usual) ?? usual;
   const kubelet = kubeconfigAt(host, components.kubelet?.flags.kubeconfig);
-  const client = kubelet && parseCertificate(pemOf(host, kubelet.certificate));
+  const rotated = components.kubelet && host.files[layout.kubeletClientPem ?? ""]?.content;
+  const client = parseCertificate(kubelet ? pemOf(host, kubelet.certificate) : rotated);
+  const clientCa = host.files[components["kube-apiserver"]?.flags["client-ca-file"] ?? ""]?.content;
   const certified = client && /^system:node:(.+)/.exec(commonNameOf(client))?.[1];
   const observed: Host = {
     ...host,
@@ -34,9 +50,12 @@ export function interpretAs(layout: Layout, name: string, host: Probe): Host {
     layout,
     components,
     duplicateManifests: duplicateManifestsOn(host, layout, components),
-    cluster: clusterOf(host, kubelet ?? kubeconfigAt(host, layout.adminKubeconfigs[0])),
-    nodeName: kubelet && (certified ?? components.kubelet?.flags["hostname-override"] ?? host.hostname),
-    ledger: stateAt<Ledger>(host, LEDGER_FILE),
+    cluster:
+      clusterOf(host, kubelet ?? kubeconfigAt(host, layout.adminKubeconfigs[0])) ??
+      (layout.setsUpHosts ? undefined : authorityIn(clientCa)),
+    nodeName: certified ?? (kubelet && (components.kubelet?.flags["hostname-override"] ?? host.hostname)),
+    ledger: ledgerOn(host),
+    lastWorking: readWorkingHost(host.files[WORKING_FILE]?.content),
     progress: sharedByLinks(stateAt<Progress>(host, PROGRESS_FILE) ?? NO_PROGRESS, host.files),
   };
   return { ...observed, ...layout.read?.(observed) };
@@ -50,7 +69,8 @@ export function layoutOf(name: string, host: Probe, { supported }: KnownDistros)
   if (!ledger?.nodes[name]?.roles.length || !recorded) return detected;
   if (!detected) return recorded;
   // A ledger outlasts the reset of its host, so it counts only for its own cluster.
-  const isWrapped = recorded.wraps === detected.name && interpretAs(detected, name, host).cluster === ledger.cluster;
+  const isWrapped =
+    recorded.wraps === detected.name && interpretAs(detected, name, host).cluster === ledgerOn(host)?.cluster;
   return isWrapped ? recorded : detected;
 }
 

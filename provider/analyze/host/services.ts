@@ -1,3 +1,4 @@
+import { FSTAB } from "../../formats/fstab.ts";
 import { HOSTS_FILE } from "../../formats/hosts-file.ts";
 import { isInside, matchesAny } from "../../formats/paths.ts";
 import { readStaticPod } from "../../formats/static-pod.ts";
@@ -111,8 +112,17 @@ export const HOST_SERVICES: readonly HostService[] = [
 
 export const USER_KUBECONFIGS = ["/root/.kube/config", "/home/*/.kube/config"];
 
+/** From one of these, cloud-init may write /etc/hosts at every boot. */
+const HOSTS_TEMPLATES = "/etc/cloud/templates/hosts.*.tmpl";
+
 /** Files that name addresses, and that no running service has to read again. */
-export const PLAIN_FILES = [HOSTS_FILE, "/etc/fstab", "/etc/calico/calicoctl.cfg", "/etc/cni/net.d/*calico.conflist"];
+export const PLAIN_FILES = [
+  HOSTS_FILE,
+  HOSTS_TEMPLATES,
+  FSTAB,
+  "/etc/calico/calicoctl.cfg",
+  "/etc/cni/net.d/*calico.conflist",
+];
 
 /** Looked after only if they set NO_PROXY. */
 export const ENVIRONMENT_FILES = [

@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import { EXPIRY_WARNING_DAYS } from "../../analyze/files/file-changes.ts";
+import { EXPIRY_WARNING_DAYS } from "../../analyze/files/authorities.ts";
 import { describeFindings } from "../../plan/print.ts";
 import type { Plan } from "../../plan/result.ts";
 import { describeProblem, type Problem } from "../../problem.ts";

@@ -1,11 +1,12 @@
 import { analyze } from "../../analyze/analyze.ts";
 import { clusterTime } from "../../analyze/clocks.ts";
+import { daysLeft } from "../../analyze/files/authorities.ts";
 import { isClustersOwn } from "../../analyze/files/credentials.ts";
-import { daysLeft } from "../../analyze/files/file-changes.ts";
+import { withFilesPutBack } from "../../analyze/files/put-back.ts";
 import { apiServerHealth, type Evidence, type Health, memberHealth, nodeHealth } from "../../analyze/health.ts";
 import { describeFaults, faultsAmong } from "../../diagnose/finding.ts";
 import type { Role } from "../../formats/roles.ts";
-import { nodeObject, type Member } from "../../model/cluster-state.ts";
+import { type Member, nodeObject } from "../../model/cluster-state.ts";
 import type { Observed } from "../../model/observed.ts";
 import type { Problem } from "../../problem.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
@@ -55,6 +56,9 @@ export interface Summary {
     readonly node: string | null;
     readonly message: string;
     readonly evidence: readonly Evidence[];
+    readonly remedy: string;
+    /** For a symptom, the reason of its cause. */
+    readonly explainedBy: string | null;
   }[];
   readonly warnings: readonly Problem[];
   readonly refusals: readonly Problem[];
@@ -125,7 +129,9 @@ function summariseMember(
 export function summarise({ spec, observed, plan }: Reading): Summary {
   const { warnings, refusals, holds } = plan;
   const findings = describeFaults(plan.findings);
-  const members = analyze(spec, observed).membership.members.map((member) => summariseMember(member, observed));
+  const members = analyze(spec, withFilesPutBack(spec, observed)).membership.members.map((member) =>
+    summariseMember(member, observed),
+  );
   return {
     healthy: findings.length + refusals.length + holds.length === 0,
     endpoint: plan.endpoint ?? null,
@@ -133,11 +139,13 @@ export function summarise({ spec, observed, plan }: Reading): Summary {
     nodes: spec.nodes.map((node) => summariseNode(node, observed)),
     members,
     findings,
-    faults: faultsAmong(plan.findings).map(({ reason, node = null, message, evidence }) => ({
+    faults: faultsAmong(plan.findings).map(({ reason, node = null, message, evidence, remedy, explainedBy }) => ({
       reason,
       node,
       message,
       evidence,
+      remedy,
+      explainedBy: explainedBy?.reason ?? null,
     })),
     warnings,
     refusals,

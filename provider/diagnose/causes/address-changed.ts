@@ -1,6 +1,7 @@
 import { mapOf, movedFrom, openMoves } from "../../analyze/addresses/moves.ts";
 import { describeMap } from "../../formats/address.ts";
-import { type Cause, inStack, type Intent } from "../finding.ts";
+import { hasAddress } from "../../model/host.ts";
+import { type Cause, inStack, type Intent, partsOn } from "../finding.ts";
 
 export const addressChanged: Cause = {
   reason: "AddressChanged",
@@ -16,7 +17,10 @@ export const addressChanged: Cause = {
     const wants: Intent[] = [{ want: "followMove" }, { want: "rewriteFiles" }];
     if (moves.length > 0) {
       const message = `Moved: ${moves.map(({ name, text }) => `${name} ${text}`).join(", ")}.`;
-      return [{ message, evidence: moves.map(({ name, text }) => inStack(name, text)), wants }];
+      // A host that still has its old address works on.
+      const gone = moves.filter(({ name }) => !hasAddress(cluster.observed.hosts[name], from[name]));
+      const breaks = gone.flatMap(({ name }) => partsOn(name, ["host"]));
+      return [{ message, evidence: moves.map(({ name, text }) => inStack(name, text)), breaks, wants }];
     }
     // A storage server, a virtual address, or another machine that is no node.
     const others = describeMap(mapOf(openMoves(cluster.ledger)));

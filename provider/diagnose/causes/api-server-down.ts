@@ -2,14 +2,14 @@ import { apiServerHealth } from "../../analyze/health.ts";
 import { reachable } from "../../model/cluster-state.ts";
 import { CONTROL_PLANE } from "../../model/component.ts";
 import { withRole } from "../../spec/spec.ts";
-import { about, type Cause, type Detection, toRestartIfDown, unlessJoining } from "../finding.ts";
+import { about, type Cause, type Detection, membersDown, partsOn, toRestartIfDown, unlessJoining } from "../finding.ts";
 
 /** The controllers beside it restart too, which clears their back-off. */
 export const apiServerDown: Cause = {
   reason: "ApiServerDown",
   manual: {
     sees: "an API server is not ready",
-    does: "restarts it and its controllers, if they are still down by then",
+    does: "restarts it and its controllers after their cause is mended; without one, only starts what has no process",
   },
   detect(cluster) {
     const { spec, observed } = cluster;
@@ -21,6 +21,7 @@ export const apiServerDown: Cause = {
       ...about(node.name, "has no ready API server.", "have no ready API server."),
       kind: observed.api ? unlessJoining(cluster, node) : "symptom",
       evidence: [evidence],
+      concerns: cluster.membershipPlan.quorum ? partsOn(node.name, ["kube-apiserver"]) : membersDown(cluster),
       wants: CONTROL_PLANE.map((service) => toRestartIfDown(node.name, service)),
     }));
     const masters = withRole(spec, "control-plane");
@@ -30,7 +31,12 @@ export const apiServerDown: Cause = {
       ? "The Kubernetes API is down."
       : "No master that answers has a ready API server.";
     return [
-      { message, evidence: masters.map(({ name }) => apiServerHealth(observed, name).evidence), wants: [] },
+      {
+        message,
+        evidence: masters.map(({ name }) => apiServerHealth(observed, name).evidence),
+        concerns: each.flatMap(({ concerns = [] }) => concerns),
+        wants: [],
+      },
       ...each,
     ];
   },

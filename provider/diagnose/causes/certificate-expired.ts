@@ -10,7 +10,7 @@ export const certificateExpired: Cause = {
     const now = clusterTime(cluster.observed);
     return reachable(cluster).flatMap((target) =>
       withCertificates(
-        target.node.name,
+        target.host,
         "expired certificates",
         certificatesInUse(cluster, target, ({ notAfter }) => notAfter < now),
       ),

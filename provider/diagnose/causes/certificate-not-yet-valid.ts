@@ -8,7 +8,7 @@ export const certificateNotYetValid: Cause = {
   detect: (cluster) =>
     reachable(cluster).flatMap((target) =>
       withCertificates(
-        target.node.name,
+        target.host,
         "certificates that are not valid yet",
         certificatesInUse(cluster, target, (one) => startsLater(cluster, target, one)),
       ),

@@ -1,8 +1,9 @@
+import { describeUnreadable } from "../../analyze/files/empty.ts";
 import { processHealth } from "../../analyze/health.ts";
 import { missingComponents } from "../../analyze/nodes.ts";
 import { hasData, nodesOf, reachable } from "../../model/cluster-state.ts";
 import { listOf } from "../../problem.ts";
-import { type Cause, toJoin } from "../finding.ts";
+import { type Cause, partsOn, toJoin } from "../finding.ts";
 
 /** A member that keeps its data, and gets the rest from a sibling. */
 export const componentMissing: Cause = {
@@ -15,8 +16,9 @@ export const componentMissing: Cause = {
       if (missing.length === 0) return [];
       return {
         node: node.name,
-        message: `${node.name} has no ${listOf(missing)} set up.`,
+        message: `${node.name} has no ${listOf(missing)} set up.${describeUnreadable(host, missing)}`,
         evidence: missing.map((name) => processHealth(host, name).evidence),
+        breaks: partsOn(node.name, missing),
         wants: toJoin(node.name),
       };
     });

@@ -2,7 +2,7 @@ import { apiServerHealth, isLeaderless, processHealth } from "../../analyze/heal
 import { reachable } from "../../model/cluster-state.ts";
 import { CONTROLLERS } from "../../model/component.ts";
 import { runsKubelet } from "../../spec/spec.ts";
-import { type Cause, type Detection, toRestartIfDown, unlessJoining } from "../finding.ts";
+import { type Cause, type Detection, partsOn, toRestartIfDown, unlessJoining } from "../finding.ts";
 
 export const componentNotRunning: Cause = {
   reason: "ComponentNotRunning",
@@ -27,6 +27,7 @@ export const componentNotRunning: Cause = {
             kind: follows ? "symptom" : unlessJoining(cluster, node),
             message: `${node.name}: ${name} is not running.`,
             evidence: [evidence],
+            concerns: partsOn(node.name, [name]),
             wants: [toRestartIfDown(node.name, name)],
           },
         ];

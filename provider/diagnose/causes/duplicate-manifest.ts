@@ -1,7 +1,8 @@
+import { present } from "../../collections.ts";
 import { reachable } from "../../model/cluster-state.ts";
 import { COMPONENTS, partOf } from "../../model/component.ts";
 import { settingAside } from "../../model/edits.ts";
-import type { Cause, Detection, Intent } from "../finding.ts";
+import { type Cause, type Detection, type Intent, partsOn } from "../finding.ts";
 
 /** The kubelet loads a backup such as `etcd.yaml.bak` too. */
 export const duplicateManifest: Cause = {
@@ -21,6 +22,7 @@ export const duplicateManifest: Cause = {
           node,
           message: `${node}: ${path} defines ${pod} a second time, and may win over the real manifest.`,
           evidence: [{ node, source: path, saw: `a pod named ${pod}` }],
+          breaks: partsOn(node, present([component])),
           wants: component ? [edit, { want: "restart", node, service: component }] : [edit],
         };
       }),

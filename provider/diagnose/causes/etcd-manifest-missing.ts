@@ -1,5 +1,7 @@
 import { undefinedMembers } from "../../analyze/etcd/membership-plan.ts";
-import type { Cause } from "../finding.ts";
+import { describeUnreadable } from "../../analyze/files/empty.ts";
+import { reachable } from "../../model/cluster-state.ts";
+import { type Cause, partsOn } from "../finding.ts";
 
 export const etcdManifestMissing: Cause = {
   reason: "EtcdManifestMissing",
@@ -8,16 +10,19 @@ export const etcdManifestMissing: Cause = {
     does: "gives it a manifest or unit, and keeps the data",
   },
   detect: (cluster) =>
-    undefinedMembers(cluster).map(({ name: node }) => ({
-      node,
-      message: `${node} has its etcd data, but no manifest or unit that runs etcd.`,
-      evidence: [
-        {
-          node,
-          source: "etcd's folder",
-          saw: `the data of member ${cluster.observed.hosts[node]?.etcdData?.memberId}`,
-        },
-      ],
-      wants: [{ want: "recoverMember", node }],
-    })),
+    reachable(cluster)
+      .filter(({ node }) => undefinedMembers(cluster).includes(node))
+      .map(({ node: { name: node }, host }) => ({
+        node,
+        message: `${node} has its etcd data, but no manifest or unit that runs etcd.${describeUnreadable(host, ["etcd"])}`,
+        evidence: [
+          {
+            node,
+            source: "etcd's folder",
+            saw: `the data of member ${host.etcdData?.memberId}`,
+          },
+        ],
+        breaks: partsOn(node, ["etcd"]),
+        wants: [{ want: "recoverMember", node }],
+      })),
 };

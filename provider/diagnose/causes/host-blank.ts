@@ -1,5 +1,5 @@
 import { isBlank, joiningNodes } from "../../analyze/nodes.ts";
-import { about, type Cause, toJoin } from "../finding.ts";
+import { about, type Cause, partsOn, toJoin } from "../finding.ts";
 
 export const hostBlank: Cause = {
   reason: "HostBlank",
@@ -10,6 +10,7 @@ export const hostBlank: Cause = {
       .map(({ name }) => ({
         ...about(name, "is blank, and has to rejoin.", "are blank, and have to rejoin."),
         evidence: [{ node: name, source: "its files", saw: "the cluster knows it, but it has no component set up" }],
+        breaks: partsOn(name, ["host"]),
         wants: toJoin(name),
       })),
 };

@@ -1,4 +1,4 @@
-import { about, type Cause } from "../finding.ts";
+import { about, type Cause, partsOn } from "../finding.ts";
 
 /** It may only be off, so nothing is wanted. It catches up in a later run. */
 export const hostUnreachable: Cause = {
@@ -9,6 +9,11 @@ export const hostUnreachable: Cause = {
       const failure = observed.noAccess[name];
       if (absent || !failure?.silent) return [];
       const evidence = [{ node: name, source: "ssh", saw: failure.problem.found }];
-      return { ...about(name, "does not answer.", "do not answer."), evidence, wants: [] };
+      return {
+        ...about(name, "does not answer.", "do not answer."),
+        evidence,
+        breaks: partsOn(name, ["host"]),
+        wants: [],
+      };
     }),
 };

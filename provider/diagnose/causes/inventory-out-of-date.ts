@@ -48,7 +48,7 @@ export const inventoryOutOfDate: Cause = {
           kind: "change",
           message: found,
           evidence: [{ source: place, saw: changes }],
-          wants: [{ want: "operator", problem }],
+          wants: [{ want: "refusal", problem }],
         },
       ];
     }

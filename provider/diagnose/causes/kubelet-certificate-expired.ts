@@ -1,5 +1,5 @@
 import { clusterTime } from "../../analyze/clocks.ts";
-import { daysLeft } from "../../analyze/files/file-changes.ts";
+import { daysLeft } from "../../analyze/files/authorities.ts";
 import { reachable } from "../../model/cluster-state.ts";
 import { settingAside } from "../../model/edits.ts";
 import type { Cause, Detection, Intent } from "../finding.ts";

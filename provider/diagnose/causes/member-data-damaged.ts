@@ -1,10 +1,13 @@
 import { damageOn } from "../../analyze/nodes.ts";
 import { withRole } from "../../spec/spec.ts";
-import { type Cause, toJoin } from "../finding.ts";
+import { type Cause, partsOn, toJoin } from "../finding.ts";
 
 export const memberDataDamaged: Cause = {
   reason: "MemberDataDamaged",
-  manual: { sees: "a member's database or log is damaged", does: "sets the data aside, and rejoins it" },
+  manual: {
+    sees: "a member's database or log is damaged or stale, or its data differs from the others'",
+    does: "[sets the data aside and rejoins it](damaged-etcd.md) or, with consent, rebuilds",
+  },
   detect: (cluster) =>
     withRole(cluster.spec, "etcd").flatMap(({ name: node }) => {
       const damage = damageOn(cluster, node);
@@ -13,6 +16,7 @@ export const memberDataDamaged: Cause = {
         node,
         message: `${node} has damaged etcd data: ${damage}.`,
         evidence: [{ node, source: "etcd's folder", saw: damage }],
+        breaks: partsOn(node, ["etcd"]),
         wants: toJoin(node),
       };
     }),

@@ -1,5 +1,5 @@
 import { damageOn, isBlank } from "../../analyze/nodes.ts";
-import { about, type Cause, toJoin } from "../finding.ts";
+import { about, type Cause, partsOn, toJoin } from "../finding.ts";
 
 export const memberDataLost: Cause = {
   reason: "MemberDataLost",
@@ -12,6 +12,7 @@ export const memberDataLost: Cause = {
       return {
         ...about(node.name, "has lost its etcd data.", "have lost their etcd data."),
         evidence: [{ node: node.name, source: "etcd's folder", saw: `it does not hold member ${entry.id}` }],
+        breaks: partsOn(node.name, ["etcd"]),
         wants: toJoin(node.name),
       };
     }),

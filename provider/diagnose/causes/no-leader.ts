@@ -2,7 +2,7 @@ import { isLeaderless } from "../../analyze/health.ts";
 import { CONTROLLERS } from "../../model/component.ts";
 import { listOf } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
-import { type Cause, toRestartIfDown } from "../finding.ts";
+import { type Cause, partsOn, toRestartIfDown } from "../finding.ts";
 
 export const noLeader: Cause = {
   reason: "NoLeader",
@@ -18,6 +18,7 @@ export const noLeader: Cause = {
       {
         message: `${listOf(leaderless)} ${leaderless.length === 1 ? "has" : "have"} no leader.`,
         evidence: leaderless.map((name) => ({ source: "the API", saw: `nobody renews the lease of ${name}` })),
+        concerns: masters.flatMap(({ name }) => partsOn(name, leaderless)),
         wants: masters.flatMap((node) => leaderless.map((name) => toRestartIfDown(node.name, name))),
       },
     ];

@@ -22,12 +22,17 @@ export const noQuorum: Cause = {
   detect(cluster) {
     const { quorum, newCluster } = cluster.membershipPlan;
     if (quorum) return [];
-    const { evidence, wants } = forMembersDown(cluster);
+    const { evidence, concerns, wants } = forMembersDown(cluster);
     const rebuild: Intent[] = newCluster?.from === "survivor" ? [{ want: "newCluster" }, ...toRestartAll(cluster)] : [];
     const voters = cluster.membership.members.filter(({ entry }) => !entry.learner).map(({ entry }) => entry.name);
     const list = { source: "etcd's member list", saw: voters.join(", ") || "no host that answers has one" };
     return [
-      { message: describeLack(cluster, voters.length), evidence: [list, ...evidence], wants: [...wants, ...rebuild] },
+      {
+        message: describeLack(cluster, voters.length),
+        evidence: [list, ...evidence],
+        concerns,
+        wants: [...wants, ...rebuild],
+      },
     ];
   },
 };

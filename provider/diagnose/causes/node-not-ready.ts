@@ -1,7 +1,7 @@
 import { nodeHealth } from "../../analyze/health.ts";
 import { reachable } from "../../model/cluster-state.ts";
 import { runsKubelet } from "../../spec/spec.ts";
-import { about, type Cause, toRestartIfDown, unlessJoining } from "../finding.ts";
+import { about, type Cause, partsOn, toRestartIfDown, unlessJoining } from "../finding.ts";
 
 export const nodeNotReady: Cause = {
   reason: "NodeNotReady",
@@ -14,6 +14,7 @@ export const nodeNotReady: Cause = {
         ...about(node.name, "is not Ready.", "are not Ready."),
         kind: unlessJoining(cluster, node),
         evidence: [evidence],
+        concerns: partsOn(node.name, ["kubelet"]),
         wants: [toRestartIfDown(node.name, "kubelet")],
       };
     }),

@@ -1,5 +1,6 @@
 /** By kind, its group and version, and its name in a path. */
 const KINDS = {
+  APIService: ["apiregistration.k8s.io/v1", "apiservices"],
   ConfigMap: ["v1", "configmaps"],
   CronJob: ["batch/v1", "cronjobs"],
   DaemonSet: ["apps/v1", "daemonsets"],
@@ -9,6 +10,7 @@ const KINDS = {
   HelmChartConfig: ["helm.cattle.io/v1", "helmchartconfigs"],
   Installation: ["operator.tigera.io/v1", "installations"],
   Job: ["batch/v1", "jobs"],
+  MutatingWebhookConfiguration: ["admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations"],
   Node: ["v1", "nodes"],
   PersistentVolume: ["v1", "persistentvolumes"],
   PersistentVolumeClaim: ["v1", "persistentvolumeclaims"],
@@ -18,6 +20,7 @@ const KINDS = {
   Service: ["v1", "services"],
   StatefulSet: ["apps/v1", "statefulsets"],
   StorageClass: ["storage.k8s.io/v1", "storageclasses"],
+  ValidatingWebhookConfiguration: ["admissionregistration.k8s.io/v1", "validatingwebhookconfigurations"],
 } as const;
 
 export type Kind = keyof typeof KINDS;

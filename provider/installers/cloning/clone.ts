@@ -1,5 +1,6 @@
 import { isIPv6 } from "node:net";
 import { dirname } from "node:path";
+import { extendedUntil } from "../../analyze/files/authorities.ts";
 import { apiPort, backendChanges } from "../../analyze/files/balancers.ts";
 import type { FileContext } from "../../analyze/files/context.ts";
 import { isClustersOwn } from "../../analyze/files/credentials.ts";
@@ -77,7 +78,14 @@ function freshCertificate(cloning: Cloning, path: string): Change[] {
     Object.entries(flags).some(([name, value]) => name.startsWith("service-account") && value === keyPath),
   );
   return [
-    { kind: "sign", authority, names, commonName, newKeyAt: signsTokens ? undefined : ownPath(cloning, keyPath) },
+    {
+      kind: "sign",
+      authority,
+      authorityUntil: extendedUntil(cluster, authority),
+      names,
+      commonName,
+      newKeyAt: signsTokens ? undefined : ownPath(cloning, keyPath),
+    },
   ];
 }
 

@@ -21,7 +21,7 @@ function isWithheld({ sourceNode, node }: Cloning, path: string): boolean {
   const content = sourceNode.files[path]?.content ?? "";
   if (node.roles.includes("control-plane")) return false;
   return sourceNode.authorities
-    .filter(({ fingerprint }) => !node.roles.includes("etcd") || fingerprint === sourceNode.cluster)
+    .filter(({ id }) => !node.roles.includes("etcd") || id === sourceNode.cluster)
     .some(
       (ca) => usualKeyPaths(ca.path).includes(path) || holdsKeyOf(content, sourceNode.files[ca.path]?.content ?? ""),
     );

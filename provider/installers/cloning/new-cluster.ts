@@ -23,11 +23,13 @@ export function newClusterStages(cluster: ClusterState, node: NodeSpec, from: "s
   const identity = cloning
     ? memberIdentity(cloning)
     : { name: own?.flags.name ?? node.name, peerUrl: peerUrlOf(cluster, host) };
+  const { path, withLog = false } = membershipPlan.newCluster?.spare ?? {};
+  const spare = path ? { path, withLog } : undefined;
   const source = cloning ? sourceNodeOf(cloning) : { name: node.name, saved: false };
   return {
     before: [
       ...provisionSteps(cluster, node).map((one) => [one]),
-      [step(cluster, restoreDataDir, { node: node.name, from, sourceNode: source, ...identity })],
+      [step(cluster, restoreDataDir, { node: node.name, from, spare, sourceNode: source, ...identity })],
       membershipPlan.archiving.map(({ name }) => step(cluster, archiveData, { node: name })),
       [step(cluster, swapDataDir, { node: node.name, ...etcdFoldersOf(sourceNode) })],
       // A blank host has neither a kubelet nor etcd's settings.

@@ -1,9 +1,9 @@
 import { describeEdit } from "../../analyze/files/describe.ts";
+import { accessLike } from "../../analyze/files/key-files.ts";
 import { setSetting } from "../../formats/settings.ts";
 import type { ClusterState } from "../../model/cluster-state.ts";
 import type { FileEdit, SourceNode } from "../../model/edits.ts";
 import type { FilePreview } from "../../operations/file-preview.ts";
-import { accessLike } from "../../operations/files/key-files.ts";
 import { render, sourceHostOf } from "../../operations/files/render.ts";
 import { changeHost } from "../../operations/files/write.ts";
 import type { Run } from "../../operations/run.ts";

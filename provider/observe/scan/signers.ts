@@ -39,7 +39,7 @@ export function signerOf(pool: Pick<HostPool, "hosts" | "credentials">, certific
   if (authority.notAfter < now) return `its CA ${authority.path} has expired`;
   if (Date.parse(certificate.validTo) < now) return "it has expired, and only the cluster's own are renewed";
   return (
-    findSigner(authority.fingerprint, hosts, [...pool.credentials.caKeys, ...hosts.flatMap(keysOn)]) ??
+    findSigner(authority.id, hosts, [...pool.credentials.caKeys, ...hosts.flatMap(keysOn)]) ??
     `the key of its CA ${authority.path} is neither beside it, nor under caKeyPaths, nor in the secret kubemend:caKeys`
   );
 }

@@ -9,12 +9,15 @@ import type { Run } from "../run.ts";
  * Copies what there is into `folder`, which exists only once it is whole.
  * A link is followed, or etcd would run on the real data through its copy.
  */
-export function copyData({ dataDir, walDir = `${dataDir}/member/wal` }: EtcdFolders, folder: string): Script {
+export function copyData(
+  { dataDir, member = `${dataDir}/member`, walDir = `${member}/wal` }: EtcdFolders,
+  folder: string,
+): Script {
   return sh`
     partial=${`${folder}.partial`}; copy=$partial/member
     trap 'rm -rf "$partial"' EXIT
     umask 077; mkdir -p "$copy/wal"
-    for part in ${dataDir}/member/snap ${walDir}/*.wal; do
+    for part in ${member}/snap ${walDir}/*.wal; do
       case $part in *.wal) into=$copy/wal;; *) into=$copy;; esac
       [ ! -e "$part" ] || cp -aL --reflink=auto --sparse=always "$part" "$into"
     done

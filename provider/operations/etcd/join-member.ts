@@ -1,10 +1,10 @@
+import { accountOf } from "../../analyze/files/key-files.ts";
 import { mayAdd } from "../../analyze/quorum.ts";
 import { hasFlag, setFlag } from "../../formats/flags.ts";
 import type { MemberEntry } from "../../formats/logged-members.ts";
 import { sh } from "../../formats/shell.ts";
 import { atLeast } from "../../formats/version.ts";
 import type { Copy } from "../../model/edits.ts";
-import { accountOf } from "../files/key-files.ts";
 import { renderCopy, sourceHostOf } from "../files/render.ts";
 import type { Write } from "../files/targets.ts";
 import { installCopy } from "../host/install.ts";

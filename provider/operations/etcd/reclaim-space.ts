@@ -83,7 +83,7 @@ export const disarm: Operation<{ readonly members: readonly string[] }> = {
       );
     }
     await waitFor(run, { for: "etcd to take back its alarm", seconds: 60 }, () =>
-      withQuorum(run, (etcd) => etcd.disarmNoSpace()),
+      withQuorum(run, (etcd) => etcd.disarm("NOSPACE")),
     );
   },
 };

@@ -1,7 +1,9 @@
+import { dirname } from "node:path";
 import { sh } from "../../formats/shell.ts";
 import type { SourceNode } from "../../model/edits.ts";
 import { etcdFoldersOf } from "../../model/host.ts";
 import { widenPath } from "../../model/layout.ts";
+import type { SpareData } from "../../model/member.ts";
 import { openSnapshot } from "../../observe/snapshot.ts";
 import { defineEtcdTool, reachRuntime } from "../../scripts/etcd-tools.ts";
 import { describeSource } from "../../spec/spec.ts";
@@ -17,6 +19,8 @@ import { saveSurvivorDatabase } from "./survivor-database.ts";
 export interface RestoreDataDir {
   readonly node: string;
   readonly from: "survivor" | "snapshot";
+  /** In place of the member's own data. */
+  readonly spare?: Pick<SpareData, "path" | "withLog">;
   readonly sourceNode: SourceNode;
   readonly name: string;
   readonly peerUrl: string;
@@ -29,13 +33,16 @@ export function workFolder(run: Run): string {
 /** Makes the data of a cluster of one, beside the data that is in use. */
 export const restoreDataDir: Operation<RestoreDataDir> = {
   name: "restore-data-dir",
-  describe({ node, from }, cluster) {
+  describe({ node, from, spare }, cluster) {
     const { restore } = cluster.spec;
-    const source = from === "snapshot" && restore ? describeSource(restore) : "a copy of its own data";
+    const source =
+      from === "snapshot" && restore
+        ? describeSource(restore)
+        : `a copy of ${spare ? `${spare.path}${spare.withLog ? "" : "/snap/db"}` : "its own data"}`;
     return onNode(cluster, node, "etcd", `build a new etcd cluster of one from ${source}, with a bumped revision`);
   },
-  permissions: ({ node, from }) => [
-    toRemove(`build a new etcd cluster from the ${from} on ${node}`, { node, newCluster: from }),
+  permissions: ({ node, from, spare }) => [
+    toRemove(`build a new etcd cluster from the ${from} on ${node}`, { node, newCluster: from, spare }),
   ],
   needsBackup: always,
   downtime: none,
@@ -57,8 +64,14 @@ export const restoreDataDir: Operation<RestoreDataDir> = {
     ${[widenPath(run.pool.distros), reach.setUp]}
     umask 077; mkdir -p ${work}
     ${defineEtcdTool(etcd, reach.runtime, work)}`;
-    if (step.from === "survivor") {
-      await saveSurvivorDatabase(connection, { ...etcdFoldersOf(sourceNode), work, name: `kubemend-${run.id}`, setUp });
+    const { spare } = step;
+    if (spare && !spare.withLog) {
+      await connection.run(sh`umask 077; mkdir -p ${work}; cp ${`${spare.path}/snap/db`} ${`${work}/snapshot.db`}`, {
+        slow: true,
+      });
+    } else if (step.from === "survivor") {
+      const folders = spare ? { dataDir: dirname(spare.path), member: spare.path } : etcdFoldersOf(sourceNode);
+      await saveSurvivorDatabase(connection, { ...folders, work, name: `kubemend-${run.id}`, setUp });
     }
     await raiseRevision(connection, `${work}/snapshot.db`, await revisionSeen(run));
     // A new token gives a new cluster id, so a member that returns with old data is refused and can be told.

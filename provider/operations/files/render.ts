@@ -1,21 +1,59 @@
-import { findSigner, keysOn } from "../../analyze/host/certificates.ts";
-import { pemBlocksIn } from "../../formats/certificate.ts";
+import { authoritiesIn } from "../../analyze/files/authorities.ts";
+import { accessLike } from "../../analyze/files/key-files.ts";
+import { findSigner, keysOn, newestAuthority } from "../../analyze/host/certificates.ts";
+import { pemBlocksIn, trustedBlocksIn } from "../../formats/certificate.ts";
 import { applyTextChanges, type Signing } from "../../formats/change.ts";
 import { replacePem } from "../../formats/kubeconfig.ts";
 import { RUNS_FOLDER } from "../../formats/ledger.ts";
 import { isInside } from "../../formats/paths.ts";
+import type { Signer } from "../../formats/signing.ts";
 import type { Copy, FileEdit, SourceNode } from "../../model/edits.ts";
 import type { Host } from "../../model/host.ts";
+import type { Observed } from "../../model/observed.ts";
 import type { HostFile } from "../../model/probe.ts";
 import { RepairError } from "../../problem.ts";
 import type { Run } from "../run.ts";
-import { accessLike } from "./key-files.ts";
 import type { Write } from "./targets.ts";
 
-async function sign(run: Run, certificate: string, signing: Signing): Promise<{ certificate: string; key?: string }> {
-  const hosts = [...Object.values(run.observed.hosts), ...(run.observed.snapshot?.hosts ?? [])];
-  const signer = findSigner(signing.authority, hosts, [...run.pool.credentials.caKeys, ...hosts.flatMap(keysOn)]);
+/** By run and id, the CAs that were extended. Every file gets the very same copy. */
+const extended = new WeakMap<Observed, Map<string, Promise<string>>>();
+
+function hostsOf({ observed }: Run): Host[] {
+  return [...Object.values(observed.hosts), ...(observed.snapshot?.hosts ?? [])];
+}
+
+export function signerFor(run: Run, authority: string): Signer {
+  const signer = findSigner(authority, hostsOf(run), [...run.pool.credentials.caKeys, ...hostsOf(run).flatMap(keysOn)]);
   if (!signer) throw new RepairError("the key of a CA that has to sign is on no host");
+  return signer;
+}
+
+/** A copy of a CA that lasts until `notAfter`: one that a host has, or else a new one. */
+export function authorityUntil(run: Run, authority: string, notAfter = 0): Promise<string> {
+  const newest = newestAuthority(authority, hostsOf(run));
+  if (newest && Date.parse(newest.validTo) >= notAfter) return Promise.resolve(newest.toString().trim());
+  const made = extended.get(run.observed) ?? new Map<string, Promise<string>>();
+  const copy =
+    made.get(authority) ??
+    import("../../formats/signing.ts").then((signing) => signing.extendAuthority(signerFor(run, authority), notAfter));
+  extended.set(run.observed, made.set(authority, copy));
+  return copy;
+}
+
+/** Puts this copy of a CA in place of each that ends sooner. */
+export function withAuthority(content: string, next: string): string {
+  const [wanted] = authoritiesIn(next);
+  const isOlder = (pem: string): boolean =>
+    authoritiesIn(pem).some(({ id, notAfter }) => id === wanted?.id && notAfter < wanted.notAfter);
+  return trustedBlocksIn(content)
+    .filter(isOlder)
+    .reduce((text, old) => replacePem(text, old, next), content);
+}
+
+async function sign(run: Run, certificate: string, signing: Signing): Promise<{ certificate: string; key?: string }> {
+  const own = signerFor(run, signing.authority);
+  // No certificate outlasts its CA.
+  const signer = { ...own, certificate: await authorityUntil(run, signing.authority, signing.authorityUntil) };
   // Slow to load, and a preview signs nothing.
   const { generateKeyLike, reissue } = await import("../../formats/signing.ts");
   const key = signing.newKeyAt ? await generateKeyLike(certificate) : undefined;
@@ -44,6 +82,10 @@ export async function render(run: Run, source: Host, all: readonly FileEdit[], c
   };
   await Promise.all(
     edits.map(async ({ path, changes }) => {
+      for (const change of changes.filter((one) => one.kind === "extend-authority")) {
+        const next = await authorityUntil(run, change.authority, change.notAfter);
+        contents.set(path, withAuthority(contents.get(path) ?? "", next));
+      }
       const signing = changes.findLast((change) => change.kind === "sign");
       if (!signing) return;
       const { certificate, key } = await sign(run, pemBlocksIn(original(path)).certificate ?? "", signing);

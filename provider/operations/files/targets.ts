@@ -5,7 +5,7 @@ import { RepairError } from "../../problem.ts";
 import type { Location } from "./locate.ts";
 
 /** One real file, and what it is to hold. */
-export interface Target extends Location, Pick<Write, "like" | "rewound"> {
+export interface Target extends Location, Pick<Write, "like" | "rewound" | "besideMoves"> {
   readonly content: string;
   /** Every known path that leads to it. */
   readonly names: readonly Location[];
@@ -63,4 +63,6 @@ export interface Write {
   readonly like?: Pick<HostFile, "mode" | "owner">;
   /** It is put back as it was, so it has followed no move. */
   readonly rewound?: boolean;
+  /** It changes for another reason than a move, and has followed the same ones as before. */
+  readonly besideMoves?: boolean;
 }

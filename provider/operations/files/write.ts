@@ -30,6 +30,8 @@ export interface HostChange {
   readonly restart: readonly Service[];
   /** Runs while the kubelet is stopped, after the files are in place. */
   readonly also?: Script;
+  /** What it replaces kept a component from starting. */
+  readonly broken?: boolean;
 }
 
 export function printBytes(content: string): Script {
@@ -144,10 +146,10 @@ function validate({ name, check }: Service, index: number, operations: readonly 
 
 function progressAhead(run: Run, host: Host, targets: readonly Target[], restart: readonly Service[]): Progress {
   const move = run.ledger?.moves.at(-1)?.id ?? 0;
-  const records = targets.flatMap(({ path, real, names, content, rewound }) => {
+  const records = targets.flatMap(({ path, real, names, content, rewound, besideMoves }) => {
     const hash = host.files[path]?.hash ?? "";
     const before = { hash, move: moveReached(host.progress.files[path], hash) ?? 0 };
-    const after = { hash: hashOf(content), move: rewound ? 0 : move };
+    const after = { hash: hashOf(content), move: rewound ? 0 : besideMoves ? before.move : move };
     return [real, ...names.map((name) => name.path)].map((name) => [name, { before, after }] as const);
   });
   return {
@@ -193,7 +195,7 @@ export async function changeHost(run: Run, name: string, change: HostChange): Pr
   const originals = [
     ...[...removed, ...Object.keys(links).map(at)].map((location) => originalAt(location, known)),
     ...targets.flatMap((target) => originalsOf(target, touched)),
-  ];
+  ].map((original) => (change.broken ? { ...original, broken: true } : original));
   const ahead = progressAhead(run, host, targets, restart);
   const settled = {
     ...ahead,

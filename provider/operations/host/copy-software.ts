@@ -1,5 +1,4 @@
 import { basename, dirname } from "node:path";
-import pLimit from "p-limit";
 import { unique } from "../../collections.ts";
 import { type Script, sh } from "../../formats/shell.ts";
 import { hashOf } from "../../formats/text.ts";
@@ -14,6 +13,7 @@ import { changeHost } from "../files/write.ts";
 import { none, onNode, type Operation, unlessWorker } from "../operation.ts";
 import { toChangeOn } from "../permission.ts";
 import type { Run } from "../run.ts";
+import pLimit from "p-limit";
 
 export interface CopySoftware {
   readonly node: string;
@@ -141,6 +141,7 @@ export const copySoftware: Operation<CopySoftware> = {
     if (software.programs.length > 0) await copyPrograms(run, step);
     if (software.units.length > 0) await run.pool.connection(node).run(sh`systemctl enable -q --now ${software.units}`);
     if (software.images.length === 0) return;
+    if (!step.purpose) return copyImages(run, step);
     // Without them a host that has a registry still works, so a failure here only warns.
     await copyImages(run, step).catch((error: unknown) =>
       run.say(`  warning: ${node} has to pull its images, since they could not be copied. ${messageOf(error)}`),

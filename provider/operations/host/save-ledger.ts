@@ -1,8 +1,11 @@
+import { newestAuthority } from "../../analyze/host/certificates.ts";
 import { describeMap } from "../../formats/address.ts";
 import { type Ledger, LEDGER_FILE, RUNS_FOLDER } from "../../formats/ledger.ts";
 import { sh } from "../../formats/shell.ts";
+import { MEBIBYTE } from "../../limits.ts";
 import type { ResourceId } from "../../model/resources.ts";
 import { CHANGE_LOCK } from "../../scripts/change-lock.ts";
+import { isControlPlaneOrEtcd } from "../../spec/spec.ts";
 import { saveJson } from "../files/write.ts";
 import { never, none, type Operation, under } from "../operation.ts";
 import { toChange, toRemove } from "../permission.ts";
@@ -28,6 +31,12 @@ function withNewMembers({ pool, observed }: Run, ledger: Ledger): Ledger {
   return { ...ledger, nodes: Object.fromEntries(nodes) };
 }
 
+function asStored({ pool, observed }: Run, ledger: Ledger): Ledger {
+  const hosts = [...Object.values(pool.hosts), ...(observed.snapshot?.hosts ?? [])];
+  const cluster = newestAuthority(ledger.cluster, hosts)?.fingerprint256 ?? ledger.cluster;
+  return { ...ledger, cluster, clusterKey: ledger.cluster };
+}
+
 export const saveLedger: Operation<SaveLedger> = {
   name: "save-ledger",
   describe: ({ owner, purpose }) => under(owner, `note on every host ${purpose}`),
@@ -50,8 +59,15 @@ export const saveLedger: Operation<SaveLedger> = {
     // An open repair may still be rolled back through its old runs.
     const isSettled = run.ledger && ledger.moves.every(({ finished }) => finished);
     const pruning = isSettled ? pruneRuns(RUNS_FOLDER, Date.now(), run.spec.restore?.run) : sh``;
-    const script = sh`${[CHANGE_LOCK, saveJson(LEDGER_FILE, ledger), pruning]}`;
-    await run.pool.runOn(run.trusted, script);
+    const script = sh`${[CHANGE_LOCK, saveJson(LEDGER_FILE, asStored(run, ledger)), pruning]}`;
+    // A worker whose disk is full would stop every other repair.
+    const isFull = (name: string): boolean =>
+      (run.pool.hosts[name]?.freeBytes ?? MEBIBYTE) < MEBIBYTE &&
+      !run.spec.nodes.some((node) => node.name === name && isControlPlaneOrEtcd(node));
+    await run.pool.runOn(
+      run.trusted.filter((name) => !isFull(name)),
+      script,
+    );
     run.ledger = ledger;
   },
 };

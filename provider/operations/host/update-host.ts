@@ -30,6 +30,8 @@ export interface UpdateHost {
   readonly guardQuorum?: boolean;
   /** The servers that restart only because they were seen to be down. */
   readonly ifStillDown?: readonly string[];
+  /** No cause is known for these, so a process that they have by then is left alone. */
+  readonly unlessRunning?: readonly string[];
   /** The files get a form that lasts only while a live move does. */
   readonly interim?: boolean;
   /** What it does for each part of the host. A part without a `purpose` is described by its edits and restarts. */
@@ -44,8 +46,13 @@ export interface PartUpdate {
   readonly details?: readonly string[];
 }
 
-function summary({ edits = [], restart = [] }: Pick<PartUpdate, "edits" | "restart">): string {
+function summary(
+  { edits = [], restart = [] }: Pick<PartUpdate, "edits" | "restart">,
+  unlessRunning: readonly string[] = [],
+): string {
   const names = listOf(restart.map(({ name }) => name));
+  if (edits.length === 0 && names && restart.every(({ name }) => unlessRunning.includes(name)))
+    return `start ${names}, unless running by then`;
   const verb = restart.every(({ reloads }) => reloads) ? "reload" : "restart";
   const files = edits.length === 1 ? "1 file" : `${edits.length} files`;
   return [edits.length > 0 && `change ${files}`, names && `${verb} ${names}`].filter(Boolean).join(", then ");
@@ -87,7 +94,9 @@ function inTurn(run: Run, node: string, restart: () => Promise<void>): Promise<v
 
 /** Looks again at the servers that were down. One that works by now is spared, unless its files change. */
 async function recheck(run: Run, step: UpdateHost): Promise<{ restart: readonly Service[]; serving: boolean }> {
-  const { node, restart, guardQuorum, ifStillDown = [] } = step;
+  const { node, guardQuorum, ifStillDown = [], unlessRunning = [] } = step;
+  const { startedAt } = unlessRunning.length > 0 ? await run.pool.read(node) : { startedAt: {} };
+  const restart = step.restart.filter(({ name }) => !(unlessRunning.includes(name) && name in startedAt));
   const etcd = restart.find(({ name }) => name === "etcd");
   const serving = guardQuorum || (etcd !== undefined && (await servingMember(run, node)) !== undefined);
   const sparesEtcd = serving && ifStillDown.includes("etcd");
@@ -106,10 +115,13 @@ export const updateHost: Operation<UpdateHost> = {
     const host = cluster.observed.hosts[node];
     const sections = parts.map((one) => ({
       owner: ownerOn(cluster, node, one.part),
-      text: one.purpose ?? summary(one),
+      text: one.purpose ?? summary(one, whole.unlessRunning),
       details: one.details ?? (one.edits ?? []).flatMap((edit) => (host ? describeEdit(host, edit) : [])),
     }));
-    return { title: `${node}: ${parts[0]?.purpose ?? summary(whole)}`, sections: sections.filter(({ text }) => text) };
+    return {
+      title: `${node}: ${parts[0]?.purpose ?? summary(whole, whole.unlessRunning)}`,
+      sections: sections.filter(({ text }) => text),
+    };
   },
   permissions: ({ node, edits, restart, disable = [] }) => [
     ...edits.flatMap((edit) => toEdit(node, edit)),
@@ -123,6 +135,7 @@ export const updateHost: Operation<UpdateHost> = {
     const { node, edits, disable = [] } = step;
     const writes = await render(run, run.pool.host(node), edits);
     const { restart, serving } = await recheck(run, step);
+    if (writes.length + restart.length + disable.length === 0 && !step.links) return;
     const change = async (): Promise<void> => {
       const stopping = disable.map((unit) => stopService({ name: unit, unit }));
       // A unit is stopped while its file is still there.

@@ -1,6 +1,7 @@
 import { isIPv6 } from "node:net";
 import { type Script, sh } from "../../formats/shell.ts";
 import { listOf } from "../../problem.ts";
+import { inContainer } from "../../scripts/services.ts";
 import { none, onNode, type Operation, unlessWorker } from "../operation.ts";
 import { toRemove } from "../permission.ts";
 
@@ -12,7 +13,11 @@ export interface ReleaseKubeVip {
 /** A floating address stands alone, with no network around it. That tells it from one of the host's own. */
 export function releaseScript(address: string): Script {
   const alone = `${address}/${isIPv6(address) ? 128 : 32}`;
+  // A kubelet that was restarted leaves the pod of an earlier manifest running until it has heard from the API.
   return sh`
+    for id in $(${inContainer("kube-vip")}); do
+      ! grep -qszxF -e ${`address=${address}`} -e ${`vip_address=${address}`} "/proc/$id/environ" || kill -KILL "$id" || true
+    done
     ip -o address show | while read -r _ device _ held _; do
       [ "$held" != ${alone} ] || ip address delete "$held" dev "$device"
     done`;

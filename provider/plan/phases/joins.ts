@@ -14,7 +14,9 @@ export function joinMasters(schedule: Schedule): Stage[] {
   return [
     later.flatMap((target) => updates.update(target, MASTER_PARTS, { nodeLists: true })),
     ...(installer.joinMasters?.(cluster, later) ?? []),
-    later.map(({ node }) => step(cluster, awaitApi, { node: node.name })),
+    later.flatMap(({ node }) =>
+      schedule.blocks.staysDown(node.name, "kube-apiserver") ? [] : step(cluster, awaitApi, { node: node.name }),
+    ),
     ...(installer.shareEndpoint?.(cluster, newcomers) ?? []),
   ];
 }

@@ -3,8 +3,8 @@ import { undefinedMembers } from "../../analyze/etcd/membership-plan.ts";
 import { hasStaleUrl } from "../../analyze/etcd/peer-urls.ts";
 import { apiServerHealth } from "../../analyze/health.ts";
 import { hasQuorum } from "../../analyze/quorum.ts";
-import { nodesOf, type Member, type ClusterState } from "../../model/cluster-state.ts";
-import { MASTER_PARTS, type HostPart } from "../../model/component.ts";
+import { type ClusterState, type Member, nodesOf } from "../../model/cluster-state.ts";
+import { type HostPart, MASTER_PARTS } from "../../model/component.ts";
 import { awaitApi } from "../../operations/api/await-api.ts";
 import { restartsService } from "../../operations/host/update-host.ts";
 import { type Stage, step, type Step } from "../../operations/operation.ts";
@@ -21,8 +21,8 @@ function isVoting({ membershipPlan, membership }: ClusterState, member: Member):
 }
 
 /** A live move has started every member, and waited for it, in its turn. */
-function membersToRecover({ cluster, live }: Schedule): readonly Member[] {
-  return live ? [] : cluster.membershipPlan.kept;
+function membersToRecover({ cluster, live, blocks }: Schedule): readonly Member[] {
+  return live ? [] : cluster.membershipPlan.kept.filter(({ node }) => !blocks.staysDown(node?.name ?? "", "etcd"));
 }
 
 export function archiveStaleData({ cluster, installer, newCluster }: Schedule): readonly Stage[] {

@@ -2,7 +2,8 @@
 import { hasStaleUrl } from "../../analyze/etcd/peer-urls.ts";
 import { hasRecoveryFlags } from "../../analyze/files/recovery-flags.ts";
 import { mayRestartOne } from "../../analyze/quorum.ts";
-import { MASTER_PARTS, type HostPart } from "../../model/component.ts";
+import { nodesOf } from "../../model/cluster-state.ts";
+import { type HostPart, MASTER_PARTS } from "../../model/component.ts";
 import type { NodeWithHost } from "../../model/host.ts";
 import { awaitApi } from "../../operations/api/await-api.ts";
 import { restartsService } from "../../operations/host/update-host.ts";
@@ -14,8 +15,10 @@ import type { Schedule } from "../schedule.ts";
 function roll(schedule: Schedule, afterJoins: boolean): Stage[] {
   const { cluster, masters, updates } = schedule;
   const { membershipPlan, observed } = cluster;
-  const working =
+  const voters =
     membershipPlan.kept.length + membershipPlan.leaving.length + (afterJoins ? membershipPlan.joining.length : 0);
+  const working =
+    voters - nodesOf(membershipPlan.kept).filter(({ name }) => schedule.blocks.staysDown(name, "etcd")).length;
   const isLeader = ({ node }: NodeWithHost): number => Number(observed.members[node.name]?.status?.leader ?? false);
   return schedule.targets
     .toSorted((left, right) => isLeader(left) - isLeader(right))
@@ -26,7 +29,7 @@ function roll(schedule: Schedule, afterJoins: boolean): Stage[] {
       const cannotWait = hasRecoveryFlags(target.host) || (member !== undefined && hasStaleUrl(cluster, member));
       const due = member ? afterJoins || cannotWait : afterJoins && membershipPlan.newCluster?.node === target.node;
       const safe =
-        !member || mayRestartOne(working + membershipPlan.unreachable.length, working) || !updates.restartsEtcd(target);
+        !member || mayRestartOne(voters + membershipPlan.unreachable.length, working) || !updates.restartsEtcd(target);
       if (due && !safe) schedule.deferred.add(target.node.name);
       const master = masters.includes(target) && (afterJoins || !schedule.comesLater(target));
       const parts: HostPart[] = [...(due && safe ? (["etcd"] as const) : []), ...(master ? MASTER_PARTS : [])];

@@ -1,9 +1,9 @@
 import { clusterOffset, clusterTime } from "../../analyze/clocks.ts";
+import { daysLeft, EXPIRY_WARNING_DAYS, extendedUntil } from "../../analyze/files/authorities.ts";
 import { CLOCK_TOLERANCE, isOursToSign } from "../../analyze/files/certificates.ts";
 import { isClustersOwn } from "../../analyze/files/credentials.ts";
-import { daysLeft, EXPIRY_WARNING_DAYS } from "../../analyze/files/file-changes.ts";
 import { managedFilesOn } from "../../analyze/files/managed-files.ts";
-import { reachable, type ClusterState } from "../../model/cluster-state.ts";
+import { type ClusterState, reachable } from "../../model/cluster-state.ts";
 import { listOf, type Problem } from "../../problem.ts";
 import { isControlPlaneOrEtcd } from "../../spec/spec.ts";
 
@@ -39,11 +39,14 @@ export function expiryWarnings(cluster: ClusterState): Problem[] {
           : "kubemend renews only the cluster's own. If its holder is to have access, issue another.",
       })),
       ...soon(isControlPlaneOrEtcd(node) ? host.authorities : [])
-        .filter((ca) => ca.days >= 0)
+        .filter((ca) => ca.days >= 0 && !extendedUntil(cluster, ca.id))
         .map((ca) => ({
           node: node.name,
           found: `the CA ${ca.path} will expire in ${ca.days} days.`,
-          remedy: "kubemend never changes a CA.",
+          remedy:
+            spec.renewCertificates || distro.setsUpHosts
+              ? "kubemend cannot extend this one. Do so yourself, for the same key."
+              : "Set `kubemend:renewCertificates: true` to extend it.",
         })),
     ];
   });

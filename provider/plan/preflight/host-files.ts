@@ -1,18 +1,20 @@
 import { isUndecidable, mapOf, movesAwaiting } from "../../analyze/addresses/moves.ts";
 import { adminKubeconfigsOn } from "../../analyze/files/credentials.ts";
 import { managedFilesOn } from "../../analyze/files/managed-files.ts";
+import { isLost } from "../../analyze/host/needed-files.ts";
 import { hostServiceOf, PLAIN_FILES } from "../../analyze/host/services.ts";
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
 import { matchesAny } from "../../formats/paths.ts";
 import { readStaticPod } from "../../formats/static-pod.ts";
 import { LARGEST_FILE, mebibytes } from "../../limits.ts";
-import { reachable, type ClusterState } from "../../model/cluster-state.ts";
+import { type ClusterState, reachable } from "../../model/cluster-state.ts";
 import { componentsOf } from "../../model/host.ts";
 import { manifestPaths } from "../../model/layout.ts";
-import { updateHost } from "../../operations/host/update-host.ts";
+import { restartsService, updateHost } from "../../operations/host/update-host.ts";
 import { type Step, stepsOf } from "../../operations/operation.ts";
 import { listOf, type Problem } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
+import { editsOf } from "./keys.ts";
 
 export function inheritedAddresses({ spec, observed, distro, believed }: ClusterState): Problem[] {
   const masters = withRole(spec, "control-plane");
@@ -46,10 +48,14 @@ export function undecidableFiles(cluster: ClusterState): Problem[] {
 }
 
 /** A file that a hand edit broke would otherwise pass for a missing one, and its component for lost. */
-export function unreadableFiles(cluster: ClusterState): Problem[] {
+export function unreadableFiles(cluster: ClusterState, steps: readonly Step[]): Problem[] {
   return reachable(cluster).flatMap(({ node, host }) => {
+    const replaced = steps.flatMap((one) => (one.node === node.name ? editsOf(one) : [])).map(({ path }) => path);
     const isBroken = (path: string, read: (content: string) => unknown): boolean =>
-      /[^\s\0]/.test(host.files[path]?.content ?? "") && !read(host.files[path]?.content ?? "");
+      !replaced.includes(path) &&
+      !isLost(host, path) &&
+      /[^\s\0]/.test(host.files[path]?.content ?? "") &&
+      !read(host.files[path]?.content ?? "");
     const manifests = manifestPaths(cluster.distro);
     const kubeconfigs = [
       ...componentsOf(host).flatMap(({ flags }) => flags.kubeconfig ?? []),
@@ -114,7 +120,11 @@ export function unreadEdits(cluster: ClusterState, steps: readonly Step[]): Prob
       .filter(({ path, changes }) => hostServiceOf(path, host) && changes.every(({ kind }) => kind !== "set-aside"))
       .map(({ path }) => path);
     const places = paths.length > 0 ? managedFilesOn(host, cluster.distro, cluster.ledger.cluster) : [];
-    const unread = places.filter(({ path, readers }) => paths.includes(path) && readers.length === 0);
+    const isStarted = (path: string): boolean =>
+      (edited.get(node.name) ?? []).some((one) => restartsService(one, hostServiceOf(path, host)?.name ?? ""));
+    const unread = places.filter(
+      ({ path, readers }) => paths.includes(path) && readers.length === 0 && !isStarted(path),
+    );
     return [...Map.groupBy(unread, ({ path }) => hostServiceOf(path, host)?.name)].map(([name, files]) => ({
       node: node.name,
       found: `${listOf(files.map(({ path }) => path))} will change, but no ${name} was found there to check and reload.`,

@@ -5,7 +5,7 @@ import { addsMasters } from "../../analyze/nodes.ts";
 import { pausesOnRestart, toleratedFailures } from "../../analyze/quorum.ts";
 import { present } from "../../collections.ts";
 import { describeMap } from "../../formats/address.ts";
-import { reachable, type ClusterState } from "../../model/cluster-state.ts";
+import { type ClusterState, reachable } from "../../model/cluster-state.ts";
 import { updateHost } from "../../operations/host/update-host.ts";
 import { type Step, stepsOf } from "../../operations/operation.ts";
 import type { Problem } from "../../problem.ts";
@@ -74,7 +74,7 @@ export function refusalsFor(cluster: ClusterState, installer: Installer, steps: 
     ...loopbackPeerRefusals(cluster),
     ...manifestRefusals(cluster, installer),
     ...undecidableFiles(cluster),
-    ...unreadableFiles(cluster),
+    ...unreadableFiles(cluster, steps),
     ...emptyFileRefusals(cluster, steps),
     ...recoveryFlagRefusals(cluster),
     ...oversizedFiles(cluster),

@@ -1,6 +1,5 @@
-import { clusterTime } from "../../analyze/clocks.ts";
+import { outlastsRun } from "../../analyze/files/authorities.ts";
 import { isClustersOwn } from "../../analyze/files/credentials.ts";
-import { daysLeft } from "../../analyze/files/file-changes.ts";
 import { removesRole } from "../../analyze/nodes.ts";
 import { unique } from "../../collections.ts";
 import { usualKeyPaths } from "../../formats/certificate.ts";
@@ -33,12 +32,12 @@ export function signingRefusals(cluster: ClusterState, steps: readonly Step[]): 
       ),
     ),
   );
-  return [...Map.groupBy(needs, ({ authority }) => authority)].flatMap(([fingerprint, uses]): Problem[] => {
+  return [...Map.groupBy(needs, ({ authority }) => authority)].flatMap(([id, uses]): Problem[] => {
     const node = unique(uses.map((use) => use.node)).join(", ");
     const paths = listOf(unique(uses.map(({ path }) => path)));
     const authority = knownHosts(cluster)
       .flatMap((host) => host.authorities)
-      .find((one) => one.fingerprint === fingerprint);
+      .find((one) => one.id === id);
     if (!authority) {
       return [
         {
@@ -48,16 +47,16 @@ export function signingRefusals(cluster: ClusterState, steps: readonly Step[]): 
         },
       ];
     }
-    if (daysLeft(authority, clusterTime(observed)) < 0) {
+    if (!outlastsRun(cluster, authority)) {
       return [
         {
           node,
           found: `the CA ${authority.path} has expired.`,
-          remedy: "Extend it with its own key first; kubemend never changes a CA.",
+          remedy: "kubemend extends only a root CA whose key it has. Extend it, for the same key, first.",
         },
       ];
     }
-    if (observed.keyHolders[fingerprint]?.length) return [];
+    if (observed.keyHolders[id]?.length) return [];
     const key = usualKeyPaths(authority.path)[authority.path.endsWith(".pem") ? 1 : 0];
     const remedy =
       "Put it back on a listed host (name another place with caKeyPaths), or give it as the secret kubemend:caKeys.";
@@ -72,15 +71,15 @@ export function lastKeyRefusals(cluster: ClusterState): Problem[] {
     (node) => removesRole(cluster, node, "control-plane") || removesRole(cluster, node, "etcd") || node.absent,
   );
   const going = leavers.filter(({ name }) => name in observed.hosts).map(({ name }) => name);
-  return Object.entries(observed.keyHolders).flatMap(([fingerprint, all]): Problem[] => {
+  return Object.entries(observed.keyHolders).flatMap(([id, all]): Problem[] => {
     const holders = all.filter((holder) => holder !== BACKUP);
     const path = knownHosts(cluster)
       .flatMap((host) => host.authorities)
-      .find((one) => one.fingerprint === fingerprint)?.path;
+      .find((one) => one.id === id)?.path;
     const used = Object.values(observed.hosts).some((host) =>
       host.certificates.some(
         (leaf) =>
-          leaf.authority === fingerprint &&
+          leaf.authority === id &&
           isClustersOwn(host, leaf) &&
           Object.values(host.components).some(({ files }) => files.includes(leaf.path)),
       ),

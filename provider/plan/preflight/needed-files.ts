@@ -1,9 +1,10 @@
 import { describeEmpty, emptyComponentFiles, emptyFilesOn } from "../../analyze/files/empty.ts";
 import { recoveryChanges, recoveryFlagsOn } from "../../analyze/files/recovery-flags.ts";
+import { isLost } from "../../analyze/host/needed-files.ts";
 import { applyTextChanges } from "../../formats/change.ts";
 import { isSwitchedOn } from "../../formats/flags.ts";
 import { RUNS_FOLDER } from "../../formats/ledger.ts";
-import { reachable, type ClusterState } from "../../model/cluster-state.ts";
+import { type ClusterState, reachable } from "../../model/cluster-state.ts";
 import type { Host } from "../../model/host.ts";
 import type { Step } from "../../operations/operation.ts";
 import type { Problem } from "../../problem.ts";
@@ -14,7 +15,7 @@ const PUT_BACK = `Put it back from a backup. If an earlier run changed it, ${RUN
 function emptyFileProblems(cluster: ClusterState, steps: readonly Step[], find: (host: Host) => string[]): Problem[] {
   return reachable(cluster).flatMap(({ node, host }) => {
     const replaced = steps.flatMap((step) => (step.node === node.name ? editsOf(step) : []));
-    const paths = find(host).filter((path) => !replaced.some((edit) => edit.path === path));
+    const paths = find(host).filter((path) => !isLost(host, path) && !replaced.some((edit) => edit.path === path));
     return paths.length > 0 ? [{ node: node.name, found: describeEmpty(paths), remedy: PUT_BACK }] : [];
   });
 }

@@ -96,13 +96,16 @@ export function hostRollbackOf(
     .flatMap((place) => readersOf(host, place, restored.files[place.path]?.content ?? ""));
   // A stacked etcd is slow to start while its API server runs.
   const stacked = readers.some(({ name, unit }) => name === "etcd" && !unit) ? [host.components["kube-apiserver"]] : [];
-  const services = [...readers, ...present(stacked).map(serviceOf)];
+  // What runs now would not start again.
+  const broken = versions.filter((one) => one.broken).map(({ path }) => path);
+  const services = broken.length > 0 ? [] : [...readers, ...present(stacked).map(serviceOf)];
+  const breaking = `${node.name} gets ${listOf(broken)} back as broken as before, so nothing is restarted there. What stops will not start again.`;
   return {
     node,
     host,
     edits,
     links: Object.fromEntries(links),
-    notes: present(verdicts.map(({ note }) => note)),
+    notes: [...present(verdicts.map(({ note }) => note)), ...(broken.length > 0 ? [breaking] : [])],
     refusals: present(verdicts.map(({ refusal }) => refusal)),
     restored,
     restart: [...new Map(services.map((one) => [one.name, one])).values()],

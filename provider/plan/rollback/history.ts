@@ -32,7 +32,10 @@ export function versionsOn(repair: readonly PastRun[], name: string): Version[] 
       path,
       from: `${RUNS_FOLDER}/${id}/files${path}`,
     });
-    return [...created.map((path) => ({ path })), ...saved.map(copyOf)];
+    return [
+      ...created.map((path) => ({ path, broken: originals.find((one) => one.path === path)?.broken })),
+      ...saved.map(copyOf),
+    ];
   });
 }
 

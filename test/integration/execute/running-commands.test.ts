@@ -77,3 +77,8 @@ test("a change that no run has started is named by its lock", async () => {
   await connection.read(sh`${CHANGE_LOCK}; echo held; ${UNTIL_TOLD}`).next();
   expect(await runningCommands(connection)).toEqual(["the process that holds /var/lib/kubemend/change.lock"]);
 });
+
+test("a step's script may be empty", async () => {
+  const connection = await (await host()).open();
+  expect(await withLockedCommands("a step", () => connection.run(sh`${[]}`))).toBe("");
+});

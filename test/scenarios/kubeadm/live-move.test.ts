@@ -148,7 +148,7 @@ scenario(
   async ({ lab, operator }) => {
     await operator.adopt(["m1"]);
     declareNextSubnet(operator, { atNextBoot: true });
-    await expectRefusal(operator, about("m1", "give its previousAddress"));
+    await expectRefusal(operator, "No host answers", "give each its previousAddress");
     operator.edit((config) => (config["kubemend:nodes"].m1.previousAddress = lab.host("m1").address));
 
     const settings = await Promise.all(lab.hosts.map(networkOf));

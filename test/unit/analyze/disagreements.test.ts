@@ -116,7 +116,7 @@ test("a master that has lost a key is passed over, and one other is enough", () 
     .write("master1", { [`${PKI}/sa.key`]: undefined })
     .wipe("master2")
     .plan();
-  expect(faultsOf(plan).join()).toContain(`On master1, ${PKI}/sa.key is missing`);
+  expect(faultsOf(plan).join()).toContain(`master1: ${PKI}/sa.key is missing`);
   expect(templatesIn(plan)).toEqual(["master3"]);
 });
 

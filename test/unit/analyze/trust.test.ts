@@ -66,7 +66,9 @@ test("a worker with the leader's hostname and a wrong clock restarts no controll
   const cluster = new Cluster().adopt();
   cluster.machines = { worker1: cluster.machines.worker1, ...cluster.machines };
   cluster.machines.worker1.traits = { hostname: "master1", clockOffset: 3_600_000 };
-  expect(withFaults(cluster.plan())).toMatchObject({ faults: [], stages: [] });
+  const plan = cluster.plan();
+  expect(plan.findings.map(({ node }) => node)).toEqual(["worker1", "worker1"]);
+  expect(new Set(plan.stages.flat().flatMap(({ node }) => node ?? []))).toEqual(new Set(["worker1"]));
 });
 
 test("a worker whose Node reports the endpoint's address does not make the endpoint pass to a master", () => {

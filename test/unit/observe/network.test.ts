@@ -13,7 +13,7 @@ test("only the files of the managers that are in use count, and only routes with
 route default via 10.0.1.1 dev ens33 proto static metric 100
 route 10.0.1.0/24 dev ens33 proto kernel scope link src 10.0.1.2
 route default via fe80::1 dev ens33 metric 1024
-files ${btoa(paths.map((path, index) => `file 1 644 root:root 1:${index} ${path}\0`).join(""))} :${btoa("abc")}
+files ${btoa(paths.map((path, index) => `file 1 644 root:root 1:${index} 0 ${path}\0`).join(""))} :${btoa("abc")}
 `);
   expect(network.files).toEqual({
     "/etc/sysconfig/network-scripts/ifcfg-ens33": "b",

@@ -37,7 +37,12 @@ function withNodes(cluster, change) {
   return { api: { ...api, nodes: api.nodes.map((node) => ({ ...node, ...change(node) })) } };
 }
 
-const notReady = (cluster, name) => withNodes(cluster, (node) => node.name === name && { ready: false });
+/** Its kubelet has stopped. */
+function notReady(cluster, name) {
+  const { hosts } = cluster.observed();
+  const stopped = { hosts: { ...hosts, [name]: { ...hosts[name], startedAt: {} } } };
+  return { ...withNodes(cluster, (node) => node.name === name && { ready: false }), ...stopped };
+}
 
 describe("a plan that was printed for a label does not allow", () => {
   test.each([

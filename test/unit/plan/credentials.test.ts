@@ -10,7 +10,7 @@ import { Cluster } from "../support/cluster.ts";
 import { FILE_STYLES } from "../support/file-styles.ts";
 import { API_MANIFEST, ETCD_MANIFEST, K, kubeconfig, PKI, yaml } from "../support/kubeadm-files.ts";
 import { authority, leaf } from "../support/pki.ts";
-import { changesTo, faultsOf, planned, stepsOf, withFaults } from "../support/plans.ts";
+import { changesTo, faultsOf, planned, stepsOf, withFaults, restoredPaths } from "../support/plans.ts";
 
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
@@ -134,13 +134,12 @@ describe("a foreign or broken file", () => {
     }
   });
 
-  test("is named where the cluster needs it", () => {
+  test("is named where the cluster needs it, and issued anew", () => {
     const cluster = later(2).write("master1", { [`${PKI}/apiserver.crt`]: website });
-    const refusals = said(
-      cluster.write("master2", { [`${K}/scheduler.conf`]: broken("client-key-data: {{ key }}") }).plan().refusals,
-    );
-    expect(refusals).toContain(`master1: ${PKI}/apiserver.crt must be signed again`);
-    expect(refusals).toContain(`master2: ${K}/scheduler.conf cannot be read`);
+    const plan = cluster.write("master2", { [`${K}/scheduler.conf`]: broken("client-key-data: {{ key }}") }).plan();
+    expect(faultsOf(plan).join()).toContain(`master1: ${PKI}/apiserver.crt does not fit its key`);
+    expect(faultsOf(plan).join()).toContain(`master2: ${K}/scheduler.conf cannot be read`);
+    expect(restoredPaths(plan)).toEqual([`master1 ${PKI}/apiserver.crt`, `master2 ${K}/scheduler.conf`]);
   });
 });
 
@@ -168,8 +167,10 @@ describe("an empty file", () => {
     ["master1", `${K}/scheduler.conf`],
     ["worker1", "/var/lib/kubelet/config.yaml"],
     ["worker1", "/var/lib/kubelet/pki/kubelet-client-current.pem"],
-  ])("on %s in %s is refused, since its reader would not start again", (node, path) => {
-    expect(said(emptied(node, path, "").plan().refusals)).toContain(`${node}: ${path} is empty.`);
+  ])("on %s in %s is made up for, and no other file", (node, path) => {
+    const plan = emptied(node, path, "").plan();
+    expect(faultsOf(plan)).toEqual([`${node}: ${path} is empty.`]);
+    expect(restoredPaths(plan)).toEqual([`${node} ${path.replace("peer.key", "peer.crt")}`]);
   });
 
   test("that nothing needs is nothing wrong", () => {

@@ -81,11 +81,16 @@ test("members that cannot be asked are not said to have no quorum", () => {
   expect(said(new Cluster().adopt().powerOff("master2", "master3").plan())).not.toContain("etcd has no quorum");
 });
 
-test("while there is a quorum, members that run without a leader restart one after the other", () => {
+test("while there is a quorum, members that run without a leader restart only after a repair, one after the other", () => {
   const cluster = new Cluster({ masters: 5 });
-  const { stages } = cluster.plan({}, altered(cluster, "members", ["master4", "master5"], leaderless));
-  const restarts = stages.map((stage) => stage.filter(({ restart }) => restart?.some(({ name }) => name === "etcd")));
-  expect(restarts.filter(({ length }) => length > 0)).toMatchObject([
+  const restartsIn = ({ stages }) =>
+    stages
+      .map((stage) => stage.filter(({ restart }) => restart?.some(({ name }) => name === "etcd")))
+      .filter(({ length }) => length > 0);
+  const plan = () => cluster.plan({}, altered(cluster, "members", ["master4", "master5"], leaderless));
+  expect(restartsIn(plan()), "without a cause").toEqual([]);
+  cluster.machines.master1.traits = { forwarding: false };
+  expect(restartsIn(plan())).toMatchObject([
     [{ node: "master4", ifStillDown: ["etcd"] }],
     [{ node: "master5", ifStillDown: ["etcd"] }],
   ]);

@@ -79,7 +79,10 @@ describe("a wiped master", () => {
     const cluster = new Cluster().wipe("master1").wipe("worker1").move({ master2: "10.0.2.2" });
     const plan = cluster.plan({ ssh: { password: "open sesame" } });
     expect(stepsOf(plan, joinMember)).toHaveLength(1);
-    expect(JSON.stringify(plan)).not.toMatch(/BEGIN|[A-Za-z0-9+]{40}|open sesame|apiVersion/);
+    // A CA goes by the hash of its public key.
+    expect(JSON.stringify(plan).replace(/"authority":"\w{64}"/g, "")).not.toMatch(
+      /BEGIN|[A-Za-z0-9+]{40}|open sesame|apiVersion/,
+    );
   });
 });
 

@@ -168,6 +168,10 @@ test.each([ETCD_MANIFEST, API_MANIFEST, `${K}/kubelet.conf`])(
   (path) => {
     const cluster = new Cluster().move({ master2: "10.0.2.2" });
     cluster.write("master2", { [path]: cluster.read("master2", path).replace(/^ {2}/m, "\t") });
-    expectRefusals(cluster.plan(), new RegExp(`^master2: .*${path}`));
+    const { findings, refusals } = cluster.plan();
+    expect(findings.map(({ message }) => message).join("\n")).toMatch(
+      new RegExp(`^master2.*${path} cannot be read`, "m"),
+    );
+    expect(refusals).toEqual([]);
   },
 );

@@ -1,4 +1,4 @@
-import { X509Certificate } from "node:crypto";
+import { authorityIn } from "../../../provider/formats/certificate.ts";
 import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
 import { DISTROS } from "../../../provider/distros/index.ts";
 import { makePlan } from "../../../provider/engine.ts";
@@ -255,7 +255,7 @@ export class Cluster {
     );
     const apiServers = Object.keys(members).filter((name) => members[name].serving);
     const holdersOf = ({ certificate, key }) => [
-      new X509Certificate(certificate).fingerprint256,
+      authorityIn(certificate),
       answering.filter(({ files }) => Object.values(files).includes(key)).map(({ name }) => name),
     ];
     return observedAs(this.nodes, {

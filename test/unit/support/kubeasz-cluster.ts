@@ -1,5 +1,5 @@
 // The lab's kubeasz files on the paper cluster, whose etcd and API stand in for theirs.
-import { X509Certificate } from "node:crypto";
+import { authorityIn } from "../../../provider/formats/certificate.ts";
 import { beforeAll } from "vitest";
 import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
 import { DISTROS } from "../../../provider/distros/index.ts";
@@ -61,6 +61,6 @@ export function kubeaszCluster(count, change) {
   const programs = [...PROGRAMS, `${UNITS}/containerd.service`].map((path) => ({ path, mode: "755", bytes: 1 }));
   const hosts = Object.fromEntries(all.map((host) => [host.name, host]));
   const installed = Object.fromEntries(all.map(({ name, etcdData }) => [name, { files: etcdData ? programs : [] }]));
-  const keyHolders = { [new X509Certificate(issued(layout, "ca.pem")).fingerprint256]: ["master1", "master2"] };
+  const keyHolders = { [authorityIn(issued(layout, "ca.pem"))]: ["master1", "master2"] };
   return { cluster: papers, observed: { hosts, installed, keyHolders } };
 }

@@ -1,4 +1,4 @@
-import { X509Certificate } from "node:crypto";
+import { authorityIn } from "../../../provider/formats/certificate.ts";
 import { stringify } from "yaml";
 import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
 import { DISTROS } from "../../../provider/distros/index.ts";
@@ -173,7 +173,7 @@ export class OkdCluster {
         Object.keys(this.machines).filter((name) => !on.includes(name)),
         (node) => ({ silent: true, problem: { node, found: "it does not answer." } }),
       ),
-      keyHolders: { [new X509Certificate(authority("okd").certificate).fingerprint256]: holders },
+      keyHolders: { [authorityIn(authority("okd").certificate)]: holders },
       inventory: { content: this.inventory },
       installer: {
         inventory: readInventory(this.inventory),

@@ -12,6 +12,7 @@ import { removeMember } from "../../../provider/operations/etcd/remove-member.ts
 import { restoreDataDir } from "../../../provider/operations/etcd/restore-data-dir.ts";
 import { swapDataDir } from "../../../provider/operations/etcd/swap-data-dir.ts";
 import { describeProblem } from "../../../provider/problem.ts";
+import { restoreFiles } from "../../../provider/operations/files/restore-files.ts";
 
 export const is = (step, ...operations) => operations.includes(step.operation);
 export const stepsOf = (plan, ...operations) => plan.stages.flat().filter((step) => is(step, ...operations));
@@ -54,3 +55,9 @@ export const changesTo = (plan, node, path) =>
 /** A file as the plan leaves it. A joining host's file starts as its `sourceNode`'s. */
 export const planned = (cluster, plan, node, path, sourceNode = node) =>
   applyTextChanges(cluster.read(sourceNode, path), changesTo(plan, node, path));
+
+/** The files that are put back or issued, as `node path`. */
+export const restoredPaths = (plan) =>
+  stepsOf(plan, restoreFiles).flatMap(({ node, putBack = [], issue = [], pointers = [] }) =>
+    [...putBack, ...issue, ...pointers].map(({ path }) => `${node} ${path}`),
+  );

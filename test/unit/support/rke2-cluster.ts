@@ -1,4 +1,4 @@
-import { X509Certificate } from "node:crypto";
+import { authorityIn } from "../../../provider/formats/certificate.ts";
 import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
 import { DISTROS } from "../../../provider/distros/index.ts";
 import { makePlan } from "../../../provider/engine.ts";
@@ -168,7 +168,7 @@ export class Rke2Cluster {
         all.filter(({ on }) => !on),
         ({ name }) => ({ silent: true, problem: { node: name, found: "off." } }),
       ),
-      keyHolders: { [new X509Certificate(authority("peer").certificate).fingerprint256]: ["s1", "s2", "s3"] },
+      keyHolders: { [authorityIn(authority("peer").certificate)]: ["s1", "s2", "s3"] },
       api: apiServers[0] && {
         version: "v1.27.10",
         nodes: this.registered.map((node) => ({ ...node, ready: isReady(node) })),

@@ -2,7 +2,7 @@
 import { mapOf, movesAwaiting } from "../../../analyze/addresses/moves.ts";
 import { clusterTime } from "../../../analyze/clocks.ts";
 import { hasStaleUrl } from "../../../analyze/etcd/peer-urls.ts";
-import { daysLeft, EXPIRY_WARNING_DAYS } from "../../../analyze/files/file-changes.ts";
+import { daysLeft, EXPIRY_WARNING_DAYS } from "../../../analyze/files/authorities.ts";
 import { unique } from "../../../collections.ts";
 import type { Cause, Detection, Intent } from "../../../diagnose/finding.ts";
 import { addressesIn, hostOf } from "../../../formats/address.ts";

@@ -1,10 +1,10 @@
-import { hostServiceOf } from "../../analyze/host/services.ts";
-import { unitFor } from "../../analyze/host/units.ts";
 import { unique } from "../../collections.ts";
 import { holdsKey } from "../../formats/certificate.ts";
 import type { Component } from "../../model/component.ts";
 import type { Host } from "../../model/host.ts";
 import type { HostFile } from "../../model/probe.ts";
+import { hostServiceOf } from "../host/services.ts";
+import { unitFor } from "../host/units.ts";
 
 type Access = Pick<HostFile, "mode" | "owner">;
 

@@ -1,0 +1,23 @@
+import { type Cause, partsOn, toRestartAll } from "../finding.ts";
+
+export const etcdEmptied: Cause = {
+  reason: "EtcdEmptied",
+  manual: {
+    sees: "etcd is new and empty, and the cluster's data lies beside it",
+    does: "with consent, [rebuilds etcd from that data](damaged-etcd.md)",
+  },
+  detect(cluster) {
+    const { node, path, index, leftAt } = cluster.observed.spareData ?? {};
+    if (!node || leftAt === undefined || cluster.membershipPlan.newCluster?.from === "snapshot") return [];
+    const time = new Date(leftAt).toISOString().slice(0, 16).replace("T", " ");
+    return [
+      {
+        node,
+        message: `etcd is new and empty. The cluster's data lies beside it, in ${path} on ${node}, as of ${time} UTC.`,
+        evidence: [{ node, source: path ?? "", saw: `a database of this cluster, at index ${index}` }],
+        breaks: cluster.spec.nodes.flatMap(({ name }) => partsOn(name, ["host"])),
+        wants: [{ want: "newCluster" }, ...toRestartAll(cluster)],
+      },
+    ];
+  },
+};

@@ -1,0 +1,77 @@
+import { isAmong, lastError, linksOf, ownError, runtimeUnits, works } from "../../analyze/chain.ts";
+import { errorIn } from "../../formats/log-errors.ts";
+import type { ChainLink } from "../../model/chain.ts";
+import { type ClusterState, nodeObject, reachable } from "../../model/cluster-state.ts";
+import { componentsOf, type Host, type NodeWithHost, runsSteadily } from "../../model/host.ts";
+import { listOf } from "../../problem.ts";
+import { isRepair, SETTLED_SECONDS } from "../diagnose.ts";
+import { type Cause, type Detection, type Finding, keptComponents, leftToOperator, partsOn } from "../finding.ts";
+
+function logCommand(host: Host, link: ChainLink): string {
+  const unit =
+    link === "runtime" ? runtimeUnits(host).at(-1) : componentsOf(host).find(({ name }) => name === link)?.unit;
+  return unit ? `journalctl -b -u ${unit}` : `tail /var/log/containers/${link}-*`;
+}
+
+/** What is known of a process that has run for a while, and does not work. */
+function complaintOf(cluster: ClusterState, host: Host, link: ChainLink): string | undefined {
+  const { observed, membershipPlan } = cluster;
+  const lacksQuorum = link === "kube-apiserver" && !membershipPlan.quorum;
+  if (!runsSteadily(host, link, SETTLED_SECONDS) || works(observed, { node: host.name, link }) || lacksQuorum)
+    return undefined;
+  const readiness = link === "kubelet" ? nodeObject(cluster, host.name)?.readiness : undefined;
+  const isReporting = readiness && !readiness.includes("stopped posting");
+  return isReporting ? errorIn(readiness) : lastError(observed.chains?.[host.name]?.traces[link]);
+}
+
+function onHost(cluster: ClusterState, target: NodeWithHost, earlier: readonly Finding[]): Detection[] {
+  const {
+    node: { name: node },
+    host,
+  } = target;
+  const { observed } = cluster;
+  const { traces, fault } = observed.chains?.[node] ?? {};
+  const kept: ChainLink[] = ["runtime", ...keptComponents(cluster, target)];
+  // A move breaks all of a host, but with errors that blame others. Any other is news.
+  const causes = earlier.filter(({ wants }) => !wants.some(({ want }) => want === "followMove"));
+  const isRebuilt =
+    cluster.membershipPlan.newCluster?.node.name === node || cluster.membershipPlan.joining.includes(target.node);
+  const isRepaired = earlier.some(({ concerns, kind, wants }) => !concerns && wants.some((one) => isRepair(one, kind)));
+  const broken = [...causes.flatMap(({ breaks = [] }) => breaks), ...partsOn(node, isRebuilt ? ["etcd"] : [])];
+  if (fault && !isRepaired) {
+    const failing = linksOf(host).filter(
+      (link) => !works(observed, { node, link }) && !isAmong(observed, broken, { node, link }),
+    );
+    const left = leftToOperator(
+      node,
+      `why ${listOf(failing)} do not work is not known: ${fault}.`,
+      "Mend that. Nothing is restarted on a guess.",
+    );
+    return failing.length > 0
+      ? [{ ...left, evidence: [{ node, source: "its logs", saw: fault }], breaks: partsOn(node, failing) }]
+      : [];
+  }
+  return linksOf(host).flatMap((link): Detection[] => {
+    if (!kept.includes(link) || isAmong(observed, broken, { node, link }) || (isRepaired && cluster.distro.setsUpHosts))
+      return [];
+    const name = link === "runtime" ? listOf(runtimeUnits(host)) : link;
+    const error = works(observed, { node, link }) ? undefined : ownError(traces, link);
+    const complaint = error ?? (isRepaired ? undefined : complaintOf(cluster, host, link));
+    if (!complaint) return [];
+    broken.push({ node, link });
+    const seen = { evidence: [{ node, source: `${name}'s log`, saw: complaint }], breaks: partsOn(node, [link]) };
+    const found = `${name} ${error ? "does not start" : "runs, but does not work"}, for no cause that kubemend knows. Its last error: ${complaint}.`;
+    const remedy = `\`${logCommand(host, link)}\` tells more. Once it is mended, \`systemctl restart ${componentsOf(host).find((one) => one.name === link)?.unit ?? (link === "runtime" ? name : "kubelet")}\` starts it at once.`;
+    return [{ ...leftToOperator(node, found, remedy), ...seen }];
+  });
+}
+
+/** Comes last, and takes what no other cause accounts for. */
+export const unknownFault: Cause = {
+  reason: "UnknownFault",
+  manual: {
+    sees: "a runtime, kubelet or component fails, and no other reason fits",
+    does: "[quotes its last error](left-to-you.md), and does not restart it",
+  },
+  detect: (cluster, earlier) => reachable(cluster).flatMap((target) => onHost(cluster, target, earlier)),
+};

@@ -1,0 +1,54 @@
+import { isAmong } from "../analyze/chain.ts";
+import type { ClusterState } from "../model/cluster-state.ts";
+import { runsSteadily } from "../model/host.ts";
+import { type Cause, faultsAmong, type Finding, type Intent } from "./finding.ts";
+
+/** A manual's text without its links. */
+const plain = (markdown: string): string => markdown.replace(/\[(.*?)\]\(.*?\)/g, "$1");
+
+/** The first cause that breaks what a symptom concerns, if causes account for all of that. */
+function explained({ observed }: ClusterState, finding: Finding, all: readonly Finding[]): Finding {
+  const causes = faultsAmong(all).filter(({ breaks }) => breaks);
+  const found = (finding.concerns ?? []).map((part) =>
+    causes.find(({ breaks = [] }) => isAmong(observed, breaks, part)),
+  );
+  const explainedBy = found.every(Boolean) ? causes.find((cause) => found.includes(cause)) : undefined;
+  return explainedBy ? { ...finding, explainedBy } : finding;
+}
+
+/** A process that has run this long is not just starting. */
+export const SETTLED_SECONDS = 120;
+
+/**
+ * A restart clears a back-off, and makes a client dial again. Without a cause whose repair calls for either,
+ * it would be a guess: what has no process is started, and what has one is left alone.
+ */
+function withoutBlindRestarts(cluster: ClusterState, finding: Finding, all: readonly Finding[]): Finding {
+  if (!finding.concerns) return finding;
+  const isWorker = (name = ""): boolean =>
+    cluster.spec.nodes.some((node) => node.name === name && node.roles.join() === "worker");
+  const wants = finding.wants.flatMap((intent): Intent | Intent[] => {
+    if (intent.want !== "restart" || !intent.ifStillDown) return intent;
+    const causes = all.filter(({ node, concerns }) => !concerns && (node === intent.node || !isWorker(node)));
+    if (causes.some(({ kind, wants }) => wants.some((one) => isRepair(one, kind)))) return intent;
+    const host = cluster.observed.hosts[intent.node];
+    return host && runsSteadily(host, intent.service, SETTLED_SECONDS) ? [] : { ...intent, unlessRunning: true };
+  });
+  return { ...finding, wants };
+}
+
+/** Whether it changes something that a component may be failing for. */
+export function isRepair({ want }: Intent, kind: Finding["kind"]): boolean {
+  return want === "steps" ? kind !== "change" : !["operator", "refusal", "saveLedger", "leave"].includes(want);
+}
+
+export function diagnose(cluster: ClusterState, causes: readonly Cause[]): Finding[] {
+  const all = causes.reduce<Finding[]>((earlier, { reason, manual, detect }) => {
+    const found = detect(cluster, earlier).map((detection) => {
+      const [problem] = detection.wants.flatMap((intent) => ("problem" in intent ? intent.problem : []));
+      return { reason, remedy: problem?.remedy ?? `\`pulumi up\`: ${plain(manual.does)}`, ...detection };
+    });
+    return [...earlier, ...found];
+  }, []);
+  return all.map((finding) => explained(cluster, withoutBlindRestarts(cluster, finding, all), all));
+}

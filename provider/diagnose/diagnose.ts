@@ -6,14 +6,16 @@ import { type Cause, faultsAmong, type Finding, type Intent } from "./finding.ts
 /** A manual's text without its links. */
 const plain = (markdown: string): string => markdown.replace(/\[(.*?)\]\(.*?\)/g, "$1");
 
-/** The first cause that breaks what a symptom concerns, if causes account for all of that. */
+/** If causes account for all that a symptom concerns, the one that accounts for most. */
 function explained({ observed }: ClusterState, finding: Finding, all: readonly Finding[]): Finding {
-  const causes = faultsAmong(all).filter(({ breaks }) => breaks);
-  const found = (finding.concerns ?? []).map((part) =>
-    causes.find(({ breaks = [] }) => isAmong(observed, breaks, part)),
-  );
-  const explainedBy = found.every(Boolean) ? causes.find((cause) => found.includes(cause)) : undefined;
-  return explainedBy ? { ...finding, explainedBy } : finding;
+  const { concerns = [] } = finding;
+  const shares = (concerns.length > 0 ? faultsAmong(all) : []).map((cause) => ({
+    cause,
+    parts: concerns.filter((part) => isAmong(observed, cause.breaks ?? [], part)),
+  }));
+  const [first] = shares.toSorted((left, right) => right.parts.length - left.parts.length);
+  const isWhole = concerns.every((part) => shares.some(({ parts }) => parts.includes(part)));
+  return first && isWhole ? { ...finding, explainedBy: first.cause } : finding;
 }
 
 /** A process that has run this long is not just starting. */

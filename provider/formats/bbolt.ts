@@ -11,6 +11,14 @@ export interface BoltFile {
   readonly read: (offset: number, length: number) => Promise<Buffer>;
 }
 
+/** Reads much of a file with few commands. */
+export interface BoltScanner {
+  /** The first 16 bytes of each of the first `count` pages. */
+  readonly headers: (pageSize: number, count: number) => Promise<Buffer[]>;
+  /** Each run of pages, by its first id and its length in pages. */
+  readonly runs: (pageSize: number, runs: readonly (readonly [id: number, length: number])[]) => Promise<Buffer[]>;
+}
+
 export type Bucket = Map<string, Buffer>;
 
 export interface Patch {
@@ -136,6 +144,34 @@ class Commit {
     return [entries, ...(await Promise.all(below))].flat();
   }
 
+  /** Follows every bucket down to its leaves. As etcd does, it expects each page to know its own number. */
+  async checkTree({ headers, runs }: BoltScanner): Promise<void> {
+    const { path } = this.#file;
+    const [buckets, heads] = await Promise.all([
+      this.#walk(numberAt(this.meta, META.root), false),
+      headers(this.pageSize, this.pages),
+    ]);
+    const seen = new Set<number>();
+    const branchAt = (id: number): [id: number, length: number][] => {
+      const head = heads[id];
+      const flags = head && numberAt(head, 0) === id && !seen.has(id) ? head.readUInt16LE(PAGE.flags) : 0;
+      const length = 1 + (head?.readUInt32LE(PAGE.overflow) ?? 0);
+      if ((flags !== BRANCH && flags !== LEAF) || id + length > this.pages)
+        throw new DamagedData(path, `is damaged in page ${id}`);
+      seen.add(id);
+      return flags === BRANCH ? [[id, length]] : [];
+    };
+    const roots = decoding(path, "its list of buckets", () =>
+      buckets.map(({ value }) => numberAt(value, 0)).filter(Boolean),
+    );
+    for (let level = roots.flatMap(branchAt); level.length > 0;) {
+      const pages = await runs(this.pageSize, level);
+      level = decoding(path, "a page of its index", () => pages.flatMap((page) => readPage(page, 0).children)).flatMap(
+        branchAt,
+      );
+    }
+  }
+
   /** A small bucket has no `page` of its own: it lies within the list of buckets, where `offset` is that of its header. */
   async bucket(name: string, onlyLast = false): Promise<{ offset?: number; page?: number; content: Bucket }> {
     const header = (await this.#walk(numberAt(this.meta, META.root), false)).find(({ key }) => key === name);
@@ -172,6 +208,14 @@ export async function openBolt(file: BoltFile): Promise<(name: string, onlyLast?
     }
     throw new RepairError(`${file.path} changes too fast to be read.`);
   };
+}
+
+/** Rejects with `DamagedData` if a page that is in use is not what it should be. A file that etcd writes to meanwhile passes. */
+export async function checkBolt(file: BoltFile, scanner: BoltScanner): Promise<void> {
+  const commit = await Commit.of(file);
+  await commit.checkTree(scanner).catch(async (error: unknown) => {
+    if (!(error instanceof DamagedData) || (await Commit.of(file)).meta.equals(commit.meta)) throw error;
+  });
 }
 
 /**

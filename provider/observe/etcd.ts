@@ -10,14 +10,14 @@ import { listenerAt } from "../analyze/listeners.ts";
 import { hasQuorum } from "../analyze/quorum.ts";
 import { commonNameOf, parseCertificate } from "../formats/certificate.ts";
 import { DamagedData } from "../formats/damaged-data.ts";
-import type { Host } from "../model/host.ts";
+import { type Host, runsSteadily } from "../model/host.ts";
 import type { MemberState, MemberStatus } from "../model/member.ts";
 import { messageOf, PermanentError } from "../problem.ts";
 import { activePeersOf, raftMetrics } from "./etcd-peers.ts";
 import type { HostPool } from "./host-pool.ts";
 import { reasonOf, retried } from "./retry.ts";
 import { socketsOf } from "./sockets.ts";
-import { storedState } from "./stored-state.ts";
+import { checkDatabase, databaseOf, storedState } from "./stored-state.ts";
 
 const NOT_SERVING = { serving: false, activePeers: [], alarms: [], index: 0 };
 const DENIED = /permission denied|user name is empty|invalid auth token/i;
@@ -99,14 +99,24 @@ export function askMember(pool: HostPool, name: string): Promise<MemberState> {
 }
 
 async function storedOn(pool: HostPool, name: string): Promise<Partial<MemberState>> {
-  const { etcdData } = pool.host(name);
+  const host = pool.host(name);
+  const { etcdData } = host;
   if (!etcdData) return {};
-  return retried(() =>
-    storedState(pool.connection(name), etcdData).catch((error: unknown) => {
-      if (error instanceof DamagedData) return { damaged: reasonOf(error) };
-      throw error;
-    }),
-  );
+  const connection = pool.connection(name);
+  const asDamage = (error: unknown): Partial<MemberState> => {
+    if (error instanceof DamagedData) return { damaged: reasonOf(error) };
+    throw error;
+  };
+  const reads = [
+    () => storedState(connection, etcdData).catch(asDamage),
+    ...(runsSteadily(host, "etcd")
+      ? []
+      : [() => checkDatabase(connection, databaseOf(etcdData)).then(() => ({}), asDamage)]),
+  ];
+  return (await Promise.all(reads.map((read) => retried<Partial<MemberState>>(read)))).reduce((all, one) => ({
+    ...one,
+    ...all,
+  }));
 }
 
 /** etcd reads its certificates at every handshake. */

@@ -12,7 +12,7 @@ import type { Observed } from "../model/observed.ts";
 import { withRole } from "../spec/spec.ts";
 import { HostPool } from "./host-pool.ts";
 import { markOfCluster, PUBLISHED_CA } from "./snapshot.ts";
-import { databaseOn, storedState } from "./stored-state.ts";
+import { checkDatabase, databaseOn, storedState } from "./stored-state.ts";
 
 /** Nothing, if it is damaged. */
 function unlessDamaged<T>(read: Promise<T>): Promise<T | undefined> {
@@ -23,7 +23,10 @@ function unlessDamaged<T>(read: Promise<T>): Promise<T | undefined> {
 }
 
 async function indexOf(pool: HostPool, node: string, member: string): Promise<number | undefined> {
-  return (await unlessDamaged(readStoredState(databaseOn(pool.connection(node), `${member}/snap/db`))))?.index;
+  const [connection, path] = [pool.connection(node), `${member}/snap/db`];
+  return (
+    await unlessDamaged(checkDatabase(connection, path).then(() => readStoredState(databaseOn(connection, path))))
+  )?.index;
 }
 
 /** The uid of the namespace kube-system, which tells one life of a cluster from another. Empty if there is none yet. */

@@ -1,10 +1,11 @@
 import { dirname } from "node:path";
+import { gunzipSync } from "node:zlib";
 import type { Connection } from "../clients/ssh.ts";
-import type { BoltFile } from "../formats/bbolt.ts";
+import { type BoltFile, type BoltScanner, checkBolt } from "../formats/bbolt.ts";
 import { DamagedData, decoding } from "../formats/damaged-data.ts";
 import { readStoredState, type StoredState } from "../formats/etcd-data.ts";
 import { replayMembership } from "../formats/logged-members.ts";
-import { sh } from "../formats/shell.ts";
+import { type Script, sh } from "../formats/shell.ts";
 import type { EtcdData, EtcdFolders } from "../model/probe.ts";
 import { RepairError } from "../problem.ts";
 import { shellFile } from "../scripts/load.ts";
@@ -27,6 +28,54 @@ export function databaseOn(connection: Connection, path: string): BoltFile {
       return bytes;
     },
   };
+}
+
+const RUNS_AT_ONCE = 2000;
+
+/** Every page's header travels, packed. In base64, three pages make a line, of which `cut` keeps those parts. */
+function scannerOn(connection: Connection, path: string): BoltScanner {
+  const packed = async (script: Script): Promise<Buffer> =>
+    gunzipSync(
+      Buffer.from(
+        await connection.run(
+          sh`{ ${script}
+} | gzip -1 | base64`,
+          { slow: true },
+        ),
+        "base64",
+      ),
+    );
+  const unread = (): RepairError => new RepairError(`${path} could not be read.`);
+  return {
+    async headers(pageSize, count) {
+      const starts = [0, 1, 2].map((page) => Math.floor((page * pageSize) / 3) * 4 + 1);
+      const columns = starts.map((start) => `${start}-${start + 23}`).join();
+      const text = await packed(
+        sh`head -c ${count * pageSize} ${path} | base64 -w ${4 * pageSize} | cut -c ${columns}`,
+      );
+      const parts = text.toString().match(/.{24}/g) ?? [];
+      if (parts.length < count) throw unread();
+      return parts.map((part, id) => Buffer.from(part, "base64").subarray(((id % 3) * pageSize) % 3));
+    },
+    async runs(pageSize, runs) {
+      const pages: Buffer[] = [];
+      for (let first = 0; first < runs.length; first += RUNS_AT_ONCE) {
+        const some = runs.slice(first, first + RUNS_AT_ONCE);
+        const bytes = await packed(
+          sh`${some.map(([id, length]) => sh`dd if=${path} bs=${pageSize} skip=${id} count=${length} status=none`)}`,
+        );
+        let offset = 0;
+        pages.push(...some.map(([, length]) => bytes.subarray(offset, (offset += length * pageSize))));
+        if (offset !== bytes.length) throw unread();
+      }
+      return pages;
+    },
+  };
+}
+
+/** For a database that no etcd has opened, and so could have found fault with. */
+export function checkDatabase(connection: Connection, path: string): Promise<void> {
+  return checkBolt(databaseOn(connection, path), scannerOn(connection, path));
 }
 
 export type DataFolders = Pick<EtcdData, "directory" | "walDirectory"> & Pick<EtcdFolders, "member">;

@@ -5,9 +5,10 @@ import type { Evidence } from "../../analyze/health.ts";
 import { ADMIN, type LostFile, lostFiles } from "../../analyze/host/needed-files.ts";
 import { present, unique, uniqueBy } from "../../collections.ts";
 import { RUNS_FOLDER } from "../../formats/ledger.ts";
+import { isInside } from "../../formats/paths.ts";
 import type { ClusterState } from "../../model/cluster-state.ts";
-import { partOf } from "../../model/component.ts";
-import { type NodeWithHost, runsSteadily } from "../../model/host.ts";
+import { type ComponentName, partOf } from "../../model/component.ts";
+import { type Host, type NodeWithHost, runsSteadily } from "../../model/host.ts";
 import { restoreFiles } from "../../operations/files/restore-files.ts";
 import { step } from "../../operations/operation.ts";
 import { listOf } from "../../problem.ts";
@@ -42,6 +43,15 @@ function describeDefects(files: readonly Pick<LostFile, "path" | "defect">[]): s
 
 function evidenceOf(node: string, files: readonly Pick<LostFile, "path" | "defect">[]): Evidence[] {
   return uniqueBy(files, ({ path }) => path).map(({ path, defect }) => ({ node, source: path, saw: `it ${defect}` }));
+}
+
+/** A container goes on seeing the folder that was removed, and not the one that is made in its place. */
+function hasLostMount(host: Host, name: ComponentName, lost: readonly Pick<LostFile, "path" | "defect">[]): boolean {
+  const missing = lost.filter(({ defect }) => defect === "is missing").map(({ path }) => path);
+  return (host.components[name]?.mounts ?? []).some((mount) => {
+    const inside = unique([...missing, ...Object.keys(host.files)]).filter((path) => isInside(path, mount.path));
+    return inside.length > 0 && inside.every((path) => missing.includes(path));
+  });
 }
 
 function mending(
@@ -96,6 +106,10 @@ function mending(
       lost.map(({ path }) => path),
     ),
   ]);
+  const outdated = unique([
+    ...renewed.map(({ component }) => component),
+    ...readers.filter((name) => hasLostMount(host, name, lost)),
+  ]);
   return [
     {
       node,
@@ -105,7 +119,7 @@ function mending(
       wants: [
         toRestoreHost(restoring),
         { want: "leaveOut", node, paths: made },
-        ...renewed.map(({ component }): Intent => ({ want: "restart", node, service: component })),
+        ...outdated.map((service): Intent => ({ want: "restart", node, service })),
         ...readers.filter((name) => !runsSteadily(host, name)).map((name) => toRestartIfDown(node, name)),
       ],
     },

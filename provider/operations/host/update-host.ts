@@ -98,8 +98,13 @@ async function recheck(run: Run, step: UpdateHost): Promise<{ restart: readonly 
   const { startedAt } = unlessRunning.length > 0 ? await run.pool.read(node) : { startedAt: {} };
   const restart = step.restart.filter(({ name }) => !(unlessRunning.includes(name) && name in startedAt));
   const etcd = restart.find(({ name }) => name === "etcd");
-  const serving = guardQuorum || (etcd !== undefined && (await servingMember(run, node)) !== undefined);
-  const sparesEtcd = serving && ifStillDown.includes("etcd");
+  // One whose certificates are wrong may be voting, and cannot say so before it has restarted.
+  const { members } = run.observed;
+  const isMute = etcd !== undefined && members[node]?.cannotBeAsked === true;
+  const mayServe = async (): Promise<boolean> =>
+    isMute ? Object.values(members).some((one) => one.serving) : (await servingMember(run, node)) !== undefined;
+  const serving = guardQuorum || (etcd !== undefined && (await mayServe()));
+  const sparesEtcd = serving && !isMute && ifStillDown.includes("etcd");
   // A stacked etcd is slow to start while its API server runs.
   const followsEtcd = etcd && !sparesEtcd && !etcd.unit;
   const sparesApi = ifStillDown.includes("kube-apiserver") && !followsEtcd && (await isApiServerReady(run, node));

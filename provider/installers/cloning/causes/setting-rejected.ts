@@ -162,8 +162,10 @@ function rejectionOn(cluster: ClusterState, target: NodeWithHost, component: Com
   const error = works(cluster.observed, { node, link: name })
     ? undefined
     : ownError(cluster.observed.chains?.[node]?.traces, name);
-  const isPutBack = (path: string): boolean => Boolean(error?.includes(path)) && !isMistyped(cluster, host, path);
-  if (!error || [...lostFiles(host), ...(host.putBack ?? [])].some(({ path }) => isPutBack(path))) return [];
+  const lost = [...lostFiles(host), ...(host.putBack ?? [])].filter(
+    (one) => one.component === name || error?.includes(one.path),
+  );
+  if (!error || (!rejectedFlag(error) && lost.some(({ path }) => !isMistyped(cluster, host, path)))) return [];
   const candidates = offencesIn(host, component, error).map((offence) => {
     const versions = versionsOf(cluster, target, component, offence.path).filter((version) => mends(version, offence));
     return { offence, version: versions[0] ?? withoutFlag(host, name, error, offence, versions) };

@@ -1,12 +1,13 @@
 // The second look at a host on which something does not work.
 import { linksOf, runtimeUnits, works } from "../analyze/chain.ts";
 import { kubeconfigAt } from "../analyze/host/certificates.ts";
-import { apiPortOf } from "../analyze/host/endpoints.ts";
+import { adminKubeconfigPath, apiPortOf } from "../analyze/host/endpoints.ts";
 import { stoppedBalancers } from "../analyze/host/stopped-balancers.ts";
 import { listenerAt } from "../analyze/listeners.ts";
 import { uniqueBy } from "../collections.ts";
-import { splitHostPort } from "../formats/address.ts";
+import { hostOf, splitHostPort } from "../formats/address.ts";
 import { readVirtualAddresses } from "../formats/balancer.ts";
+import { HOSTS_FILE, readHosts } from "../formats/hosts-file.ts";
 import { type Script, sh } from "../formats/shell.ts";
 import { valuesAfter } from "../formats/text.ts";
 import type { Chain, ChainLink, Dial, Part } from "../model/chain.ts";
@@ -75,10 +76,24 @@ function dialsFor({ nodes }: Spec, seen: Seen, part: Part): Wanted[] {
   return peers.flatMap((peer) => [...dial(host.name, urlOf(peer)), ...dial(peer.name, urlOf(host))]);
 }
 
-/** Whether some machine has a virtual address that no listed host has, and that a stopped keepalived would take. */
+/** The addresses that the administrators' kubeconfigs lead to. */
+function endpointsOf({ hosts }: Seen): string[] {
+  return Object.values(hosts).flatMap((host) => {
+    const name = hostOf(kubeconfigAt(host, adminKubeconfigPath(host))?.server ?? "");
+    return [
+      name,
+      ...readHosts(host.files[HOSTS_FILE]?.content ?? "").flatMap(({ address, names }) =>
+        names.includes(name) ? address : [],
+      ),
+    ];
+  });
+}
+
+/** Whether some other machine has the endpoint's address, which a stopped keepalived would take. */
 function vipDials(seen: Seen, host: Host): Wanted[] {
   return stoppedBalancers(host)
     .flatMap(({ kind, settings }) => (kind === "vip" ? readVirtualAddresses(settings) : []))
+    .filter((address) => endpointsOf(seen).includes(address))
     .filter((address) => !Object.values(seen.hosts).some((one) => hasAddress(one, address)))
     .map((address) => ({ from: host.name, address, port: apiPortOf(host) }));
 }

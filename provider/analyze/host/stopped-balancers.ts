@@ -17,7 +17,9 @@ export function stoppedBalancers(host: Host): StoppedBalancer[] {
     const { name, kind, local, units, reloads, checkIsAdvisory } = service;
     const unit = kind && !local ? unitFor(host, name, units) : undefined;
     if (!kind || !unit || unit.active || host.daemons?.[name]) return [];
-    const own = Object.entries(host.files).filter(([path]) => hostServiceOf(path, host) === service);
+    const own = Object.entries(host.files).filter(
+      ([path]) => /\.(cfg|conf)$/.test(path) && hostServiceOf(path, host) === service,
+    );
     const settings = own.map(([, { content }]) => content).join("\n");
     return settings
       ? { kind, settings, service: { name, unit: unit.name, reloads, check: checkOn(host, service), checkIsAdvisory } }

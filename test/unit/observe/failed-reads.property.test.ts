@@ -22,7 +22,11 @@ vi.mock("../../../provider/observe/sockets.ts", async (real) => ({
   ...(await real()),
   socketsOf: (pool, name) => pool.sockets(name),
 }));
-vi.mock("../../../provider/observe/stored-state.ts", () => ({ storedState: ({ pool, name }) => pool.stored(name) }));
+vi.mock("../../../provider/observe/stored-state.ts", () => ({
+  storedState: ({ pool, name }) => pool.stored(name),
+  databaseOf: () => "",
+  checkDatabase: ({ pool, name }) => pool.answer(name, "stored", () => undefined),
+}));
 vi.mock("../../../provider/observe/api.ts", async (real) => ({
   ...(await real()),
   observeApi: (api) => api.observed(),

@@ -83,7 +83,7 @@ export function cloningFor(cluster: ClusterState, node: NodeSpec, name: Componen
   const isOdd = (one: Host): boolean =>
     disagreementsIn(cluster, one).some(({ odd, majority }) => majority.length > 0 && odd.includes(one.name));
   const rank = (one: Host): number =>
-    Number(isOdd(one) || lostFiles(one).length > 0) * 8 +
+    Number(isOdd(one) || one.putBack !== undefined || lostFiles(one).length > 0) * 8 +
     Number(membership.staleMembers.some((staleMember) => staleMember.name === one.name)) * 4 +
     Number(!works(one)) * 2 +
     Number(!declared(one)?.roles.includes(name === "etcd" ? name : "control-plane"));

@@ -186,7 +186,7 @@ export class HostUpdates {
       !this.#blocks.has(node.name, "kube-apiserver")
         ? [serviceOf(apiServer)]
         : [];
-    const guesses = work.flatMap((one) => one.unlessRunning);
+    const guesses = unique(work.flatMap((one) => one.unlessRunning));
     const update = step(this.#cluster, updateHost, {
       node: node.name,
       edits,

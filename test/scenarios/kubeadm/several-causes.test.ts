@@ -1,13 +1,13 @@
 import { expect } from "vitest";
 import { writeData } from "../../support/checks.ts";
-import { DAMAGE_DATABASE, disabling, expectCauses } from "../../support/faults.ts";
+import { DAMAGE_DATABASE, disabling, expectCauses, MANIFESTS } from "../../support/faults.ts";
 import { inNextSubnet } from "../../support/incidents.ts";
-import { expectRepair, expectSaid, manage } from "../../support/outcomes.ts";
+import { about, expectFailure, expectRefusal, expectRepair, expectSaid, manage } from "../../support/outcomes.ts";
 import { scenario } from "../../support/scenario.ts";
 
 scenario(
   "unrelated causes on every host, and a move, with the API down, take one run",
-  { kind: "ha" },
+  { kind: "ha", main: true },
   async ({ lab, operator }) => {
     const [m1, m2, m3, w1, lb] = lab.hosts;
     const data = await writeData(lab);
@@ -33,5 +33,20 @@ scenario(
     expect(await lab.kubectl(["get", "node", "w1", "-o=jsonpath={.spec.taints}"])).toContain('"kept"');
     await m3.run('systemctl is-enabled kubelet && systemctl is-enabled containerd && [ "$(cat /etc/hostname)" = m3 ]');
     await lb.run("systemctl is-enabled haproxy");
+  },
+);
+
+scenario(
+  "a wait ends as soon as a fault that another had hidden shows",
+  { kind: "lone", power: "off" },
+  async ({ lab, operator }) => {
+    const m1 = lab.host("m1");
+    await m1.run(
+      `${disabling("kubelet")}; sed -i 's/--allow-privileged/--allow-privilege/' ${MANIFESTS}/kube-apiserver.yaml`,
+    );
+    await lab.powerOnAll();
+    await operator.adopt(lab.hosts);
+    expectFailure(await operator.try.up(), /Stopped waiting for the API server on m1.*unknown flag: --allow-privilege/);
+    await expectRefusal(operator, about("m1", "kube-apiserver does not start with line"), "Correct that line");
   },
 );

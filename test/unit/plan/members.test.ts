@@ -80,7 +80,7 @@ describe("a wiped master", () => {
     const plan = cluster.plan({ ssh: { password: "open sesame" } });
     expect(stepsOf(plan, joinMember)).toHaveLength(1);
     // A CA goes by the hash of its public key.
-    expect(JSON.stringify(plan).replace(/"authority":"\w{64}"/g, "")).not.toMatch(
+    expect(JSON.stringify(plan).replace(/"(authority|cluster)":"\w{64}"/g, "")).not.toMatch(
       /BEGIN|[A-Za-z0-9+]{40}|open sesame|apiVersion/,
     );
   });

@@ -18,6 +18,8 @@ import {
   toRestoreHost,
 } from "../../../diagnose/finding.ts";
 import { applyTextChanges, type Change } from "../../../formats/change.ts";
+import { withoutComments } from "../../../formats/backends.ts";
+import { parseFlags } from "../../../formats/flags.ts";
 import { rejectedFlag, withoutSecrets } from "../../../formats/log-errors.ts";
 import { readStaticPod } from "../../../formats/static-pod.ts";
 import { linesOf, oneLine } from "../../../formats/text.ts";
@@ -110,7 +112,9 @@ const mountsIn = (content: string): string =>
 const encryptionIn = (content: string): string | undefined => /encryption-provider-config[= ]\S+/.exec(content)?.[0];
 
 /** Secrets that were encrypted since could not be read without that flag, so a version must have the same. */
-function mends({ before, after }: Version, { line }: Offence): boolean {
+function mends({ before, after }: Version, { line }: Offence, error: string): boolean {
+  const flag = rejectedFlag(error);
+  if (flag?.unknown && flag.name in parseFlags(withoutComments(after).split(/[\s"'\\,]+/))) return false;
   const lacksLine = !linesOf(after).some((text) => text.trim() === line);
   const keepsEncryption = encryptionIn(before) === encryptionIn(after) || encryptionIn(line) !== undefined;
   return keepsEncryption && (lacksLine || (line.includes("/") && mountsIn(before) !== mountsIn(after)));
@@ -167,7 +171,9 @@ function rejectionOn(cluster: ClusterState, target: NodeWithHost, component: Com
   );
   if (!error || (!rejectedFlag(error) && lost.some(({ path }) => !isMistyped(cluster, host, path)))) return [];
   const candidates = offencesIn(host, component, error).map((offence) => {
-    const versions = versionsOf(cluster, target, component, offence.path).filter((version) => mends(version, offence));
+    const versions = versionsOf(cluster, target, component, offence.path).filter((version) =>
+      mends(version, offence, error),
+    );
     return { offence, version: versions[0] ?? withoutFlag(host, name, error, offence, versions) };
   });
   const { offence, version } =

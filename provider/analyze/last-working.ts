@@ -66,13 +66,12 @@ export function workingHostOf(host: Host, ledger: Ledger, savedAt: number): Work
 const AUTOMATIC_TAINT = /^node\.(cloudprovider\.)?kubernetes\.io\//;
 
 export function workingNodesOf(nodes: readonly NodeState[], ledger: Ledger, savedAt: number): WorkingNodes {
-  const entries = nodes.map(({ name, createdAt = 0, labels, taints, annotations = {}, podCidrs = [] }) => {
+  const entries = nodes.map(({ name, createdAt = 0, labels, taints, annotations = {} }) => {
     const node = {
       createdAt,
       labels,
       taints: taints.filter((taint) => !AUTOMATIC_TAINT.test(taint)),
       annotations,
-      podCidrs: [...podCidrs],
     };
     return [name, node] as const;
   });

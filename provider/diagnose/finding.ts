@@ -15,7 +15,6 @@ import { type NodeSpec, runsKubelet, withRole } from "../spec/spec.ts";
 export type OpenPhase =
   | "restoreHosts"
   | "maintainEtcd"
-  | "restoreNodes"
   | "prepareNodes"
   | "afterJoins"
   | "configureNodes"

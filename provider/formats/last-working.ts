@@ -29,7 +29,6 @@ const workingNode = z.object({
   labels: z.record(text, text),
   taints: texts,
   annotations: z.record(text, text),
-  podCidrs: texts,
 });
 
 const workingNodes = z.object({ ...head, cluster: text, nodes: z.record(text, workingNode) });

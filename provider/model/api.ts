@@ -10,9 +10,8 @@ export interface NodeState {
   readonly labels: Readonly<Record<string, string>>;
   readonly taints: readonly string[];
   readonly createdAt?: number;
-  /** Only those that are set when it registers. */
+  /** Only the one that kubeadm sets, and needs for an upgrade. */
   readonly annotations?: Readonly<Record<string, string>>;
-  readonly podCidrs?: readonly string[];
   /** The message of its Ready condition. */
   readonly readiness?: string;
 }

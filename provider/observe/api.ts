@@ -55,8 +55,6 @@ export function podsOn(api: KubeClient, node: string): Promise<Pod[]> {
   return api.list<Pod>("/api/v1/pods", { fieldSelector: `spec.nodeName=${node}` });
 }
 
-const SET_AT_REGISTRATION = /\/(cri-socket|controller-managed-attach-detach)$/;
-
 export function toNodeState({ metadata, spec, status }: NodeObject): NodeState {
   const labels = metadata.labels ?? {};
   const internal = (status?.addresses ?? []).filter(({ type }) => type === "InternalIP");
@@ -68,9 +66,8 @@ export function toNodeState({ metadata, spec, status }: NodeObject): NodeState {
     readiness: status?.conditions?.find(({ type }) => type === "Ready")?.message,
     createdAt: Date.parse(metadata.creationTimestamp ?? "") || undefined,
     annotations: Object.fromEntries(
-      Object.entries(metadata.annotations ?? {}).filter(([key]) => SET_AT_REGISTRATION.test(key)),
+      Object.entries(metadata.annotations ?? {}).filter(([key]) => key.endsWith("/cri-socket")),
     ),
-    podCidrs: spec?.podCIDRs ?? present([spec?.podCIDR]),
     unschedulable: spec?.unschedulable,
     master:
       labels["kubernetes.io/role"] === "master" ||

@@ -87,7 +87,6 @@ const PHASES: readonly Phase[] = [
   open("maintainEtcd"),
   { changes: removeDeadMembers, serves: ["removeMember", "join", "leave"] },
   { changes: awaitApiServers, serves: [] },
-  open("restoreNodes"),
 
   // Members and masters join, which makes the cluster stronger for what follows.
   { changes: rollBeforeJoins, serves: UPDATE },

@@ -10,7 +10,7 @@ export const nodeDeleted: Cause = {
   reason: "NodeDeleted",
   manual: {
     sees: "a Node was deleted, or has registered again without its labels and taints",
-    does: "[makes it again](lost-files.md#a-deleted-node) as it was at the last `up`",
+    does: "[brings it back](lost-files.md#a-deleted-node) as it was at the last `up`",
   },
   detect(cluster) {
     const last = lastWorkingNodes(cluster);
@@ -20,7 +20,7 @@ export const nodeDeleted: Cause = {
     });
     const restoring = (some: typeof known, listed?: ListedObject[]): Intent => {
       const nodes = Object.fromEntries(some.map(({ node, was }) => [node, was]));
-      return { want: "steps", phase: "restoreNodes", stages: [[step(cluster, restoreNodes, { nodes, listed })]] };
+      return { want: "steps", phase: "configureNodes", stages: [[step(cluster, restoreNodes, { nodes, listed })]] };
     };
     if (!cluster.observed.api || cluster.membershipPlan.newCluster) {
       const evidence = [{ source: "the API", saw: "its Nodes cannot be listed yet" }];

@@ -109,7 +109,7 @@ scenario(
       iptables -I INPUT -p tcp --dport 2380 -j REJECT --reject-with tcp-reset
       iptables -I OUTPUT -p tcp --dport 2380 -j REJECT --reject-with tcp-reset`);
     await w1.run(
-      `sed -i '1a disabled_plugins = ["cri"]' /etc/containerd/config.toml; systemctl restart containerd kubelet`,
+      `sed -i '1a disabled_plugins = ["io.containerd.grpc.v1.cri"]' /etc/containerd/config.toml; systemctl restart containerd kubelet`,
     );
     await w1.run("mkdir -p /var/lib/etcd; mount -t tmpfs -o size=1m full /var/lib/etcd");
     await m1.run(`

@@ -163,11 +163,11 @@ export function leftToOperator(
   return { node, message: `${node}: ${found}`, wants: [{ want: "operator", problem: { node, found, remedy } }] };
 }
 
-/** The members without which there is no quorum, or just those that are down. */
-export function membersDown({ spec, observed }: ClusterState): Part[] {
-  return withRole(spec, "etcd").flatMap(({ name }) =>
-    observed.members[name]?.serving ? [] : { node: name, link: "etcd" },
-  );
+/** The members that do not count. One that runs only waits for the others, if any of those does not. */
+export function membersDown({ spec, observed: { members, hosts } }: ClusterState): Part[] {
+  const down = withRole(spec, "etcd").filter(({ name }) => !members[name]?.serving || members[name].damaged);
+  const stopped = down.filter(({ name }) => members[name]?.damaged ?? hosts[name]?.startedAt.etcd === undefined);
+  return (stopped.length > 0 ? stopped : down).map(({ name }) => ({ node: name, link: "etcd" }));
 }
 
 export function about(node: string, one: string, plural: string): Pick<Detection, "node" | "message" | "plural"> {

@@ -1,10 +1,11 @@
 import { unique } from "../../collections.ts";
 import { nodesOf } from "../../model/cluster-state.ts";
+import { CONTROL_PLANE } from "../../model/component.ts";
 import { disarmCorrupt } from "../../operations/etcd/disarm-corrupt.ts";
 import { step } from "../../operations/operation.ts";
 import { listOf } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
-import { type Cause, type Intent, partsOn } from "../finding.ts";
+import { type Cause, type Intent, partsOn, toRestartIfDown } from "../finding.ts";
 
 /** Any alarm but NOSPACE. CORRUPT is taken back once the members that stay have the same data. */
 export const etcdAlarm: Cause = {
@@ -19,21 +20,27 @@ export const etcdAlarm: Cause = {
       (alarm) => alarm !== "NOSPACE",
     );
     if (alarms.length === 0) return [];
-    const members = nodesOf(membershipPlan.kept).map(({ name }) => name);
+    const members = nodesOf(membershipPlan.kept)
+      .map(({ name }) => name)
+      .sort();
     const hashes = unique(members.map((name) => observed.members[name]?.hash?.value));
     const agree = alarms.join() === "CORRUPT" && hashes.length === 1 && hashes[0] !== undefined;
     const remedy = "Mend the cause, then run `etcdctl alarm disarm`; or name a snapshot under kubemend:restore.";
     const problem = { found: `etcd has raised the alarm ${listOf(alarms)}, and takes no writes.`, remedy };
-    const intent: Intent = agree
-      ? { want: "steps", phase: "maintainEtcd", stages: [[step(cluster, disarmCorrupt, { members })]] }
-      : { want: "operator", problem };
+    // The controllers end once they cannot renew their leases.
+    const restarts = withRole(spec, "control-plane").flatMap(({ name }) =>
+      CONTROL_PLANE.map((service) => toRestartIfDown(name, service)),
+    );
+    const wants: Intent[] = agree
+      ? [{ want: "steps", phase: "maintainEtcd", stages: [[step(cluster, disarmCorrupt, { members })]] }, ...restarts]
+      : [{ want: "operator", problem }];
     return [
       {
         message: `etcd has raised the alarm ${listOf(alarms)}.`,
         evidence: [{ source: "etcd's alarm list", saw: alarms.join(", ") }],
         breaks: withRole(spec, "etcd").flatMap(({ name }) => partsOn(name, ["etcd"])),
         // A new cluster is the way out of it.
-        wants: membershipPlan.newCluster ? [] : [intent],
+        wants: membershipPlan.newCluster ? [] : wants,
       },
     ];
   },

@@ -2,6 +2,7 @@
 
 import { withFilesPutBack } from "./analyze/files/put-back.ts";
 import { newestLedger } from "./analyze/ledger.ts";
+import { lacksComponents } from "./analyze/nodes.ts";
 import { faultsAmong } from "./diagnose/finding.ts";
 import type { Distro } from "./distros/distro.ts";
 import { DISTROS } from "./distros/index.ts";
@@ -69,9 +70,13 @@ export function repairWithin(granted: readonly Permission[]): Planner {
 /** For an `up` that has nothing to repair: labels and settings may have changed since the last, and are noted as they are. */
 export async function noteIfSettled(observed: Observed, pool: HostPool): Promise<Problem[]> {
   const { spec } = pool;
-  const { stages, findings, refusals, holds } = makePlan(spec, observed);
   const ledger = newestLedger(spec, observed.hosts);
-  if (!ledger || !observed.api || stages.length + faultsAmong(findings).length + refusals.length + holds.length > 0)
-    return [];
+  // A repair should not wait for a second plan.
+  const isUnsettled = spec.nodes.some(
+    (node) => !node.absent && (ledger?.nodes[node.name]?.address !== node.address || lacksComponents(node, observed)),
+  );
+  if (!ledger || !observed.api || isUnsettled) return [];
+  const { stages, findings, refusals, holds } = makePlan(spec, observed);
+  if (stages.length + faultsAmong(findings).length + refusals.length + holds.length > 0) return [];
   return noteWorking(pool, Object.keys(observed.hosts), ledger, observed.api.nodes);
 }

@@ -72,7 +72,7 @@ export function etcdFoldersOf({ components: { etcd }, etcdData }: Host): EtcdFol
 }
 
 /** A program that is going to fail at its start has done so by then. */
-export const STEADY_SECONDS = 20;
+const STEADY_SECONDS = 20;
 
 export function runsSteadily({ startedAt, readAt = Infinity }: Host, name: string, seconds = STEADY_SECONDS): boolean {
   return readAt - (startedAt[name] ?? Infinity) >= seconds * 1000;

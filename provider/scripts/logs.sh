@@ -17,13 +17,16 @@ pod_logs() {
 }
 pod_log() { tail -qc 300k "$@" 2>/dev/null | sed -E 's/^[0-9TZ:.+-]+ std(err|out) [FP] //; s/^\{"log":"(.*)\\n","stream".*/\1/'; }
 
-# unit_trace NAME UNIT SINCE
+# unit_trace NAME UNIT SINCE: its last attempt and, if systemd began that by itself just now, the one before.
 unit_trace() {
-  state=$(systemctl show -p ActiveState,MainPID "$2") || return
-  process=$(echo "$state" | sed -n 's/^MainPID=//p')
-  case $state in *=inactive*) now=stopped;; *) now=ended; [ "${process:-0}" = 0 ] || now=$(age "$process");; esac
+  state=$(systemctl show -p ActiveState,MainPID,NRestarts,ExecMainStartTimestampMonotonic "$2") || return
+  value() { echo "$state" | sed -n "s/^$1=//p" | grep . || echo 0; }
+  process=$(value MainPID)
+  began=$(($(date +%s) - ${uptime%.*} + $(value ExecMainStartTimestampMonotonic) / 1000000 - 2))
+  [ "$process" = 0 ] || [ "$(value NRestarts)" = 0 ] || began=$((began - 20))
+  case $state in *=inactive*) now=stopped;; *) now=ended; [ "$process" = 0 ] || now=$(age "$process");; esac
   echo "trace $1 $now"
-  unit_log "$2" "$3" | errors "$1"
+  unit_log "$2" $((began > $3 ? began : $3)) | errors "$1"
 }
 
 # pod_trace NAME DATA_DIR SINCE FILE...: a log that is older than one of the files is of settings that are gone.

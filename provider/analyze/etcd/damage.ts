@@ -16,7 +16,7 @@ export function sparesDatabase(damage: string): boolean {
 }
 
 /** Of the members whose hashes differ, those that are outvoted. Without a majority of the voters, none is. */
-export function outvoted(members: Observed["members"]): string[] {
+function outvoted(members: Observed["members"]): string[] {
   const hashed = Object.entries(members).filter(([, { hash }]) => hash);
   const [usual] = commonest(hashed.map(([, { hash }]) => hash?.value));
   const agreeing = hashed.filter(([, { hash }]) => hash?.value === usual);

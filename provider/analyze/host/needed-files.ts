@@ -29,7 +29,7 @@ export interface LostFile extends NeededFile {
 
 /** Stands for the first of the layout's administrators' kubeconfigs. */
 export const ADMIN = "admin";
-export const KUBECONFIG_CERTIFICATE = "client-certificate";
+const KUBECONFIG_CERTIFICATE = "client-certificate";
 
 const KEY_OF: Readonly<Record<string, string>> = {
   "tls-cert-file": "tls-private-key-file",
@@ -121,7 +121,7 @@ function contentDefect(host: Host, { kind, setting, keyPath = "" }: NeededFile, 
   return isPublic || isPrivateKey(content) ? undefined : "holds no key that can be read";
 }
 
-export function defectOf(host: Host, needed: NeededFile): string | undefined {
+function defectOf(host: Host, needed: NeededFile): string | undefined {
   const file = host.files[needed.path];
   if (!file) return host.oversized.includes(needed.path) ? undefined : "is missing";
   if (!/[^\s\0]/.test(file.content)) return "is empty";

@@ -11,12 +11,14 @@ const timeOf = (time: number): string => `${new Date(time).toISOString().slice(0
 export const clockWrong: Cause = {
   reason: "ClockWrong",
   manual: {
-    sees: "a node's clock is over 5 minutes off the masters', or before its CA was made",
+    sees: "a node's clock is over 5 minutes off the others', or before its CA was made",
     does: "[names both times, and the command that sets it](left-to-you.md)",
   },
   detect(cluster) {
     const { now, hosts } = cluster.observed;
-    const usual = clusterOffset(Object.values(hosts));
+    // Where some node bears our own clock out, the masters' is not taken for right.
+    const isBorneOut = Object.values(hosts).some(({ clockOffset }) => Math.abs(clockOffset) <= CLOCK_TOLERANCE);
+    const usual = isBorneOut ? 0 : clusterOffset(Object.values(hosts));
     return reachable(cluster).flatMap(({ node: { name: node, roles }, host }): Detection[] => {
       const own = now + host.clockOffset;
       const isEarly = host.authorities.some(
@@ -25,7 +27,7 @@ export const clockWrong: Cause = {
       const isOff = Math.abs(host.clockOffset - usual) > CLOCK_TOLERANCE;
       if (roles.length === 0 || componentsOf(host).length === 0 || (!isOff && !isEarly)) return [];
       const right = now + (isOff ? usual : 0);
-      const found = `its clock says ${timeOf(own)}, but ${isOff ? "the masters'" : "this machine's"} ${timeOf(right)}.`;
+      const found = `its clock says ${timeOf(own)}, but ${isOff && !isBorneOut ? "the masters'" : "this machine's"} ${timeOf(right)}.`;
       const remedy =
         "Run `timedatectl set-ntp true` there or, without a time server, `date -u -s` with the right time.";
       const isValidAt = (time: number): boolean =>

@@ -12,7 +12,7 @@ import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { Cluster } from "../support/cluster.ts";
 import { K, KUBELET_FLAGS } from "../support/kubeadm-files.ts";
 import { authority, leaf } from "../support/pki.ts";
-import { changesTo, planned, stepsOf, withFaults } from "../support/plans.ts";
+import { changesTo, planned, stepsOf } from "../support/plans.ts";
 
 const STORAGE = "10.0.1.50";
 

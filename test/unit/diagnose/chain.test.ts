@@ -211,3 +211,9 @@ test("a quoted error holds no control character and no password", () => {
     "dial https://…@proxy: [2J bad token=…",
   );
 });
+
+test("it is the only master's clock that is named, where the worker's is like ours", () => {
+  const cluster = new Cluster({ masters: 1, balancer: false }).adopt();
+  cluster.machines.master1.traits = { clockOffset: -8 * 365 * 86_400_000 };
+  expect(cluster.plan().findings.filter(({ reason }) => reason === "ClockWrong")).toMatchObject([{ node: "master1" }]);
+});

@@ -78,9 +78,14 @@ export function podError(traces: Chain["traces"], name: ComponentName): string |
 /** The error of a link that fails by itself, and not for want of another. */
 export function ownError(traces: Chain["traces"] | undefined, link: ChainLink): string | undefined {
   const error = fatalError(traces?.[link]);
-  if (error) return blamesOthers(error) ? undefined : error;
+  // The error may have been shortened.
+  if (error) return blamesOthers(traces?.[link]?.errors.findLast(isFatal) ?? "") ? undefined : error;
   const pod = COMPONENTS.find((name) => name === link && name !== "kubelet");
   return traces && pod && podError(traces, pod);
+}
+
+export function runtimeRuns(host: Host, chain: Chain | undefined): boolean {
+  return runtimeUnits(host).every((unit) => host.units[unit]?.active) && !fatalError(chain?.traces.runtime);
 }
 
 /** The links of a host, each after those that it depends on. */

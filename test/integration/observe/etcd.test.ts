@@ -145,5 +145,5 @@ test("a member that was planned as down and serves by now is neither retired nor
   expect(said).toEqual(["  etcd on m1 works by now, and is not restarted"]);
   await a.stop("SIGKILL");
   await updateHost.run(run, step);
-  expect(changes.map(({ restart }) => restart.length)).toEqual([0, 1]);
+  expect(changes.map(({ restart }) => restart.length)).toEqual([1]);
 });

@@ -99,6 +99,14 @@ describe("a rejected setting", () => {
     expect(planWith(cluster, lines, { putBack }).stages).toEqual([]);
   });
 
+  test("is not the socket of a runtime that is stopped", () => {
+    const cluster = new Cluster().adopt();
+    const { units } = cluster.observed().hosts.worker1;
+    cluster.machines.worker1.traits = { units: { ...units, containerd: { ...units.containerd, active: false } } };
+    const error = failed("dial unix /run/containerd/containerd.sock: connect: no such file or directory");
+    expect(reasonsOf(planWith(cluster, { "worker1 kubelet": error }))).toEqual(["UnitStopped", "ComponentNotRunning"]);
+  });
+
   test("shows no secret", () => {
     const cluster = edit(
       mistyped(),

@@ -31,7 +31,7 @@ export function tracesScript(
     const stopped = runtimeUnits(host).find((name) => !host.units[name]?.active);
     const unit = component ? component.unit : (stopped ?? runtimeUnits(host).at(-1));
     const from = Math.floor(since(link) / 1000);
-    if (unit) return sh`unit_trace ${link} ${unit} ${from}`;
+    if (unit) return sh`unit_trace ${link} ${unit} ${from} ${component?.files ?? []}`;
     return component ? sh`pod_trace ${link} ${component.dataDir ?? ""} ${from} ${component.files}` : sh``;
   };
   return sh`${[READ_LOGS, ...links.map(traceOf)]} true`;

@@ -17,7 +17,10 @@ pod_logs() {
 }
 pod_log() { tail -qc 300k "$@" 2>/dev/null | sed -E 's/^[0-9TZ:.+-]+ std(err|out) [FP] //; s/^\{"log":"(.*)\\n","stream".*/\1/'; }
 
-# unit_trace NAME UNIT SINCE: its last attempt and, if systemd began that by itself just now, the one before.
+# The second after these files last changed. An error from before is one of settings that are gone.
+changed() { echo $(($(stat -Lc %Z "$@" 2>/dev/null | sort -n | tail -n 1) + 1)); }
+
+# unit_trace NAME UNIT SINCE FILE...: its last attempt and, if systemd began that by itself just now, the one before.
 unit_trace() {
   state=$(systemctl show -p ActiveState,MainPID,NRestarts,ExecMainStartTimestampMonotonic "$2") || return
   value() { echo "$state" | sed -n "s/^$1=//p" | grep . || echo 0; }
@@ -26,20 +29,22 @@ unit_trace() {
   [ "$process" = 0 ] || [ "$(value NRestarts)" = 0 ] || began=$((began - 20))
   case $state in *=inactive*) now=stopped;; *) now=ended; [ "$process" = 0 ] || now=$(age "$process");; esac
   echo "trace $1 $now"
-  unit_log "$2" $((began > $3 ? began : $3)) | errors "$1"
+  name=$1; unit=$2; since=$((began > $3 ? began : $3)); shift 3
+  case $now in ended | ?) edited=$(changed "$@"); since=$((edited > since ? edited : since));; esac
+  unit_log "$unit" "$since" | errors "$name"
 }
 
-# pod_trace NAME DATA_DIR SINCE FILE...: a log that is older than one of the files is of settings that are gone.
+# pod_trace NAME DATA_DIR SINCE FILE...
 pod_trace() {
   name=$1; process=$(pids "$1" "$2" | head -n 1); since=$3; shift 3
-  changed=$(stat -Lc %Z "$@" 2>/dev/null | sort -n | tail -n 1)
-  [ -n "$process" ] || [ "${changed:-0}" -le "$since" ] || since=$changed
+  edited=$(changed "$@")
+  [ -n "$process" ] || [ "$edited" -le "$since" ] || since=$edited
   set -- $(pod_logs "$name" "$since")
   if [ -z "$process" ]; then echo "trace $name ended"; [ ! -s "${1:-}" ] || set -- "$1"
   else
     now=$(age "$process"); echo "trace $name $now"
     # The attempt before counts only while this one may yet end as it did.
-    if [ $# -gt 1 ]; then if [ "$now" -lt 10 ] && [ "$(stat -Lc %Y "$2")" -ge "${changed:-0}" ]; then set -- "$2" "$1"; else set -- "$1"; fi; fi
+    if [ $# -gt 1 ]; then if [ "$now" -lt 10 ] && [ "$(stat -Lc %Y "$2")" -ge "$edited" ]; then set -- "$2" "$1"; else set -- "$1"; fi; fi
   fi
   [ $# = 0 ] || pod_log "$@" | errors "$name"
 }

@@ -67,7 +67,7 @@ scenario(
       `rm /var/lib/kubemend/working.json; sed -i 's/--leader-elect/--leader-elekt/' ${MANIFESTS}/kube-scheduler.yaml`,
     );
     await w1.run(
-      `sed -i 's/ARGS="/&--network-plugin=cni /' /var/lib/kubelet/kubeadm-flags.env; systemctl restart kubelet`,
+      `sed -i 's/ARGS="/&--network-plugin=cni /' /var/lib/kubelet/kubeadm-flags.env; sleep 1; systemctl restart kubelet`,
     );
     for (const host of [m1, m2])
       await host.run("systemctl stop kubelet; pkill -KILL -x kube-apiserver; systemctl start kubelet");

@@ -1,6 +1,6 @@
 // Follows a host's chain: host, runtime, kubelet, static pod, process.
 import { unique } from "../collections.ts";
-import { blamesOthers, errorIn, isFatal } from "../formats/log-errors.ts";
+import { blamesOthers, blamesRuntime, errorIn, isFatal } from "../formats/log-errors.ts";
 import type { Chain, ChainLink, Part, Trace } from "../model/chain.ts";
 import { type ComponentName, COMPONENTS, CONTROL_PLANE } from "../model/component.ts";
 import { componentsOf, type Host, runsSteadily } from "../model/host.ts";
@@ -75,17 +75,19 @@ export function podError(traces: Chain["traces"], name: ComponentName): string |
   return line && errorIn(line);
 }
 
+const RUNTIME_START_SECONDS = 60;
+
 /** The error of a link that fails by itself, and not for want of another. */
 export function ownError(traces: Chain["traces"] | undefined, link: ChainLink): string | undefined {
   const error = fatalError(traces?.[link]);
   // The error may have been shortened.
-  if (error) return blamesOthers(traces?.[link]?.errors.findLast(isFatal) ?? "") ? undefined : error;
+  const line = traces?.[link]?.errors.findLast(isFatal) ?? "";
+  // At a boot the kubelet may start before the runtime answers.
+  const isEarly =
+    link === "kubelet" && blamesRuntime(line) && ((traces?.runtime ?? traces?.host)?.age ?? 0) < RUNTIME_START_SECONDS;
+  if (error) return isEarly || blamesOthers(line) ? undefined : error;
   const pod = COMPONENTS.find((name) => name === link && name !== "kubelet");
   return traces && pod && podError(traces, pod);
-}
-
-export function runtimeRuns(host: Host, chain: Chain | undefined): boolean {
-  return runtimeUnits(host).every((unit) => host.units[unit]?.active) && !fatalError(chain?.traces.runtime);
 }
 
 /** The links of a host, each after those that it depends on. */

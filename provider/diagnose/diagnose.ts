@@ -1,10 +1,21 @@
-import { isAmong } from "../analyze/chain.ts";
+import { fatalError, isAmong } from "../analyze/chain.ts";
+import { present } from "../collections.ts";
 import type { ClusterState } from "../model/cluster-state.ts";
 import { runsSteadily } from "../model/host.ts";
+import type { Observed } from "../model/observed.ts";
 import { type Cause, faultsAmong, type Finding, type Intent } from "./finding.ts";
 
 /** A manual's text without its links. */
 const plain = (markdown: string): string => markdown.replace(/\[(.*?)\]\(.*?\)/g, "$1");
+
+/** Where no cause is known, what a part last ended with is the best lead. */
+function withLastErrors({ chains }: Observed, finding: Finding): Finding {
+  const errors = (finding.concerns ?? []).flatMap(({ node, link }) =>
+    present([fatalError(chains?.[node]?.traces[link])]).map((saw) => ({ node, source: `${link}'s log`, saw })),
+  );
+  const details = errors.map(({ node, source, saw }) => `${source} on ${node} ends with: ${saw}`);
+  return errors.length > 0 ? { ...finding, details, evidence: [...finding.evidence, ...errors] } : finding;
+}
 
 /** If causes account for all that a symptom concerns, the one that accounts for most. */
 function explained({ observed }: ClusterState, finding: Finding, all: readonly Finding[]): Finding {
@@ -15,7 +26,7 @@ function explained({ observed }: ClusterState, finding: Finding, all: readonly F
   }));
   const [first] = shares.toSorted((left, right) => right.parts.length - left.parts.length);
   const isWhole = concerns.every((part) => shares.some(({ parts }) => parts.includes(part)));
-  return first && isWhole ? { ...finding, explainedBy: first.cause } : finding;
+  return first && isWhole ? { ...finding, explainedBy: first.cause } : withLastErrors(observed, finding);
 }
 
 /** A process that has run this long is not just starting. */

@@ -22,6 +22,9 @@ export function blamesOthers(error: string): boolean {
   );
 }
 
+export const blamesRuntime = (error: string): boolean =>
+  /rpc error|Docker daemon|container runtime|\.sock\b/.test(error);
+
 /** The flag that a program does not know, or whose value it cannot parse. */
 export function rejectedFlag(error: string): { name: string; unknown: boolean } | undefined {
   const unknown = /(?:unknown flag|flag provided but not defined): -+([\w.-]*\w)/.exec(error)?.[1];

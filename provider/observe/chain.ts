@@ -34,7 +34,7 @@ export function tracesScript(
     if (unit) return sh`unit_trace ${link} ${unit} ${from} ${component?.files ?? []}`;
     return component ? sh`pod_trace ${link} ${component.dataDir ?? ""} ${from} ${component.files}` : sh``;
   };
-  return sh`${[READ_LOGS, ...links.map(traceOf)]} true`;
+  return sh`${[READ_LOGS, ...links.map(traceOf)]} echo "trace host $(age 1)"`;
 }
 
 export function readTraces(output: string): Chain["traces"] {

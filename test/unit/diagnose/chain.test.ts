@@ -72,6 +72,17 @@ describe("a fault of no known cause", () => {
   test("is no such thing if the error blames another part", () => {
     const plan = planWith(new Cluster().adopt(), { "master2 kube-scheduler": failed("leaderelection lost") });
     expect(stepsOf(plan, updateHost)).toMatchObject([{ node: "master2", unlessRunning: ["kube-scheduler"] }]);
+    expect(describeFindings(plan)).toContain("kube-scheduler's log on master2 ends with: leaderelection lost");
+  });
+
+  test.each([
+    [3, ["ComponentNotRunning"]],
+    [600, ["ComponentNotRunning", "UnknownFault"]],
+  ])("in a kubelet that cannot reach a runtime of %d s is %j", (age, reasons) => {
+    const line = failed("validate CRI v1 runtime API: rpc error: server is not initialized yet");
+    const traces = { kubelet: { errors: [line] }, runtime: { age, errors: [] } };
+    const chains = { worker1: { traces, disks: [], dials: [] } };
+    expect(reasonsOf(planWith(new Cluster().adopt(), { "worker1 kubelet": line }, {}, { chains }))).toEqual(reasons);
   });
 
   test("is assumed where the logs cannot be read", () => {

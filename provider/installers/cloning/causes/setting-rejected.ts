@@ -1,5 +1,5 @@
 import { diffLines } from "diff";
-import { ownError, runtimeRuns, works } from "../../../analyze/chain.ts";
+import { ownError, works } from "../../../analyze/chain.ts";
 import { changesFor } from "../../../analyze/files/file-changes.ts";
 import { isMistyped } from "../../../analyze/files/issuing.ts";
 import { asAtLastUp, formerHosts } from "../../../analyze/host/former.ts";
@@ -166,8 +166,6 @@ function rejectionOn(cluster: ClusterState, target: NodeWithHost, component: Com
   const error = works(cluster.observed, { node, link: name })
     ? undefined
     : ownError(cluster.observed.chains?.[node]?.traces, name);
-  // The kubelet then complains of the socket that its settings name.
-  if (name === "kubelet" && !runtimeRuns(host, cluster.observed.chains?.[node])) return [];
   const lost = [...lostFiles(host), ...(host.putBack ?? [])].filter(
     (one) => one.component === name || error?.includes(one.path),
   );

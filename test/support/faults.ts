@@ -61,6 +61,12 @@ export function awaitLog(host: Host, pattern: string) {
   return waitFor(`${host.name} to log ${pattern}`, async () => Number(await host.run(search)) > 0, { pause: 1000 });
 }
 
+/** At a boot, a kubelet may start before its runtime, and end once. */
+export function awaitKubelets(...hosts: Host[]) {
+  const answers = (host: Host) => host.run(": </dev/tcp/127.0.0.1/10248");
+  return Promise.all(hosts.map((host) => waitFor(`the kubelet of ${host.name}`, () => answers(host))));
+}
+
 /** Copies the line for `kubemend:putBack` from what a command has printed into the stack. */
 export function acceptPutBack(operator: Operator, result: { output: string }) {
   const line = /kubemend:putBack: (\S+)/;

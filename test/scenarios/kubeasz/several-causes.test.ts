@@ -1,5 +1,5 @@
 import { BUILT_IN_DATA } from "../../support/checks.ts";
-import { DAMAGE_DATABASE, disabling, expectCauses } from "../../support/faults.ts";
+import { awaitKubelets, DAMAGE_DATABASE, disabling, expectCauses } from "../../support/faults.ts";
 import { expectRepair, manage } from "../../support/outcomes.ts";
 import { scenario } from "../../support/scenario.ts";
 
@@ -15,6 +15,7 @@ scenario(
     await m3.run(disabling("etcd", "kube-apiserver", "containerd"));
     await w1.run("rm /etc/kubernetes/kubelet.kubeconfig");
     await lab.powerOnAll();
+    await awaitKubelets(m1, m2);
 
     await expectCauses(operator, ["FileLost m1", "MemberDataDamaged m2", "UnitStopped m3", "FileLost w1"]);
     await expectRepair(lab, operator, BUILT_IN_DATA);

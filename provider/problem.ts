@@ -46,3 +46,7 @@ export function failures(node: string, checks: readonly Check[]): Problem[] {
 export function listProblem(heading: string, items: readonly string[], remedy: string): Problem[] {
   return items.length > 0 ? [{ found: `${[heading, ...items].join("\n    ")}\n   `, remedy }] : [];
 }
+
+export const dayOf = (time: number): string => new Date(time).toISOString().slice(0, 10);
+
+export const minuteOf = (time: number): string => `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;

@@ -5,7 +5,7 @@ import { readHosts } from "../../formats/hosts-file.ts";
 import { serverOf } from "../../formats/kubeconfig.ts";
 import type { FileEdit } from "../../model/edits.ts";
 import type { Host } from "../../model/host.ts";
-import { listOf } from "../../problem.ts";
+import { dayOf, listOf } from "../../problem.ts";
 
 function difference(before: readonly string[], after: readonly string[]): string {
   const [was, is] = [new Set(before), new Set(after)];
@@ -70,7 +70,7 @@ function describeChange(before: string, change: Change, certified: readonly stri
     case "no-swap":
       return "comment out its swap";
     case "extend-authority":
-      return `extend the CA to ${new Date(change.notAfter).toISOString().slice(0, 10)}`;
+      return `extend the CA to ${dayOf(change.notAfter)}`;
     case "set-aside":
       return "set aside";
     case "sign": {

@@ -5,6 +5,7 @@ import type { Ledger } from "../../formats/ledger.ts";
 import { BYTES } from "../../formats/text.ts";
 import { componentsOf, type Host } from "../../model/host.ts";
 import type { Observed } from "../../model/observed.ts";
+import { dayOf } from "../../problem.ts";
 import { interpretAs } from "./interpret.ts";
 
 export interface FormerHost {
@@ -15,8 +16,6 @@ export interface FormerHost {
   /** Nothing has moved or been upgraded since, as far as can be seen, so its settings still fit. */
   readonly isCurrent: boolean;
 }
-
-const dayOf = (time: number): string => new Date(time).toISOString().slice(0, 10);
 
 const lastUps = new WeakMap<WorkingHost, Host>();
 

@@ -4,9 +4,8 @@ import { siblingsIn } from "../../analyze/source-node.ts";
 import { type ClusterState, reachable } from "../../model/cluster-state.ts";
 import { publishAuthority } from "../../operations/api/publish-authority.ts";
 import { step } from "../../operations/operation.ts";
+import { dayOf } from "../../problem.ts";
 import { type Cause, type Detection, type Intent, partsOn, readersOn } from "../finding.ts";
-
-const dayOf = (time: number): string => new Date(time).toISOString().slice(0, 10);
 
 function toPublish(
   cluster: ClusterState,

@@ -3,9 +3,8 @@ import { CLOCK_TOLERANCE } from "../../analyze/files/certificates.ts";
 import { isNeeded } from "../../analyze/files/credentials.ts";
 import { reachable } from "../../model/cluster-state.ts";
 import { componentsOf } from "../../model/host.ts";
+import { minuteOf } from "../../problem.ts";
 import { type Cause, type Detection, leftToOperator, partsOn } from "../finding.ts";
-
-const timeOf = (time: number): string => `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
 
 /** Against the other hosts, or against its own CA, which cannot have been made in the future. */
 export const clockWrong: Cause = {
@@ -27,7 +26,7 @@ export const clockWrong: Cause = {
       const isOff = Math.abs(host.clockOffset - usual) > CLOCK_TOLERANCE;
       if (roles.length === 0 || componentsOf(host).length === 0 || (!isOff && !isEarly)) return [];
       const right = now + (isOff ? usual : 0);
-      const found = `its clock says ${timeOf(own)}, but ${isOff && !isBorneOut ? "the masters'" : "this machine's"} ${timeOf(right)}.`;
+      const found = `its clock says ${minuteOf(own)}, but ${isOff && !isBorneOut ? "the masters'" : "this machine's"} ${minuteOf(right)}.`;
       const remedy =
         "Run `timedatectl set-ntp true` there or, without a time server, `date -u -s` with the right time.";
       const isValidAt = (time: number): boolean =>
@@ -39,7 +38,7 @@ export const clockWrong: Cause = {
           .every(({ notBefore = 0, notAfter }) => notBefore <= time && time <= notAfter);
       const breaks = partsOn(node, !isValidAt(own) && isValidAt(right) ? ["host"] : []);
       return [
-        { ...leftToOperator(node, found, remedy), evidence: [{ node, source: "date", saw: timeOf(own) }], breaks },
+        { ...leftToOperator(node, found, remedy), evidence: [{ node, source: "date", saw: minuteOf(own) }], breaks },
       ];
     });
   },

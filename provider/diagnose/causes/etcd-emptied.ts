@@ -1,3 +1,4 @@
+import { minuteOf } from "../../problem.ts";
 import { type Cause, partsOn, toRestartAll } from "../finding.ts";
 
 export const etcdEmptied: Cause = {
@@ -9,11 +10,10 @@ export const etcdEmptied: Cause = {
   detect(cluster) {
     const { node, path, index, leftAt } = cluster.observed.spareData ?? {};
     if (!node || leftAt === undefined || cluster.membershipPlan.newCluster?.from === "snapshot") return [];
-    const time = new Date(leftAt).toISOString().slice(0, 16).replace("T", " ");
     return [
       {
         node,
-        message: `etcd is new and empty. The cluster's data lies beside it, in ${path} on ${node}, as of ${time} UTC.`,
+        message: `etcd is new and empty. The cluster's data lies beside it, in ${path} on ${node}, as of ${minuteOf(leftAt)}.`,
         evidence: [{ node, source: path ?? "", saw: `a database of this cluster, at index ${index}` }],
         breaks: cluster.spec.nodes.flatMap(({ name }) => partsOn(name, ["host"])),
         wants: [{ want: "newCluster" }, ...toRestartAll(cluster)],

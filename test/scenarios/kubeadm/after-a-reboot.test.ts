@@ -4,6 +4,7 @@ import { BUILT_IN_DATA, writeData } from "../../support/checks.ts";
 import {
   acceptPutBack,
   awaitLog,
+  disabling,
   expectCauses,
   manageOnce,
   MANIFESTS,
@@ -11,7 +12,7 @@ import {
   STAND_IN_UNLOADED_MODULE,
   whileOff,
 } from "../../support/faults.ts";
-import { about, expectFailure, expectRepair, expectUntouched } from "../../support/outcomes.ts";
+import { about, expectFailure, expectRepair, expectSaid, expectUntouched } from "../../support/outcomes.ts";
 import { scenario } from "../../support/scenario.ts";
 
 const SERIES = { kind: "ha", series: "hosts" };
@@ -100,7 +101,7 @@ scenario(
 );
 
 scenario(
-  "a closed port, a runtime without CRI, a full disk and an unknown fault are named, and nothing is restarted",
+  "a closed port, a runtime without CRI, a full disk, a version skew and an unknown fault are named, and nothing is restarted",
   SERIES,
   async ({ lab, operator }) => {
     const [m1, m2, m3, w1] = lab.hosts;
@@ -116,6 +117,10 @@ scenario(
       systemctl stop kubelet; pkill -KILL -x kube-scheduler; while pgrep -x kube-scheduler; do sleep 0.1; done
       printf 'defaults\n timeout client 1s\nfrontend squatter\n bind 127.0.0.1:10259\n' >/run/squatter.cfg
       systemd-run haproxy -db -f /run/squatter.cfg; sleep 1; systemctl start kubelet`);
+    // A stand-in for a newer package. The kubelet that runs stays the one that it was.
+    await m2.run(
+      "rm /usr/bin/kubelet; printf '#!/bin/sh\\necho Kubernetes v1.36.0\\n' | install /dev/stdin /usr/bin/kubelet",
+    );
     await Promise.all([awaitLog(m1, "address already in use"), awaitLog(w1, "unknown service")]);
     await waitFor("m3 to give up", () =>
       lab.expectApiServerReady(m3).then(
@@ -131,11 +136,25 @@ scenario(
         about("w1", "line 2 of /etc/containerd/config.toml disables it"),
         about("w1", "the disk of /var/lib/etcd is full: 1 MiB are free"),
         about("m1", "kube-scheduler does not start, for no cause that kubemend knows.*address already in use"),
+        about("m2", "its kubelet is v1.36.0, and the API servers are v1.34"),
         "Nothing was changed",
       );
     const servers = () => Promise.all([m1, m2, m3].map((host) => host.run("pgrep -x etcd")));
     const before = await servers();
     await expectUntouched([m1, m2, m3, w1], refuse, { except: "processes" });
     expect(await servers()).toEqual(before);
+  },
+);
+
+scenario(
+  "keepalived is started where it was disabled, and the endpoint is back",
+  { kind: "external", power: "off" },
+  async ({ lab, operator }) => {
+    const masters = ["m1", "m2", "m3"].map((name) => lab.host(name));
+    for (const master of masters) await master.run(disabling("keepalived"));
+    await lab.powerOnAll();
+    await operator.adopt(lab.hosts);
+    expectSaid(await expectRepair(lab, operator, BUILT_IN_DATA), about("m2", "keepalived, which holds the endpoint"));
+    for (const master of masters) await master.run("systemctl is-enabled keepalived");
   },
 );

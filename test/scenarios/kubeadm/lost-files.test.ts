@@ -82,3 +82,33 @@ scenario(
     await m1.run(`curl -fsS --cacert ${PKI}/ca.crt -H "Authorization: Bearer ${token}" https://${m1.address}:6443/api`);
   },
 );
+
+scenario(
+  "certificates that start tomorrow, a lost one, a lost line of /etc/hosts and a CA near its end take one run, though it is killed",
+  { kind: "lone", power: "off" },
+  async ({ lab, operator }) => {
+    const [m1, w1] = lab.hosts;
+    await ageCertificates(m1, [m1], `${PKI}/etcd ${PKI}/apiserver.crt`, 366);
+    await ageCertificates(m1, [m1, w1], "/etc/kubernetes", 10, { ofAuthorities: true });
+    await m1.run(`rm ${PKI}/front-proxy-client.*`);
+    await w1.run(`sed -i 's,//${m1.address}:,//m1:,' /etc/kubernetes/kubelet.conf; sed -i '/ m1$/d' /etc/hosts`);
+    await lab.powerOnAll();
+    await operator.adopt(lab.hosts);
+    operator.edit((config) => (config["kubemend:renewCertificates"] = true));
+
+    const killed = await operator.interruptUp(/m1: change \d+ files/);
+    expectSaid(
+      killed,
+      "m1 has certificates that are not valid yet",
+      about("w1", "m1 does not resolve"),
+      "extend the CA to",
+    );
+    await operator.pulumi("cancel", "--yes");
+    await expectRepair(lab, operator, BUILT_IN_DATA);
+    await w1.run(`openssl x509 -checkend ${9 * 365 * 86_400} -in ${PKI}/ca.crt`);
+
+    expectSaid(await operator.kubemend("rollback", "--yes"), "back as broken as before");
+    expect(m1.has(`${PKI}/front-proxy-client.crt`)).toBe(false);
+    await lab.expectApiServerReady(m1);
+  },
+);

@@ -2,6 +2,7 @@ import { asUnparked, parkedPaths } from "../analyze/host/parked.ts";
 import { ENVIRONMENT_FILES, HOST_SERVICES, PLAIN_FILES, USER_KUBECONFIGS } from "../analyze/host/services.ts";
 import { present, unique } from "../collections.ts";
 import { parseAddress } from "../formats/address.ts";
+import { HOSTNAME_FILE } from "../formats/hosts-file.ts";
 import { NODES_FILE, WORKING_FILE } from "../formats/last-working.ts";
 import { LEDGER_FILE, PARKED_FOLDER, PROGRESS_FILE, RUNS_FOLDER } from "../formats/ledger.ts";
 import { readPathList } from "../formats/paths.ts";
@@ -37,6 +38,7 @@ const PATTERNS = [
   PROGRESS_FILE,
   WORKING_FILE,
   NODES_FILE,
+  HOSTNAME_FILE,
   ...USER_KUBECONFIGS,
   ...HOST_SERVICES.flatMap(({ paths }) => paths),
 ];

@@ -8,6 +8,8 @@ import { hasQuorum } from "../quorum.ts";
 
 const DAMAGE =
   /\bb?bolt\b|\bpage\b|freelist|invalid database|checksum|crc mismatch|\bwal(pb)?: |snap: |snapshot file|recover v3 backend|is out of range|corrupt|permanently removed/i;
+const NOT_THE_DATA =
+  /permission denied|not permitted|no space left|read-only|input\/output|too many open|cannot allocate|timeout|locked/;
 const INCONSISTENCY = /data inconsistency/;
 
 /** Whether a description of damage leaves the database above suspicion. */
@@ -39,7 +41,7 @@ export function withDamage(members: Observed["members"], chains: Observed["chain
     const error = errorOf(name);
     const isDamage = INCONSISTENCY.test(error)
       ? isOutlasted
-      : DAMAGE.test(error) && !rejectedFlag(error) && !/permission denied|no space left|timeout|locked/.test(error);
+      : DAMAGE.test(error) && !rejectedFlag(error) && !NOT_THE_DATA.test(error);
     return isDamage ? `etcd ends with "${error}"` : undefined;
   };
   return Object.fromEntries(

@@ -1,35 +1,28 @@
 // Certificates and kubeconfigs that are lost are issued anew, for the holder and the names that they had.
 
-import type { X509Certificate } from "node:crypto";
 import { dirname } from "node:path";
-import { present, unique, uniqueBy } from "../../collections.ts";
-import { firstAddressIn, hostOf, isHostAddress, joinHostPort, parseAddress } from "../../formats/address.ts";
+import { present, uniqueBy } from "../../collections.ts";
+import { hostOf, isHostAddress, joinHostPort, parseAddress } from "../../formats/address.ts";
 import {
   authorityIn,
   certificateBlocksIn,
-  commonNameOf,
   holdsKeyOf,
   isPrivateKey,
-  namesOf,
-  parseCertificate,
-  pemBlocksIn,
   usualKeyPaths,
 } from "../../formats/certificate.ts";
 import { matchesAny } from "../../formats/paths.ts";
 import type { Holder } from "../../formats/signing.ts";
 import type { ClusterState } from "../../model/cluster-state.ts";
-import type { Component, ComponentName } from "../../model/component.ts";
+import type { ComponentName } from "../../model/component.ts";
 import type { Host, NodeWithHost } from "../../model/host.ts";
-import { isControlPlaneOrEtcd } from "../../spec/spec.ts";
-import { kubeconfigAt, newestAuthority } from "../host/certificates.ts";
+import { kubeconfigAt } from "../host/certificates.ts";
 import { formerHosts } from "../host/former.ts";
 import { ADMIN, counterpart, type LostFile, lostFiles, type NeededFile, neededFiles } from "../host/needed-files.ts";
-import { kubeletSetting } from "../runtime.ts";
-import { addressesOf, siblingsIn } from "../source-node.ts";
+import { siblingsIn } from "../source-node.ts";
 import { canSign } from "./authorities.ts";
 import { apiPort } from "./balancers.ts";
-import { mapFor } from "./context.ts";
 import { isClustersOwn } from "./credentials.ts";
+import { certificateIn, holderFor, isSignedBy, likeThat, modelsOf, type Subject } from "./holders.ts";
 import { accountOf } from "./key-files.ts";
 
 /** One certificate to issue. It holds no secret. */
@@ -61,10 +54,6 @@ export interface Reissue {
   readonly obstacle?: string;
 }
 
-interface Subject extends NodeWithHost {
-  readonly cluster: ClusterState;
-}
-
 const TRUSTS: Readonly<Record<string, string>> = {
   "etcd-certfile": "etcd-cafile",
   "proxy-client-cert-file": "requestheader-client-ca-file",
@@ -72,103 +61,11 @@ const TRUSTS: Readonly<Record<string, string>> = {
   "peer-cert-file": "peer-trusted-ca-file",
 };
 
-const SERVES = ["tls-cert-file", "cert-file", "peer-cert-file"];
-
 function authorityFor({ cluster, host }: Subject, { component, setting }: NeededFile): string | undefined {
   const flag = component === "kubelet" ? undefined : TRUSTS[setting];
   return flag
     ? authorityIn(host.files[host.components[component]?.flags[flag] ?? ""]?.content)
     : cluster.ledger.cluster;
-}
-
-function certificateIn(host: Host, path = ""): X509Certificate | undefined {
-  return parseCertificate(pemBlocksIn(host.files[path]?.content ?? "").certificate);
-}
-
-function isSignedBy({ cluster }: Subject, certificate: X509Certificate | undefined, id = ""): boolean {
-  const authority = certificate && newestAuthority(id, siblingsIn(cluster));
-  return Boolean(authority && certificate.verify(authority.publicKey));
-}
-
-function holderOf(certificate: X509Certificate): Holder {
-  return {
-    commonName: commonNameOf(certificate),
-    groups: certificate.subject.match(/(?<=^O=).+/gm) ?? [],
-    names: namesOf(certificate),
-  };
-}
-
-/** The first address of each range of Service addresses. */
-function serviceAddresses({ flags }: Component): string[] {
-  return (flags["service-cluster-ip-range"] ?? "10.0.0.0/24")
-    .split(",")
-    .flatMap((range) => firstAddressIn(range) ?? []);
-}
-
-/** What Kubernetes expects of each certificate, where nothing tells what it was. */
-function usualHolder({ cluster, node, host }: Subject, { component, setting }: NeededFile): Holder {
-  const own = [node.name, node.address, "localhost", "127.0.0.1"];
-  const client = (commonName: string, ...groups: string[]): Holder => ({ commonName, groups, names: [] });
-  const apiServer = host.components["kube-apiserver"];
-  if (component === "kubelet")
-    return { ...client(`system:node:${node.name}`, "system:nodes"), names: SERVES.includes(setting) ? own : [] };
-  if (component === "etcd") return { ...client(node.name), names: own };
-  if (component !== "kube-apiserver" || !apiServer)
-    return { ...client(`system:${component}`), names: SERVES.includes(setting) ? own : [] };
-  if (setting === "etcd-certfile") return client("kube-apiserver-etcd-client");
-  if (setting === "proxy-client-cert-file")
-    return client(apiServer.flags["requestheader-allowed-names"]?.split(",")[0] || "front-proxy-client");
-  if (setting !== "tls-cert-file")
-    return client(setting === ADMIN ? "kubernetes-admin" : "kube-apiserver-kubelet-client", "system:masters");
-  const domain = kubeletSetting(host, "cluster-domain", "clusterDomain") ?? "cluster.local";
-  const service = ["", ".default", ".default.svc", `.default.svc.${domain}`].map((suffix) => `kubernetes${suffix}`);
-  const endpoint = present([cluster.endpoint]).map(hostOf);
-  return { ...client("kube-apiserver"), names: [...own, ...service, ...serviceAddresses(apiServer), ...endpoint] };
-}
-
-/** A certificate of a sibling's, or of this host's past, as this host needs it once everything has moved. */
-function likeThat({ cluster, node }: Subject, from: Host, path: string): Holder | undefined {
-  const certificate = certificateIn(from, path);
-  if (!certificate) return undefined;
-  const { commonName, groups, names } = holderOf(certificate);
-  const map = mapFor({ cluster, host: from, path });
-  const isOwn = from.name === node.name;
-  const theirs = isOwn ? [] : [from.name, from.hostname, ...addressesOf(cluster, from)];
-  const rename = (name: string): string =>
-    !theirs.includes(name) ? name : parseAddress(name) ? node.address : node.name;
-  return {
-    commonName: commonName.endsWith(from.name) ? commonName.slice(0, -from.name.length) + node.name : commonName,
-    groups,
-    names: names.map((name) => rename(map[name] ?? name)),
-  };
-}
-
-/** The hosts whose certificates tell what this one's was. A worker could name anybody in its own. */
-function modelsOf({ cluster, node, host }: Subject): Host[] {
-  if (!isControlPlaneOrEtcd(node)) return [];
-  const formers = formerHosts(cluster.observed, cluster.recorded, host).map((former) => former.host);
-  return [host, ...formers, ...siblingsIn(cluster).filter(({ name }) => name !== node.name)];
-}
-
-function holderFor(subject: Subject, uses: readonly NeededFile[], authority: string): Holder {
-  const [first] = uses.toSorted((a, b) => Number(SERVES.includes(a.setting)) - Number(SERVES.includes(b.setting)));
-  const usual = uses.map((use) => usualHolder(subject, use));
-  const [model] = (first?.component === "kubelet" ? [] : modelsOf(subject)).flatMap((other) => {
-    const isOwn = other.name === subject.node.name;
-    const path = isOwn ? first?.path : first && counterpart(other, first)?.path;
-    const isSound = path && isSignedBy(subject, certificateIn(other, path), authority);
-    // A certificate of its own that does not fit its key may be another's.
-    const isAnothers =
-      other === subject.host &&
-      uses.some(({ path }) =>
-        subject.host.certificates.some(
-          (one) => one.path === path && !one.keyPath && lostFiles(other).every((lost) => lost.kind !== "key"),
-        ),
-      );
-    return (isSound && !isAnothers && likeThat(subject, other, path)) || [];
-  });
-  const { commonName = "", groups = [] } = model ?? (first && usualHolder(subject, first)) ?? {};
-  return { commonName, groups, names: unique([...(model?.names ?? []), ...usual.flatMap(({ names }) => names)]) };
 }
 
 /** Where a kubeconfig leads: to a balancer on loopback if its like do, a controller's to its own API server. */

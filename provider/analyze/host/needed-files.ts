@@ -61,15 +61,13 @@ interface KubeletSettings {
 function settingsOf(host: Host, { name, flags }: Component): Record<string, unknown> {
   const own = name === "kubelet" ? readYaml<KubeletSettings>(host.files[flags.config ?? ""]?.content ?? "") : undefined;
   const kubeconfig = kubeconfigAt(host, flags.kubeconfig);
-  // Where it is told to, the kubelet asks for a serving certificate, or for all, by itself.
-  const bootstraps = (flags["bootstrap-kubeconfig"] ?? "") in host.files;
   return {
     "tls-cert-file": own?.tlsCertFile,
     "tls-private-key-file": own?.tlsPrivateKeyFile,
     "client-ca-file": own?.authentication?.x509?.clientCAFile,
     "certificate-authority": kubeconfig?.authority.pem ? undefined : kubeconfig?.authority.path,
-    [KUBECONFIG_CERTIFICATE]: kubeconfig?.certificate.pem || bootstraps ? undefined : kubeconfig?.certificate.path,
-    "client-key": kubeconfig?.key.pem || bootstraps ? undefined : kubeconfig?.key.path,
+    [KUBECONFIG_CERTIFICATE]: kubeconfig?.certificate.pem ? undefined : kubeconfig?.certificate.path,
+    "client-key": kubeconfig?.key.pem ? undefined : kubeconfig?.key.path,
     ...flags,
   };
 }
@@ -127,7 +125,10 @@ function defectOf(host: Host, needed: NeededFile): string | undefined {
   if (!/[^\s\0]/.test(file.content)) return "is empty";
   // A program that has started on a file and still runs reads it better than we do.
   const hasStarted = (host.startedAt[needed.component] ?? 0) > (file.modifiedAt ?? Infinity);
-  const isProven = needed.kind === "settings" && hasStarted && runsSteadily(host, needed.component);
+  const isProven =
+    (needed.kind === "settings" || (needed.setting === "kubeconfig" && !readKubeconfig(file.content))) &&
+    hasStarted &&
+    runsSteadily(host, needed.component);
   return isProven ? undefined : contentDefect(host, needed, file.content);
 }
 

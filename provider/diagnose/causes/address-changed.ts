@@ -1,7 +1,8 @@
 import { mapOf, movedFrom, openMoves } from "../../analyze/addresses/moves.ts";
 import { describeMap } from "../../formats/address.ts";
 import { hasAddress } from "../../model/host.ts";
-import { type Cause, inStack, type Intent, partsOn } from "../finding.ts";
+import { inStack, partsOn } from "../detecting.ts";
+import type { Cause, Intent } from "../finding.ts";
 
 export const addressChanged: Cause = {
   reason: "AddressChanged",

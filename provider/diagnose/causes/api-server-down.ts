@@ -2,7 +2,8 @@ import { apiServerHealth } from "../../analyze/health.ts";
 import { reachable } from "../../model/cluster-state.ts";
 import { CONTROL_PLANE } from "../../model/component.ts";
 import { withRole } from "../../spec/spec.ts";
-import { about, type Cause, type Detection, membersDown, partsOn, toRestartIfDown, unlessJoining } from "../finding.ts";
+import { about, membersDown, partsOn, toRestartIfDown, unlessJoining } from "../detecting.ts";
+import type { Cause, Detection } from "../finding.ts";
 
 /** The controllers beside it restart too, which clears their back-off. */
 export const apiServerDown: Cause = {

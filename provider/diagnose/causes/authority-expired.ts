@@ -5,7 +5,8 @@ import { type ClusterState, reachable } from "../../model/cluster-state.ts";
 import { publishAuthority } from "../../operations/api/publish-authority.ts";
 import { step } from "../../operations/operation.ts";
 import { dayOf } from "../../problem.ts";
-import { type Cause, type Detection, type Intent, partsOn, readersOn } from "../finding.ts";
+import { partsOn, readersOn } from "../detecting.ts";
+import type { Cause, Detection, Intent } from "../finding.ts";
 
 function toPublish(
   cluster: ClusterState,

@@ -14,7 +14,8 @@ import { type ClusterState, reachable } from "../../model/cluster-state.ts";
 import { hasAddress, type Host, type NodeWithHost } from "../../model/host.ts";
 import { restoreHost } from "../../operations/host/restore-host.ts";
 import { step } from "../../operations/operation.ts";
-import { type Cause, type Detection, partsOn, restorableKubelets, toRestoreHost } from "../finding.ts";
+import { partsOn, restorableKubelets, toRestoreHost } from "../detecting.ts";
+import type { Cause, Detection } from "../finding.ts";
 
 /** The endpoint's address, as it is and as it was before a move. A name that only DNS knows has none. */
 function endpointAddresses(cluster: ClusterState): string[] {

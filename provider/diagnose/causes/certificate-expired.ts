@@ -1,7 +1,8 @@
 import { clusterTime } from "../../analyze/clocks.ts";
 import { certificatesInUse } from "../../analyze/files/certificates.ts";
 import { reachable } from "../../model/cluster-state.ts";
-import { type Cause, withCertificates } from "../finding.ts";
+import { withCertificates } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 export const certificateExpired: Cause = {
   reason: "CertificateExpired",

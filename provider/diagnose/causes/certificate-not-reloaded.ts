@@ -4,7 +4,8 @@ import { unique } from "../../collections.ts";
 import type { ComponentName } from "../../model/component.ts";
 import type { Host } from "../../model/host.ts";
 import { listOf } from "../../problem.ts";
-import { type Cause, type Detection, keptComponents, restorable } from "../finding.ts";
+import { keptComponents, restorable } from "../detecting.ts";
+import type { Cause, Detection } from "../finding.ts";
 
 /** A start is known only to within the time that reading the host takes. */
 const MARGIN = 5000;

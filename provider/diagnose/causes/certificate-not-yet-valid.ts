@@ -1,6 +1,7 @@
 import { certificatesInUse, startsLater } from "../../analyze/files/certificates.ts";
 import { reachable } from "../../model/cluster-state.ts";
-import { type Cause, withCertificates } from "../finding.ts";
+import { withCertificates } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 export const certificateNotYetValid: Cause = {
   reason: "CertificateNotYetValid",

@@ -4,7 +4,8 @@ import { isNeeded } from "../../analyze/files/credentials.ts";
 import { reachable } from "../../model/cluster-state.ts";
 import { componentsOf } from "../../model/host.ts";
 import { minuteOf } from "../../problem.ts";
-import { type Cause, type Detection, leftToOperator, partsOn } from "../finding.ts";
+import { leftToOperator, partsOn } from "../detecting.ts";
+import type { Cause, Detection } from "../finding.ts";
 
 /** Against the other hosts, or against its own CA, which cannot have been made in the future. */
 export const clockWrong: Cause = {

@@ -3,7 +3,8 @@ import { processHealth } from "../../analyze/health.ts";
 import { missingComponents } from "../../analyze/nodes.ts";
 import { hasData, nodesOf, reachable } from "../../model/cluster-state.ts";
 import { listOf } from "../../problem.ts";
-import { type Cause, partsOn, toJoin } from "../finding.ts";
+import { partsOn, toJoin } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 /** A member that keeps its data, and gets the rest from a sibling. */
 export const componentMissing: Cause = {

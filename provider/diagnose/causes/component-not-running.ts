@@ -2,7 +2,8 @@ import { apiServerHealth, isLeaderless, processHealth } from "../../analyze/heal
 import { reachable } from "../../model/cluster-state.ts";
 import { CONTROLLERS } from "../../model/component.ts";
 import { runsKubelet } from "../../spec/spec.ts";
-import { type Cause, type Detection, partsOn, toRestartIfDown, unlessJoining } from "../finding.ts";
+import { partsOn, toRestartIfDown, unlessJoining } from "../detecting.ts";
+import type { Cause, Detection } from "../finding.ts";
 
 export const componentNotRunning: Cause = {
   reason: "ComponentNotRunning",

@@ -3,7 +3,8 @@ import { MEBIBYTE, mebibytes } from "../../limits.ts";
 import type { Chain } from "../../model/chain.ts";
 import { reachable } from "../../model/cluster-state.ts";
 import { componentsOf } from "../../model/host.ts";
-import { type Cause, type Detection, leftToOperator, partsOn } from "../finding.ts";
+import { leftToOperator, partsOn } from "../detecting.ts";
+import type { Cause, Detection } from "../finding.ts";
 
 /** etcd's next log file takes this much. */
 const LEAST_BYTES = 64 * MEBIBYTE;

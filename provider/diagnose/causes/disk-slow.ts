@@ -1,7 +1,8 @@
 import { works } from "../../analyze/chain.ts";
 import { reachable } from "../../model/cluster-state.ts";
 import { etcdFoldersOf } from "../../model/host.ts";
-import { type Cause, type Detection, leftToOperator, partsOn } from "../finding.ts";
+import { leftToOperator, partsOn } from "../detecting.ts";
+import type { Cause, Detection } from "../finding.ts";
 
 /** etcd logs each sync that takes over a second. One of those is bad luck. */
 const TOO_MANY = 3;

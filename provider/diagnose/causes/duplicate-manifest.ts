@@ -2,7 +2,8 @@ import { present } from "../../collections.ts";
 import { reachable } from "../../model/cluster-state.ts";
 import { COMPONENTS, partOf } from "../../model/component.ts";
 import { settingAside } from "../../model/edits.ts";
-import { type Cause, type Detection, type Intent, partsOn } from "../finding.ts";
+import { partsOn } from "../detecting.ts";
+import type { Cause, Detection, Intent } from "../finding.ts";
 
 /** The kubelet loads a backup such as `etcd.yaml.bak` too. */
 export const duplicateManifest: Cause = {

@@ -5,7 +5,8 @@ import { disarmCorrupt } from "../../operations/etcd/disarm-corrupt.ts";
 import { step } from "../../operations/operation.ts";
 import { listOf } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
-import { type Cause, type Intent, partsOn, toRestartIfDown } from "../finding.ts";
+import { partsOn, toRestartIfDown } from "../detecting.ts";
+import type { Cause, Intent } from "../finding.ts";
 
 /** Any alarm but NOSPACE. CORRUPT is taken back once the members that stay have the same data. */
 export const etcdAlarm: Cause = {

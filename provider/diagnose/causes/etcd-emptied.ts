@@ -1,5 +1,6 @@
 import { minuteOf } from "../../problem.ts";
-import { type Cause, partsOn, toRestartAll } from "../finding.ts";
+import { partsOn, toRestartAll } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 export const etcdEmptied: Cause = {
   reason: "EtcdEmptied",

@@ -1,7 +1,8 @@
 import { undefinedMembers } from "../../analyze/etcd/membership-plan.ts";
 import { describeUnreadable } from "../../analyze/files/empty.ts";
 import { reachable } from "../../model/cluster-state.ts";
-import { type Cause, partsOn } from "../finding.ts";
+import { partsOn } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 export const etcdManifestMissing: Cause = {
   reason: "EtcdManifestMissing",

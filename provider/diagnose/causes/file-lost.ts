@@ -13,9 +13,6 @@ import { restoreFiles } from "../../operations/files/restore-files.ts";
 import { step } from "../../operations/operation.ts";
 import { listOf } from "../../problem.ts";
 import {
-  type Cause,
-  type Detection,
-  type Intent,
   keptComponents,
   leftToOperator,
   partsOn,
@@ -23,7 +20,8 @@ import {
   restorable,
   toRestartIfDown,
   toRestoreHost,
-} from "../finding.ts";
+} from "../detecting.ts";
+import type { Cause, Detection, Intent } from "../finding.ts";
 
 /** "A and B are missing; C is empty". A whole folder is not spelled out. */
 function describeDefects(files: readonly Pick<LostFile, "path" | "defect">[]): string {

@@ -2,7 +2,8 @@ import { describeEdit } from "../../analyze/files/describe.ts";
 import { changesFor, registryCopies } from "../../analyze/files/file-changes.ts";
 import { managedFilesOn } from "../../analyze/files/managed-files.ts";
 import { reachable } from "../../model/cluster-state.ts";
-import { about, type Cause, type Detection } from "../finding.ts";
+import { about } from "../detecting.ts";
+import type { Cause, Detection } from "../finding.ts";
 
 /** What no other cause has asked for: a renewal, a move that a host was off for, or a flag that an installer has dropped. */
 export const filesOutOfDate: Cause = {

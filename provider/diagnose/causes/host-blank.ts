@@ -1,5 +1,6 @@
 import { isBlank, joiningNodes } from "../../analyze/nodes.ts";
-import { about, type Cause, partsOn, toJoin } from "../finding.ts";
+import { about, partsOn, toJoin } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 export const hostBlank: Cause = {
   reason: "HostBlank",

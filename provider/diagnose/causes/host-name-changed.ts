@@ -1,17 +1,12 @@
 import { dependents } from "../../analyze/chain.ts";
+import { asAtLastUp } from "../../analyze/host/former.ts";
 import { HOSTNAME_FILE } from "../../formats/hosts-file.ts";
 import { oneLine } from "../../formats/text.ts";
+import { nodeObject } from "../../model/cluster-state.ts";
 import { restoreHost } from "../../operations/host/restore-host.ts";
 import { step } from "../../operations/operation.ts";
-import {
-  type Cause,
-  type Detection,
-  type Intent,
-  keptComponents,
-  partsOn,
-  restorableKubelets,
-  toRestoreHost,
-} from "../finding.ts";
+import { keptComponents, partsOn, restorableKubelets, toRestoreHost } from "../detecting.ts";
+import type { Cause, Detection, Intent } from "../finding.ts";
 
 /** The kubelet goes by its host's name, unless a flag or a cloud gives it another. */
 export const hostNameChanged: Cause = {
@@ -29,6 +24,9 @@ export const hostNameChanged: Cause = {
       const { "hostname-override": override, "cloud-provider": cloud = "external" } =
         host.components.kubelet?.flags ?? {};
       if (override || !["", "external"].includes(cloud) || host.nodeName !== node || host.hostname === node) return [];
+      // It may be the flag that is lost, and not the name.
+      const hadOverride = asAtLastUp(host)?.components.kubelet?.flags["hostname-override"];
+      if (hadOverride ?? !((cluster.distro.kubeletFlagFile ?? "") in host.files)) return [];
       const files = {
         [HOSTNAME_FILE]: `${node}\n`,
         ...(host.programs.includes("cloud-init") && {
@@ -41,8 +39,13 @@ export const hostNameChanged: Cause = {
         files,
         commands: [["hostname", node]],
       });
-      // A static pod's identity has the Node's name in it, so the kubelet makes each anew.
-      const affected = dependents(host, "kubelet").filter((name) => keptComponents(cluster, target).includes(name));
+      // A static pod's identity has the Node's name in it, so the kubelet makes each anew. One that is Ready still has the old name.
+      const isReady =
+        nodeObject(cluster, node)?.ready &&
+        (host.startedAt.kubelet ?? Infinity) < (host.files[HOSTNAME_FILE]?.modifiedAt ?? 0);
+      const affected = (isReady ? [] : dependents(host, "kubelet")).filter((name) =>
+        keptComponents(cluster, target).includes(name),
+      );
       return [
         {
           node,

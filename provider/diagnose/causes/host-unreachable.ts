@@ -1,4 +1,5 @@
-import { about, type Cause, partsOn } from "../finding.ts";
+import { about, partsOn } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 /** It may only be off, so nothing is wanted. It catches up in a later run. */
 export const hostUnreachable: Cause = {

@@ -7,15 +7,8 @@ import { isHostAddress } from "../../formats/address.ts";
 import { HOSTS_FILE, type HostsEntry, readHosts } from "../../formats/hosts-file.ts";
 import type { ClusterState } from "../../model/cluster-state.ts";
 import type { Host } from "../../model/host.ts";
-import {
-  type Cause,
-  type Detection,
-  type Intent,
-  keptComponents,
-  leftToOperator,
-  partsOn,
-  restorable,
-} from "../finding.ts";
+import { keptComponents, leftToOperator, partsOn, restorable } from "../detecting.ts";
+import type { Cause, Detection, Intent } from "../finding.ts";
 
 /** The line as the host had it, or else as a sibling has it, once everything has moved. */
 function formerEntry(cluster: ClusterState, host: Host, name: string): HostsEntry | undefined {

@@ -7,15 +7,14 @@ import { copySoftware } from "../../operations/host/copy-software.ts";
 import { step } from "../../operations/operation.ts";
 import { reachRuntime } from "../../scripts/etcd-tools.ts";
 import {
-  type Cause,
-  type Detection,
   keptComponents,
   leftToOperator,
   partsOn,
   restorableKubelets,
   toRestartIfDown,
   toRestoreHost,
-} from "../finding.ts";
+} from "../detecting.ts";
+import type { Cause, Detection } from "../finding.ts";
 
 export const imageMissing: Cause = {
   reason: "ImageMissing",

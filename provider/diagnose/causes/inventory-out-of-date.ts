@@ -8,7 +8,8 @@ import type { ClusterState } from "../../model/cluster-state.ts";
 import { inventoryPlace, updateInventory } from "../../operations/host/update-inventory.ts";
 import { step } from "../../operations/operation.ts";
 import { messageOf } from "../../problem.ts";
-import { type Cause, dueIn } from "../finding.ts";
+import { dueIn } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 function inventoryChanges(cluster: ClusterState): Change[] {
   const { spec, observed, distro, ledger } = cluster;

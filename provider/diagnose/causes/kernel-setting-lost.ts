@@ -4,7 +4,8 @@ import type { ClusterState } from "../../model/cluster-state.ts";
 import type { NodeWithHost } from "../../model/host.ts";
 import { type RestoreHost, restoreHost } from "../../operations/host/restore-host.ts";
 import { step } from "../../operations/operation.ts";
-import { type Cause, type Detection, restorableKubelets, toRestoreHost } from "../finding.ts";
+import { restorableKubelets, toRestoreHost } from "../detecting.ts";
+import type { Cause, Detection } from "../finding.ts";
 
 /** Its name sorts last, so that it wins. */
 function lasting(setting: string): Pick<RestoreHost, "files" | "commands"> {

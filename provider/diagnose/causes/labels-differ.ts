@@ -1,11 +1,12 @@
-import { removesRole, openNodeChanges } from "../../analyze/nodes.ts";
+import { openNodeChanges, removesRole } from "../../analyze/nodes.ts";
 import type { Role } from "../../formats/roles.ts";
-import { nodeObject, type ClusterState } from "../../model/cluster-state.ts";
+import { type ClusterState, nodeObject } from "../../model/cluster-state.ts";
 import { type NodePatch, type PatchNode, patchNode } from "../../operations/api/patch-node.ts";
 import { step } from "../../operations/operation.ts";
 import { runtimeEndpoint, runtimeOf, SOCKETS } from "../../scripts/etcd-tools.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
-import { about, type Cause, dueIn } from "../finding.ts";
+import { about, dueIn } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 function labelsFrom(marks: readonly string[]): Record<string, string> {
   return Object.fromEntries(marks.map((mark) => mark.split("=")).map(([key = "", value = ""]) => [key, value]));

@@ -1,6 +1,7 @@
 import { damageOn } from "../../analyze/nodes.ts";
 import { withRole } from "../../spec/spec.ts";
-import { type Cause, partsOn, toJoin } from "../finding.ts";
+import { partsOn, toJoin } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 export const memberDataDamaged: Cause = {
   reason: "MemberDataDamaged",

@@ -1,5 +1,6 @@
 import { damageOn, isBlank } from "../../analyze/nodes.ts";
-import { about, type Cause, partsOn, toJoin } from "../finding.ts";
+import { about, partsOn, toJoin } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 export const memberDataLost: Cause = {
   reason: "MemberDataLost",

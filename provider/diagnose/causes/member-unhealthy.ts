@@ -1,4 +1,5 @@
-import { type Cause, forMembersDown } from "../finding.ts";
+import { forMembersDown } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 export const memberUnhealthy: Cause = {
   reason: "MemberUnhealthy",

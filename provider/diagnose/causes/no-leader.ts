@@ -2,7 +2,8 @@ import { isLeaderless } from "../../analyze/health.ts";
 import { CONTROLLERS } from "../../model/component.ts";
 import { listOf } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
-import { type Cause, partsOn, toRestartIfDown } from "../finding.ts";
+import { partsOn, toRestartIfDown } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 export const noLeader: Cause = {
   reason: "NoLeader",

@@ -2,7 +2,8 @@ import { hasQuorum } from "../../analyze/quorum.ts";
 import type { ClusterState } from "../../model/cluster-state.ts";
 import { listOf } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
-import { type Cause, forMembersDown, type Intent, toRestartAll } from "../finding.ts";
+import { forMembersDown, toRestartAll } from "../detecting.ts";
+import type { Cause, Intent } from "../finding.ts";
 
 /** Members whose hosts do not answer may have a quorum among themselves. */
 function describeLack({ spec, observed, membership }: ClusterState, voters: number): string {

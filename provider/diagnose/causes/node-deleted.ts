@@ -4,7 +4,8 @@ import { restoreNodes } from "../../operations/api/restore-nodes.ts";
 import { step } from "../../operations/operation.ts";
 import type { ListedObject } from "../../operations/permission.ts";
 import { runsKubelet } from "../../spec/spec.ts";
-import { type Cause, type Detection, type Intent, partsOn, restorable } from "../finding.ts";
+import { partsOn, restorable } from "../detecting.ts";
+import type { Cause, Detection, Intent } from "../finding.ts";
 
 export const nodeDeleted: Cause = {
   reason: "NodeDeleted",

@@ -1,7 +1,8 @@
 import { removesRole } from "../../analyze/nodes.ts";
 import { ROLES } from "../../formats/roles.ts";
 import { listOf } from "../../problem.ts";
-import { about, type Cause, type Detection, inStack, type Intent } from "../finding.ts";
+import { about, inStack } from "../detecting.ts";
+import type { Cause, Detection, Intent } from "../finding.ts";
 
 export const nodeLeaves: Cause = {
   reason: "NodeLeaves",

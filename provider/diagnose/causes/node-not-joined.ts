@@ -2,7 +2,8 @@ import { joiningNodes } from "../../analyze/nodes.ts";
 import { hasData, nodesOf } from "../../model/cluster-state.ts";
 import { listOf } from "../../problem.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
-import { about, type Cause, inStack, toJoin } from "../finding.ts";
+import { about, inStack, toJoin } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 export const nodeNotJoined: Cause = {
   reason: "NodeNotJoined",

@@ -1,7 +1,8 @@
 import { nodeHealth } from "../../analyze/health.ts";
 import { reachable } from "../../model/cluster-state.ts";
 import { runsKubelet } from "../../spec/spec.ts";
-import { about, type Cause, partsOn, toRestartIfDown, unlessJoining } from "../finding.ts";
+import { about, partsOn, toRestartIfDown, unlessJoining } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 export const nodeNotReady: Cause = {
   reason: "NodeNotReady",

@@ -5,7 +5,8 @@ import { placeOf } from "../../formats/objects/kinds.ts";
 import { describeMount } from "../../formats/objects/mounts.ts";
 import { restartPods } from "../../operations/api/restart-pods.ts";
 import { step } from "../../operations/operation.ts";
-import { type Cause, dueIn } from "../finding.ts";
+import { dueIn } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 /** Only with `kubemend:restartPods`. Without it, a warning lists them. */
 export const podsMountOldAddress: Cause = {

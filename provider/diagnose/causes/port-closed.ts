@@ -1,6 +1,7 @@
 import { present, unique } from "../../collections.ts";
 import { listOf } from "../../problem.ts";
-import { type Cause, type Detection, leftToOperator } from "../finding.ts";
+import { leftToOperator } from "../detecting.ts";
+import type { Cause, Detection } from "../finding.ts";
 
 export const portClosed: Cause = {
   reason: "PortClosed",

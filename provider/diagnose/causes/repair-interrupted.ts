@@ -1,8 +1,9 @@
 import { openMoves } from "../../analyze/addresses/moves.ts";
 import { STATE_FOLDER } from "../../formats/ledger.ts";
-import { reachable, type ClusterState } from "../../model/cluster-state.ts";
+import { type ClusterState, reachable } from "../../model/cluster-state.ts";
 import type { NodeWithHost } from "../../model/host.ts";
-import { type Cause, type Detection, type Intent, toRestartAll } from "../finding.ts";
+import { toRestartAll } from "../detecting.ts";
+import type { Cause, Detection, Intent } from "../finding.ts";
 
 function inLedger(cluster: ClusterState): Detection[] {
   const open = openMoves(cluster.recorded);

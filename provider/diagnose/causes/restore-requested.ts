@@ -1,5 +1,6 @@
 import { describeSource } from "../../spec/spec.ts";
-import { type Cause, inStack, toRestartAll } from "../finding.ts";
+import { inStack, toRestartAll } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 export const restoreRequested: Cause = {
   reason: "RestoreRequested",

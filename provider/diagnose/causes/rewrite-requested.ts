@@ -1,13 +1,14 @@
 import { followingOf, objectsSeen } from "../../analyze/objects/moves.ts";
 import { filePlace, isNamed, parseEntry, spellPath } from "../../analyze/scan/entries.ts";
 import { scanMapsOf, wholeMap } from "../../analyze/scan/maps.ts";
-import { type StaleReference, namedReferences } from "../../analyze/scan/stale-references.ts";
+import { namedReferences, type StaleReference } from "../../analyze/scan/stale-references.ts";
 import { present } from "../../collections.ts";
-import { reachable, type ClusterState } from "../../model/cluster-state.ts";
+import { type ClusterState, reachable } from "../../model/cluster-state.ts";
 import { rewriteNamedObjects } from "../../operations/api/rewrite-named-objects.ts";
 import { rewriteNamedFiles } from "../../operations/host/rewrite-named-files.ts";
 import { type Step, step } from "../../operations/operation.ts";
-import { type Cause, dueIn } from "../finding.ts";
+import { dueIn } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 function fileSteps(cluster: ClusterState, named: readonly StaleReference[]): Step[] {
   return reachable(cluster).flatMap(({ node: { name: node } }) => {

@@ -1,5 +1,6 @@
 import { joiningNodes, openNodeChanges } from "../../analyze/nodes.ts";
-import { type Cause, inStack, toJoin } from "../finding.ts";
+import { inStack, toJoin } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 /** A node that has all it needs for a role, and is not yet in the lists of those that have it. */
 export const roleAdded: Cause = {

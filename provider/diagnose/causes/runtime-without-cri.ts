@@ -1,7 +1,8 @@
 import { lastError, runtimeUnits, works } from "../../analyze/chain.ts";
 import { linesOf } from "../../formats/text.ts";
 import { runsSteadily } from "../../model/host.ts";
-import { type Cause, type Detection, leftToOperator, partsOn, restorableKubelets } from "../finding.ts";
+import { leftToOperator, partsOn, restorableKubelets } from "../detecting.ts";
+import type { Cause, Detection } from "../finding.ts";
 
 export const runtimeWithoutCri: Cause = {
   reason: "RuntimeWithoutCri",

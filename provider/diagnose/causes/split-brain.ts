@@ -1,4 +1,5 @@
-import { type Cause, toJoin } from "../finding.ts";
+import { toJoin } from "../detecting.ts";
+import type { Cause } from "../finding.ts";
 
 export const splitBrain: Cause = {
   reason: "SplitBrain",

@@ -6,13 +6,16 @@ import type { FileEdit } from "../../model/edits.ts";
 import { type Host, runsSteadily } from "../../model/host.ts";
 import { restoreHost } from "../../operations/host/restore-host.ts";
 import { step } from "../../operations/operation.ts";
-import { type Cause, type Detection, partsOn, restorableKubelets, toRestartIfDown, toRestoreHost } from "../finding.ts";
+import { partsOn, restorableKubelets, toRestartIfDown, toRestoreHost } from "../detecting.ts";
+import type { Cause, Detection } from "../finding.ts";
+
+const isOff = (value: unknown): boolean => /^(f|false|0|n|no|off)$/i.test(String(value));
 
 function toleratesSwap({ components: { kubelet }, files }: Host): boolean {
   const { "fail-swap-on": flag, config = "", "config-dir": folder } = kubelet?.flags ?? {};
-  if (flag !== undefined) return flag === "false";
+  if (flag !== undefined) return isOff(flag);
   const settings = Object.keys(files).filter((path) => path === config || (folder && isInside(path, folder)));
-  return settings.some((path) => readYaml<{ failSwapOn?: unknown }>(files[path]?.content ?? "")?.failSwapOn === false);
+  return settings.some((path) => isOff(readYaml<{ failSwapOn?: unknown }>(files[path]?.content ?? "")?.failSwapOn));
 }
 
 export const swapOn: Cause = {

@@ -5,15 +5,8 @@ import { restoreHost } from "../../operations/host/restore-host.ts";
 import { step } from "../../operations/operation.ts";
 import { listOf } from "../../problem.ts";
 import { runsKubelet } from "../../spec/spec.ts";
-import {
-  type Cause,
-  type Detection,
-  keptComponents,
-  partsOn,
-  restorable,
-  toRestartIfDown,
-  toRestoreHost,
-} from "../finding.ts";
+import { keptComponents, partsOn, restorable, toRestartIfDown, toRestoreHost } from "../detecting.ts";
+import type { Cause, Detection } from "../finding.ts";
 
 function runtimeOn(cluster: ClusterState, { node: { name: node }, host }: NodeWithHost): Detection[] {
   const stopped = runtimeUnits(host).filter((unit) => !host.units[unit]?.active && unit !== "cri-docker");

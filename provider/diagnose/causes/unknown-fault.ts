@@ -4,8 +4,9 @@ import type { ChainLink } from "../../model/chain.ts";
 import { type ClusterState, nodeObject, reachable } from "../../model/cluster-state.ts";
 import { componentsOf, type Host, type NodeWithHost, runsSteadily } from "../../model/host.ts";
 import { listOf } from "../../problem.ts";
+import { keptComponents, leftToOperator, partsOn } from "../detecting.ts";
 import { isRepair, SETTLED_SECONDS } from "../diagnose.ts";
-import { type Cause, type Detection, type Finding, keptComponents, leftToOperator, partsOn } from "../finding.ts";
+import type { Cause, Detection, Finding } from "../finding.ts";
 
 function logCommand(host: Host, link: ChainLink): string {
   const unit =

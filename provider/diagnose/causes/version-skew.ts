@@ -1,7 +1,8 @@
 import { siblingsIn } from "../../analyze/source-node.ts";
 import { present } from "../../collections.ts";
 import { oneLine } from "../../formats/text.ts";
-import { type Cause, type Detection, leftToOperator, restorableKubelets } from "../finding.ts";
+import { leftToOperator, restorableKubelets } from "../detecting.ts";
+import type { Cause, Detection } from "../finding.ts";
 
 const minorOf = (version = ""): number => Number(/\bv?1\.(\d+)\.\d+/.exec(version)?.[1]);
 

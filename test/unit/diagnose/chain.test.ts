@@ -218,6 +218,7 @@ describe("a member counts as damaged", () => {
     ["walpb: crc mismatch", ["m1"]],
     ["open /var/lib/etcd/member/snap: permission denied", []],
     ["wal: no space left on device", []],
+    ["open /var/lib/etcd/member/wal: read-only file system", []],
     ["listen tcp 10.0.1.1:2380: bind: cannot assign requested address", []],
     ["flag provided but not defined: -experimental-initial-corrupt-check", []],
   ])("after %s: %j", (error, names) => {

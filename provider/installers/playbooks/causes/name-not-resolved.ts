@@ -1,4 +1,5 @@
-import { type Cause, toJoin } from "../../../diagnose/finding.ts";
+import { toJoin } from "../../../diagnose/detecting.ts";
+import type { Cause } from "../../../diagnose/finding.ts";
 import { allJoiners, installerOf } from "../plan/joiners.ts";
 import { unresolvedOn } from "../plan/names.ts";
 

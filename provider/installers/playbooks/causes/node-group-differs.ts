@@ -1,4 +1,5 @@
-import { type Cause, dueIn } from "../../../diagnose/finding.ts";
+import { dueIn } from "../../../diagnose/detecting.ts";
+import type { Cause } from "../../../diagnose/finding.ts";
 import { NODE_CONFIG } from "../layout.ts";
 import { allJoiners } from "../plan/joiners.ts";
 import { configuringStep, groupStages, misconfigured } from "../plan/node-groups.ts";

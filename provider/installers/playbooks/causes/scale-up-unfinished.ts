@@ -1,5 +1,6 @@
 import { unique } from "../../../collections.ts";
-import { type Cause, type Detection, toJoin } from "../../../diagnose/finding.ts";
+import { toJoin } from "../../../diagnose/detecting.ts";
+import type { Cause, Detection } from "../../../diagnose/finding.ts";
 import { GROUPS } from "../inventory.ts";
 import { allJoiners, isIn, joinedMembers, listedAs } from "../plan/joiners.ts";
 

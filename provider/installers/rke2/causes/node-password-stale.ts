@@ -1,5 +1,6 @@
 import { processHealth } from "../../../analyze/health.ts";
-import { type Cause, type Detection, inStack } from "../../../diagnose/finding.ts";
+import { inStack } from "../../../diagnose/detecting.ts";
+import type { Cause, Detection } from "../../../diagnose/finding.ts";
 import { step } from "../../../operations/operation.ts";
 import { unitForRoles } from "../config.ts";
 import { joins, rke2Nodes } from "../joins.ts";

@@ -25,7 +25,13 @@ import {
   restoreManifests,
   startWhatIsDown,
 } from "./phases/recovery.ts";
-import { rollAfterJoins, rollBeforeJoins, updateHostFiles, updateWorkers } from "./phases/rolling.ts";
+import {
+  renewRefusedMembers,
+  rollAfterJoins,
+  rollBeforeJoins,
+  updateHostFiles,
+  updateWorkers,
+} from "./phases/rolling.ts";
 import {
   addNewAddresses,
   clearWhatWasLeft,
@@ -86,6 +92,7 @@ const PHASES: readonly Phase[] = [
   { changes: regainQuorum, serves: ["recoverMember", "newCluster"] },
   open("maintainEtcd"),
   { changes: removeDeadMembers, serves: ["removeMember", "join", "leave"] },
+  { changes: renewRefusedMembers, serves: UPDATE },
   { changes: awaitApiServers, serves: [] },
 
   // Members and masters join, which makes the cluster stronger for what follows.

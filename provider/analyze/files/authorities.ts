@@ -48,9 +48,11 @@ export function authoritiesIn(content: string): { id: string; notAfter: number }
 function findDue(cluster: ClusterState): DueAuthority[] {
   if (cluster.distro.setsUpHosts) return [];
   const cores = siblingsIn(cluster);
-  const signers = cores.flatMap((host) =>
-    host.certificates.flatMap((leaf) => (leaf.authority && isNeeded(host, leaf.path) ? leaf.authority : [])),
-  );
+  const signers = cores.flatMap((host) => [
+    ...host.certificates.flatMap((leaf) => (leaf.authority && isNeeded(host, leaf.path) ? leaf.authority : [])),
+    // All that such a CA has issued may be lost.
+    ...host.authorities.flatMap(({ id, path }) => (isNeeded(host, path) && canSign(cluster, id) ? id : [])),
+  ]);
   const copies = reachable(cluster).flatMap(({ node, host }) =>
     Object.entries(host.files)
       .filter(

@@ -106,6 +106,7 @@ scenario(
     await operator.pulumi("cancel", "--yes");
     await expectRepair(lab, operator, BUILT_IN_DATA);
     await w1.run(`openssl x509 -checkend ${9 * 365 * 86_400} -in ${PKI}/ca.crt`);
+    await m1.run(`openssl x509 -checkend ${9 * 365 * 86_400} -in ${PKI}/front-proxy-ca.crt`);
 
     expectSaid(await operator.kubemend("rollback", "--yes"), "back as broken as before");
     expect(m1.has(`${PKI}/front-proxy-client.crt`)).toBe(false);

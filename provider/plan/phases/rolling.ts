@@ -30,7 +30,7 @@ function leaderLast({ cluster, targets }: Schedule): NodeWithHost[] {
 /** Such a member may well run and vote, but an API server that starts refuses its certificate. */
 export function renewRefusedMembers(schedule: Schedule): Stage[] {
   const { cluster, updates, starting } = schedule;
-  if (starting.size === 0 || !mayRestartMember(schedule, false)) return [];
+  if (starting.size === 0) return [];
   const now = clusterTime(cluster.observed);
   return leaderLast(schedule).flatMap((target): Stage[] => {
     const { node, host } = target;
@@ -40,10 +40,16 @@ export function renewRefusedMembers(schedule: Schedule): Stage[] {
       (one) =>
         served.some(({ path }) => path === one.path) && (one.notAfter < now || startsLater(cluster, target, one)),
     );
-    if (!member || !isRefused || !updates.restartsEtcd(target)) return [];
+    if (!member || !isRefused) return [];
+    const restarts = updates.restartsEtcd(target);
+    if (restarts && !mayRestartMember(schedule, false)) return [];
     const update = updates.update(target, ["etcd"], { nodeLists: !schedule.expectsJoins, serving: true });
     const wasServing = !starting.has(node.name) && update.some((one) => restartsService(one, "kube-apiserver"));
-    return [update, peerUrlSteps(cluster, [member]), wasServing ? [step(cluster, awaitApi, { node: node.name })] : []];
+    return [
+      update,
+      restarts ? peerUrlSteps(cluster, [member]) : [],
+      wasServing ? [step(cluster, awaitApi, { node: node.name })] : [],
+    ];
   });
 }
 

@@ -2,6 +2,7 @@ import { X509Certificate } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { findSigner, keysOn } from "../../../provider/analyze/host/certificates.ts";
 import { issueAdministrator, reissue } from "../../../provider/formats/signing.ts";
+import { awaitApi } from "../../../provider/operations/api/await-api.ts";
 import { render, renderCopy } from "../../../provider/operations/files/render.ts";
 import { updateHost } from "../../../provider/operations/host/update-host.ts";
 import { rewriterFor } from "../../../provider/operations/support/rewriter.ts";
@@ -10,7 +11,7 @@ import { Cluster } from "../support/cluster.ts";
 import { FILE_STYLES } from "../support/file-styles.ts";
 import { API_MANIFEST, ETCD_MANIFEST, K, kubeconfig, PKI, yaml } from "../support/kubeadm-files.ts";
 import { authority, leaf } from "../support/pki.ts";
-import { changesTo, faultsOf, planned, stepsOf, withFaults, restoredPaths } from "../support/plans.ts";
+import { changesTo, detailsOf, faultsOf, is, planned, stepsOf, withFaults, restoredPaths } from "../support/plans.ts";
 
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
@@ -240,6 +241,16 @@ describe("clocks", () => {
     expect(faultsOf(plan)).toContain("master3 has certificates that are not valid yet.");
     expect(isSigned(plan, "master3", path)).toBe(true);
   });
+
+  test.each([1, 3])(
+    "%i members that vote with expired certificates get new ones before an API server is awaited",
+    (masters) => {
+      const steps = later(400, new Cluster({ masters })).plan({}, { apiServers: [], api: undefined }).stages.flat();
+      const renewals = steps.filter((one) => detailsOf([one]).some((line) => line.includes(`${PKI}/etcd/peer.crt`)));
+      expect(renewals).toHaveLength(masters);
+      expect(steps.findIndex((one) => is(one, awaitApi))).toBeGreaterThan(steps.indexOf(renewals.at(-1)));
+    },
+  );
 });
 
 test("a new master's keys are for their readers alone, though its sibling's are for all to read", async () => {

@@ -110,6 +110,9 @@ scenario(
 
     expectSaid(await operator.kubemend("rollback", "--yes"), "back as broken as before");
     expect(m1.has(`${PKI}/front-proxy-client.crt`)).toBe(false);
-    await lab.expectApiServerReady(m1);
+    // It still runs, though no client accepts the certificate that it has got back.
+    expect(await m1.run("openssl s_client -connect 127.0.0.1:6443 </dev/null | openssl x509 -noout -pubkey")).toBe(
+      await m1.run(`openssl x509 -noout -pubkey -in ${PKI}/apiserver.crt`),
+    );
   },
 );

@@ -39,6 +39,8 @@ function rejectionOn(cluster: ClusterState, target: NodeWithHost, component: Com
     (one) => one.component === name || error?.includes(one.path),
   );
   if (!error || (!rejectedFlag(error) && lost.some(({ path }) => !isMistyped(cluster, host, path)))) return [];
+  // The kubelet turns to that file only when its own credentials are of no use, so the line is not at fault.
+  if (error.includes("unable to load bootstrap kubeconfig")) return [];
   const candidates = offencesIn(host, component, error).map((offence) => {
     const versions = versionsOf(cluster, target, component, offence.path).filter((version) =>
       mends(version, offence, error),

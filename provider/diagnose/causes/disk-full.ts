@@ -18,13 +18,9 @@ export const diskFull: Cause = {
   },
   detect: (cluster) =>
     reachable(cluster).flatMap(({ node: { name: node }, host }) => {
+      if (componentsOf(host).length === 0) return [];
       const seen = cluster.observed.chains?.[node]?.disks ?? [];
-      const disks =
-        componentsOf(host).length === 0
-          ? []
-          : seen.length > 0
-            ? seen
-            : [{ mount: "/var/lib", freeBytes: host.freeBytes }];
+      const disks = seen.length > 0 ? seen : [{ mount: "/var/lib", freeBytes: host.freeBytes }];
       return disks.flatMap(({ mount, freeBytes, freeInodes = Infinity }: Chain["disks"][number]): Detection[] => {
         if (freeBytes >= LEAST_BYTES && freeInodes >= LEAST_INODES) return [];
         const saw = freeBytes < LEAST_BYTES ? `${mebibytes(freeBytes)} are free` : `${freeInodes} inodes are free`;

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { dnsAddressOf } from "./addons.ts";
 import type { Host } from "./host.ts";
 import type { Kind } from "./kinds/kind.ts";
 import { run } from "./process.ts";
@@ -92,6 +93,14 @@ export class Cluster extends Site {
     await waitFor("the endpoint", () =>
       this.kubectlThroughEndpoint(["get", "--raw=/readyz", "--request-timeout=2s"], on),
     );
+    const address = await this.kubectl(["get", "service", "kubernetes", "-o=jsonpath={.spec.clusterIP}"], { on });
+    for (const node of this.nodes) {
+      const dns = await dnsAddressOf(node);
+      const lookUp = dns ? `timeout 2 busybox nslookup kubernetes.default.svc.cluster.local ${dns}` : "";
+      await waitFor(`Services on ${node.name}`, () =>
+        node.run(`timeout 2 bash -c ': </dev/tcp/${address}/443'; ${lookUp}`),
+      );
+    }
   }
 
   #kubectlAsAdminOf(host: Host) {

@@ -112,6 +112,7 @@ export class Host {
     } else {
       await network.connect(this.name, this.#state.interfaces);
     }
+    await network.routePods(this.name, this.#site.hosts.indexOf(this) + 1);
     await startContainer(this.#id, this.disk);
     const connect = inNamespace(this.#site.network.switch, ["timeout", "1", ...bash(`: </dev/tcp/${this.address}/22`)]);
     await waitFor(`sshd on ${this.name}`, () => run(connect), { seconds: 60, pause: 100 });

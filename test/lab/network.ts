@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { isIPv6 } from "node:net";
 import { lines } from "./files.ts";
+import { routesTo } from "./pod-network.ts";
 import { attempt, run } from "./process.ts";
 
 export const GATEWAY = "198.18.0.1";
@@ -44,6 +45,14 @@ export class Network {
     // Without an address of its own, the bridge would take a port's and lose it when that host goes off.
     await ip(this.switch, "link add br0 address 02:00:00:00:00:01 type bridge", "link set br0 up");
     await ip(this.switch, addAddress(GATEWAY, "br0"), addAddress(IPV6_GATEWAY, "br0"));
+    await setSysctls(this.switch, "net.ipv4.ip_forward=1", "net.ipv6.conf.all.forwarding=1");
+    // A redirect would name a next hop that only the switch knows.
+    await setSysctls(this.switch, "net.ipv4.conf.all.send_redirects=0", "net.ipv4.conf.br0.send_redirects=0");
+  }
+
+  async routePods(host: string, number: number) {
+    const [{ address }] = JSON.parse(await run(["ip", "-n", this.namespace(host), "-json", "link", "show", "eth0"]));
+    await ip(this.switch, ...routesTo(number, address));
   }
 
   /** Connects a host. `interfaces` holds the addresses of eth0, eth1 and so on. */
@@ -74,7 +83,6 @@ export class Network {
     await addNamespace(this.namespace(host));
     await setSysctls(this.namespace(host), "net.ipv4.ip_forward=1", "net.ipv4.conf.all.promote_secondaries=0");
     for (let index = 0; index < interfaces; index++) await this.plug(host, index, []);
-    await setSysctls(this.switch, "net.ipv4.ip_forward=1");
     await ip(this.switch, ...[1, 2].map((net) => `address replace ${subnetGateway(`198.18.${net}.0`)}/32 dev br0`));
   }
 

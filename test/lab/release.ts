@@ -16,6 +16,7 @@ export interface Versions {
 export interface Release {
   version: string;
   etcdTag: string;
+  dnsImage: string;
   /** What the kubelet, kubeadm and kubectl packages install, and etcdctl. */
   layer: string;
   /** An archive of all images. */
@@ -51,8 +52,8 @@ const INSTALL_PACKAGES = `
   ln -s /usr/lib/systemd/system/{kubelet,containerd}.service $wants`;
 
 // One layer serves as every image, so hosts share its pages. kube-proxy needs iptables in it.
-const PACK_LAYER = `
-  kubernetes=$1 etcd=$2 debian=$3
+const PACK_LAYERS = `
+  kubernetes=$1 etcd=$2 debian=$3 coredns=$4
   install -D -t fs/usr/local/bin "$kubernetes"/kube-{apiserver,controller-manager,scheduler,proxy} "$etcd"/etcd*
   install -D -t fs/bin "$debian"/bin/busybox "$debian"/usr/sbin/{xtables-nft-multi,conntrack}
   mkdir -p fs/{etc,tmp}
@@ -61,30 +62,46 @@ const PACK_LAYER = `
   chroot "$debian" bash -c 'tar -chP /usr/lib/*/xtables /lib/*/lib{pthread.so.0,dl.so.2,resolv.so.2,m.so.6} \
     $(ldd /usr/sbin/{xtables-nft-multi,conntrack} | grep -o "/lib[^ ]*" | sort -u)' | tar -x -C fs
   tar -C fs -cf layer.tar .
-  sha256sum layer.tar | cut -d' ' -f1`;
+  tar -C "$(dirname "$coredns")" -cf dns.tar coredns
+  sha256sum layer.tar dns.tar | cut -d' ' -f1`;
 
 const folderOnPath = async (program: string) => dirname(await run(bash(`command -v ${program}`)));
 
+const CREATE = ["micromamba", "create", "--quiet", "--yes", "--override-channels", "-c", "conda-forge"];
+
 async function condaKubernetes(version: string) {
-  const create = ["micromamba", "create", "--quiet", "--yes", "--override-channels", "-c", "conda-forge"];
   const folder = await cached(`kubernetes-${version}`, [], (folder) =>
-    run([...create, "--prefix", join(folder, "env"), `kubernetes-server=${version}`, `kubernetes-client=${version}`]),
+    run([...CREATE, "--prefix", join(folder, "env"), `kubernetes-server=${version}`, `kubernetes-client=${version}`]),
   );
   return join(folder, "env/bin");
 }
 
-async function packImages(cwd: string, programs: string[], tags: string[]) {
-  const digest = (await run(bash(PACK_LAYER, ...programs, await debianRoot()), { cwd })).trim();
-  await writeTree(cwd, {
-    "manifest.json": JSON.stringify([{ Config: "config.json", Layers: ["layer.tar"], RepoTags: tags }]),
-    "config.json": JSON.stringify({
+/** The program, as conda-forge builds it. */
+export async function coreDns() {
+  const folder = await cached("coredns", [], (folder) =>
+    run([...CREATE, "--prefix", join(folder, "env"), "coredns=1.8.4"]),
+  );
+  return join(folder, "env/bin/coredns");
+}
+
+async function packImages(cwd: string, programs: string[], tags: string[], dnsImage: string) {
+  const digests = (await run(bash(PACK_LAYERS, ...programs, await debianRoot(), await coreDns()), { cwd })).split("\n");
+  const image = (config: object, layers: number) =>
+    JSON.stringify({
       architecture: process.arch === "x64" ? "amd64" : process.arch,
       os: "linux",
-      config: { Env: ["PATH=/usr/local/bin:/bin"], Cmd: ["/bin/sleep", "2147483647"] },
-      rootfs: { type: "layers", diff_ids: [`sha256:${digest}`] },
-    }),
+      config: { Env: ["PATH=/usr/local/bin:/bin"], ...config },
+      rootfs: { type: "layers", diff_ids: digests.slice(0, layers).map((digest) => `sha256:${digest}`) },
+    });
+  await writeTree(cwd, {
+    "manifest.json": JSON.stringify([
+      { Config: "config.json", Layers: ["layer.tar"], RepoTags: tags },
+      { Config: "dns.json", Layers: ["layer.tar", "dns.tar"], RepoTags: [dnsImage] },
+    ]),
+    "config.json": image({ Cmd: ["/bin/sleep", "2147483647"] }, 1),
+    "dns.json": image({ Entrypoint: ["/coredns"] }, 2),
   });
-  await run(bash("tar --remove-files -cf images.tar manifest.json config.json layer.tar; rm -r fs"), { cwd });
+  await run(bash("tar --remove-files -cf images.tar *.json layer.tar dns.tar; rm -r fs"), { cwd });
 }
 
 /** The packages and images of one version of Kubernetes. */
@@ -95,6 +112,9 @@ export async function release(versions: Versions = {}): Promise<Release> {
   const kubeadm = join(kubernetes, "kubeadm");
   const [version] = (await run([kubeadm, "version", "-o", "short"])).match(/v\d+\.\d+\.\d+/)!;
   const etcdTag = `${(await run([join(etcd, "etcd"), "--version"])).match(/\d+\.\d+\.\d+/)}-0`;
+  const wanted = await run([kubeadm, "config", "images", "list", `--kubernetes-version=${version}`]);
+  // It has the tag that kubeadm asks for, whatever its version.
+  const dnsImage = `${IMAGE_REPOSITORY}/${wanted.match(/coredns:\S+/)}`;
 
   const folder = await cached(
     `release-${version}`,
@@ -102,10 +122,14 @@ export async function release(versions: Versions = {}): Promise<Release> {
     async (cwd) => {
       await writeTree(join(cwd, "root"), PACKAGE_FILES);
       await run(bash(INSTALL_PACKAGES, kubernetes, etcdctl), { cwd });
-      const wanted = await run([kubeadm, "config", "images", "list", `--kubernetes-version=${version}`]);
       const names = [...wanted.match(/(kube-[\w-]+|pause):\S+/g)!, `etcd:${etcdTag}`];
-      await packImages(cwd, [kubernetes, etcd], [SHELL_IMAGE, ...names.map((name) => `${IMAGE_REPOSITORY}/${name}`)]);
+      await packImages(
+        cwd,
+        [kubernetes, etcd],
+        [SHELL_IMAGE, ...names.map((name) => `${IMAGE_REPOSITORY}/${name}`)],
+        dnsImage,
+      );
     },
   );
-  return { version, etcdTag, layer: join(folder, "root"), images: join(folder, "images.tar") };
+  return { version, etcdTag, dnsImage, layer: join(folder, "root"), images: join(folder, "images.tar") };
 }

@@ -25,7 +25,11 @@ export async function snapshotOf(kind: Kind): Promise<NewHost[]> {
     address,
     software: traits.plain ? plain : node,
   }));
-  const inputs = [hosts, kind.hosts, ["blank.ts", "data.ts", "snapshot.ts", ...kind.sources].map(source)];
+  const inputs = [
+    hosts,
+    kind.hosts,
+    ["addons.ts", "blank.ts", "data.ts", "pod-network.ts", "snapshot.ts", ...kind.sources].map(source),
+  ];
 
   const folder = await cached(`cluster-${kind.name}`, inputs, async (folder) => {
     const cluster = new Cluster("build", kind);

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { isIPv6 } from "node:net";
+import { dnsAddressOf } from "../lab/addons.ts";
 import { nameOfData } from "../lab/data.ts";
 import type { Host } from "../lab/host.ts";
 import type { Lab } from "../lab/lab.ts";
@@ -82,11 +83,18 @@ export async function expectData(lab: Lab, token: string, on: Host, recreated: s
 }
 
 /** Has a new pod scheduled, on a worker if there is one, and waits until it runs. It prints its name. */
-export async function runNewPod(lab: Lab) {
+export async function runNewPod(lab: Lab, nodeName?: string) {
   const name = `probe-${randomBytes(4).toString("hex")}`;
   const hasWorker = lab.nodes.some((node) => !lab.masters.includes(node));
   const spec = {
-    containers: [{ name: "probe", image: SHELL_IMAGE, command: ["sh", "-c", `echo ${name}; exec sleep 86400`] }],
+    nodeName,
+    containers: [
+      {
+        name: "probe",
+        image: SHELL_IMAGE,
+        command: ["sh", "-c", `echo ${name}; exec busybox httpd -f -p 8080 -h /etc`],
+      },
+    ],
     terminationGracePeriodSeconds: 0,
     tolerations: hasWorker ? [] : [{ operator: "Exists", effect: "NoSchedule" }],
   };
@@ -96,6 +104,30 @@ export async function runNewPod(lab: Lab) {
   const running = ["wait", `pod/${name}`, "--for=jsonpath={.status.phase}=Running", "--timeout=10s"];
   await waitFor(`pod ${name} to run`, () => lab.kubectl(running), { seconds: 120 });
   return name;
+}
+
+/** A pod resolves a Service's name, and reaches a pod on another node: one of CoreDNS's, or else a second of ours. */
+async function expectTraffic(lab: Lab, on: Host, pod: string, nodes: Host[]) {
+  const inPod = (...args: string[]) =>
+    lab.kubectl(["exec", pod, "--", "busybox", "timeout", "3", "busybox", ...args], { on });
+  if (await dnsAddressOf(nodes[0])) {
+    const { clusterIP } = (await get(lab, on, "service", "kubernetes")).spec;
+    const lookUp = () => inPod("nslookup", "kubernetes.default.svc.cluster.local");
+    await eventually(`${pod} to resolve a name`, async () => (await lookUp()).includes(`Address: ${clusterIP}`));
+  }
+  const { nodeName } = (await get(lab, on, "pod", pod)).spec;
+  const others = nodes.map((host) => lab.nodeName(host)).filter((name) => name !== nodeName);
+  if (others.length === 0) return [];
+  const dns = (await get(lab, on, "pods", "-n=kube-system", "-l=k8s-app=kube-dns")).items.find(
+    ({ spec, status }) => others.includes(spec.nodeName) && status.containerStatuses?.[0].ready,
+  );
+  const made = dns ? [] : [await runNewPod(lab, others[0])];
+  const target = dns ? ["-n=kube-system", dns.metadata.name] : made;
+  await eventually(`${pod} to reach a pod on another node`, async () => {
+    const { podIP } = (await get(lab, on, "pod", ...target)).status;
+    await inPod("wget", "-qO-", `http://${isIPv6(podIP) ? `[${podIP}]` : podIP}:8080/${dns ? "health" : "hostname"}`);
+  });
+  return made;
 }
 
 export async function expectWorking(lab: Lab, data: string, expected: Expected = {}) {
@@ -112,6 +144,7 @@ export async function expectWorking(lab: Lab, data: string, expected: Expected =
 
   const pod = await runNewPod(lab);
   await eventually(`the log of ${pod}`, async () => assert.equal(await lab.kubectl(["logs", pod], { on }), `${pod}\n`));
+  const more = await expectTraffic(lab, on, pod, nodes);
   // A pod without a controller would stand in the way of a later drain.
-  await lab.kubectl(["delete", "pod", pod, "--wait=false"], { on });
+  await lab.kubectl(["delete", "pod", pod, ...more, "--wait=false"], { on });
 }

@@ -1,7 +1,7 @@
 import type { Host } from "../lab/host.ts";
 import { installCurrentRelease } from "../lab/software.ts";
 
-// These judge the machine's kernel, or need what the lab lacks: CoreDNS, and a /pause program in the pause image.
+// These judge the machine's kernel, or need what the lab lacks: a CoreDNS of kubeadm's version, and a /pause program.
 const IGNORED = "SystemVerification,CoreDNSUnsupportedPlugins,CoreDNSMigration,CreateJob";
 
 /** Upgrades a host of the kind `previous` as kubeadm's manual says: "apply" on one master, then "node" on the others. */

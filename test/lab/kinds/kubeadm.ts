@@ -1,7 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { stringify } from "yaml";
+import { installDns } from "../addons.ts";
 import type { Cluster } from "../cluster.ts";
 import { lines } from "../files.ts";
+import { podNetworkOf, SERVICE_NETWORK } from "../pod-network.ts";
 import type { Release } from "../release.ts";
 import { IMAGE_REPOSITORY } from "../system.ts";
 import type { Layout } from "./kind.ts";
@@ -45,12 +47,12 @@ function initConfiguration(release: Release, advertiseAddress: string, certifica
     kind: "ClusterConfiguration",
     kubernetesVersion: release.version,
     imageRepository: IMAGE_REPOSITORY,
-    networking: { serviceSubnet: "198.19.128.0/24" },
+    networking: { serviceSubnet: SERVICE_NETWORK },
     etcd: { local: { imageTag: release.etcdTag } },
-    ...(speaksV1beta4(release) && { dns: { disabled: true } }),
     ...settings,
   };
-  return [init, cluster, KUBELET, KUBE_PROXY].map((document) => stringify(document)).join("---\n");
+  const proxy = { ...KUBE_PROXY, clusterCIDR: podNetworkOf(advertiseAddress) };
+  return [init, cluster, KUBELET, proxy].map((document) => stringify(document)).join("---\n");
 }
 
 /** Runs `kubeadm init` on the first master and joins the other nodes. `settings` go into the ClusterConfiguration. */
@@ -75,4 +77,5 @@ export async function installWithKubeadm(cluster: Cluster, release: Release, set
   };
   await Promise.all([joinMasters(), ...workers.map((host) => host.run(join))]);
   await first.run("install -D -m 600 /etc/kubernetes/admin.conf /root/.kube/config");
+  await installDns(cluster, release.dnsImage);
 }

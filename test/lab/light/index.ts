@@ -7,6 +7,7 @@ import { lines, writeTree } from "../files.ts";
 import type { Host } from "../host.ts";
 import type { Lab } from "../lab.ts";
 import { GATEWAY, inNamespace, ip, withPrefix } from "../network.ts";
+import { nextHopOf, SERVICE_NETWORK } from "../pod-network.ts";
 import { bash, run } from "../process.ts";
 import { system } from "../system.ts";
 
@@ -19,6 +20,9 @@ export interface LightHost {
 const SUBNETS = "198.18.128.0/17";
 const addressOf = (index: number, moves: number) =>
   `198.18.${128 + 2 * moves + Math.floor(index / 250)}.${1 + (index % 250)}`;
+
+// By way of the switch, so that they do not all become neighbours of the real hosts.
+const ROUTES = ["198.18.0.0/17", "198.19.0.0/16"].map((subnet) => `route add ${subnet} via ${GATEWAY} dev eth0 onlink`);
 
 const MAKE_LAYER = `
   mkdir -p "$1/usr/bin"; install "$2"/* "$1/usr/bin"; cd "$3"
@@ -74,8 +78,28 @@ export class LightHosts {
     });
     const layers = `${layer}:${(await system()).root}`;
     this.hosts.push(...(await pLimit(4).map(all, (host) => this.#boot(host, layers))));
+    await this.#lendKubeProxy();
     await this.connectMasters();
     void lab.inside([process.execPath, join(import.meta.dirname, "reporter.ts"), this.#folder]);
+  }
+
+  /** They have no kube-proxy, so the switch hands their calls to Services to the first host's. */
+  async #lendKubeProxy() {
+    const { network } = this.#lab;
+    await ip(
+      network.switch,
+      `rule add from ${SUBNETS} table 7`,
+      `route add ${SERVICE_NETWORK} via ${nextHopOf(1)} dev br0 onlink table 7`,
+    );
+    const input = lines(
+      "table ip light {",
+      "chain out {",
+      "type nat hook postrouting priority 100",
+      `ip saddr ${SUBNETS} snat to ${GATEWAY}`,
+      "}",
+      "}",
+    );
+    await run(inNamespace(network.switch, ["nft", "-f", "-"]), { input });
   }
 
   /** Leads the API servers' calls to the kubelets' stand-in. A master forgets this when it boots. */
@@ -90,7 +114,7 @@ export class LightHosts {
     await pLimit(4).map(this.hosts, async (host, index) => {
       host.address = addressOf(index, this.#moves);
       const namespace = this.#lab.network.namespace(host.name);
-      await ip(namespace, "address flush dev eth0", `address add ${withPrefix(host.address)} dev eth0`);
+      await ip(namespace, "address flush dev eth0", `address add ${withPrefix(host.address)} dev eth0`, ...ROUTES);
     });
     // The kernel's table of neighbours is shared by all namespaces, and small.
     await ip(this.#lab.network.switch, "neighbour flush dev br0");
@@ -109,6 +133,7 @@ export class LightHosts {
     });
     await run(bash(MAKE_KEYS, disk, name, join(masters[0].root, "etc/kubernetes/pki/ca")));
     await network.connectQuietly(name, address);
+    await ip(network.namespace(name), ...ROUTES);
     const apart = ["unshare", "--mount", "--uts", "--pid", "--fork", ...bash(BOOT, disk, name, layers)];
     await run(bash(`setsid "$@" </dev/null >console.log 2>&1 &`, ...inNamespace(network.namespace(name), apart)), {
       cwd: disk,

@@ -2,10 +2,11 @@
 import { stringify } from "yaml";
 import { lines } from "../../files.ts";
 import type { Host } from "../../host.ts";
+import { SERVICE_NETWORK } from "../../pod-network.ts";
 import { kubeconfig, kubeletKubeconfig } from "./credentials.ts";
 import { NFS_EXPORT } from "./nfs.ts";
 import { SANDBOX_IMAGE } from "./node-files.ts";
-import { BIN, CLUSTER_FOLDER, type Plan, REGISTRY, REGISTRY_NAME, SERVICE_NETWORK, SSL } from "./plan.ts";
+import { BIN, CLUSTER_FOLDER, type Plan, REGISTRY, REGISTRY_NAME, SSL } from "./plan.ts";
 
 function inventory({ members, masters, workers, nameOf }: Plan) {
   // A Node whose name is made from its address has none in the inventory.

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { installDns } from "../../addons.ts";
 import type { Cluster } from "../../cluster.ts";
 import { writeTree } from "../../files.ts";
 import type { Host } from "../../host.ts";
@@ -7,7 +8,7 @@ import { issueCertificates } from "./credentials.ts";
 import { deployFiles } from "./deploy-files.ts";
 import { etcdFiles, masterFiles, nodeFiles, SANDBOX_IMAGE } from "./node-files.ts";
 import { BIN, CLUSTER_FOLDER, KUBE_LB, type Plan, planOf, type Quirks, RUNTIME_BIN, UNITS } from "./plan.ts";
-import { startRegistry } from "./registry.ts";
+import { DNS_IMAGE, startRegistry } from "./registry.ts";
 
 /** Does nothing where kube-lb runs already. */
 export const startKubeLbByHand = (host: Host) => host.run(`pgrep -x kube-lb || ${KUBE_LB} &>/dev/null`);
@@ -52,6 +53,7 @@ async function registerNodes(cluster: Cluster, { masters, workers, nameOf, deplo
   await kubectl("apply", "--validate=false", "--recursive", "-f", join(deploy.root, CLUSTER_FOLDER, "yml"));
   await kubectl("label", "--overwrite", "node", ...masters.map(nameOf), "kubernetes.io/role=master");
   await kubectl("label", "--overwrite", "node", ...workers.map(nameOf), "kubernetes.io/role=node", "disk=ssd");
+  await installDns(cluster, DNS_IMAGE);
   await kubectl("cordon", ...masters.map(nameOf));
 }
 

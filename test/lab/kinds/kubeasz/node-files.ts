@@ -2,20 +2,10 @@
 import { stringify } from "yaml";
 import { lines } from "../../files.ts";
 import type { Host } from "../../host.ts";
+import { SERVICE_NETWORK } from "../../pod-network.ts";
 import { IMAGE_REPOSITORY } from "../../system.ts";
 import { issued, kubeconfig, kubeletKubeconfig } from "./credentials.ts";
-import {
-  BIN,
-  KUBE_LB,
-  KUBE_LB_CONF,
-  type Plan,
-  REGISTRY,
-  REGISTRY_NAME,
-  RUNTIME_BIN,
-  SERVICE_NETWORK,
-  SSL,
-  UNITS,
-} from "./plan.ts";
+import { BIN, KUBE_LB, KUBE_LB_CONF, type Plan, REGISTRY, REGISTRY_NAME, RUNTIME_BIN, SSL, UNITS } from "./plan.ts";
 
 export const SANDBOX_IMAGE = `${REGISTRY}/easzlab/pause:3.10`;
 export const ULIMITS = "/etc/systemd/system.conf.d/30-k8s-ulimits.conf";

@@ -11,7 +11,6 @@ export const KUBE_LB_CONF = "/etc/kube-lb/conf/kube-lb.conf";
 export const KUBE_LB = `/etc/kube-lb/sbin/kube-lb -c ${KUBE_LB_CONF} -p /etc/kube-lb`;
 export const REGISTRY_NAME = "easzlab.io.local";
 export const REGISTRY = `${REGISTRY_NAME}:5000`;
-export const SERVICE_NETWORK = "198.19.128.0/24";
 
 /** How an installation differs from kubeasz's templates. */
 export interface Quirks {

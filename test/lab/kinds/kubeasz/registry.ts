@@ -1,9 +1,13 @@
+import { readFileSync } from "node:fs";
 import { stringify } from "yaml";
 import type { Host } from "../../host.ts";
+import { coreDns } from "../../release.ts";
 import { REGISTRY } from "./plan.ts";
 
 /** Has a shell. It is in the registry, and on no node. */
 export const UNPULLED_IMAGE = `${REGISTRY}/shop/web:1`;
+
+export const DNS_IMAGE = `${REGISTRY}/coredns:lab`;
 
 // Each image is busybox and a file of its own, so that no two share a layer.
 const PUSH = `
@@ -18,7 +22,8 @@ const PUSH = `
   }
   install -D /bin/busybox fs/bin/busybox
   for program in sh sleep cat; do ln -s busybox fs/bin/$program; done
-  for image in easzlab/pause:3.10 busybox:lab shop/web:1; do
+  for image in easzlab/pause:3.10 busybox:lab shop/web:1 coredns:lab; do
+    [ $image != coredns:lab ] || { cat >fs/coredns; chmod 755 fs/coredns; }
     name=\${image%:*}
     echo $image >fs/image
     tar -C fs -cf layer .
@@ -29,12 +34,12 @@ const PUSH = `
         $api/$name/manifests/\${image#*:}
   done`;
 
-/** Serves the sandbox's image and a shell's, which a new node needs, and one more. */
+/** Serves the sandbox's image and a shell's, which a new node needs, CoreDNS's, and one more. */
 export async function startRegistry(host: Host) {
   const storage = { filesystem: { rootdirectory: "/var/lib/docker-registry" } };
   await host.writeFile(
     "/etc/docker/registry/config.yml",
     stringify({ version: 0.1, storage, http: { addr: ":5000" } }),
   );
-  await host.run(`systemctl enable --now docker-registry\n${PUSH}`);
+  await host.run(`systemctl enable --now docker-registry\n${PUSH}`, { input: readFileSync(await coreDns()) });
 }

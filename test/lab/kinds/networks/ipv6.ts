@@ -6,15 +6,10 @@ import type { Kind } from "../kind.ts";
 import { installWithKubeadm, KUBEADM_LAYOUT } from "../kubeadm.ts";
 
 const MASTERS = ["m1", "m2", "m3"];
-const POD_NETWORK = "/etc/cni/net.d/10-lab.conflist";
 
 async function install(cluster: Cluster, release: Release) {
   const balancer = cluster.host("lb");
   const masters = MASTERS.map((name) => cluster.host(name));
-  for (const master of masters) {
-    const ipv4 = await master.readFile(POD_NETWORK);
-    await master.writeFile(POD_NETWORK, ipv4.replace(/198\.19\.(\d+)\.0\/24/, "2001:2:0:f00$1::/64"));
-  }
   // haproxy takes an address with brackets or without, and in any spelling.
   const spellings = [`[${masters[0].address}]`, masters[1].address, masters[2].address.replace("::", ":0:0:0:000")];
   await balancer.writeFile(

@@ -1,11 +1,13 @@
 // A stand-in for OKD 3.11: its paths, units and playbooks around plain etcd and Kubernetes. It is not OKD.
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { installKubeProxy } from "../../addons.ts";
 import { cached, source } from "../../cache.ts";
 import type { Cluster } from "../../cluster.ts";
 import { lines } from "../../files.ts";
 import { packagesLayer } from "../../packages.ts";
 import { bash, run } from "../../process.ts";
+import type { Release } from "../../release.ts";
 import { system } from "../../system.ts";
 import type { Kind } from "../kind.ts";
 
@@ -38,7 +40,7 @@ const STOP_FOR_SNAPSHOT = lines(
   ["ExecStop=systemctl stop origin-node", `ExecStop=pkill -KILL -f "start master controllers"`],
 );
 
-async function install(cluster: Cluster) {
+async function install(cluster: Cluster, { version }: Release) {
   const [master, worker, balancer] = cluster.hosts;
   const own = `${master.name} ${master.address}`;
   await balancer.writeFile(INVENTORY, source("kinds/okd/inventory.ini"));
@@ -61,6 +63,7 @@ async function install(cluster: Cluster) {
   await master.run(`${PROGRAMS}/approve ${master.name} ${worker.name}`);
   const synced = `timeout 30 sh -c 'until [ -f /etc/origin/node/node-config.yaml ]; do sleep 0.3; done'`;
   await Promise.all([master.run(synced), worker.run(synced)]);
+  await installKubeProxy(cluster, version);
   await master.writeFile("/run/systemd/system/kubelet.service", STOP_FOR_SNAPSHOT);
   await master.run("systemctl start kubelet");
 }

@@ -1,7 +1,9 @@
 // Two servers and an agent of a stand-in for RKE2, set up as its manual says.
+import { installKubeProxy } from "../../addons.ts";
 import type { Cluster } from "../../cluster.ts";
 import { lines } from "../../files.ts";
 import type { Host } from "../../host.ts";
+import type { Release } from "../../release.ts";
 import { waitFor } from "../../wait.ts";
 import type { Kind } from "../kind.ts";
 import { standInLayer } from "./layer.ts";
@@ -24,7 +26,7 @@ export async function startRke2(host: Host, role: "server" | "agent") {
   );
 }
 
-async function install(cluster: Cluster) {
+async function install(cluster: Cluster, { version }: Release) {
   const [s1, s2, a1] = cluster.hosts;
   const server = `server: https://${s1.address}:9345`;
   for (const host of cluster.hosts) {
@@ -39,6 +41,7 @@ async function install(cluster: Cluster) {
   await a1.writeFile(CONFIG, lines("token: only-for-agents", "node-label:", "  - disk=fast"));
   await a1.writeFile(`${CONFIG}.d/20-server.yaml`, lines(server));
   await Promise.all([startRke2(s2, "server"), startRke2(a1, "agent")]);
+  await installKubeProxy(cluster, version);
   await Promise.all([s1, s2].map((host) => host.run(STOP_AS_KUBELET)));
 }
 

@@ -31,6 +31,7 @@ export function writeEtcdPod() {
 export function writeControlPlanePods() {
   writePod("kube-apiserver", {
     "advertise-address": address,
+    "allow-privileged": "true",
     "authorization-mode": "Node,RBAC",
     "bind-address": "0.0.0.0",
     "client-ca-file": `${TLS}/client-ca.crt`,

@@ -7,12 +7,11 @@ import { faultsAmong } from "./diagnose/finding.ts";
 import type { Distro } from "./distros/distro.ts";
 import { DISTROS } from "./distros/index.ts";
 import { type Planner, Runner, type RunRequest } from "./execute/runner.ts";
+import type { Layout } from "./model/layout.ts";
 import type { Observed } from "./model/observed.ts";
 import type { PastRun } from "./model/past-run.ts";
 import { HostPool } from "./observe/host-pool.ts";
-import { inspectWith } from "./observe/inspect.ts";
-import { observe } from "./observe/observe.ts";
-import { scan } from "./observe/scan/scan.ts";
+import { type Depth, inspectWith, observeTo } from "./observe/inspect.ts";
 import { beyond, type Permission } from "./operations/permission.ts";
 import { noteWorking } from "./operations/support/note-working.ts";
 import { describeUnprinted, permissionsOf } from "./plan/approval.ts";
@@ -23,8 +22,12 @@ import { describeRefusals, type Problem, RepairError } from "./problem.ts";
 import type { Declaration } from "./spec/parse.ts";
 import type { Spec } from "./spec/spec.ts";
 
-export function distroFor({ distro }: Pick<Observed, "distro">): Distro {
+export function distroFor({ distro }: { readonly distro: Pick<Layout, "name"> }): Distro {
   return DISTROS.supported.find(({ name }) => name === distro.name) ?? DISTROS.fallback;
+}
+
+export function poolFor({ spec, credentials }: Pick<Declaration, "spec" | "credentials">, project: string): HostPool {
+  return new HostPool({ spec, credentials, project }, DISTROS);
 }
 
 /** Connects to the declared hosts, reads the cluster, and hangs up once `use` is done with it. */
@@ -32,9 +35,9 @@ export function inspect<T>(
   declaration: Pick<Declaration, "spec" | "credentials">,
   project: string,
   use: (observed: Observed, pool: HostPool) => T | Promise<T>,
-  options = { scan: true },
+  depth: Depth = {},
 ): Promise<T> {
-  return inspectWith(new HostPool({ ...declaration, project }, DISTROS), use, options);
+  return inspectWith(poolFor(declaration, project), use, depth);
 }
 
 /** What it takes to get from what was observed to the declared cluster. Pure. `mistakes` are those in the stack file. */
@@ -55,7 +58,8 @@ export function repairWithin(granted: readonly Permission[]): Planner {
   return async (pool) => {
     const { spec } = pool;
     // The preview has listed what the search finds, so it is repeated only to act on it.
-    const observed = await scan(pool, await observe(pool), { search: spec.rewrite.length > 0 || spec.restartPods });
+    const scan = { search: spec.rewrite.length > 0 || spec.restartPods };
+    const observed = await observeTo(pool, { scan, workloads: true });
     // The nodes' `before` commands have run by now, so no check waits for them any longer.
     const plan = makePlan({ ...spec, nodes: spec.nodes.map((node) => ({ ...node, awaitsCommand: false })) }, observed);
     const note = spec.nodes.some((node) => node.awaitsCommand) ? "\nOnly your before commands have run." : "";
@@ -78,5 +82,5 @@ export async function noteIfSettled(observed: Observed, pool: HostPool): Promise
   if (!ledger || !observed.api || isUnsettled) return [];
   const { stages, findings, refusals, holds } = makePlan(spec, observed);
   if (stages.length + faultsAmong(findings).length + refusals.length + holds.length > 0) return [];
-  return noteWorking(pool, Object.keys(observed.hosts), ledger, observed.api.nodes);
+  return noteWorking(pool, Object.keys(observed.hosts), ledger, observed.api);
 }

@@ -3,10 +3,23 @@ export interface Problem {
   readonly node?: string;
   readonly found: string;
   readonly remedy?: string;
+  /** The line that the remedy offers for the stack file, under `kubemend:`. */
+  readonly setting?: { readonly key: string; readonly value: string };
 }
 
 export function describeProblem({ node, found, remedy }: Problem): string {
   return `${node ? `${node}: ` : ""}${found}${remedy ? ` ${remedy}` : ""}`;
+}
+
+/** Ends a remedy with a line for the stack file. `lead` is followed by a comma. */
+export function offering(
+  lead: string,
+  key: string,
+  value: string,
+  isSet: boolean,
+): Required<Pick<Problem, "remedy" | "setting">> {
+  const how = isSet ? "change this key in the stack file" : "add this line to the stack file, under `config:`";
+  return { remedy: `${lead}, ${how}:\n  kubemend:${key}: ${value}`, setting: { key, value } };
 }
 
 export function describeRefusals(refusals: readonly Problem[]): string {
@@ -33,6 +46,13 @@ export function messageOf(error: unknown): string {
 
 export function listOf(items: readonly string[]): string {
   return new Intl.ListFormat("en-GB").format(items);
+}
+
+const NAMED = 6;
+
+/** For a list that may hold every node of a cluster. */
+export function someOf(items: readonly string[]): string {
+  return listOf(items.length > NAMED ? [...items.slice(0, NAMED - 1), `${items.length - NAMED + 1} more`] : items);
 }
 
 /** One row of a table of checks on a node. */

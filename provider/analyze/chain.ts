@@ -100,6 +100,10 @@ export function linksOf(host: Host): ChainLink[] {
   return unique([...first, ...names]);
 }
 
+export function partsOf(host: Host): Part[] {
+  return linksOf(host).map((link) => ({ node: host.name, link }));
+}
+
 /** Whether a component is seen to do its job. Without the API, a kubelet's process is all that there is to see. */
 export function works(
   observed: Pick<Observed, "hosts" | "members" | "apiServers" | "api">,

@@ -1,5 +1,5 @@
 import type { PodAtRisk } from "../model/api.ts";
-import type { Problem } from "../problem.ts";
+import { offering, type Problem } from "../problem.ts";
 import type { Spec } from "../spec/spec.ts";
 
 /** `kubemend:acceptDataLoss` lists what may be lost, with commas: etcd's writes, and pods. */
@@ -14,12 +14,13 @@ export function accepts(spec: Pick<Spec, "acceptDataLoss">, value: string): bool
 const isPod = (value: string): boolean => value.startsWith("pod/");
 
 /** Asks for these values, and keeps those of the other kind, since one run may need both. */
-export function askConsent(spec: Pick<Spec, "acceptDataLoss">, values: readonly string[]): string {
+export function askConsent(
+  spec: Pick<Spec, "acceptDataLoss">,
+  first: string,
+  values: readonly string[],
+): Pick<Problem, "remedy" | "setting"> {
   const others = accepted(spec).filter((value) => isPod(value) !== values.some(isPod));
-  const how = spec.acceptDataLoss
-    ? "change this key in the stack file"
-    : "add this line to the stack file, under `config:`";
-  return `To go on, ${how}:\n  kubemend:acceptDataLoss: ${[...others, ...values].join(",")}`;
+  return offering(`${first} To go on`, "acceptDataLoss", [...others, ...values].join(), Boolean(spec.acceptDataLoss));
 }
 
 /** With its uid in it, the consent does not pass to a later pod of the same name. */
@@ -37,6 +38,10 @@ export function unacceptedLoss(spec: Spec, pods: readonly PodAtRisk[]): Problem[
   const open = pods.filter((pod) => !accepts(spec, consentFor(pod)));
   if (open.length === 0) return [];
   const list = open.map((pod) => `on ${pod.node}, ${describeLoss(pod)}`).join("; ");
-  const remedy = `Save what you need first. ${askConsent(spec, pods.map(consentFor))}`;
-  return [{ found: `A drain would destroy pods: ${list}.`, remedy }];
+  return [
+    {
+      found: `A drain would destroy pods: ${list}.`,
+      ...askConsent(spec, "Save what you need first.", pods.map(consentFor)),
+    },
+  ];
 }

@@ -1,3 +1,4 @@
+import { isInside } from "../formats/paths.ts";
 import { readYaml } from "../formats/text.ts";
 import type { Host } from "../model/host.ts";
 import { reachRuntime, runtimeEndpoint, SOCKETS } from "../scripts/etcd-tools.ts";
@@ -17,4 +18,13 @@ export function runtimeSocketOf(host: Host): string {
     runtimeEndpoint(host.components.kubelet?.flags ?? {}, host) ?? SOCKETS[reachRuntime(host).runtime],
   );
   return socket.endsWith("/dockershim.sock") ? "/run/docker.sock" : socket;
+}
+
+const isOff = (value: unknown): boolean => /^(f|false|0|n|no|off)$/i.test(String(value));
+
+export function toleratesSwap({ components: { kubelet }, files }: Host): boolean {
+  const { "fail-swap-on": flag, config = "", "config-dir": folder } = kubelet?.flags ?? {};
+  if (flag !== undefined) return isOff(flag);
+  const settings = Object.keys(files).filter((path) => path === config || (folder && isInside(path, folder)));
+  return settings.some((path) => isOff(readYaml<{ failSwapOn?: unknown }>(files[path]?.content ?? "")?.failSwapOn));
 }

@@ -25,44 +25,38 @@ export async function backup(stack: string | undefined, output: string | undefin
   const partial = `${path}.partial`;
   process.on("exit", () => rmSync(partial, { force: true }));
 
-  await inspect(
-    { spec, credentials },
-    project,
-    async (unchecked, pool) => {
-      const cluster = analyze(pool.spec, unchecked);
-      const { observed, membership } = cluster;
-      const source = membership.members.find(({ state }) => state === "healthy")?.node?.name;
-      const hosts = Object.values(observed.hosts).filter(
-        ({ name }) =>
-          spec.nodes.some((node) => node.name === name && isControlPlaneOrEtcd(node)) ||
-          Object.values(observed.keyHolders).flat().includes(name),
-      );
-      const doubts = source ? [] : [...noHostAnswers(cluster), ...doubtsAbout(cluster)];
-      if (doubts.length > 0) throw new RepairError(describeRefusals(doubts));
-      if (!source)
-        throw new RepairError("no etcd member serves, so there is no snapshot to take. `kubemend status` tells why.");
-      if (!hosts.some(({ components }) => components["kube-apiserver"]))
-        throw new RepairError("no master can be read.");
-      const description: BackupDescription = {
-        createdAt,
-        hosts: Object.fromEntries(hosts.map((host) => [host.name, { ...host, layout: undefined }])),
-      };
-      await pool.withEtcd(source, (etcd) =>
-        pipeline(
-          sealBackup(passphrase, description, etcd.snapshot()),
-          createWriteStream(partial, { fd: openSync(partial, "w", 0o600), flush: true }),
-        ),
-      );
-      // Read back the way a restore would.
-      const { fault, bytes } = await observeSnapshot(pool, { file: partial });
-      if (fault) throw new RepairError(`the backup failed its check: ${fault}.`);
-      await rename(partial, path);
-      const names = hosts.map(({ name }) => name).join(", ");
-      print(
-        `Saved and verified ${path}: a snapshot of ${(bytes / MEBIBYTE).toFixed(1)} MiB, with the PKI and settings of ${names}.`,
-      );
-    },
-    { scan: false },
-  );
+  await inspect({ spec, credentials }, project, async (unchecked, pool) => {
+    const cluster = analyze(pool.spec, unchecked);
+    const { observed, membership } = cluster;
+    const source = membership.members.find(({ state }) => state === "healthy")?.node?.name;
+    const hosts = Object.values(observed.hosts).filter(
+      ({ name }) =>
+        spec.nodes.some((node) => node.name === name && isControlPlaneOrEtcd(node)) ||
+        Object.values(observed.keyHolders).flat().includes(name),
+    );
+    const doubts = source ? [] : [...noHostAnswers(cluster), ...doubtsAbout(cluster)];
+    if (doubts.length > 0) throw new RepairError(describeRefusals(doubts));
+    if (!source)
+      throw new RepairError("no etcd member serves, so there is no snapshot to take. `kubemend status` tells why.");
+    if (!hosts.some(({ components }) => components["kube-apiserver"])) throw new RepairError("no master can be read.");
+    const description: BackupDescription = {
+      createdAt,
+      hosts: Object.fromEntries(hosts.map((host) => [host.name, { ...host, layout: undefined }])),
+    };
+    await pool.withEtcd(source, (etcd) =>
+      pipeline(
+        sealBackup(passphrase, description, etcd.snapshot()),
+        createWriteStream(partial, { fd: openSync(partial, "w", 0o600), flush: true }),
+      ),
+    );
+    // Read back the way a restore would.
+    const { fault, bytes } = await observeSnapshot(pool, { file: partial });
+    if (fault) throw new RepairError(`the backup failed its check: ${fault}.`);
+    await rename(partial, path);
+    const names = hosts.map(({ name }) => name).join(", ");
+    print(
+      `Saved and verified ${path}: a snapshot of ${(bytes / MEBIBYTE).toFixed(1)} MiB, with the PKI and settings of ${names}.`,
+    );
+  });
   return 0;
 }

@@ -31,7 +31,6 @@ export async function backups(stack: string | undefined): Promise<number> {
     declaration,
     project,
     async (observed, pool) => [await observeRuns(pool, Object.keys(observed.hosts)), observed.noAccess] as const,
-    { scan: false },
   );
   const heading = ["RUN", "BY", "OUTCOME", "STEPS", "FILES", "OBJECTS", "SIZE", "ETCD DATA"];
   print(

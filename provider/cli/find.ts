@@ -29,15 +29,10 @@ export async function find(written: string, stack: string | undefined): Promise<
   if (!address) throw new RepairError(`"${written}" is no IP address. Give one without a port or a prefix.`);
   const { project, ...declaration } = await readStack(stack);
   const { spec } = declaration;
-  const { cluster, scan } = await inspect(
-    declaration,
-    project,
-    async (observed, pool) => {
-      const analyzed = analyze(pool.spec, observed);
-      return { cluster: analyzed, scan: await search(pool, analyzed, [address]) };
-    },
-    { scan: false },
-  );
+  const { cluster, scan } = await inspect(declaration, project, async (observed, pool) => {
+    const analyzed = analyze(pool.spec, observed);
+    return { cluster: analyzed, scan: await search(pool, analyzed, [address]) };
+  });
   const { observed } = cluster;
   const found = scannedPlaces({ ...cluster, observed: { ...observed, scan } }).flatMap(
     (scanned) => asStaleReference(scanned, { [address]: address }) ?? [],

@@ -1,4 +1,6 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { createRequire } from "node:module";
+import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { saveFile } from "../clients/local-file.ts";
 import { readYaml } from "../formats/text.ts";
@@ -15,7 +17,7 @@ function readIfThere(folder: string, path: string): string | undefined {
   return existsSync(join(folder, path)) ? readFileSync(join(folder, path), "utf8") : undefined;
 }
 
-function checkFolder(folder: string): void {
+export function checkFolder(folder: string): void {
   const refuse = (found: string): never => {
     throw new RepairError(
       `${found} Nothing was written. Use another folder, or declare a Cluster in your own program.`,
@@ -62,8 +64,7 @@ function nextSteps(folder: string): string[] {
   ];
 }
 
-export function init(folder: string): number {
-  checkFolder(folder);
+function writeProject(folder: string): void {
   const schemas = { [schemaFrom(folder, folder)]: "stacks/Pulumi.*.yaml" };
   const files: ReturnType<typeof moduleMark> = [
     ...["Pulumi.yaml", PROGRAM].map((path) => ({ path, content: readFileSync(join(PACKAGE, path), "utf8") })),
@@ -81,6 +82,41 @@ export function init(folder: string): number {
     saveFile(target, content);
     print(amends ? `Added "type": "module" to ${path}.` : `Wrote ${path}.`);
   }
+}
+
+export function init(folder: string): number {
+  checkFolder(folder);
+  writeProject(folder);
   print(["\nNext:", ...nextSteps(folder).map((step) => `  ${step}`)].join("\n"));
   return 0;
+}
+
+/** Links, since the registry may be one of the things that are down. */
+function linkPackages(folder: string): void {
+  const sdk = dirname(createRequire(import.meta.url).resolve("@pulumi/pulumi/package.json"));
+  for (const [name, target] of Object.entries({ kubemend: PACKAGE, "@pulumi/pulumi": sdk })) {
+    const link = join(folder, "node_modules", name);
+    if (existsSync(link)) continue;
+    mkdirSync(dirname(link), { recursive: true });
+    symlinkSync(target, link);
+  }
+  print(`Linked node_modules to ${PACKAGE}. To keep this project, \`npm install\` kubemend in it later.`);
+}
+
+function isLoggedIn(): boolean {
+  const { PULUMI_BACKEND_URL, PULUMI_ACCESS_TOKEN, PULUMI_CREDENTIALS_PATH, PULUMI_HOME } = process.env;
+  const credentials = readIfThere(
+    PULUMI_CREDENTIALS_PATH || PULUMI_HOME || join(homedir(), ".pulumi"),
+    "credentials.json",
+  );
+  return Boolean(PULUMI_BACKEND_URL || PULUMI_ACCESS_TOKEN || /"current":\s*"[^"]/.test(credentials ?? ""));
+}
+
+/** Makes a project in which `pulumi up` works at once. */
+export function startProject(folder: string): void {
+  if (!installedIn(folder)) linkPackages(folder);
+  writeProject(folder);
+  if (isLoggedIn()) return;
+  saveFile(join(folder, "Pulumi.yaml"), `${readIfThere(folder, "Pulumi.yaml")}backend:\n  url: file://~\n`);
+  print("Pulumi is not logged in, so this project keeps its state in ~/.pulumi.");
 }

@@ -5,6 +5,8 @@ import { closest } from "fastest-levenshtein";
 import { messageOf, RepairError } from "../problem.ts";
 import { printable } from "../report/printable.ts";
 import { isNear } from "../spec/suggest.ts";
+import type { CheckOptions } from "./check/check.ts";
+import { VERSION } from "./package.ts";
 
 interface Options {
   readonly stack?: string;
@@ -15,6 +17,7 @@ interface Options {
 
 const program = new Command("kubemend")
   .description("kubemend repairs Kubernetes clusters through `pulumi preview` and `pulumi up`.")
+  .version(VERSION)
   .commandsGroup("These commands change no host:")
   .helpCommand(true)
   .configureOutput({ outputError: (text, write) => write(printable(text).replace(/^error:/, "kubemend:")) })
@@ -28,13 +31,30 @@ function exiting<Args extends unknown[]>(run: (...args: Args) => Promise<number>
 }
 
 program
+  .command("check")
+  .description(
+    "Say what is wrong with a cluster, and how to repair it. The exit code is 0 if it is healthy, 1 if not, and 2 if that cannot be told.",
+  )
+  .argument("[hosts...]", "each as [USER@]HOST; with the API down, give every host")
+  .option("-i, --identity <file>", "a private key")
+  .option("--accept-host-keys", "trust the hosts' keys without asking")
+  .option("--json", "print it for scripts")
+  .option("--save <file>", "also write what was observed, without secrets")
+  .addOption(new Option("--load <file>", "diagnose a saved file in place of hosts").conflicts("save"))
+  .action(
+    exiting(async (hosts: string[], options: CheckOptions) => (await import("./check/check.ts")).check(hosts, options)),
+  );
+
+program
   .command("init")
   .description("Make a Pulumi project in this folder.")
   .action(exiting(async () => (await import("./init.ts")).init(process.cwd())));
 
 program
   .command("adopt")
-  .description("Read a cluster, and write or update its stack file. With the API down, give every host.")
+  .description(
+    "Read a cluster, and write or update its stack file. A folder without a project gets one. With the API down, give every host.",
+  )
   .argument("[hosts...]", "each as [USER@]HOST")
   .requiredOption("-s, --stack <name>", "the stack to write")
   .option("-i, --identity <file>", "a private key")

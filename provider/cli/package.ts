@@ -5,6 +5,8 @@ import { join, relative } from "node:path";
 /** The folder of the kubemend that is running. */
 export const PACKAGE = join(import.meta.dirname, "../..");
 
+export const VERSION = (createRequire(import.meta.url)("../../package.json") as { version: string }).version;
+
 const SCHEMA = "stacks/kubemend.schema.json";
 
 /** The folder of the kubemend that a project's program would load. */

@@ -52,7 +52,7 @@ const idsOf = ({ repair }: Proposal): string[] => repair.map(({ id }) => id);
 
 export async function rollback(stack: string | undefined, yes: boolean): Promise<number> {
   const { project, credentials, spec } = await readStack(stack);
-  const shown = await inspect({ spec, credentials }, project, propose, { scan: false });
+  const shown = await inspect({ spec, credentials }, project, propose);
   if (shown.repair.length === 0)
     throw new RepairError("no host that answers remembers a run that is left to roll back.");
   if (shown.stages.length > 0 || shown.refusals.length === 0) print(`${describe(shown)}\n`);

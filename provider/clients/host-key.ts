@@ -43,12 +43,6 @@ export function presentedKey(target: Target): Promise<string | LoginError> {
   });
 }
 
-/** For a caller that goes on to log in, and then learns why there is no key. */
-export async function scanHostKey(target: Target): Promise<string | undefined> {
-  const key = await presentedKey(target);
-  return typeof key === "string" ? key : undefined;
-}
-
 export function hostKeyFingerprint(key: string): string {
   const digest = createHash("sha256").update(key.split(" ")[1] ?? "", "base64");
   return `SHA256:${digest.digest("base64").replace(/=+$/, "")}`;

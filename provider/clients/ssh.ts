@@ -38,7 +38,8 @@ function enclosed(script: Script): Script {
 
 /** One multiplexed OpenSSH connection. Scripts run as root. */
 export class Connection {
-  readonly name: string;
+  /** For messages. A host that is being discovered goes by its address at first. */
+  name: string;
   readonly #target: Target;
   readonly #master: Master;
   readonly #tunnels: Tunnels;

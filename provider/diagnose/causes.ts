@@ -1,3 +1,4 @@
+import { addonMissing } from "./causes/addon-missing.ts";
 import { addressChanged } from "./causes/address-changed.ts";
 import { addressMisconfigured } from "./causes/address-misconfigured.ts";
 import { addressMisreported } from "./causes/address-misreported.ts";
@@ -14,6 +15,7 @@ import { diskFull } from "./causes/disk-full.ts";
 import { diskSlow } from "./causes/disk-slow.ts";
 import { duplicateManifest } from "./causes/duplicate-manifest.ts";
 import { endpointChanged } from "./causes/endpoint-changed.ts";
+import { endpointUnreachable } from "./causes/endpoint-unreachable.ts";
 import { etcdAlarm } from "./causes/etcd-alarm.ts";
 import { etcdEmptied } from "./causes/etcd-emptied.ts";
 import { etcdManifestMissing } from "./causes/etcd-manifest-missing.ts";
@@ -56,9 +58,12 @@ import { servingCertificatePending } from "./causes/serving-certificate-pending.
 import { splitBrain } from "./causes/split-brain.ts";
 import { staleMember } from "./causes/stale-member.ts";
 import { swapOn } from "./causes/swap-on.ts";
+import { TRAFFIC_CAUSES } from "./causes/traffic-fails.ts";
 import { unitStopped } from "./causes/unit-stopped.ts";
 import { unknownFault } from "./causes/unknown-fault.ts";
 import { versionSkew } from "./causes/version-skew.ts";
+import { webhookBypassed } from "./causes/webhook-bypassed.ts";
+import { webhookDown } from "./causes/webhook-down.ts";
 import type { Cause } from "./finding.ts";
 
 /** Causes first, a host's in the order of its chain; then their symptoms; then what is merely to change. */
@@ -114,8 +119,13 @@ export const CAUSES: readonly Cause[] = [
   etcdAlarm,
   apiServerDown,
   noLeader,
+  endpointUnreachable,
   componentNotRunning,
   nodeNotReady,
+  webhookDown,
+  addonMissing,
+  ...TRAFFIC_CAUSES,
+  webhookBypassed,
   repairInterrupted,
   filesOutOfDate,
   labelsDiffer,

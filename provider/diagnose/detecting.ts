@@ -1,6 +1,8 @@
 // What several causes look at, say and want.
 import { type Evidence, memberHealth } from "../analyze/health.ts";
 import { addsRole } from "../analyze/nodes.ts";
+import { judgeWorkloads } from "../analyze/workloads/judge.ts";
+import type { Failure } from "../analyze/workloads/verdict.ts";
 import { unique } from "../collections.ts";
 import type { ChainLink, Part } from "../model/chain.ts";
 import { type ClusterState, nodesOf, reachable } from "../model/cluster-state.ts";
@@ -8,8 +10,10 @@ import { type ComponentName, COMPONENTS } from "../model/component.ts";
 import { componentsOf, type Host, type NodeWithHost } from "../model/host.ts";
 import type { Certificate } from "../model/probe.ts";
 import type { Step } from "../operations/operation.ts";
+import type { Problem } from "../problem.ts";
 import { type NodeSpec, runsKubelet, withRole } from "../spec/spec.ts";
-import type { Detection, Intent } from "./finding.ts";
+import { isRepair } from "./diagnose.ts";
+import type { Detection, Finding, Intent } from "./finding.ts";
 
 /** The nodes whose files and settings are kubemend's to put back. */
 export function restorable(cluster: ClusterState): NodeWithHost[] {
@@ -44,8 +48,13 @@ export function leftToOperator(
   node: string,
   found: string,
   remedy: string,
+  setting?: Problem["setting"],
 ): Pick<Detection, "node" | "message" | "wants"> {
-  return { node, message: `${node}: ${found}`, wants: [{ want: "operator", problem: { node, found, remedy } }] };
+  return {
+    node,
+    message: `${node}: ${found}`,
+    wants: [{ want: "operator", problem: { node, found, remedy, ...(setting && { setting }) } }],
+  };
 }
 
 /** The members that do not count. One that runs only waits for the others, if any of those does not. */
@@ -129,4 +138,29 @@ export function dueIn(source: string, steps: readonly Step[]): Evidence[] {
       .flatMap(({ text, details }) => (details.length > 0 ? details : [text]))
       .map((due) => ({ node, source, saw: `it is due: ${due}` })),
   );
+}
+
+/** A failure of what pods need, which no step of its own mends. */
+export function leftFailing({ nodes, found, remedy, setting, evidence }: Failure): Detection {
+  const problem = { found, remedy, ...(setting && { setting }) };
+  return {
+    node: nodes.length === 1 ? nodes[0] : undefined,
+    message: found,
+    evidence,
+    wants: [{ want: "operator", problem, mayPass: true }],
+  };
+}
+
+/** Traffic fails for most other faults too. Beside one that is being repaired, it is left to the proof. */
+export function failingCalls(
+  { spec, observed }: ClusterState,
+  earlier: readonly Finding[],
+  check: Failure["check"],
+): Detection[] {
+  const isRepaired = earlier.some(({ kind, wants }) => kind !== "change" && wants.some((one) => isRepair(one, kind)));
+  return judgeWorkloads(spec, observed)
+    .failures.filter((failure) => failure.check === check)
+    .map((failure): Detection =>
+      isRepaired ? { ...leftFailing(failure), kind: "symptom", wants: [] } : leftFailing(failure),
+    );
 }

@@ -11,13 +11,16 @@ import { listOf, type Problem } from "../problem.ts";
 export type OpenPhase =
   | "restoreHosts"
   | "maintainEtcd"
+  | "beforeApiWrites"
   | "prepareNodes"
   | "afterJoins"
+  | "restoreAddons"
   | "configureNodes"
   | "patchNodes"
   | "cleanUp"
   | "updateInventory"
-  | "rewriteNamed";
+  | "rewriteNamed"
+  | "afterApiWrites";
 
 /** What a finding wants done. When that happens is the plan's business. */
 export type Intent =
@@ -53,7 +56,13 @@ export type Intent =
       readonly together?: boolean;
     }
   /** Only a person can mend it. Until then, no step touches what the finding `breaks`. */
-  | { readonly want: "operator"; readonly node?: undefined; readonly problem: Problem }
+  | {
+      readonly want: "operator";
+      readonly node?: undefined;
+      readonly problem: Problem;
+      /** The rest of the repair may mend it, so the proof looks again. */
+      readonly mayPass?: boolean;
+    }
   /** Nothing can be planned. */
   | { readonly want: "refusal"; readonly node?: undefined; readonly problem: Problem };
 

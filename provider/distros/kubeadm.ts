@@ -48,6 +48,7 @@ export const kubeadm: Distro = {
   kubeletClientPem: "/var/lib/kubelet/pki/kubelet-client-current.pem",
   kubeletServingPair: ["/var/lib/kubelet/pki/kubelet.crt", "/var/lib/kubelet/pki/kubelet.key"],
   installerFiles: ["/etc/kubernetes/kubeadm*.yaml", "/root/kubeadm*.yaml"],
+  hasKubeadmAddons: true,
   storedConfiguration: [
     { namespace: "kube-system", name: "kubeadm-config", follow: followKubeadmConfig },
     { namespace: "kube-public", name: "cluster-info", follow: followEndpoint },

@@ -1,11 +1,14 @@
 // What an `up` notes on each host once the cluster works, for the day that something of it is lost. It holds no key.
 import { z } from "zod";
 import { STATE_FOLDER, STATE_VERSION } from "./ledger.ts";
+import type { ApiObject } from "./objects/kinds.ts";
 import { fromUtf8 } from "./text.ts";
 
 export const WORKING_FILE = `${STATE_FOLDER}/working.json`;
 /** On masters and etcd hosts only. */
 export const NODES_FILE = `${STATE_FOLDER}/nodes.json`;
+/** On masters only. */
+export const ADDONS_FILE = `${STATE_FOLDER}/addons.json`;
 
 const text = z.string();
 const texts = z.array(text);
@@ -33,6 +36,18 @@ const workingNode = z.object({
 
 const workingNodes = z.object({ ...head, cluster: text, nodes: z.record(text, workingNode) });
 
+const apiObject = z.custom<ApiObject>(
+  (value) => z.object({ kind: text, metadata: z.object({ name: text }) }).safeParse(value).success,
+);
+
+const workingAddons = z.object({
+  ...head,
+  cluster: text,
+  move: z.number(),
+  addons: z.record(text, z.array(apiObject)),
+});
+
+export type WorkingAddons = z.infer<typeof workingAddons>;
 export type WorkingHost = z.infer<typeof workingHost>;
 export type WorkingNode = z.infer<typeof workingNode>;
 export type WorkingNodes = z.infer<typeof workingNodes>;
@@ -50,3 +65,4 @@ function reading<T>(shape: z.ZodType<T>): (content: string | undefined) => T | u
 
 export const readWorkingHost = reading(workingHost);
 export const readWorkingNodes = reading(workingNodes);
+export const readWorkingAddons = reading(workingAddons);

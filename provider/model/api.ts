@@ -34,6 +34,8 @@ export interface PodAtRisk {
 }
 
 export interface ApiState {
+  /** The master that was asked. */
+  readonly server: string;
   /** What a drain would destroy, on the nodes that may be drained. */
   readonly podsAtRisk?: readonly PodAtRisk[];
   readonly version: string;

@@ -107,6 +107,8 @@ export interface Layout {
   readonly programFolders?: readonly string[];
   /** Files of the OS that it edits. A bare host gets its sibling's. */
   readonly systemFiles?: readonly string[];
+  /** kube-proxy and CoreDNS are those that kubeadm installs. */
+  readonly hasKubeadmAddons?: boolean;
   readonly storedConfiguration: readonly StoredConfiguration[];
   /** Stored settings that every new master would inherit though they name one master's address. */
   readonly perHostSettings?: (stored: readonly ConfigMap[]) => { setting: string; addresses: string[] }[];

@@ -11,6 +11,17 @@ export interface MemberStatus {
   readonly revision: number;
 }
 
+/** The first bound of etcd's histogram that lies well above the 10 ms that its manual asks for. */
+export const SLOW_SYNC_MILLISECONDS = 32;
+
+/** From a member's metrics. The syncs are those of its log, since it started. */
+export interface Storage {
+  readonly bytes?: number;
+  readonly quota?: number;
+  readonly syncs?: number;
+  readonly slowSyncs?: number;
+}
+
 export interface MemberState {
   /** Missing when the member does not answer. */
   readonly status?: MemberStatus;
@@ -33,6 +44,7 @@ export interface MemberState {
   readonly index: number;
   readonly activePeers: readonly string[];
   readonly alarms: readonly string[];
+  readonly storage?: Storage;
 }
 
 /** Data that is not in use, or that etcd cannot start on, and that a new cluster can be made from. */

@@ -8,6 +8,7 @@ import type { MemberState, SpareData } from "./member.ts";
 import type { NetworkState } from "./network.ts";
 import type { Scan } from "./scan.ts";
 import type { InstalledSoftware } from "./software.ts";
+import type { Workloads } from "./workloads.ts";
 
 export interface SnapshotState {
   /** Why it cannot be used. */
@@ -52,6 +53,8 @@ export interface Observed {
   /** By master, why its API server is neither seen to be ready nor seen to be down. */
   readonly unknownApiServers?: Readonly<Record<string, string>>;
   readonly api?: ApiState;
+  /** Missing while the API is down, and for the commands that judge no health. */
+  readonly workloads?: Workloads;
   /** What etcd hosts lack for a restore or a rebuild. */
   readonly missingEtcdTools?: readonly Problem[];
   /** The other reads that failed, and that a plan would depend on. */

@@ -69,6 +69,10 @@ export interface Probe {
   /** `member` folders that lie beside etcd's own and were last written before that was made, or while there is none. */
   readonly dataBeside?: readonly { readonly path: string; readonly modifiedAt: number }[];
   readonly freeBytes: number;
+  /** How much is in use on the disks of etcd, the kubelet and the logs. */
+  readonly disks?: readonly { readonly mount: string; readonly of: "space" | "inodes"; readonly percent: number }[];
+  /** The paths that static pods mount, and that are not there. */
+  readonly absentMounts?: readonly string[];
   readonly kubeletVersion?: string;
   readonly interfaces: readonly { readonly device: string; readonly address: string; readonly prefix: number }[];
   readonly programs: readonly string[];

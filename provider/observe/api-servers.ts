@@ -117,7 +117,12 @@ export async function observeApiServers(
     pool.withApi(best.name, async (api) => {
       const found = await observeApi(api, distroOf(masters, pool.distros), mayDrain);
       const podsAtRisk = await observePodsAtRisk(api, found.nodes, pool.spec, newestLedger(pool.spec, pool.hosts));
-      return { ...found, podsAtRisk, leaders: await confirmLeaders(api, found.leaders, Object.values(pool.hosts)) };
+      return {
+        ...found,
+        server: best.name,
+        podsAtRisk,
+        leaders: await confirmLeaders(api, found.leaders, Object.values(pool.hosts)),
+      };
     }),
   );
   return { api: await orUnknown(best.name, reading), apiServers: ready.map(({ name }) => name), unknownApiServers };

@@ -126,7 +126,11 @@ export async function observePodsAtRisk(
   return atRisk((await Promise.all(leaving.map(({ name }) => podsOn(api, name)))).flat());
 }
 
-export async function observeApi(api: KubeClient, distro: Layout, mayDrain: boolean): Promise<ApiState> {
+export async function observeApi(
+  api: KubeClient,
+  distro: Layout,
+  mayDrain: boolean,
+): Promise<Omit<ApiState, "server">> {
   const [version, nodes, leaders, configMaps] = await Promise.all([
     api.version(),
     api.list<NodeObject>("/api/v1/nodes"),

@@ -1,5 +1,5 @@
 // The second look at a host on which something does not work.
-import { linksOf, runtimeUnits, works } from "../analyze/chain.ts";
+import { linksOf, partsOf, runtimeUnits, works } from "../analyze/chain.ts";
 import { kubeconfigAt } from "../analyze/host/certificates.ts";
 import { adminKubeconfigPath, apiPortOf } from "../analyze/host/endpoints.ts";
 import { stoppedBalancers } from "../analyze/host/stopped-balancers.ts";
@@ -138,7 +138,6 @@ const JUST_STARTED = 3;
 /** A host on which all works is not asked. */
 export async function observeChains(pool: HostPool, seen: Seen): Promise<Observed["chains"]> {
   const hosts = pool.spec.nodes.flatMap(({ name, absent }) => (absent ? [] : (seen.hosts[name] ?? [])));
-  const partsOf = (host: Host): Part[] => linksOf(host).map((link) => ({ node: host.name, link }));
   const dials = hosts.flatMap((host) => [
     ...partsOf(host).flatMap((part) => dialsFor(pool.spec, seen, part)),
     ...vipDials(seen, host),

@@ -3,6 +3,7 @@ import type { MemberEntry } from "../formats/logged-members.ts";
 import { sh } from "../formats/shell.ts";
 import { valuesAfter } from "../formats/text.ts";
 import { atLeast } from "../formats/version.ts";
+import { type MemberState, SLOW_SYNC_MILLISECONDS, type Storage } from "../model/member.ts";
 import { DEFINE_DIAL } from "../scripts/dial.ts";
 import type { HostPool } from "./host-pool.ts";
 
@@ -10,6 +11,19 @@ export interface RaftMetrics {
   readonly hasLeader: boolean;
   /** The ids of the members that it has a working connection to. Missing before etcd 3.4. */
   readonly activePeers?: readonly string[];
+  readonly storage: Storage;
+}
+
+function storageIn(metrics: string): Storage {
+  const read = (name: string): number | undefined => valuesAfter(`etcd_${name}`, metrics).map(Number)[0];
+  const syncs = read("disk_wal_fsync_duration_seconds_count");
+  const fast = read(`disk_wal_fsync_duration_seconds_bucket.le="${SLOW_SYNC_MILLISECONDS / 1000}".`);
+  return {
+    bytes: read("(?:debugging_)?mvcc_db_total_size_in_bytes"),
+    quota: read("server_quota_backend_bytes"),
+    syncs,
+    slowSyncs: syncs === undefined || fast === undefined ? undefined : syncs - fast,
+  };
 }
 
 export async function raftMetrics(pool: HostPool, name: string): Promise<RaftMetrics> {
@@ -21,6 +35,7 @@ export async function raftMetrics(pool: HostPool, name: string): Promise<RaftMet
   return {
     hasLeader: hasLeader === "1",
     activePeers: atLeast(version, 3, 4) ? active.map(([, id = ""]) => id) : undefined,
+    storage: storageIn(metrics),
   };
 }
 
@@ -36,12 +51,12 @@ async function dialPeers(pool: HostPool, name: string, members: readonly MemberE
   return valuesAfter("open", await pool.connection(name).run(script));
 }
 
-/** Which of the other members this one is in touch with. Where its metrics do not tell, its host dials them. */
-export async function activePeersOf(
+/** With the other members that this one is in touch with. Where its metrics do not tell those, its host dials them. */
+export async function peersAndStorageOf(
   pool: HostPool,
   name: string,
   others: readonly MemberEntry[],
-): Promise<readonly string[]> {
-  const metrics = await raftMetrics(pool, name).catch(() => undefined);
-  return metrics?.activePeers ?? dialPeers(pool, name, others);
+): Promise<Pick<MemberState, "activePeers" | "storage">> {
+  const { activePeers, storage } = (await raftMetrics(pool, name).catch(() => undefined)) ?? {};
+  return { storage, activePeers: others.length === 0 ? [] : (activePeers ?? (await dialPeers(pool, name, others))) };
 }

@@ -13,7 +13,7 @@ import { DamagedData } from "../formats/damaged-data.ts";
 import { type Host, runsSteadily } from "../model/host.ts";
 import type { MemberState, MemberStatus } from "../model/member.ts";
 import { messageOf, PermanentError } from "../problem.ts";
-import { activePeersOf, raftMetrics } from "./etcd-peers.ts";
+import { peersAndStorageOf, raftMetrics } from "./etcd-peers.ts";
 import type { HostPool } from "./host-pool.ts";
 import { reasonOf, retried } from "./retry.ts";
 import { socketsOf } from "./sockets.ts";
@@ -35,8 +35,8 @@ async function readServing(
     if (asked.status === "rejected") throw asked.reason;
     const [members, alarms] = await Promise.all([etcd.members(), etcd.alarms()]);
     const others = members.filter(({ id }) => id !== asked.value.memberId);
-    const activePeers = others.length > 0 ? await activePeersOf(pool, name, others) : [];
-    return { status, index: asked.value.index, serving: true, members, activePeers, alarms };
+    const measured = await peersAndStorageOf(pool, name, others);
+    return { status, index: asked.value.index, serving: true, members, alarms, ...measured };
   });
 }
 

@@ -1,4 +1,5 @@
 import { apiEndpoint, etcdListener, etcdMetricsListener } from "../analyze/host/endpoints.ts";
+import { interpretHost } from "../analyze/host/interpret.ts";
 import { asMereWorker } from "../analyze/workers.ts";
 import { Deadlines } from "../clients/deadlines.ts";
 import type { EtcdClient } from "../clients/etcd.ts";
@@ -32,6 +33,9 @@ export interface Access extends Pick<Declaration, "spec" | "credentials"> {
   /** The folder of Pulumi.yaml, where relative paths start. */
   readonly project: string;
 }
+
+/** In milliseconds. A person may have taken longer over a host's key. */
+const FRESH = 15_000;
 
 /** The open connections to a cluster's hosts, and what was last read from each. */
 export class HostPool {
@@ -122,6 +126,17 @@ export class HostPool {
     } finally {
       earlier.close();
     }
+  }
+
+  /** Carries on with another pool's login to a node, and with what that has read if it is still of use. */
+  takeOver(name: string, other: HostPool, otherName: string): void {
+    const [connection, read] = [other.#connections.get(otherName), other.hosts[otherName]];
+    if (!connection || !read || connection.isLost) return;
+    other.#connections.delete(otherName);
+    this.#connections.set(name, Object.assign(connection, { name }));
+    const host = interpretHost(name, read, this.distros);
+    const isFresh = Date.now() + read.clockOffset - (read.readAt ?? 0) < FRESH;
+    if (isFresh && host.distro === read.distro) this.hosts[name] = host;
   }
 
   connection(name: string): Connection {

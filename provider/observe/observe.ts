@@ -155,13 +155,35 @@ async function observeFaults(
   return { ...servers, members, chains, spareData };
 }
 
-/** Reads the hosts, etcd and the API. It writes nothing. */
-export async function observe(pool: HostPool): Promise<Observed> {
-  const { nodes, restore } = pool.spec;
-  await readNodes(pool, nodes);
+async function readHosts(pool: HostPool): Promise<void> {
+  await readNodes(
+    pool,
+    pool.spec.nodes.filter(({ name }) => !(name in pool.hosts)),
+  );
   await readNodes(pool, await findAtFormerAddresses(pool));
   await readNodes(pool, rememberedAbsentNodes(pool));
   await findDataLikeSiblings(pool);
+}
+
+/** Only what tells which nodes a cluster has. No plan can be made from it. */
+export async function observeNodes(pool: HostPool): Promise<Observed> {
+  await readHosts(pool);
+  const servers = await observeServers(pool);
+  const distro = distroOf(hostsOfNodes(pool.spec, { hosts: pool.hosts }), pool.distros);
+  return {
+    ...servers,
+    distro,
+    now: Date.now(),
+    hosts: { ...pool.hosts },
+    noAccess: { ...pool.noAccess },
+    keyHolders: {},
+  };
+}
+
+/** Reads the hosts, etcd and the API. It writes nothing. */
+export async function observe(pool: HostPool): Promise<Observed> {
+  const { restore } = pool.spec;
+  await readHosts(pool);
   const failedReads: Problem[] = [];
   const unchecked = observeServers(pool);
   const [cluster, snapshot, endpointAnswers, installed, inventory, network, lastBackup] = await Promise.all([

@@ -1,9 +1,9 @@
 import { asUnparked, parkedPaths } from "../analyze/host/parked.ts";
 import { ENVIRONMENT_FILES, HOST_SERVICES, PLAIN_FILES, USER_KUBECONFIGS } from "../analyze/host/services.ts";
-import { present, unique } from "../collections.ts";
+import { present, unique, uniqueBy } from "../collections.ts";
 import { parseAddress } from "../formats/address.ts";
 import { HOSTNAME_FILE } from "../formats/hosts-file.ts";
-import { NODES_FILE, WORKING_FILE } from "../formats/last-working.ts";
+import { ADDONS_FILE, NODES_FILE, WORKING_FILE } from "../formats/last-working.ts";
 import { LEDGER_FILE, PARKED_FOLDER, PROGRESS_FILE, RUNS_FOLDER } from "../formats/ledger.ts";
 import { readPathList } from "../formats/paths.ts";
 import { type Script, sh } from "../formats/shell.ts";
@@ -38,6 +38,7 @@ const PATTERNS = [
   PROGRESS_FILE,
   WORKING_FILE,
   NODES_FILE,
+  ADDONS_FILE,
   HOSTNAME_FILE,
   ...USER_KUBECONFIGS,
   ...HOST_SERVICES.flatMap(({ paths }) => paths),
@@ -51,6 +52,8 @@ export function filesScript({ files, folders, names = [], dataDir, walDir }: Wan
     set +e
     ${DEFINE_FILES}
     (depth=0; files ${files}); files ${folders}
+    for path in ${folders}; do [ -e "$path" ] || printf 'absent %s\n' "$path"; done
+    for unit in k i; do df -P$unit /var/lib /var/lib/kubelet /var/log ${dataDir} 2>/dev/null | sed "1d; s/^/used $unit /"; done
     ${etcdFilesScript({ dataDir, walDir })}
     ${dataBesideScript(dataDir)}
     for name in ${names}; do timeout 3 getent ahosts "$name" >/dev/null; echo "lookup $name $?"; done
@@ -170,6 +173,17 @@ function readClock([seconds = "", nanoseconds]: readonly string[]): number {
   return Number(seconds) * 1000 + Math.floor((Number(nanoseconds) || 0) / 1e6);
 }
 
+/** A file system without a fixed number of inodes gives no percentage. */
+function readDisks(lines: readonly string[]): Probe["disks"] {
+  const disks = lines.flatMap((line) => {
+    const [, unit, percent, mount] = /^([ki]) .* (\d+)% (\/.*)/.exec(line) ?? [];
+    return mount
+      ? { mount, of: unit === "k" ? ("space" as const) : ("inodes" as const), percent: Number(percent) }
+      : [];
+  });
+  return uniqueBy(disks, ({ mount, of }) => `${of} ${mount}`);
+}
+
 /** `sentAt` is when the last script was sent, on our clock, and `folders` are where it looked for etcd's data. */
 export function readProbe(output: string, sentAt: number, folders: EtcdFolders): Probe {
   const records = Map.groupBy(output.split("\n"), (line) => line.split(" ", 1)[0] ?? "");
@@ -204,6 +218,8 @@ export function readProbe(output: string, sentAt: number, folders: EtcdFolders):
     ),
     dataBeside: readDataBeside(all("beside"), folders.dataDir),
     freeBytes,
+    disks: readDisks(all("used")),
+    absentMounts: all("absent"),
     kubeletVersion: words("kubelet")[0],
     interfaces: all("address").flatMap((line) => {
       const [, device = "", text = "", prefix] = /^\s*(\S+)\s+inet6? ([\da-f.:]+)\/?(\d*)/.exec(line) ?? [];

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { TOO_SLOW } from "../model/observed.ts";
+import type { Reading } from "../model/workloads.ts";
 import { messageOf, PermanentError } from "../problem.ts";
 
 const ATTEMPTS = 4;
@@ -23,4 +24,14 @@ export function reasonOf(error: unknown): string {
     .replace(/\s+/g, " ")
     .replace(/[. ]+$/, "");
   return /deadline exceeded|operation was aborted|Channel closed/i.test(message) ? TOO_SLOW : message;
+}
+
+/** A read whose failure is kept, where the rest is of use without it. */
+export function attempted<T>(read: () => Promise<T>): Promise<Reading<T>> {
+  return Promise.resolve()
+    .then(read)
+    .then(
+      (value) => ({ value }),
+      (error: unknown) => ({ error: reasonOf(error) }),
+    );
 }

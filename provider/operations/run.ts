@@ -17,8 +17,8 @@ export interface Run {
   readonly trusted: readonly string[];
   /** The ledger as last written. */
   ledger?: Ledger;
-  /** The proof has passed, with faults left that no step mends. */
-  isUnsound?: boolean;
+  /** Set if the proof has ended with faults that no step mends, or with a check that could not be made. */
+  health?: "unsound" | "unknown";
   /** By `host service`, when its old process was known to be gone, on our clock. */
   readonly stoppedAt: Map<string, number>;
   readonly say: (text: string) => void;

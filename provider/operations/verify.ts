@@ -11,8 +11,8 @@ import { addressesIn } from "../formats/address.ts";
 import type { KubeObject } from "../formats/objects/kinds.ts";
 import { atLeast } from "../formats/version.ts";
 import { approvalCommand, type ServingRequest } from "../model/api.ts";
-import { CONTROLLERS } from "../model/component.ts";
-import { electsLeader } from "../model/host.ts";
+import { type ComponentName, CONTROLLERS } from "../model/component.ts";
+import { electsLeader, runsSteadily } from "../model/host.ts";
 import { type Lease, leasesIn, type NodeObject, readLeaders, toNodeState } from "../observe/api.ts";
 import { isTlsFailure, pendingRequests } from "../observe/serving-requests.ts";
 import { describeProblem, PermanentError } from "../problem.ts";
@@ -23,6 +23,7 @@ import type { Run } from "./run.ts";
 import { assertServing, nodesWith, pendingNodes, withApi } from "./support/cluster.ts";
 import { noteWorking } from "./support/note-working.ts";
 import { ensure, NotReadyError, type Wait, waitFor } from "./support/wait.ts";
+import { verifyWorkloads } from "./verify-workloads.ts";
 
 export interface Verify {
   /** The run has changed something, so only what happens after its start counts. */
@@ -77,35 +78,51 @@ async function verifyEtcd(run: Run): Promise<void> {
   });
 }
 
+/** One that is not the leader is missed only when that goes. */
+function verifyStandbys(run: Run): Promise<unknown> {
+  const verifyOn = (name: string): Promise<void> => {
+    let missing: ComponentName = CONTROLLERS[0];
+    const wait: Wait = {
+      for: `the scheduler and the controller manager to run on ${name}`,
+      seconds: 180,
+      get logOf() {
+        return [name, missing] as const;
+      },
+    };
+    return waitFor(run, wait, async () => {
+      const host = await run.pool.read(name);
+      // One that rejects its settings has a process for a moment.
+      const stopped = CONTROLLERS.find((component) => host.components[component] && !runsSteadily(host, component, 2));
+      missing = stopped ?? missing;
+      ensure(!stopped, `${stopped} has no process`);
+    });
+  };
+  return Promise.all(nodesWith(run, "control-plane").map(verifyOn));
+}
+
 /** Every `/readyz` can pass while nothing is scheduled. Only a lease that is being renewed shows a controller at work. */
 async function verifyControllers(run: Run): Promise<void> {
+  const masters = nodesWith(run, "control-plane");
   await Promise.all(
-    CONTROLLERS.map((component) => {
-      const masters = nodesWith(run, "control-plane");
-      const alone = masters.find((name) => !electsLeader(run.pool.host(name), component));
-      // Without leader election there is no lease to watch.
-      if (alone) {
-        return waitFor(
-          run,
-          { for: `${component} to run on ${alone}`, seconds: 120, logOf: [alone, component] },
-          async () => ensure((await run.pool.read(alone)).startedAt[component], "it has no process"),
-        );
-      }
-      let first: number | undefined;
-      const wait = {
-        for: `${component} to renew its lease`,
-        seconds: 120,
-        logOf: [masters[0] ?? "", component],
-      } as const;
-      return withApi(run, wait, async (api) => {
-        const leader = (await readLeaders(api)).find((one) => one.component === component);
-        first ??= leader?.renewedAt ?? 0;
-        ensure(
-          leader && leader.renewedAt !== first,
-          leader ? `${leader.hostname} has not renewed it` : "nobody holds it",
-        );
-      });
-    }),
+    // Without leader election there is no lease to watch.
+    CONTROLLERS.filter((component) => masters.every((name) => electsLeader(run.pool.host(name), component))).map(
+      (component) => {
+        let first: number | undefined;
+        const wait = {
+          for: `${component} to renew its lease`,
+          seconds: 120,
+          logOf: [masters[0] ?? "", component],
+        } as const;
+        return withApi(run, wait, async (api) => {
+          const leader = (await readLeaders(api)).find((one) => one.component === component);
+          first ??= leader?.renewedAt ?? 0;
+          ensure(
+            leader && leader.renewedAt !== first,
+            leader ? `${leader.hostname} has not renewed it` : "nobody holds it",
+          );
+        });
+      },
+    ),
   );
 }
 
@@ -200,13 +217,14 @@ function verifyNoEmptyFile({ spec, trusted, pool }: Run): void {
   }
 }
 
-async function note(run: Run): Promise<void> {
+async function note(run: Run, withAddons: boolean): Promise<void> {
   if (!run.ledger) return;
-  const nodes = await withApi(run, { for: "the list of Nodes", seconds: 60 }, (api) =>
-    api.list<NodeObject>("/api/v1/nodes"),
-  );
-  const warnings = await noteWorking(run.pool, run.trusted, run.ledger, nodes.map(toNodeState));
-  for (const warning of warnings) run.say(`  warning: ${describeProblem(warning)}`);
+  const seen = await withApi(run, { for: "the list of Nodes", seconds: 60 }, async (api, server) => ({
+    nodes: (await api.list<NodeObject>("/api/v1/nodes")).map(toNodeState),
+    server: withAddons ? server : undefined,
+  }));
+  for (const warning of await noteWorking(run.pool, run.trusted, run.ledger, seen))
+    run.say(`  warning: ${describeProblem(warning)}`);
 }
 
 /** Ready is not healthy: a repair is done when the cluster is seen to work. */
@@ -220,16 +238,24 @@ export const verify: Operation<Verify> = {
   async run(run, { changed, doubts: known = [] }) {
     const kubelets = run.spec.nodes.filter((node) => runsKubelet(node) && run.trusted.includes(node.name));
     await Promise.all([verifyEtcd(run), ...nodesWith(run, "control-plane").map((node) => awaitApi.run(run, { node }))]);
-    await Promise.all([verifyControllers(run), verifyKubelets(run, kubelets, changed)]);
+    await Promise.all([verifyControllers(run), verifyStandbys(run), verifyKubelets(run, kubelets, changed)]);
     verifyNoOldAddress(run);
     verifyNoEmptyFile(run);
     const cores = unique([...nodesWith(run, "etcd"), ...nodesWith(run, "control-plane")]).map((name) =>
       run.pool.host(name),
     );
-    const doubts = [...describeDisagreements(disagreementsAmong(cores)), ...known];
-    run.isUnsound = doubts.length > 0;
-    await note(run);
+    const { failures, unchecked } = await verifyWorkloads(run, changed);
+    const doubts = [
+      ...describeDisagreements(disagreementsAmong(cores)),
+      ...known,
+      ...failures.map(({ found }) => found),
+    ];
+    const isUnknown = unchecked.some(({ failed }) => failed);
+    run.health = doubts.length > 0 ? "unsound" : isUnknown ? "unknown" : undefined;
+    await note(run, failures.length === 0 && !isUnknown);
+    for (const check of unchecked) run.say(`  not checked: ${describeProblem(check)}`);
     if (doubts.length > 0) return run.say(`Every part answers, but the cluster is not sound. ${doubts.join(" ")}`);
+    if (isUnknown) return run.say("No fault was found, but a check could not be made.");
     const pending = pendingNodes(run);
     run.say(
       pending.length > 0

@@ -14,6 +14,7 @@ interface Block {
   readonly problem: Problem;
   readonly breaks: readonly Part[];
   readonly isFault: boolean;
+  readonly mayPass?: boolean;
 }
 
 /** What is left to a person, and so must not be touched or waited for. */
@@ -26,7 +27,9 @@ export class Blocks {
     this.#cluster = cluster;
     this.#blocks = findings.flatMap(({ wants, breaks = [], kind = "fault" }) =>
       wants.flatMap((intent) =>
-        intent.want === "operator" ? { problem: intent.problem, breaks, isFault: kind === "fault" } : [],
+        intent.want === "operator"
+          ? { problem: intent.problem, breaks, isFault: kind === "fault", mayPass: intent.mayPass }
+          : [],
       ),
     );
   }
@@ -69,7 +72,7 @@ export class Blocks {
   /** Whether all that needs etcd, the API or a change of members has to wait. Only hosts are then restored. */
   get haltsRepair(): boolean {
     const { spec, membershipPlan, membership, ledger } = this.#cluster;
-    if (this.#blocks.length === 0) return false;
+    if (this.#blocks.every(({ mayPass }) => mayPass)) return false;
     const members = nodesOf(membershipPlan.kept).map(({ name }) => name);
     const down = members.filter((name) => this.staysDown(name, "etcd"));
     const voters = membership.members.filter(({ entry }) => !entry.learner).length;
@@ -97,6 +100,11 @@ export class Blocks {
   get borne(): Problem[] {
     const { failing } = this;
     return this.#blocks.flatMap(({ problem, isFault }) => (isFault && !failing.includes(problem) ? problem : []));
+  }
+
+  /** Those of them that the proof does not look at again. */
+  get lasting(): Problem[] {
+    return this.borne.filter((problem) => !this.#blocks.some((block) => block.problem === problem && block.mayPass));
   }
 
   get nodes(): string[] {

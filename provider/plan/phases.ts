@@ -94,6 +94,7 @@ const PHASES: readonly Phase[] = [
   { changes: removeDeadMembers, serves: ["removeMember", "join", "leave"] },
   { changes: renewRefusedMembers, serves: UPDATE },
   { changes: awaitApiServers, serves: [] },
+  open("beforeApiWrites"),
 
   // Members and masters join, which makes the cluster stronger for what follows.
   { changes: rollBeforeJoins, serves: UPDATE },
@@ -110,6 +111,7 @@ const PHASES: readonly Phase[] = [
   // Before any write to the API, since the webhook that has to admit that may run on a worker.
   { changes: updateWorkers, serves: UPDATE },
   { changes: rewriteConfigurationAfterJoins, serves: ANY_CHANGE },
+  open("restoreAddons"),
   { changes: joinWorkers, serves: JOIN },
   open("configureNodes"),
   open("patchNodes", "kubelet"),
@@ -127,6 +129,7 @@ const PHASES: readonly Phase[] = [
   // The old addresses go last.
   { changes: leaveOldAddresses, serves: MOVE },
   { changes: dropOldAddresses, serves: MOVE },
+  open("afterApiWrites"),
 
   { safeguard: closeLedger, serves: [...MOVE, "saveLedger"] },
   { safeguard: verifyHealth, serves: [] },

@@ -7,6 +7,7 @@ import { uniqueBy } from "../collections.ts";
 import { CAUSES, CAUSES_OF_SILENCE } from "../diagnose/causes.ts";
 import { diagnose } from "../diagnose/diagnose.ts";
 import { type Cause, faultsAmong, type Finding } from "../diagnose/finding.ts";
+import { assessRisks } from "../diagnose/risks.ts";
 import { type ClusterState, nodeObject, nodesOf, reachable } from "../model/cluster-state.ts";
 import type { Observed } from "../model/observed.ts";
 import { ownerOf, type ResourceId } from "../model/resources.ts";
@@ -26,7 +27,18 @@ import { doubtsAbout, noHostAnswers } from "./preflight/unknown.ts";
 import type { Plan } from "./result.ts";
 import { Schedule } from "./schedule.ts";
 
-const NO_PLAN: Plan = { findings: [], warnings: [], refusals: [], holds: [], stages: [], replaced: [], movedFrom: {} };
+const NO_PLAN: Plan = {
+  isUnread: true,
+  risks: [],
+  unchecked: [],
+  findings: [],
+  warnings: [],
+  refusals: [],
+  holds: [],
+  stages: [],
+  replaced: [],
+  movedFrom: {},
+};
 
 function distinct(problems: readonly Problem[]): Problem[] {
   return uniqueBy(problems, describeProblem);
@@ -111,6 +123,7 @@ export function planWith(
   const stopped = refusals.length + holds.length > 0;
   return {
     findings,
+    ...assessRisks(cluster),
     refusals,
     holds: [...holds, ...moveHolds(move), ...(isStaged ? [] : second.holds)],
     warnings: distinct([

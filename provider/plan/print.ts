@@ -1,16 +1,27 @@
 import { unique } from "../collections.ts";
 import { outlineFaults } from "../diagnose/finding.ts";
+import type { Outlook } from "../diagnose/risks.ts";
 import type { ResourceId } from "../model/resources.ts";
 import { ownersOf } from "../operations/operation.ts";
+import { describeProblem, type Problem } from "../problem.ts";
 import type { Spec } from "../spec/spec.ts";
 import { STANDING_RULE } from "./approval.ts";
-import type { Plan } from "./result.ts";
+import { healthOf, type Plan } from "./result.ts";
 
-export function describeFindings({ findings, refusals, stages }: Plan): string {
-  const faults = outlineFaults(findings);
+export function describeFindings(plan: Plan): string {
+  const faults = outlineFaults(plan.findings);
   if (faults.length > 0) return ["What is wrong:", ...faults].join("\n");
-  if (refusals.length > 0) return "";
-  return stages.length > 0 ? "The cluster is healthy." : "The cluster is healthy, and as declared.";
+  if (plan.refusals.length > 0) return "";
+  if (healthOf(plan) === "unknown") return "No fault was found, but a check could not be made.";
+  return plan.stages.length > 0 ? "The cluster is healthy." : "The cluster is healthy, and as declared.";
+}
+
+export function listed(heading: string, problems: readonly Problem[]): string {
+  return problems.length > 0 ? [heading, ...problems.map((one) => `- ${describeProblem(one)}`)].join("\n") : "";
+}
+
+export function describeOutlook({ risks, unchecked }: Outlook): string {
+  return [listed("Risks:", risks), listed("Not checked:", unchecked)].filter(Boolean).join("\n\n");
 }
 
 export function describeSteps({ stages }: Plan, resource: ResourceId): string[] {

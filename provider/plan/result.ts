@@ -1,10 +1,13 @@
-import type { Finding } from "../diagnose/finding.ts";
+import { faultsAmong, type Finding } from "../diagnose/finding.ts";
+import type { Outlook } from "../diagnose/risks.ts";
 import type { ResourceId } from "../model/resources.ts";
 import type { Stage } from "../operations/operation.ts";
 import type { Problem } from "../problem.ts";
 
-export interface Plan {
+export interface Plan extends Outlook {
   readonly findings: readonly Finding[];
+  /** Too little could be read to judge the cluster. The refusals say why. */
+  readonly isUnread?: boolean;
   readonly warnings: readonly Problem[];
   /** Input or facts that rule out any repair. */
   readonly refusals: readonly Problem[];
@@ -17,4 +20,18 @@ export interface Plan {
   readonly movedFrom: Readonly<Record<string, string>>;
   readonly endpoint?: string;
   readonly caveat?: string;
+}
+
+/** The one answer to "does it work?", for the preview, `status` and `check`. */
+export function healthOf({
+  findings,
+  refusals,
+  holds,
+  unchecked,
+  isUnread,
+}: Plan): "healthy" | "unhealthy" | "unknown" {
+  if (faultsAmong(findings).length > 0) return "unhealthy";
+  if (isUnread) return "unknown";
+  if (refusals.length + holds.length > 0) return "unhealthy";
+  return unchecked.some(({ failed }) => failed) ? "unknown" : "healthy";
 }

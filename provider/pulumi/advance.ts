@@ -78,7 +78,7 @@ export async function advance(kind: SteppingKind, inputs: CommonInputs): Promise
   const pending = pendingNodes(run);
 
   return {
-    health: run.isUnsound ? "unsound" : pending.length > 0 ? `pending: ${pending.join(", ")}` : "healthy",
+    health: run.health ?? (pending.length > 0 ? `pending: ${pending.join(", ")}` : "healthy"),
     kubeconfig: exportKubeconfig(run.spec, run.pool.hosts, (inputs as HealthInputs).endpoint),
   };
 }

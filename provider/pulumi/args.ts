@@ -157,6 +157,8 @@ export interface ClusterArgs {
   acceptDataLoss?: Input<string>;
   /** The value that the preview printed. It allows a setting that keeps a component from starting to be put back. */
   putBack?: Input<string>;
+  /** The webhooks that may be bypassed while they do not answer. Each is put back once its backend runs. */
+  bypassWebhooks?: Input<string | Input<string>[]>;
   /** A snapshot to restore, once: a local file, a file on a host, or the backup of a run. */
   restore?: Input<string | RestoreArgs>;
   /** Renews certificates, and extends CAs, that expire within 30 days. Expired ones are always renewed. */

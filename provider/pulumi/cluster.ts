@@ -27,7 +27,7 @@ export function clusterArgsFromStack(): ClusterArgs {
 export class Cluster extends pulumi.ComponentResource {
   /** What clients dial, as `host:port`. */
   readonly endpoint: pulumi.Output<string>;
-  /** `healthy`, or `pending: ` and the hosts that did not answer. */
+  /** `healthy`, `unsound`, `unknown`, or `pending: ` and the hosts that did not answer. */
   readonly health: pulumi.Output<string>;
   /** An administrator's kubeconfig, as a secret. It resolves after the repair. */
   readonly kubeconfig: pulumi.Output<string>;
@@ -73,7 +73,7 @@ export class Cluster extends pulumi.ComponentResource {
     const proof = new ClusterHealth(name, inputs, { parent: this, dependsOn: [plan, ...work] });
     this.#proof = proof;
 
-    this.health = preview.apply(({ digest }) => (digest ? proof.health.apply(String) : pulumi.output("healthy")));
+    this.health = preview.apply(({ digest, health }) => (digest ? proof.health.apply(String) : pulumi.output(health)));
     this.kubeconfig = pulumi.secret(
       preview.apply(({ digest, kubeconfig }) => (digest ? proof.kubeconfig.apply(String) : pulumi.output(kubeconfig))),
     );

@@ -42,10 +42,15 @@ export async function locateAndInspect(
 ): Promise<{ spec: Spec; observed: Observed }> {
   const { spec } = declaration;
   const read = (nodes: Spec): Promise<Observed> =>
-    inspect({ ...declaration, spec: nodes }, project, async (found, pool) => {
-      await also?.(found, pool);
-      return found;
-    });
+    inspect(
+      { ...declaration, spec: nodes },
+      project,
+      async (found, pool) => {
+        await also?.(found, pool);
+        return found;
+      },
+      { scan: { search: true }, workloads: true },
+    );
   let observed = await read(spec);
   if (!spec.nodes.some((node) => isControlPlaneOrEtcd(node) && node.name in observed.hosts)) {
     // State may be lost without harm: the refusal then asks for previousAddress.

@@ -1,3 +1,4 @@
+import * as pulumi from "@pulumi/pulumi";
 import { exportKubeconfig } from "../analyze/kubeconfig.ts";
 import { exportState } from "../clients/pulumi.ts";
 import { distroFor, makePlan, noteIfSettled } from "../engine.ts";
@@ -13,20 +14,22 @@ import {
   ruleWithoutApi,
 } from "../plan/approval.ts";
 import { commandPermissions, describeCommands, type HookContext, skippedCommands } from "../plan/commands.ts";
-import { describeFindings, describePlan } from "../plan/print.ts";
+import { describeFindings, describeOutlook, describePlan } from "../plan/print.ts";
+import { healthOf } from "../plan/result.ts";
 import { beyondSettingUp } from "../plan/unseen.ts";
 import { describeProblem, describeRefusals } from "../problem.ts";
 import { type Declaration, parseDeclaration } from "../spec/parse.ts";
 import { findProject } from "../spec/project.ts";
 import { locateAndInspect } from "./last-addresses.ts";
 import { noteShown, type Shown, takeShown } from "./shown.ts";
-import * as pulumi from "@pulumi/pulumi";
 
 export interface Preview extends Declaration, HookContext {
   readonly lastRun: string;
   /** By node, where it is moving from. */
   readonly formerAddresses: Readonly<Record<string, string>>;
   readonly digest: string;
+  /** For an `up` that has no step, and so no proof. */
+  readonly health: string;
   readonly order: string;
   readonly kubeconfig: string;
 }
@@ -56,6 +59,7 @@ async function report(
   const text = [
     plan.caveat,
     describeFindings(plan),
+    describeOutlook(plan),
     ...(withSteps ? [describePlan(plan, spec), ruleWithoutApi(plan, observed), describeCommands(preview)] : []),
   ]
     .filter(Boolean)
@@ -122,6 +126,7 @@ export async function previewCluster(name: string, settings: unknown, cluster: p
     lastRun: lastRuns.at(-1) ?? "",
     formerAddresses: { ...plan.movedFrom, ...observed.network?.foundAt },
     digest: digestOf(plan, lastRuns),
+    health: healthOf(plan),
     order: JSON.stringify({ spec, permissions }),
     kubeconfig: exportKubeconfig(spec, observed.hosts, plan.endpoint),
   };

@@ -79,6 +79,8 @@ export function writeReport(
     section("Problems to settle first", problems(plan.refusals)),
     section("Waiting for", problems(plan.holds)),
     section("What is wrong", bullets(describeFaults(plan.findings))),
+    section("Risks", problems(plan.risks)),
+    section("Not checked", problems(plan.unchecked)),
     section("Warnings", problems(plan.warnings)),
     wasRead ? section("Before and after", ...comparison(cluster, plan)) : "",
     wasRead ? section("Expected downtime", ...api.map(plain), bullets(services)) : "",

@@ -150,6 +150,7 @@ export function parseDeclaration(input: unknown): Declaration {
       moved: parseMoved(fields.moved ?? {}, problems),
       acceptDataLoss: fields.acceptDataLoss,
       putBack: fields.putBack,
+      bypassWebhooks: (fields.bypassWebhooks ?? []).flatMap((names) => names.match(/[^\s,]+/g) ?? []),
       restore: parseRestore(fields.restore, problems),
       renewCertificates: fields.renewCertificates ?? false,
       rewrite: fields.rewrite ?? [],

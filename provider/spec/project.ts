@@ -3,9 +3,13 @@ import { dirname, join } from "node:path";
 import { RepairError } from "../problem.ts";
 
 /** The folder of Pulumi.yaml. Programs and handlers run in the folder of `main`, which may lie below it. */
-export function findProject(folder: string = process.cwd()): string {
+export function projectAround(folder: string): string | undefined {
   if (existsSync(join(folder, "Pulumi.yaml"))) return folder;
-  if (dirname(folder) === folder)
-    throw new RepairError("No Pulumi.yaml here or above. Change to your project's folder.");
-  return findProject(dirname(folder));
+  return dirname(folder) === folder ? undefined : projectAround(dirname(folder));
+}
+
+export function findProject(folder: string = process.cwd()): string {
+  const project = projectAround(folder);
+  if (!project) throw new RepairError("No Pulumi.yaml here or above. Change to your project's folder.");
+  return project;
 }

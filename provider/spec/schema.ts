@@ -179,6 +179,7 @@ export const clusterFields = {
   moved: z.record(z.string(), address).optional(),
   acceptDataLoss: z.coerce.string().optional(),
   putBack: z.string({ error: "must be the text that the preview printed" }).optional(),
+  bypassWebhooks: oneOrMany("must be a webhook's name, or a list of them").optional(),
   restore: z.unknown().optional(),
   renewCertificates: flag.optional(),
   caKeys: oneOrMany("must be a key in PEM form, or a list of them").optional(),

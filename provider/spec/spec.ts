@@ -42,6 +42,8 @@ export interface Spec extends Readonly<
   readonly moved: Readonly<Record<string, string>>;
   readonly restore?: RestoreSpec;
   readonly renewCertificates: boolean;
+  /** These may be bypassed while they do not answer. */
+  readonly bypassWebhooks: readonly string[];
   /** Places that the search for old addresses listed, and that may be rewritten. */
   readonly rewrite: readonly string[];
   readonly restartPods: boolean;

@@ -53,14 +53,17 @@ export async function benchPreview(runs: number) {
       [new Timings("doing nothing, unserialised"), await idleProject(lab, log, IDLE.unserialised, resources)],
       [new Timings("kubemend"), operator],
     ]);
+    const checks = new Timings("check, given one master");
     for (let run = 1; run <= runs; run++) {
       for (const [timings, one] of contenders) {
         timings.add(await secondsFor(async () => assert.equal(resourcesIn(await one.expectSettled()), resources)));
       }
+      checks.add(await secondsFor(async () => assert.equal((await operator.check([lab.host("m1")])).code, 0)));
     }
     const [usual, unserialised, ours] = contenders.keys();
     printRatio("preview", usual, ours, 1.5);
     printRatio("preview", unserialised, ours);
+    printRatio("check", ours, checks, 1);
     const most = (key: "logins" | "commands") => Math.max(...lab.hosts.map(({ address }) => counts[address][key]));
     const found = `at most ${most("logins")} login and ${most("commands")} round trips for a host`;
     printResult("reading", found, "1 and 3", most("logins") === 1 && most("commands") <= 3);

@@ -12,7 +12,7 @@ const IN_SYSTEM = { namespace: "kube-system" };
 const RBAC = "rbac.authorization.k8s.io";
 
 // kubeadm's own has options that conda-forge's CoreDNS is too old for, and forwards to a resolver that the lab lacks.
-const COREFILE = lines(
+export const COREFILE = lines(
   ".:53 {",
   ["errors", "health", "ready", "kubernetes cluster.local", "cache 5"].map((one) => `  ${one}`),
   "}",

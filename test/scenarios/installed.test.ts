@@ -1,4 +1,13 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect } from "vitest";
@@ -8,6 +17,7 @@ import { commit, install, pack } from "../support/installation.ts";
 import type { Log } from "../support/log.ts";
 import { Operator } from "../support/operator.ts";
 import { expectSaid } from "../support/outcomes.ts";
+import { environmentOf } from "../support/project.ts";
 import { scenario } from "../support/scenario.ts";
 
 const scratch = mkdtempSync(join(tmpdir(), "kubemend-installed-"));
@@ -100,5 +110,45 @@ scenario(
     second.declare("m1", { address: "198.18.3.8" });
     second.declare("w1", { address: "198.18.3.28" });
     expectSaid(await second.try.kubemend("report"), /^\| m1 \| 198\.18\.3\.7;.* \| 198\.18\.3\.8;/m);
+  },
+);
+
+scenario(
+  "from an empty folder, check needs no Pulumi, and the commands that it prints repair the cluster",
+  { kind: "lone", power: "off", main: true },
+  async ({ lab }) => {
+    await lab.powerOnAll({ m1: "198.18.3.7" });
+    const [folder, home, bin] = ["empty", "home", "bin"].map((name) => join(scratch, name));
+    for (const one of [folder, home, bin]) mkdirSync(one);
+    symlinkSync(process.execPath, join(bin, "node"));
+    const withoutPulumi = { HOME: home, PATH: `${FROM_TARBALL}/node_modules/.bin:${bin}:/usr/bin:/bin` };
+    const run = (script: string, env: NodeJS.ProcessEnv) =>
+      lab.inside(["sh", "-c", `${script} 2>&1`], { cwd: folder, env });
+    expect((await run("command -v pulumi", withoutPulumi)).code).not.toBe(0);
+    expect((await run("kubemend --version", withoutPulumi)).stdout).toMatch(/^\d+\.\d+\.\d+\n$/);
+
+    const checking = `kubemend check ${lab.hosts.map(({ address }) => `root@${address}`).join(" ")} --identity ${lab.identity} --accept-host-keys`;
+    const onTerminal = await run(`script --quiet --return --command '${checking}' /dev/null`, withoutPulumi);
+    expect(onTerminal.code, onTerminal.stdout).toBe(1);
+    expectSaid({ output: onTerminal.stdout }, "Checking m1 and w1 …", "Moved: m1 198.18.3.1 => 198.18.3.7.");
+    expect([...readdirSync(folder), ...readdirSync(home)]).toEqual([]);
+
+    const { PULUMI_CONFIG_PASSPHRASE, PULUMI_SKIP_UPDATE_CHECK, PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION } =
+      environmentOf(folder);
+    const quiet = { PULUMI_CONFIG_PASSPHRASE, PULUMI_SKIP_UPDATE_CHECK, PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION };
+    const withPulumi = { ...withoutPulumi, ...quiet, PATH: `${withoutPulumi.PATH}:${process.env.PATH}` };
+    const [adopt, up, ...more] = onTerminal.stdout.match(/(?<=^ {2}(npx )?)(kubemend|pulumi) [^\r\n]*/gm)!;
+    expect([up, more]).toEqual(["pulumi up", []]);
+    for (const command of [adopt, `${up} --yes`]) {
+      const { code, stdout } = await run(command, withPulumi);
+      expect(code, stdout).toBe(0);
+    }
+    await expectWorking(lab, BUILT_IN_DATA);
+    const healthy = await run(checking, withoutPulumi);
+    expect(healthy.code, healthy.stdout).toBe(0);
+    expect(healthy.stdout).not.toContain("…");
+
+    await lab.powerOffAll();
+    expect((await run(checking, withoutPulumi)).code).toBe(2);
   },
 );

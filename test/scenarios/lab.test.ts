@@ -1,14 +1,6 @@
 import { expect } from "vitest";
 import { bash } from "../lab/process.ts";
-import {
-  BUILT_IN_DATA,
-  expectMembers,
-  expectNoneLost,
-  expectWorking,
-  fingerprint,
-  writeData,
-  writeLoad,
-} from "../support/checks.ts";
+import { expectMembers, expectNoneLost, expectWorking, fingerprint, writeData, writeLoad } from "../support/checks.ts";
 import { scenario } from "../support/scenario.ts";
 
 const knock = (address: string) => `timeout 1 bash -c ': </dev/tcp/${address}/22'`;
@@ -73,7 +65,3 @@ scenario("the checks pass after a power cut under load, and notice damage", { ki
   await expect(expectNoneLost(lab, load)).rejects.toThrow("lacks 1 of");
   await expect(expectMembers(lab, [m1])).rejects.toThrow("peer URLs");
 });
-
-for (const kind of ["lone", "external", "old", "previous"]) {
-  scenario(`a copy of the kind ${kind} works`, { kind }, ({ lab }) => expectWorking(lab, BUILT_IN_DATA));
-}

@@ -47,6 +47,12 @@ export class Operator {
     return this.kubemend("adopt", ...logins, "--stack", STACK, ...access, ...flags);
   }
 
+  /** Its exit code is a result, so it never throws. */
+  check(hosts: Host[], ...flags: string[]) {
+    const logins = hosts.map(({ address }) => `root@${address}`);
+    return this.try.kubemend("check", ...logins, "--identity", this.#lab.identity, "--accept-host-keys", ...flags);
+  }
+
   /** Adopts with nothing but an installer's file, and the logins in it. */
   adoptFrom(file: string, ...flags: string[]) {
     return this.kubemend("adopt", "--from", file, "--stack", STACK, "--accept-host-keys", ...flags);

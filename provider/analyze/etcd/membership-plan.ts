@@ -54,7 +54,7 @@ export function restoreWarnings(
 }
 
 function consent(spec: Spec, value: string, found: string, otherwise: string): Problem[] {
-  return accepts(spec, value) ? [] : [{ found, remedy: `${otherwise} ${askConsent(spec, [value])}` }];
+  return accepts(spec, value) ? [] : [{ found, ...askConsent(spec, otherwise, [value]) }];
 }
 
 function spareConsent(spec: Spec, { node, path, index, withLog, leftAt }: SpareData): Problem[] {

@@ -1,23 +1,26 @@
-import { hostKeyFingerprint, scanHostKey } from "../../clients/host-key.ts";
+import { hostKeyFingerprint, presentedKey } from "../../clients/host-key.ts";
+import { silenceIn } from "../../clients/ssh-dialling.ts";
 import { commonest, present, sameItems } from "../../collections.ts";
-import { inspect } from "../../engine.ts";
+import { poolFor } from "../../engine.ts";
 import { joinHostPort } from "../../formats/address.ts";
 import type { Host } from "../../model/host.ts";
 import type { Observed } from "../../model/observed.ts";
-import { describeRefusals, type Problem, RepairError } from "../../problem.ts";
+import type { HostPool } from "../../observe/host-pool.ts";
+import { explainLogin } from "../../observe/login-problem.ts";
+import { observeNodes } from "../../observe/observe.ts";
+import { describeRefusals, type Problem, RepairError, someOf } from "../../problem.ts";
 import { type Declaration, parseDeclaration } from "../../spec/parse.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
 import { confirm } from "../confirm.ts";
-import { print } from "../print.ts";
+import { aside } from "../print.ts";
 import { table } from "../table.ts";
 import { type Access, beyond } from "./access.ts";
 import type { Listed } from "./ansible-hosts.ts";
 
-export interface AdoptOptions {
-  readonly stack: string;
-  readonly identity?: string;
-  readonly from?: string;
+export interface Meeting {
   readonly acceptHostKeys?: boolean;
+  /** Told what is under way, and with "" that nothing is. */
+  readonly progress?: (text: string) => void;
 }
 
 /** A place to log in at. It goes by that place until it is known which node it is. */
@@ -26,6 +29,8 @@ export interface Contact {
   /** What the command line or the installer's file says of its login. */
   readonly access: Access;
   readonly hostKey?: string;
+  /** What ssh said, if it got no key. */
+  readonly complaint?: string;
   /** It is on the command line, so it has to answer. */
   readonly given: boolean;
   readonly listed?: Listed;
@@ -56,14 +61,15 @@ function merge(known: Observed, found: Observed): Observed {
 export class Contacts {
   readonly all: Contact[] = [];
   readonly #project: string;
-  readonly #options: AdoptOptions;
+  readonly #options: Meeting;
   readonly #shared: object;
   readonly #existing: Declaration;
+  readonly #pools: HostPool[] = [];
   #readSoFar = 0;
   #cluster?: string;
   #observed?: Observed;
 
-  constructor(project: string, options: AdoptOptions, shared: object, existing: Declaration) {
+  constructor(project: string, options: Meeting, shared: object, existing: Declaration) {
     this.#project = project;
     this.#options = options;
     this.#shared = shared;
@@ -108,7 +114,8 @@ export class Contacts {
       hostKey.split(" ")[0] ?? "",
       hostKeyFingerprint(hostKey),
     ]);
-    print(`New host keys:\n${table(rows)}`);
+    this.#options.progress?.("");
+    aside(`New host keys:\n${table(rows)}`);
     if (this.#options.acceptHostKeys) return;
     if (!(await confirm("Trust them?", "Check the keys, then add --accept-host-keys.")))
       throw new RepairError("the host keys were not accepted, so nothing was written.");
@@ -123,23 +130,47 @@ export class Contacts {
         ),
     );
     const { spec, credentials } = this.#declare(untried);
+    if (untried.length > 0) this.#options.progress?.(`Connecting to ${someOf(untried.map(placeOf))}`);
     const keys = await Promise.all(
       spec.nodes.map(({ name, address, login }) =>
-        scanHostKey({
+        presentedKey({
           login: { ...login, host: address },
           passwords: credentials.passwords[name] ?? {},
           project: this.#project,
         }),
       ),
     );
-    const met = untried.map((contact, index) => ({ ...contact, hostKey: keys[index] }));
+    const met = untried.map((contact, index): Contact => {
+      const key = keys[index];
+      return typeof key === "string" ? { ...contact, hostKey: key } : { ...contact, complaint: key?.message };
+    });
     await this.#confirm(met);
     this.all.push(...met);
     return met.some(({ hostKey }) => hostKey);
   }
 
   #inspect(contacts: readonly Contact[]): Promise<Observed> {
-    return inspect(this.#declare(contacts), this.#project, (found) => found, { scan: false });
+    this.#options.progress?.(`Reading ${someOf(contacts.map(placeOf))}`);
+    const pool = poolFor(this.#declare(contacts), this.#project);
+    this.#pools.push(pool);
+    return observeNodes(pool);
+  }
+
+  /** Spares a pool the logins that are open here, and a second wait for the hosts that were silent. */
+  async handOver(pool: HostPool): Promise<void> {
+    for (const node of pool.spec.nodes) {
+      const host = node.login.host ?? node.address;
+      const contact = this.all.find((one) => one.host === host && one.hostKey === node.login.hostKey);
+      const holder = contact && this.#pools.findLast(({ hosts }) => placeOf(contact) in hosts);
+      if (holder) pool.takeOver(node.name, holder, placeOf(contact));
+      if (!contact?.complaint || !silenceIn(contact.complaint)) continue;
+      const target = { login: { ...node.login, host }, passwords: {}, project: this.#project };
+      pool.noAccess[node.name] = await explainLogin(node.name, contact.complaint, target, pool.spec.nodes);
+    }
+  }
+
+  close(): void {
+    for (const pool of this.#pools) pool.close();
   }
 
   /**

@@ -17,7 +17,7 @@ function clusterAddress(host: Host, contact: Contact, knowledge: Knowledge): str
 
 /** Writes what was found to the stack file, and returns it as rows of a table. */
 export function writeNodes(
-  file: StackFile,
+  file: Pick<StackFile, "set" | "setAccess">,
   contacts: readonly Contact[],
   observed: Observed,
   existing: Declaration,

@@ -1,6 +1,6 @@
 import { styleText } from "node:util";
 import { EXPIRY_WARNING_DAYS } from "../../analyze/files/authorities.ts";
-import { describeFindings } from "../../plan/print.ts";
+import { describeFindings, describeOutlook } from "../../plan/print.ts";
 import type { Plan } from "../../plan/result.ts";
 import { describeProblem, type Problem } from "../../problem.ts";
 import { printable } from "../../report/printable.ts";
@@ -70,17 +70,22 @@ function labelled(label: string, colour: Colour, problems: readonly Problem[]): 
   return problems.map((problem) => `${styleText(colour, label)} ${printable(describeProblem(problem))}`);
 }
 
-export function describeStatus(summary: Summary, plan: Plan): string {
+export function nodeTable({ nodes }: Summary): string {
   const heading = ["NAME", "ADDRESS", "ROLES", "SSH", "ETCD", "API", "NODE", "CERTS", "CA"];
+  return stateTable([heading, ...nodes.map(nodeRow)], FIRST_STATE.nodes);
+}
+
+export function describeStatus(summary: Summary, plan: Plan): string {
   const findings = printable(describeFindings(plan)).replace(/^.+/, (title) =>
     styleText(summary.findings.length > 0 ? "red" : "green", title),
   );
   return [
-    stateTable([heading, ...summary.nodes.map(nodeRow)], FIRST_STATE.nodes),
+    nodeTable(summary),
     memberTable(summary),
     firstExpiry(summary),
     summary.caveat,
     findings,
+    printable(describeOutlook(plan)),
     [
       ...labelled("warning:", "yellow", summary.warnings),
       ...labelled("error:", "red", [...summary.refusals, ...summary.holds]),

@@ -4,10 +4,13 @@ import { daysLeft } from "../../analyze/files/authorities.ts";
 import { isClustersOwn } from "../../analyze/files/credentials.ts";
 import { withFilesPutBack } from "../../analyze/files/put-back.ts";
 import { apiServerHealth, type Evidence, type Health, memberHealth, nodeHealth } from "../../analyze/health.ts";
+import type { Unchecked } from "../../analyze/workloads/verdict.ts";
 import { describeFaults, faultsAmong } from "../../diagnose/finding.ts";
+import type { Risk } from "../../diagnose/risks/risk.ts";
 import type { Role } from "../../formats/roles.ts";
 import { type Member, nodeObject } from "../../model/cluster-state.ts";
 import type { Observed } from "../../model/observed.ts";
+import { healthOf } from "../../plan/result.ts";
 import type { Problem } from "../../problem.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
 import type { Reading } from "../read-plan.ts";
@@ -60,6 +63,8 @@ export interface Summary {
     /** For a symptom, the reason of its cause. */
     readonly explainedBy: string | null;
   }[];
+  readonly risks: readonly Risk[];
+  readonly unchecked: readonly Unchecked[];
   readonly warnings: readonly Problem[];
   readonly refusals: readonly Problem[];
   readonly holds: readonly Problem[];
@@ -127,13 +132,13 @@ function summariseMember(
 }
 
 export function summarise({ spec, observed, plan }: Reading): Summary {
-  const { warnings, refusals, holds } = plan;
+  const { risks, unchecked, warnings, refusals, holds } = plan;
   const findings = describeFaults(plan.findings);
   const members = analyze(spec, withFilesPutBack(spec, observed)).membership.members.map((member) =>
     summariseMember(member, observed),
   );
   return {
-    healthy: findings.length + refusals.length + holds.length === 0,
+    healthy: healthOf(plan) === "healthy",
     endpoint: plan.endpoint ?? null,
     leader: members.find(({ state }) => state === "leader")?.node ?? null,
     nodes: spec.nodes.map((node) => summariseNode(node, observed)),
@@ -147,6 +152,8 @@ export function summarise({ spec, observed, plan }: Reading): Summary {
       remedy,
       explainedBy: explainedBy?.reason ?? null,
     })),
+    risks,
+    unchecked,
     warnings,
     refusals,
     holds,

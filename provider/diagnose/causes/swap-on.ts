@@ -1,22 +1,12 @@
 import { isLost } from "../../analyze/host/needed-files.ts";
+import { toleratesSwap } from "../../analyze/runtime.ts";
 import { countSwaps, FSTAB } from "../../formats/fstab.ts";
-import { isInside } from "../../formats/paths.ts";
-import { readYaml } from "../../formats/text.ts";
 import type { FileEdit } from "../../model/edits.ts";
-import { type Host, runsSteadily } from "../../model/host.ts";
+import { runsSteadily } from "../../model/host.ts";
 import { restoreHost } from "../../operations/host/restore-host.ts";
 import { step } from "../../operations/operation.ts";
 import { partsOn, restorableKubelets, toRestartIfDown, toRestoreHost } from "../detecting.ts";
 import type { Cause, Detection } from "../finding.ts";
-
-const isOff = (value: unknown): boolean => /^(f|false|0|n|no|off)$/i.test(String(value));
-
-function toleratesSwap({ components: { kubelet }, files }: Host): boolean {
-  const { "fail-swap-on": flag, config = "", "config-dir": folder } = kubelet?.flags ?? {};
-  if (flag !== undefined) return isOff(flag);
-  const settings = Object.keys(files).filter((path) => path === config || (folder && isInside(path, folder)));
-  return settings.some((path) => isOff(readYaml<{ failSwapOn?: unknown }>(files[path]?.content ?? "")?.failSwapOn));
-}
 
 export const swapOn: Cause = {
   reason: "SwapOn",

@@ -1,6 +1,8 @@
 /** By kind, its group and version, and its name in a path. */
 const KINDS = {
   APIService: ["apiregistration.k8s.io/v1", "apiservices"],
+  ClusterRole: ["rbac.authorization.k8s.io/v1", "clusterroles"],
+  ClusterRoleBinding: ["rbac.authorization.k8s.io/v1", "clusterrolebindings"],
   ConfigMap: ["v1", "configmaps"],
   CronJob: ["batch/v1", "cronjobs"],
   DaemonSet: ["apps/v1", "daemonsets"],
@@ -15,9 +17,13 @@ const KINDS = {
   PersistentVolume: ["v1", "persistentvolumes"],
   PersistentVolumeClaim: ["v1", "persistentvolumeclaims"],
   Pod: ["v1", "pods"],
+  ReplicaSet: ["apps/v1", "replicasets"],
   ReplicationController: ["v1", "replicationcontrollers"],
+  Role: ["rbac.authorization.k8s.io/v1", "roles"],
+  RoleBinding: ["rbac.authorization.k8s.io/v1", "rolebindings"],
   Secret: ["v1", "secrets"],
   Service: ["v1", "services"],
+  ServiceAccount: ["v1", "serviceaccounts"],
   StatefulSet: ["apps/v1", "statefulsets"],
   StorageClass: ["storage.k8s.io/v1", "storageclasses"],
   ValidatingWebhookConfiguration: ["admissionregistration.k8s.io/v1", "validatingwebhookconfigurations"],

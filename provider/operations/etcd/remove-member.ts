@@ -1,6 +1,6 @@
 import { mayRemoveWorking } from "../../analyze/quorum.ts";
 import { ownerOf } from "../../model/resources.ts";
-import { activePeersOf } from "../../observe/etcd-peers.ts";
+import { peersAndStorageOf } from "../../observe/etcd-peers.ts";
 import { always, none, type Operation, under } from "../operation.ts";
 import { toRemove } from "../permission.ts";
 import { countVoters, handOverLeadership, withQuorum } from "../support/cluster.ts";
@@ -40,7 +40,10 @@ export const removeMember: Operation<RemoveMember> = {
             ensure(mayRemoveWorking(voters.length, working.length + (isWorking ? 0 : 1)), silent);
             if (isWorking) await handOverLeadership(run, liveOn, working);
           } else {
-            ensure(!(await activePeersOf(run.pool, host, listed)).includes(id), "it is not dead: its peers hear it");
+            ensure(
+              !(await peersAndStorageOf(run.pool, host, listed)).activePeers.includes(id),
+              "it is not dead: its peers hear it",
+            );
           }
           await etcd.remove(id);
         },

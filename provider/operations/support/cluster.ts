@@ -80,7 +80,7 @@ export async function handOverLeadership(run: Run, name: string, working: readon
 }
 
 /** Uses whichever API server is ready first, and tries again until `use` succeeds. */
-export function withApi<T>(run: Run, wait: Wait, use: (api: KubeClient) => Promise<T>): Promise<T> {
+export function withApi<T>(run: Run, wait: Wait, use: (api: KubeClient, server: string) => Promise<T>): Promise<T> {
   let known: string | undefined;
   return waitFor(run, wait, async () => {
     const servers = hostsRunning(run, "kube-apiserver");
@@ -90,9 +90,11 @@ export function withApi<T>(run: Run, wait: Wait, use: (api: KubeClient) => Promi
       (await Promise.any(servers.map((one) => run.pool.withApi(one, (api) => api.assertReady().then(() => one)))));
     // An unmet condition says nothing against the server, but a failed call does.
     known = name;
-    return run.pool.withApi(name, use).catch((error: unknown) => {
-      if (!(error instanceof NotReadyError)) known = undefined;
-      throw error;
-    });
+    return run.pool
+      .withApi(name, (api) => use(api, name))
+      .catch((error: unknown) => {
+        if (!(error instanceof NotReadyError)) known = undefined;
+        throw error;
+      });
   });
 }

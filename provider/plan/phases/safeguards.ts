@@ -63,6 +63,6 @@ export function verifyHealth(schedule: Schedule, changes: readonly Step[], hasFa
   const { cluster, blocks } = schedule;
   if (blocks.failing.length > 0) return [step(cluster, halt, { left: blocks.failing })];
   const changed = isChanging(schedule, changes);
-  const doubts = blocks.borne.map(({ node, found }) => describeProblem({ node, found }));
+  const doubts = blocks.lasting.map(({ node, found }) => describeProblem({ node, found }));
   return changed || hasFaults || isOutdated(schedule) ? [step(cluster, verify, { changed, doubts })] : [];
 }

@@ -2,7 +2,7 @@ import { mapOf, openMoves } from "../../analyze/addresses/moves.ts";
 import { restoreWarnings, undefinedMembers } from "../../analyze/etcd/membership-plan.ts";
 import { sharedKubeconfigWarnings } from "../../analyze/files/user-kubeconfigs.ts";
 import { addsMasters } from "../../analyze/nodes.ts";
-import { pausesOnRestart, toleratedFailures } from "../../analyze/quorum.ts";
+import { pausesOnRestart } from "../../analyze/quorum.ts";
 import { present } from "../../collections.ts";
 import { describeMap } from "../../formats/address.ts";
 import { type ClusterState, reachable } from "../../model/cluster-state.ts";
@@ -91,16 +91,12 @@ export function warningsFor(
 ): Problem[] {
   const members = withRole(cluster.spec, "etcd").length;
   const pauses = pausesOnRestart(members) && stepsOf(steps, updateHost).some(({ guardQuorum }) => guardQuorum);
-  const even = `etcd has ${members} members, which survive no more failures (${toleratedFailures(members)}) than ${members - 1} would.`;
   return [
     ...installer.warnings(cluster),
     ...cluster.warnings,
     ...unlistedNodes(cluster, false),
     ...unreachableLeavers(cluster),
     ...unplacedBalancers(cluster),
-    ...(members > 0 && members % 2 === 0
-      ? [{ found: even, remedy: "An even number gains nothing: use an odd one." }]
-      : []),
     ...(pauses ? [{ found: "With fewer than three members, the API pauses while etcd restarts." }] : []),
     ...deferred.map((node) => ({
       node,

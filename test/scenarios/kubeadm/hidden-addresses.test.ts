@@ -1,5 +1,6 @@
 import { X509Certificate } from "node:crypto";
 import { expect } from "vitest";
+import { COREFILE } from "../../lab/addons.ts";
 import { SHELL_IMAGE } from "../../lab/system.ts";
 import { waitFor } from "../../lab/wait.ts";
 import { BUILT_IN_DATA } from "../../support/checks.ts";
@@ -56,7 +57,9 @@ function objectsNaming(master) {
       parameters: { server: STORAGE },
     }),
     object("v1", "ConfigMap", "kube-system/calico-config", { data: { etcd_endpoints: `https://${master}:2379` } }),
-    object("v1", "ConfigMap", "kube-system/coredns", { data: { Corefile: `.:53 {\n  forward . ${STORAGE}\n}\n` } }),
+    object("v1", "ConfigMap", "kube-system/coredns", {
+      data: { Corefile: `${COREFILE}example.test {\n  forward . ${STORAGE}\n}\n` },
+    }),
     object("v1", "Service", "default/files", { spec: { externalIPs: [master], ports: [{ port: 2049 }] } }),
     object("v1", "Endpoints", "default/files", {
       subsets: [{ addresses: [{ ip: STORAGE }], ports: [{ port: 2049 }] }],

@@ -1,7 +1,7 @@
-import { authorityIn } from "../../../provider/formats/certificate.ts";
 import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
 import { DISTROS } from "../../../provider/distros/index.ts";
 import { makePlan } from "../../../provider/engine.ts";
+import { authorityIn } from "../../../provider/formats/certificate.ts";
 import { applyTextChanges } from "../../../provider/formats/change.ts";
 import { LEDGER_FILE, NO_PROGRESS, PROGRESS_FILE } from "../../../provider/formats/ledger.ts";
 import { hashOf } from "../../../provider/formats/text.ts";
@@ -21,6 +21,7 @@ import {
 import { memoised } from "./memoised.ts";
 import { authority } from "./pki.ts";
 import { is, observedAs } from "./plans.ts";
+import { workingWorkloads } from "./workloads.ts";
 
 export const MASTER = ["etcd", "control-plane"];
 export const CLUSTER_ID = "c1d";
@@ -217,6 +218,8 @@ export class Cluster {
       index,
       activePeers: inTouch.filter((other) => other !== id),
       alarms: this.alarms,
+      hash: { revision: 5000, value: 1 },
+      storage: { bytes: 2 ** 24, quota: 2 * GIBIBYTE, syncs: 5000, slowSyncs: 0 },
     };
   }
 
@@ -224,6 +227,7 @@ export class Cluster {
     const configMap = (namespace, name, data) => ({ metadata: { namespace, name }, data });
     const published = kubeconfig(`https://${this.endpoint}`, authority(PKI_NAME));
     return {
+      server: leader,
       version: this.version,
       nodes: this.registered.map(({ name, address, master }) => {
         const { on, files, addresses } = this.machines[name];
@@ -264,6 +268,7 @@ export class Cluster {
       members,
       apiServers,
       api: apiServers[0] && this.#apiFacts(apiServers[0]),
+      workloads: apiServers[0] && workingWorkloads(Object.keys(hosts).filter((name) => hosts[name].components.kubelet)),
       noAccess: byName(
         listed.filter(({ on }) => !on),
         ({ name, addresses }) => ({ silent: true, problem: { node: name, found: `${addresses[0]} does not answer.` } }),

@@ -17,6 +17,7 @@ import { type Component, partOf } from "../../../model/component.ts";
 import type { NodeWithHost } from "../../../model/host.ts";
 import { restoreFiles } from "../../../operations/files/restore-files.ts";
 import { step } from "../../../operations/operation.ts";
+import { offering } from "../../../problem.ts";
 import { difference, mends, offencesIn, versionsOf, withoutFlag } from "../rejected-lines.ts";
 
 interface Rejection extends Pick<Detection, "evidence" | "breaks" | "details"> {
@@ -85,16 +86,16 @@ export const settingRejected: Cause = {
       ),
     );
     const given = cluster.spec.putBack?.split(/[\s,]+/) ?? [];
-    const line = `kubemend:putBack: ${found.flatMap(({ offer }) => offer?.consent ?? []).join()}`;
-    const how = cluster.spec.putBack
-      ? "change this key in the stack file"
-      : "add this line to the stack file, under `config:`";
+    const value = found.flatMap(({ offer }) => offer?.consent ?? []).join();
     return found.map(({ node, found, offer, ...seen }) => {
-      const remedy = offer
-        ? `Correct it or, to have the difference undone, ${how}:\n  ${line}`
-        : "Correct that line. No earlier version and no sibling shows how it should be.";
+      const { remedy, setting } = offer
+        ? offering("Correct it or, to have the difference undone", "putBack", value, Boolean(cluster.spec.putBack))
+        : {
+            remedy: "Correct that line. No earlier version and no sibling shows how it should be.",
+            setting: undefined,
+          };
       return {
-        ...leftToOperator(node, found, remedy),
+        ...leftToOperator(node, found, remedy, setting),
         ...seen,
         ...(offer && given.includes(offer.consent) && { wants: offer.wants }),
       };

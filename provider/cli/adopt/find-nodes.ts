@@ -1,0 +1,50 @@
+import { unsupportedCluster } from "../../analyze/distro.ts";
+import { present } from "../../collections.ts";
+import { parseAddress } from "../../formats/address.ts";
+import type { Observed } from "../../model/observed.ts";
+import { describeProblem, describeRefusals, RepairError } from "../../problem.ts";
+import { beyond } from "./access.ts";
+import type { Contact, Contacts } from "./contacts.ts";
+import { Knowledge } from "./discover.ts";
+
+export function parseLogin(login: string): Contact {
+  const [, user, host] = /^(?:(\w[\w.@-]*)@)?\[?(\w[\w.:-]*)\]?$/.exec(login) ?? [];
+  if (!host || (host.includes(":") && !parseAddress(host))) {
+    throw new RepairError(
+      `"${login}" is not [USER@]HOST. Another port goes in kubemend:ssh.port, or in your SSH configuration.`,
+    );
+  }
+  return { host, access: beyond({ user }), given: true };
+}
+
+/** Reads the hosts that were met, then those that they name, until no new one answers. */
+async function discover(contacts: Contacts): Promise<Observed> {
+  const observed = await contacts.read();
+  const knowledge = new Knowledge(observed, contacts.all);
+  const dialled = knowledge.endpointFloats || !observed.api ? [] : present([knowledge.endpointAddress]);
+  const unlisted = knowledge.missing().filter(({ listed }) => !listed);
+  const named = [...unlisted.map(({ address }) => address), ...dialled];
+  return (await contacts.meet(named.map((host) => ({ host, access: {}, given: false }))))
+    ? discover(contacts)
+    : observed;
+}
+
+/** Rejects unless some host is of a cluster that can be repaired, or the stack `hasNodes` already. */
+export async function findNodes(contacts: Contacts, first: readonly Contact[], hasNodes: boolean): Promise<Observed> {
+  await contacts.meet(first);
+  const observed = await discover(contacts);
+  const hosts = Object.values(observed.hosts);
+  const unsupported = unsupportedCluster(hosts);
+  if (unsupported.length > 0) throw new RepairError(describeRefusals(unsupported));
+  if (hasNodes || hosts.some(({ distro, etcdData }) => distro ?? etcdData)) return observed;
+  const problems = Object.values(observed.noAccess).map(({ problem }) => `\n- ${describeProblem(problem)}`);
+  throw new RepairError(
+    `no host that could be read is part of a cluster that kubemend knows. Give at least one master that still has its disk.${problems.join("")}`,
+  );
+}
+
+export function describeBlindSpot({ api, unknownApiServers = {} }: Observed): string {
+  const [doubt] = Object.values(unknownApiServers);
+  const cause = doubt ? `could not be asked (${doubt})` : "is down";
+  return api ? "" : `The API ${cause}, so workers and balancers are listed only if you gave them.`;
+}

@@ -25,7 +25,7 @@ export async function verifyWorkloads(run: Run, changed: boolean): Promise<Verdi
     if (!first) return verdict;
     const fatal = verdict.failures.filter(({ check }) => check === "admission" || !before.includes(check));
     const seconds = changed ? (fatal.length > 0 ? SECONDS.afterChange : SECONDS.known) : SECONDS.unchanged;
-    if (Date.now() - started < seconds * 1000) {
+    if (Date.now() - started < seconds * 1000 && !fatal.some(({ isLasting }) => isLasting)) {
       await sleep(500);
       throw new NotReadyError(first.found);
     }

@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { format, resolveConfig } from "prettier";
 import { expect, test } from "vitest";
 import { CAUSES } from "../../provider/diagnose/causes.ts";
+import { RISKS } from "../../provider/diagnose/risks.ts";
 import { DISTROS } from "../../provider/distros/index.ts";
 
 const ROOT = join(import.meta.dirname, "../..");
@@ -56,6 +57,13 @@ const ALL_CAUSES = [...new Set([...CAUSES, ...DISTROS.supported.flatMap((distro)
 
 test("each cause has a reason of its own", () => {
   expect(new Set(ALL_CAUSES.map(({ reason }) => reason)).size).toBe(ALL_CAUSES.length);
+});
+
+test("every risk has its row", () => {
+  const page = readFileSync(join(ROOT, "docs/health.md"), "utf8").replace(/ +/g, " ");
+  expect(RISKS.map(({ reason, sees }) => `| \`${reason}\` | ${sees} |`).filter((row) => !page.includes(row))).toEqual(
+    [],
+  );
 });
 
 test("the table of reasons is made from the list of causes", async () => {

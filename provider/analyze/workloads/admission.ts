@@ -1,4 +1,5 @@
 import { unique } from "../../collections.ts";
+import { lacksService } from "../../formats/objects/webhooks.ts";
 import type { Admission, Webhook, Workloads } from "../../model/workloads.ts";
 import { listOf, offering } from "../../problem.ts";
 import type { Spec } from "../../spec/spec.ts";
@@ -49,6 +50,7 @@ export function blockedBy(spec: Spec, admission: Admission, { name, resources, s
     nodes: [],
     found: `The webhook ${name} does not answer, so ${effects.join(", and ")}: ${said}.`,
     evidence: [{ source: "a dry run", saw: said }],
+    isLasting: lacksService(said),
     ...askBypass(
       spec,
       blockingWebhooks(admission).map((one) => one.name),

@@ -9,6 +9,8 @@ export interface Failure extends Problem {
   /** The nodes on which it shows. */
   readonly nodes: readonly string[];
   readonly evidence: readonly Evidence[];
+  /** No wait will change it. */
+  readonly isLasting?: boolean;
 }
 
 /** A check that has no result. It never counts as passed. */

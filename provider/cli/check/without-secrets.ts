@@ -12,35 +12,38 @@ import {
   WORKING_FILE,
 } from "../../formats/last-working.ts";
 import { LEDGER_FILE, PROGRESS_FILE, STATE_FOLDER } from "../../formats/ledger.ts";
-import { maskKubeconfig, maskLine, Masks, maskSettings, onlyPem } from "../../formats/masking.ts";
+import { maskKubeconfig, onlyPem } from "../../formats/masking/keys.ts";
+import { Masks, maskTelling } from "../../formats/masking/masks.ts";
+import { dropComments, maskLines, maskYaml } from "../../formats/masking/settings.ts";
 import { mapValues } from "../../formats/objects/fields.ts";
 import { isInside, matchesAny } from "../../formats/paths.ts";
 import { MOVE_ANNOTATION } from "../../formats/stored-object.ts";
 import { BYTES, hashOf, toUtf8 } from "../../formats/text.ts";
 import { componentsOf, type Host } from "../../model/host.ts";
+import { manifestPaths } from "../../model/layout.ts";
 import type { Observed } from "../../model/observed.ts";
 
-/** The files that a diagnosis reads as text. Of any other, it is enough to know that it is there, and what it equals. */
-function settingsOn(host: Host): (path: string) => boolean {
-  const { layout } = host;
-  const named = new Set([
-    ...componentsOf(host).flatMap(({ definition }) => definition),
-    ...neededFiles(host).flatMap(({ path, kind, setting }) =>
-      kind === "settings" || setting.endsWith("provider-config") ? path : [],
-    ),
-    ...Object.values(host.units).flatMap(({ files, environmentFiles }) => [...files, ...environmentFiles]),
-    HOSTS_FILE,
-    HOSTNAME_FILE,
-    FSTAB,
-  ]);
+/** How much of a file a diagnosis reads. Of most it is enough to know that they are there, and what they equal. */
+function formOf(host: Host, path: string): "hosts" | "yaml" | "pod" | "lines" | undefined {
+  const { layout, units, lastWorking } = host;
+  if ([HOSTS_FILE, HOSTNAME_FILE].includes(path)) return "hosts";
+  const isUnit = Object.values({ ...lastWorking?.units, ...units }).some(({ files, environmentFiles }) =>
+    [...files, ...environmentFiles].includes(path),
+  );
+  if (isUnit || path === FSTAB) return "lines";
+  const isYaml = /\.(ya?ml|json)$|\/config$/.test(path);
+  const isDefinition =
+    componentsOf(host).some(({ definition }) => definition.includes(path)) || manifestPaths(layout).includes(path);
+  const isNeeded = neededFiles(host).some(
+    (one) => one.path === path && (one.kind === "settings" || one.setting.endsWith("provider-config")),
+  );
+  if (isNeeded || (isDefinition && (isYaml || dirname(path) === layout.manifests))) return "yaml";
+  if (dirname(path) === layout.manifests) return "pod";
   const own = layout.setsUpHosts
     ? [...layout.installerFiles, ...(layout.probed?.patterns ?? []).flatMap((one) => one.split(" "))]
     : [];
-  return (path) =>
-    named.has(path) ||
-    dirname(path) === layout.manifests ||
-    (/\.(cfg|conf|toml|ya?ml|json)$|\/config$/.test(path) &&
-      (hostServiceOf(path, host) !== undefined || matchesAny(path, own)));
+  if (!isDefinition && !hostServiceOf(path, host) && !matchesAny(path, own)) return undefined;
+  return isYaml ? "yaml" : isDefinition || /\.(cfg|conf|toml)$/.test(path) ? "lines" : undefined;
 }
 
 /** kubemend's own files hold no secret, but for the copies of other files in them. */
@@ -69,20 +72,15 @@ function maskOwn(
 }
 
 function maskFiles(masks: Masks, host: Host): Record<string, string> {
-  const isSettings = settingsOn(host);
   const { markers = [], comment } = host.layout.hostsBlock ?? {};
   const mask = (path: string, content: string): string => {
     if (!/[^\s\0]/.test(content)) return content;
-    const isText = isSettings(path) || path in (host.lastWorking?.files ?? {});
-    const isPem = /^\s*-----BEGIN /.test(content) || !isText;
-    return (
-      maskOwn(path, content, mask) ??
-      maskKubeconfig(content) ??
-      (isPem ? onlyPem(content) : undefined) ??
-      (isText && !isPem && !/-key-data|[\0-\b]/.test(content) && !/\.key$|-key\.pem$/.test(path)
-        ? maskSettings(masks, content, present([...markers, comment]))
-        : `${masks.of(content)}\n`)
-    );
+    const whole = maskOwn(path, content, mask) ?? maskKubeconfig(content);
+    const form = formOf(host, path);
+    if (whole ?? !form)
+      return whole ?? onlyPem(content) ?? `${/^\S+\s*$/.test(content) ? masks.of(content) : masks.blank(content)}\n`;
+    if (form === "hosts") return dropComments(content, present([...markers, comment]));
+    return form === "lines" ? maskLines(masks, content) : maskYaml(masks, content, form === "pod");
   };
   return Object.fromEntries(Object.entries(host.files).map(([path, { content }]) => [path, mask(path, content)]));
 }
@@ -111,7 +109,7 @@ export function withoutSecretsIn(observed: Observed): object {
     data: Object.fromEntries(
       Object.entries(data).map(([key, text]) => [
         key,
-        maskKubeconfig(toUtf8(text)) ?? (key.startsWith("jws-") ? "" : maskSettings(masks, text)),
+        maskKubeconfig(toUtf8(text)) ?? (key.startsWith("jws-") ? "" : maskYaml(masks, toUtf8(text))),
       ]),
     ),
   }));
@@ -130,7 +128,7 @@ export function withoutSecretsIn(observed: Observed): object {
       ]),
     ),
   };
-  const lined = mapValues(rest, (value) => (typeof value === "string" ? maskLine(masks, value) : value)) as object;
+  const lined = mapValues(rest, (value) => (typeof value === "string" ? maskTelling(masks, value) : value)) as object;
   const everywhere = masks.everywhere();
   const clean = mapValues({ ...lined, api: api && { ...api, configMaps } }, (value) =>
     typeof value === "string" ? everywhere(value) : value,

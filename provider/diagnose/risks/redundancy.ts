@@ -78,7 +78,7 @@ export const oneCopyOfKey: RiskCheck = {
     return [...Map.groupBy(alone, ({ node }) => node)].map(([node, keys]) => ({
       node,
       found: `it has the only copy of the ${keys.length > 1 ? "keys" : "key"} of ${listOf(keys.map(({ path }) => path))}.`,
-      remedy: "`kubemend backup` saves one to this machine.",
+      remedy: "Copy it to another master, or give it as the secret kubemend:caKeys.",
     }));
   },
 };

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { errorIn } from "../log-errors.ts";
 import type { ApiObject } from "./kinds.ts";
 
 /** On a webhook's configuration. It is set in the same write as the bypass, so no kill can part the two. */
@@ -98,3 +99,12 @@ export function withoutBypass(configuration: WebhookConfiguration, name: string)
     ? changed(configuration, name, { failurePolicy: "Fail", timeoutSeconds: mark.timeoutSeconds })
     : configuration;
 }
+
+/** The webhook that an API server could not call, if that is what its error says. */
+export function failedWebhookIn(error: string): { webhook: string; said: string } | undefined {
+  const [, webhook, why = ""] =
+    /failed calling (?:admission )?webhook "([^"]+)": (?:failed to call webhook: )?(.*)/.exec(error) ?? [];
+  return webhook ? { webhook, said: errorIn(why.replace(/^Post \S+: /, "")) } : undefined;
+}
+
+export const lacksService = (said: string): boolean => /service "[^"]*" not found/.test(said);

@@ -7,6 +7,7 @@ import { type Collection, collectionPath, type KubeObject, objectPath } from "..
 import { SYSTEM } from "../../formats/objects/kubeadm-addons.ts";
 import {
   bypassesOf,
+  failedWebhookIn,
   neededResourcesOf,
   type WebhookConfiguration,
   type WebhookEntry,
@@ -106,9 +107,8 @@ async function dryRun(api: KubeClient, resource: string): Promise<DryRun> {
     return { resource, outcome: "admitted", said: "" };
   } catch (error) {
     const said = reasonOf(error).replace(/^\w+ \S+ answered \d+: (Internal error occurred: )?/, "");
-    const [, webhook, why = ""] =
-      /failed calling (?:admission )?webhook "([^"]+)": (?:failed to call webhook: )?(.*)/.exec(messageOf(error)) ?? [];
-    if (webhook) return { resource, outcome: "blocked", webhook, said: errorIn(why) };
+    const failed = failedWebhookIn(messageOf(error));
+    if (failed) return { resource, outcome: "blocked", ...failed };
     const isDenied =
       error instanceof ApiError && (/admission webhook/.test(said) || [400, 403, 422].includes(error.status));
     return { resource, outcome: isDenied ? "denied" : "unknown", said: errorIn(said) };

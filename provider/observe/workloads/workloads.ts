@@ -2,6 +2,7 @@ import { partsOf, works } from "../../analyze/chain.ts";
 import { checkIdentities } from "../../analyze/identity.ts";
 import { lacksComponents } from "../../analyze/nodes.ts";
 import type { KubeClient } from "../../clients/kubernetes.ts";
+import { reachable } from "../../model/cluster-state.ts";
 import type { Host } from "../../model/host.ts";
 import type { Layout } from "../../model/layout.ts";
 import type { Observed } from "../../model/observed.ts";
@@ -44,15 +45,10 @@ export async function readWorkloads(pool: HostPool, scope: Scope): Promise<Workl
 export async function observeWorkloads(pool: HostPool, observed: Observed): Promise<Workloads | undefined> {
   const { api, distro } = observed;
   if (!api) return undefined;
-  const trusted = checkIdentities(pool.spec, observed).observed.hosts;
-  const nodes = pool.spec.nodes.filter(({ name, absent }) => !absent && name in trusted);
-  const isWhole = nodes.every(
-    (node) =>
-      !lacksComponents(node, observed) && partsOf(pool.host(node.name)).every((part) => works(observed, part, 0)),
+  const trusted = reachable({ spec: pool.spec, observed: checkIdentities(pool.spec, observed).observed });
+  const isWhole = trusted.every(
+    ({ node, host }) => !lacksComponents(node, observed) && partsOf(host).every((part) => works(observed, part, 0)),
   );
-  const hosts = nodes
-    .filter(runsKubelet)
-    .map(({ name }) => pool.host(name))
-    .filter(({ components }) => components.kubelet);
+  const hosts = trusted.flatMap(({ node, host }) => (runsKubelet(node) && host.components.kubelet ? host : []));
   return readWorkloads(pool, { server: api.server, version: api.version, distro, hosts, isWhole });
 }

@@ -3,6 +3,7 @@ import { type DeadWebhook, deadWebhooks } from "../../analyze/workloads/admissio
 import type { KubeClient } from "../../clients/kubernetes.ts";
 import { forAll, present, unique } from "../../collections.ts";
 import { type ApiObject, objectPath } from "../../formats/objects/kinds.ts";
+import { SYSTEM } from "../../formats/objects/kubeadm-addons.ts";
 import { type WebhookConfiguration, withBypass, withoutBypass } from "../../formats/objects/webhooks.ts";
 import type { Webhook } from "../../model/workloads.ts";
 import { listObjects } from "../../observe/scan/objects.ts";
@@ -96,7 +97,8 @@ export const bypassWebhooks: Operation<Bypassing> = {
     withServer(run, { for: "the API to take the bypass", seconds: 180 }, async (api, scope) => {
       const bypassed = await bypassDead(run, api, scope, names);
       for (const { name } of bypassed) run.say(`  the webhook ${name} is bypassed`);
-      for (const namespace of unique(present(bypassed.map((one) => one.namespace)))) await retryPods(api, namespace);
+      const namespaces = bypassed.flatMap(({ namespace }) => present([namespace, SYSTEM]));
+      for (const namespace of unique(namespaces)) await retryPods(api, namespace);
     }),
 };
 

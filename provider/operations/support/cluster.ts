@@ -1,9 +1,12 @@
+import { askBypass } from "../../analyze/workloads/admission.ts";
 import type { EtcdClient } from "../../clients/etcd.ts";
 import type { KubeClient } from "../../clients/kubernetes.ts";
 import type { MemberEntry } from "../../formats/logged-members.ts";
+import { failedWebhookIn, lacksService } from "../../formats/objects/webhooks.ts";
 import type { Role } from "../../formats/roles.ts";
 import { atLeast } from "../../formats/version.ts";
 import type { ComponentName } from "../../model/component.ts";
+import { describeProblem, messageOf, PermanentError } from "../../problem.ts";
 import type { Run } from "../run.ts";
 import { ensure, NotReadyError, type Wait, waitFor } from "./wait.ts";
 
@@ -79,6 +82,15 @@ export async function handOverLeadership(run: Run, name: string, working: readon
   });
 }
 
+/** The backend of a webhook may yet start, but not if its Service is gone. */
+function lastingBlock({ spec }: Run, error: unknown): PermanentError | undefined {
+  const { webhook, said = "" } = failedWebhookIn(messageOf(error)) ?? {};
+  if (!webhook || !lacksService(said) || spec.bypassWebhooks.includes(webhook)) return undefined;
+  return new PermanentError(
+    describeProblem({ found: `The webhook ${webhook} blocks it: ${said}.`, ...askBypass(spec, [webhook]) }),
+  );
+}
+
 /** Uses whichever API server is ready first, and tries again until `use` succeeds. */
 export function withApi<T>(run: Run, wait: Wait, use: (api: KubeClient, server: string) => Promise<T>): Promise<T> {
   let known: string | undefined;
@@ -94,7 +106,8 @@ export function withApi<T>(run: Run, wait: Wait, use: (api: KubeClient, server: 
       .withApi(name, (api) => use(api, name))
       .catch((error: unknown) => {
         if (!(error instanceof NotReadyError)) known = undefined;
-        throw error;
+
+        throw lastingBlock(run, error) ?? error;
       });
   });
 }

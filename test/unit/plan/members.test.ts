@@ -23,8 +23,8 @@ describe("a healthy cluster", () => {
     expect(withFaults(new Cluster().adopt().plan())).toMatchObject({ stages: [], faults: [], refusals: [] });
   });
 
-  test("of an even number of members is warned about", () => {
-    expect(new Cluster({ masters: 4 }).plan().warnings).toMatchObject([{ found: expect.stringMatching(/4 members/) }]);
+  test("of an even number of members is a risk", () => {
+    expect(new Cluster({ masters: 4 }).plan().risks).toMatchObject([{ found: expect.stringMatching(/4 members/) }]);
   });
 
   test("has a stray copy of a manifest set aside", () => {
@@ -156,9 +156,12 @@ describe("certificates that last a year", () => {
     expect(changesTo(plan, "worker1", "/var/lib/kubelet/pki/kubelet-client-current.pem")).toMatchObject(renewal);
   });
 
-  test("are a warning shortly before, and renewed on request", () => {
+  test("are a risk shortly before, and renewed on request", () => {
     const plan = planAfter(350);
-    expect(plan.warnings.map(({ node }) => node)).toEqual(["master1", "worker1"]);
+    expect(plan.risks.flatMap(({ reason, node }) => (reason === "CertificateExpiring" ? node : []))).toEqual([
+      "master1",
+      "worker1",
+    ]);
     expect(stepsOf(plan, updateHost)).toEqual([]);
     expect(changesTo(planAfter(350, { renewCertificates: true }), "master1", `${PKI}/apiserver.crt`)).toMatchObject(
       renewal,

@@ -9,6 +9,9 @@ import { Cluster } from "../support/cluster.ts";
 
 vi.mock("../../../provider/observe/observe.ts");
 vi.mock("../../../provider/observe/scan/scan.ts", () => ({ scan: (_, observed) => observed }));
+vi.mock("../../../provider/observe/workloads/workloads.ts", () => ({
+  observeWorkloads: (_, { workloads }) => workloads,
+}));
 vi.setConfig({ testTimeout: 60_000 });
 
 const BARE = { kubeletVersion: undefined, swap: true };

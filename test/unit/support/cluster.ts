@@ -218,7 +218,7 @@ export class Cluster {
       index,
       activePeers: inTouch.filter((other) => other !== id),
       alarms: this.alarms,
-      hash: { revision: 5000, value: 1 },
+      hash: this.alarms.length > 0 ? undefined : { revision: 5000, value: 1 },
       storage: { bytes: 2 ** 24, quota: 2 * GIBIBYTE, syncs: 5000, slowSyncs: 0 },
     };
   }

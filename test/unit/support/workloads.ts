@@ -1,8 +1,8 @@
-export const [SERVICE, DNS] = ["10.96.0.1", "10.96.0.10"];
+export const DNS = "10.96.0.10";
 
 export const CALLS = {
   endpoint: { to: "endpoint", host: "10.0.1.100", port: 6443 },
-  service: { to: "service", host: SERVICE, port: 443 },
+  service: { to: "service", host: "10.96.0.1", port: 443 },
   dns: { to: "dns", host: DNS, port: 53 },
   pod: { to: "pod", host: "10.244.0.2", port: 53, pod: { name: "kube-system/coredns-a", node: "master1" } },
 };

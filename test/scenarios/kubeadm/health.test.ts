@@ -131,7 +131,7 @@ scenario(
     await waitFor("m2's controllers to end", () => m2.run("! pgrep -x 'kube-scheduler|kube-controller'"));
     await lb.run("systemctl disable --now haproxy");
 
-    const causes = ["BalancerDown lb", "FileLost m3", "KernelSettingLost w1", "SettingRejected m2"];
+    const causes = ["BalancerDown lb", "ComponentMissing m3", "KernelSettingLost w1", "SettingRejected m2"];
     await expectNamed(
       lab,
       operator,

@@ -3,7 +3,7 @@
 import { withFilesPutBack } from "./analyze/files/put-back.ts";
 import { newestLedger } from "./analyze/ledger.ts";
 import { lacksComponents } from "./analyze/nodes.ts";
-import { faultsAmong } from "./diagnose/finding.ts";
+import { faultsAmong, outlineFaults } from "./diagnose/finding.ts";
 import type { Distro } from "./distros/distro.ts";
 import { DISTROS } from "./distros/index.ts";
 import { type Planner, Runner, type RunRequest } from "./execute/runner.ts";
@@ -67,7 +67,7 @@ export function repairWithin(granted: readonly Permission[]): Planner {
     if (objections.length > 0) throw new RepairError(describeRefusals(objections) + note);
     const unprinted = beyond(granted, permissionsOf(plan));
     if (unprinted.length > 0) throw new RepairError(describeUnprinted(unprinted) + note);
-    return { observed: withFilesPutBack(spec, observed), stages: plan.stages };
+    return { observed: withFilesPutBack(spec, observed), stages: plan.stages, faults: outlineFaults(plan.findings) };
   };
 }
 

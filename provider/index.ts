@@ -13,3 +13,12 @@ export type {
 } from "./pulumi/args.ts";
 export { Cluster, clusterArgsFromStack } from "./pulumi/cluster.ts";
 export type { Role } from "./formats/roles.ts";
+export type { ControlPlaneHost, Repair, Status } from "./pulumi/outputs.ts";
+export { ControlPlaneNode, EtcdMember, NodeAddress, WorkerNode } from "./pulumi/resources.ts";
+export type {
+  ControlPlaneNodeArgs,
+  EtcdMemberArgs,
+  NodeAddressArgs,
+  NodeResourceArgs,
+  WorkerNodeArgs,
+} from "./pulumi/resources.ts";

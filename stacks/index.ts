@@ -1,3 +1,3 @@
 import { Cluster, clusterArgsFromStack } from "kubemend";
 
-export const { endpoint, health, kubeconfig } = new Cluster("cluster", clusterArgsFromStack());
+export const { controlPlane, endpoint, health, kubeconfig } = new Cluster("cluster", clusterArgsFromStack());

@@ -35,14 +35,18 @@ async function keepHosts(name: string) {
   }
 }
 
-try {
-  await manage(operator, lab.hosts);
+async function keepState(name: string) {
   await operator.pulumi("stack", "export", "--file", "state.json");
   // Pulumi notes where on this machine each resource was declared.
   const withoutPaths = (key: string, value: unknown) =>
     ["sourcePosition", "stackTrace"].includes(key) ? undefined : value;
   const state = JSON.parse(readFileSync(join(operator.folder, "state.json"), "utf8"), withoutPaths);
-  await keep("state.json", JSON.stringify(state, null, 2));
+  await keep(name, JSON.stringify(state, null, 2));
+}
+
+try {
+  await manage(operator, lab.hosts);
+  await keepState("state.json");
   await keepHosts("settled");
 
   await causeIncident(lab, operator);
@@ -53,6 +57,7 @@ try {
   await lab.host("w1").run("chmod +x /usr/local/bin/systemctl");
   await operator.interruptUp(/w1: .*restart kubelet/);
   await keepHosts("interrupted");
+  await keepState("interrupted-state.json");
 
   // A real backup has megabytes, so this one is of a cluster on paper, with a stand-in for the snapshot.
   const { master1 } = new Cluster({ masters: 1, workers: 0, balancer: false }).observed().hosts;

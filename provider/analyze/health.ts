@@ -34,7 +34,7 @@ const judging =
 
 const NOT_REACHED = "its host was not reached";
 
-export function memberHealth({ hosts, members }: Observed, node: string): Health {
+export function memberHealth({ hosts, members }: Pick<Observed, "hosts" | "members">, node: string): Health {
   const [judge, member] = [judging(node, "etcd"), members[node]];
   if (!(node in hosts)) return judge("unknown", NOT_REACHED);
   if (!member) return judge("absent", "it has neither settings nor data");
@@ -42,7 +42,10 @@ export function memberHealth({ hosts, members }: Observed, node: string): Health
   return member.unknown ? judge("unknown", member.unknown) : judge("unhealthy", member.down ?? "it does not serve");
 }
 
-export function apiServerHealth({ hosts, apiServers, unknownApiServers = {} }: Observed, node: string): Health {
+export function apiServerHealth(
+  { hosts, apiServers, unknownApiServers = {} }: Pick<Observed, "hosts" | "apiServers" | "unknownApiServers">,
+  node: string,
+): Health {
   const [judge, doubt] = [judging(node, "kube-apiserver"), unknownApiServers[node]];
   if (!(node in hosts)) return judge("unknown", NOT_REACHED);
   if (apiServers.includes(node)) return judge("healthy", "it is ready");

@@ -5,10 +5,12 @@ import { dirname, join } from "node:path";
 import { saveFile } from "../clients/local-file.ts";
 import { readYaml } from "../formats/text.ts";
 import { messageOf, RepairError } from "../problem.ts";
+import { projectFileIn } from "../spec/project.ts";
 import { installedIn, PACKAGE, schemaFrom } from "./package.ts";
 import { print } from "./print.ts";
 
 const PROGRAM = "stacks/index.ts";
+const SDK = "@pulumi/pulumi";
 const MANIFEST = "package.json";
 
 const json = (value: object, indent = "  "): string => `${JSON.stringify(value, undefined, indent)}\n`;
@@ -25,7 +27,7 @@ export function checkFolder(folder: string): void {
   };
   const project = readIfThere(folder, "Pulumi.yaml");
   const isOthers = project !== undefined && readYaml<{ main?: string }>(project)?.main !== PROGRAM;
-  if (isOthers || existsSync(join(folder, "Pulumi.yml"))) refuse("this folder holds another Pulumi project.");
+  if (isOthers || (project === undefined && projectFileIn(folder))) refuse("this folder holds another Pulumi project.");
   if (statSync(join(folder, "stacks"), { throwIfNoEntry: false })?.isFile()) refuse("stacks is a file here.");
   if (project === undefined && readIfThere(folder, PROGRAM)?.includes("kubemend") === false)
     refuse(`${PROGRAM} is another program.`);
@@ -58,6 +60,7 @@ function moduleMark(folder: string): { path: string; content: string; amends?: b
 function nextSteps(folder: string): string[] {
   return [
     ...(installedIn(folder) ? [] : ["npm install PACKAGE    # kubemend's tarball or git URL"]),
+    ...(installedIn(folder, SDK) ? [] : [`npm install ${SDK}`]),
     "pulumi login --local    # unless you are logged in",
     "npx kubemend adopt root@MASTER --stack NAME",
     "pulumi preview",
@@ -93,14 +96,14 @@ export function init(folder: string): number {
 
 /** Links, since the registry may be one of the things that are down. */
 function linkPackages(folder: string): void {
-  const sdk = dirname(createRequire(import.meta.url).resolve("@pulumi/pulumi/package.json"));
-  for (const [name, target] of Object.entries({ kubemend: PACKAGE, "@pulumi/pulumi": sdk })) {
+  const sdk = dirname(createRequire(import.meta.url).resolve(`${SDK}/package.json`));
+  for (const [name, target] of Object.entries({ kubemend: PACKAGE, [SDK]: sdk })) {
     const link = join(folder, "node_modules", name);
-    if (existsSync(link)) continue;
+    if (installedIn(folder, name)) continue;
     mkdirSync(dirname(link), { recursive: true });
     symlinkSync(target, link);
+    print(`Linked node_modules/${name} to ${target}. To keep this project, \`npm install\` it later.`);
   }
-  print(`Linked node_modules to ${PACKAGE}. To keep this project, \`npm install\` kubemend in it later.`);
 }
 
 function isLoggedIn(): boolean {
@@ -114,7 +117,7 @@ function isLoggedIn(): boolean {
 
 /** Makes a project in which `pulumi up` works at once. */
 export function startProject(folder: string): void {
-  if (!installedIn(folder)) linkPackages(folder);
+  linkPackages(folder);
   writeProject(folder);
   if (isLoggedIn()) return;
   saveFile(join(folder, "Pulumi.yaml"), `${readIfThere(folder, "Pulumi.yaml")}backend:\n  url: file://~\n`);

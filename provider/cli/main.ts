@@ -4,6 +4,7 @@ import { Command, CommanderError, Option } from "commander";
 import { closest } from "fastest-levenshtein";
 import { messageOf, RepairError } from "../problem.ts";
 import { printable } from "../report/printable.ts";
+import { assertPlatform } from "../spec/platform.ts";
 import { isNear } from "../spec/suggest.ts";
 import type { CheckOptions } from "./check/check.ts";
 import { VERSION } from "./package.ts";
@@ -21,6 +22,7 @@ const program = new Command("kubemend")
   .commandsGroup("These commands change no host:")
   .helpCommand(true)
   .configureOutput({ outputError: (text, write) => write(printable(text).replace(/^error:/, "kubemend:")) })
+  .hook("preAction", () => assertPlatform())
   .exitOverride();
 
 const stackOption = (): Option => new Option("-s, --stack <name>", "the stack, if not the selected one");

@@ -9,10 +9,12 @@ export const VERSION = (createRequire(import.meta.url)("../../package.json") as 
 
 const SCHEMA = "stacks/kubemend.schema.json";
 
-/** The folder of the kubemend that a project's program would load. */
-export function installedIn(project: string): string | undefined {
-  const folders = createRequire(join(project, "package.json")).resolve.paths("kubemend") ?? [];
-  return project === PACKAGE ? project : folders.map((folder) => join(folder, "kubemend")).find(existsSync);
+/** The folder of a package as a project's program would load it. */
+export function installedIn(project: string, name = "kubemend"): string | undefined {
+  const folders = createRequire(join(project, "package.json")).resolve.paths(name) ?? [];
+  return project === PACKAGE && name === "kubemend"
+    ? project
+    : folders.map((folder) => join(folder, name)).find(existsSync);
 }
 
 /** The way from a folder to the stack files' JSON Schema. It holds for everyone who checks the project out. */

@@ -73,7 +73,7 @@ export async function rollback(stack: string | undefined, yes: boolean): Promise
       return { ...locked, undoes: idsOf(locked) };
     },
   });
-  await runner.advance("ClusterHealth");
+  await runner.finish();
   print("Rolled back. Make the stack say what you want now, since the next `pulumi up` follows it.");
   return 0;
 }

@@ -17,13 +17,32 @@ import { awaitCommands, runningCommands, withLockedCommands } from "./running-co
 /** Reads the cluster, once it is locked, and says what to do. */
 export type Planner = (
   pool: HostPool,
-) => Promise<{ observed: Observed; stages: readonly Stage[]; undoes?: readonly string[] }>;
+) => Promise<{ observed: Observed; stages: readonly Stage[]; undoes?: readonly string[]; faults?: readonly string[] }>;
 
 export interface RunRequest extends Access {
   readonly plan: Planner;
   /** What carries on after a failure. */
   readonly command: string;
   readonly say: (text: string) => void;
+}
+
+/** The steps of one stage that have failed. Every resource that waits for the run gets the same. */
+export class StageFailure extends RepairError {
+  /** By the resource that owns the step. */
+  readonly byOwner: ReadonlyMap<ResourceId, string>;
+
+  constructor(failures: readonly { owner: ResourceId; message: string }[], advice: string) {
+    const told = (some: typeof failures): string => [...some.map(({ message }) => message), advice].join("\n");
+    super(told(failures));
+    this.byOwner = new Map([...Map.groupBy(failures, ({ owner }) => owner)].map(([owner, own]) => [owner, told(own)]));
+  }
+}
+
+interface Started {
+  readonly run: Run;
+  readonly stages: readonly Stage[];
+  /** What the plan found wrong, as it is printed. */
+  readonly faults: readonly string[];
 }
 
 function newRunId(): string {
@@ -40,11 +59,7 @@ async function awaitEarlierRuns(pool: HostPool, say: RunRequest["say"]): Promise
   await Promise.all(pool.spec.nodes.filter(({ address }) => address).map(awaitOn));
 }
 
-async function lockAndPlan(
-  order: RunRequest,
-  pool: HostPool,
-  journal: Journal,
-): Promise<{ run: Run; stages: readonly Stage[] }> {
+async function lockAndPlan(order: RunRequest, pool: HostPool, journal: Journal): Promise<Started> {
   const { spec, say } = order;
   const id = newRunId();
   const folder = `${RUNS_FOLDER}/${id}`;
@@ -57,29 +72,32 @@ async function lockAndPlan(
   pool.beforeReplacing = (next) => journal.relock(next, folder);
   await awaitEarlierRuns(pool, say);
   const startedAt = Date.now();
-  const { observed, stages, undoes } = await order.plan(pool);
+  const { observed, stages, undoes, faults = [] } = await order.plan(pool);
   journal.begin({ run: id, undoes, stages: stages.map((stage) => stage.map(({ title }) => title)) });
   const trusted = Object.keys(checkIdentities(spec, observed).observed.hosts);
   return {
     stages,
-    run: { id, folder, startedAt, spec, observed, pool, trusted, say, stoppedAt: new Map() },
+    faults,
+    run: { id, folder, startedAt, spec, observed, pool, trusted, say, warnings: [], stoppedAt: new Map() },
   };
 }
 
 /** Carries out one plan, stage by stage. Each resource advances it until its own last step is done. */
 export class Runner {
   readonly run: Run;
-  readonly #stages: readonly Stage[];
+  readonly stages: readonly Stage[];
+  readonly faults: readonly string[];
   readonly #journal: Journal;
   readonly #command: string;
   #next = 0;
   #current?: Promise<void>;
-  #reported = false;
+  #ending?: Promise<void>;
 
-  private constructor(run: Run, stages: readonly Stage[], journal: Journal, command: string) {
+  private constructor({ run, stages, faults }: Started, journal: Journal, command: string) {
     this.#command = command;
     this.run = run;
-    this.#stages = stages;
+    this.stages = stages;
+    this.faults = faults;
     this.#journal = journal;
   }
 
@@ -87,8 +105,7 @@ export class Runner {
   static async start(pool: HostPool, order: RunRequest): Promise<Runner> {
     const journal = new Journal();
     try {
-      const { run, stages } = await lockAndPlan(order, pool, journal);
-      return new Runner(run, stages, journal, order.command);
+      return new Runner(await lockAndPlan(order, pool, journal), journal, order.command);
     } catch (error) {
       await journal.release();
       pool.close();
@@ -96,31 +113,48 @@ export class Runner {
     }
   }
 
-  async advance(resource: ResourceId): Promise<void> {
-    const isOwn = (stage: Stage): boolean => stage.flatMap(ownersOf).includes(resource);
-    const last = resource === "ClusterHealth" ? this.#stages.length - 1 : this.#stages.findLastIndex(isOwn);
+  async #advanceTo(last: number): Promise<void> {
+    while (this.#next <= last) await (this.#current ??= this.#performStage());
+  }
+
+  /** Until the resource's own last step is done. */
+  advance(resource: ResourceId): Promise<void> {
+    return this.#advanceTo(this.stages.findLastIndex((stage) => stage.flatMap(ownersOf).includes(resource)));
+  }
+
+  /** Until only the proof is left. */
+  advanceToProof(): Promise<void> {
+    return this.#advanceTo(this.stages.length - 2);
+  }
+
+  /** Runs what is left, calls `last` while the hosts are still connected, and lets go of the lock. */
+  async finish<T>(last?: () => Promise<T>): Promise<T | undefined> {
+    await this.#advanceTo(this.stages.length - 1);
     try {
-      while (this.#next <= last) await (this.#current ??= this.#performStage());
-    } catch (error) {
-      const first = !this.#reported;
-      this.#reported = true;
-      throw first ? error : new RepairError("Not finished, because the run stopped.");
+      return await last?.();
+    } finally {
+      await (this.#ending ??= this.#end({ finished: true }));
     }
-    if (resource === "ClusterHealth") await this.#end({ finished: true });
   }
 
   async #performStage(): Promise<void> {
-    const results = await Promise.allSettled((this.#stages[this.#next] ?? []).map((step) => this.#performStep(step)));
-    const failures = results.flatMap((result) => (result.status === "rejected" ? messageOf(result.reason) : []));
+    const attempts = (this.stages[this.#next] ?? []).map((step) =>
+      this.#performStep(step).then(
+        () => [],
+        (error: unknown) => [{ owner: ownersOf(step)[0] ?? "ClusterHealth", message: messageOf(error) }],
+      ),
+    );
+    const failures = (await Promise.all(attempts)).flat();
     if (failures.length > 0) {
       // Pulumi calls no resource after a failure, so the lock is let go here.
-      await this.#end({ failed: failures.map((failure) => failure.split("\n")[0]) });
-      const changed = this.run.ledger && stepsOf(this.#stages.flat(), verify).every(({ changed }) => changed);
+      await this.#end({ failed: failures.map(({ message }) => message.split("\n")[0]) });
+      const changed = this.run.ledger && stepsOf(this.stages.flat(), verify).every(({ changed }) => changed);
       const state = changed
         ? `The steps before it are done; what they replaced is in ${this.run.folder} on each host.`
         : "Nothing was changed.";
-      throw new RepairError(
-        `${failures.join("\n")}\n${state} Mend the cause and run \`${this.#command}\` again: it carries on from here.`,
+      throw new StageFailure(
+        failures,
+        `${state} Mend the cause and run \`${this.#command}\` again: it carries on from here.`,
       );
     }
     this.#next++;
@@ -130,7 +164,7 @@ export class Runner {
   async #performStep(step: Step): Promise<void> {
     const stage = this.#next + 1;
     const seconds = ((Date.now() - this.run.startedAt) / 1000).toFixed(1);
-    this.run.say(`[${stage}/${this.#stages.length}, ${seconds} s] ${step.title}`);
+    this.run.say(`[${stage}/${this.stages.length}, ${seconds} s] ${step.title}`);
     try {
       this.#journal.assertHeld();
       await withLockedCommands(`run ${this.run.id}, step ${stage} (${step.title})`, () =>

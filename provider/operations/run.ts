@@ -19,6 +19,10 @@ export interface Run {
   ledger?: Ledger;
   /** Set if the proof has ended with faults that no step mends, or with a check that could not be made. */
   health?: "unsound" | "unknown";
+  /** The proof's last word. */
+  verdict?: string;
+  /** What was warned of, for the end. */
+  readonly warnings: string[];
   /** By `host service`, when its old process was known to be gone, on our clock. */
   readonly stoppedAt: Map<string, number>;
   readonly say: (text: string) => void;
@@ -27,4 +31,9 @@ export interface Run {
 /** Files that are written under this view of a run do not count as having followed its move. */
 export function asInterim(run: Run): Run {
   return { ...run, ledger: undefined };
+}
+
+export function warn(run: Run, text: string): void {
+  run.warnings.push(text);
+  run.say(`  warning: ${text}`);
 }

@@ -19,7 +19,7 @@ import { describeProblem, PermanentError } from "../problem.ts";
 import { type NodeSpec, runsKubelet, withRole } from "../spec/spec.ts";
 import { awaitApi } from "./api/await-api.ts";
 import { never, none, type Operation, under } from "./operation.ts";
-import type { Run } from "./run.ts";
+import { type Run, warn } from "./run.ts";
 import { assertServing, nodesWith, pendingNodes, withApi } from "./support/cluster.ts";
 import { noteWorking } from "./support/note-working.ts";
 import { ensure, NotReadyError, type Wait, waitFor } from "./support/wait.ts";
@@ -54,8 +54,7 @@ async function verifyEtcd(run: Run): Promise<void> {
         pool.withEtcd(name, async (etcd) => {
           const status = await etcd.status();
           const hashed = atLeast(status.version, 3, 3) ? await etcd.hash(revision) : undefined;
-          if (!hashed)
-            run.say(`  warning: etcd ${status.version} on ${name} cannot hash its data, so that is not compared`);
+          if (!hashed) warn(run, `etcd ${status.version} on ${name} cannot hash its data, so that is not compared`);
           return { name, ...status, hash: hashed?.hash, compacted: hashed?.compacted };
         }),
       ),
@@ -224,7 +223,15 @@ async function note(run: Run, withAddons: boolean): Promise<void> {
     server: withAddons ? server : undefined,
   }));
   for (const warning of await noteWorking(run.pool, run.trusted, run.ledger, seen))
-    run.say(`  warning: ${describeProblem(warning)}`);
+    warn(run, `${describeProblem(warning)}`);
+}
+
+function verdictOf(doubts: readonly string[], isUnknown: boolean, pending: readonly string[]): string {
+  if (doubts.length > 0) return `Every part answers, but the cluster is not sound. ${doubts.join(" ")}`;
+  if (isUnknown) return "No fault was found, but a check could not be made.";
+  return pending.length > 0
+    ? `The cluster works. Still pending, for a later \`up\`: ${pending.join(", ")}.`
+    : "The cluster works.";
 }
 
 /** Ready is not healthy: a repair is done when the cluster is seen to work. */
@@ -253,14 +260,8 @@ export const verify: Operation<Verify> = {
     const isUnknown = unchecked.some(({ failed }) => failed);
     run.health = doubts.length > 0 ? "unsound" : isUnknown ? "unknown" : undefined;
     await note(run, failures.length === 0 && !isUnknown);
-    for (const check of unchecked) run.say(`  not checked: ${describeProblem(check)}`);
-    if (doubts.length > 0) return run.say(`Every part answers, but the cluster is not sound. ${doubts.join(" ")}`);
-    if (isUnknown) return run.say("No fault was found, but a check could not be made.");
-    const pending = pendingNodes(run);
-    run.say(
-      pending.length > 0
-        ? `The cluster works. Still pending, for a later \`up\`: ${pending.join(", ")}.`
-        : "The cluster works.",
-    );
+    for (const check of unchecked) warn(run, `not checked: ${describeProblem(check)}`);
+    run.verdict = verdictOf(doubts, isUnknown, pendingNodes(run));
+    run.say(run.verdict);
   },
 };

@@ -3,6 +3,7 @@ import { analyze } from "../analyze/analyze.ts";
 import { withFilesPutBack } from "../analyze/files/put-back.ts";
 import { unsupportedNodes } from "../analyze/identity.ts";
 import { missingComponents } from "../analyze/nodes.ts";
+import { plannedAdvertiseAddress, plannedPeerUrl } from "../analyze/parts.ts";
 import { uniqueBy } from "../collections.ts";
 import { CAUSES, CAUSES_OF_SILENCE } from "../diagnose/causes.ts";
 import { diagnose } from "../diagnose/diagnose.ts";
@@ -12,7 +13,7 @@ import { type ClusterState, nodeObject, nodesOf, reachable } from "../model/clus
 import type { Observed } from "../model/observed.ts";
 import { ownerOf, type ResourceId } from "../model/resources.ts";
 import { describeProblem, type Problem } from "../problem.ts";
-import type { Spec } from "../spec/spec.ts";
+import { type Spec, withRole } from "../spec/spec.ts";
 import { Blocks } from "./blocks.ts";
 import type { Installer } from "./installer.ts";
 import { Intents } from "./intents.ts";
@@ -135,6 +136,10 @@ export function planWith(
     stages: stopped ? [] : stages,
     replaced: stopped ? [] : replacedResources(cluster),
     movedFrom: movedFrom(cluster),
+    peerUrls: Object.fromEntries(withRole(spec, "etcd").map((node) => [node.name, plannedPeerUrl(cluster, node)])),
+    advertiseAddresses: Object.fromEntries(
+      withRole(spec, "control-plane").map((node) => [node.name, plannedAdvertiseAddress(cluster, node)]),
+    ),
     endpoint: ((isStaged && move.present?.cluster) || cluster).endpoint,
     caveat: cluster.distro.caveat,
   };

@@ -1,9 +1,8 @@
-import { unique } from "../collections.ts";
 import { outlineFaults } from "../diagnose/finding.ts";
 import type { Outlook } from "../diagnose/risks.ts";
 import type { ResourceId } from "../model/resources.ts";
-import { ownersOf } from "../operations/operation.ts";
-import { describeProblem, type Problem } from "../problem.ts";
+import type { Section } from "../operations/operation.ts";
+import { describeProblem, type Problem, someOf } from "../problem.ts";
 import type { Spec } from "../spec/spec.ts";
 import { STANDING_RULE } from "./approval.ts";
 import { healthOf, type Plan } from "./result.ts";
@@ -24,34 +23,45 @@ export function describeOutlook({ risks, unchecked }: Outlook): string {
   return [listed("Risks:", risks), listed("Not checked:", unchecked)].filter(Boolean).join("\n\n");
 }
 
-export function describeSteps({ stages }: Plan, resource: ResourceId): string[] {
+/** What one step does to one resource. */
+export interface PlanLine extends Section {
+  readonly number: number;
+  readonly reasons: readonly string[];
+}
+
+/** A step cites symptoms too. They are printed only if it has no other reason. */
+export function linesOfPlan({ stages, findings }: Plan): PlanLine[] {
+  const causes = new Set(
+    findings.flatMap(({ reason, kind, explainedBy }) => (kind === "symptom" || explainedBy ? [] : reason)),
+  );
   return stages.flatMap((stage, index) =>
-    stage
-      .flatMap(({ sections }) => sections.filter(({ owner }) => owner === resource))
-      .flatMap(({ text, details }) => [`${index + 1}. ${text}`, ...details.map((detail) => `     ${detail}`)]),
+    stage.flatMap(({ sections, reasons: all }) => {
+      const reasons = all.some((reason) => causes.has(reason)) ? all.filter((reason) => causes.has(reason)) : all;
+      return sections.map((section) => ({ ...section, number: index + 1, reasons }));
+    }),
   );
 }
 
-function introduction(plan: Plan, spec: Spec, resource: ResourceId): string[] {
-  if (resource === "RepairPlan") return [`0. ${STANDING_RULE}`];
-  const node = spec.nodes.find(({ name }) => resource === `NodeAddress/${name}` && name in plan.movedFrom);
-  return node ? [`address: ${plan.movedFrom[node.name]} => ${node.address}`] : [];
-}
+export const nameOf = (resource: ResourceId): string => resource.replace("/", " ");
 
-/** Every resource that has something to do, with its steps. */
+/** The steps in the order in which they run, each with its resource and its causes. */
 export function describePlan(plan: Plan, spec: Spec): string {
   if (plan.stages.length === 0) return "";
-  const moved = Object.keys(plan.movedFrom).map((name): ResourceId => `NodeAddress/${name}`);
-  const acting = plan.stages.flat().flatMap(ownersOf);
-  const resources = unique<ResourceId>([
-    "RepairPlan",
-    ...moved,
-    ...acting.filter((one) => one !== "ClusterHealth"),
-    "ClusterHealth",
+  const width = String(plan.stages.length).length + 2;
+  const numbered = (number: number, text: string): string => `${String(number).padStart(width)}. ${text}`;
+  const steps = linesOfPlan(plan).flatMap(({ number, owner, text, details, reasons }) => [
+    numbered(number, `${nameOf(owner)}: ${text}${reasons.length > 0 ? ` [${reasons.join(", ")}]` : ""}`),
+    ...details.map((detail) => `${" ".repeat(width + 4)}${detail}`),
   ]);
-  const sections = resources.flatMap((resource) => [
-    `${resource.replace("/", " ")}${plan.replaced.includes(resource) ? " (removed and rejoined)" : ""}`,
-    ...[...introduction(plan, spec, resource), ...describeSteps(plan, resource)].map((line) => `  ${line}`),
-  ]);
-  return ["The steps, in the order of their numbers; equal numbers run together:", ...sections].join("\n");
+  const moves = spec.nodes
+    .filter(({ name }) => name in plan.movedFrom)
+    .map(({ name, address }) => `${name}'s address: ${plan.movedFrom[name]} => ${address}`);
+  const replaced = `Replaced: ${someOf(plan.replaced.map(nameOf))}. These steps do that; Pulumi's own delete only forgets the old record.`;
+  return [
+    ...moves,
+    "The steps, in the order in which they run; equal numbers run together:",
+    numbered(0, `RepairPlan: ${STANDING_RULE}`),
+    ...steps,
+    ...(plan.replaced.length > 0 ? [replaced] : []),
+  ].join("\n");
 }

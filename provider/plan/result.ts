@@ -18,6 +18,9 @@ export interface Plan extends Outlook {
   readonly replaced: readonly ResourceId[];
   /** By node, the address that it had before, if it moves. */
   readonly movedFrom: Readonly<Record<string, string>>;
+  /** By node, as they are to be afterwards. */
+  readonly peerUrls?: Readonly<Record<string, string>>;
+  readonly advertiseAddresses?: Readonly<Record<string, string>>;
   readonly endpoint?: string;
   readonly caveat?: string;
 }

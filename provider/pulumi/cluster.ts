@@ -1,26 +1,35 @@
-import { setImmediate } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import type { NodeResource, ResourceId } from "../model/resources.ts";
-import { describeSteps } from "../plan/print.ts";
+import type { Plan } from "../plan/result.ts";
 import type { HookPhase } from "../spec/commands.ts";
 import { settingsFromConfig } from "../spec/parse.ts";
+import { assertPlatform } from "../spec/platform.ts";
 import { findProject } from "../spec/project.ts";
+import type { NodeSpec } from "../spec/spec.ts";
 import { checkStackFile } from "../spec/stack-file.ts";
 import type { ClusterArgs } from "./args.ts";
 import { declareCommand, loadCommandPackage } from "./commands.ts";
 import { declareProvider } from "./kubernetes-provider.ts";
 import { claimClusterName, claimNodeName } from "./names.ts";
+import type { ControlPlaneHost, Repair } from "./outputs.ts";
 import { type Outline, outline } from "./plain-args.ts";
 import type { Preview } from "./preview.ts";
-import { ClusterHealth, NodePart, RepairPlan, wakeProvider } from "./resources.ts";
+import { ControlPlaneNode, EtcdMember, NodeAddress, WorkerNode } from "./resources.ts";
+import { ClusterHealth, RepairPlan } from "./run-resources.ts";
 import { reportUnknowns } from "./unknowns.ts";
+import { isInline } from "./workarounds/pulumi-process.ts";
 
 type NamedOutline = Outline & { readonly name: string };
 
+/** A refresh reads these again from the stack. */
+const fromStack = new WeakSet<object>();
+
 /** Reads a cluster's settings from the `kubemend:` keys of the stack. They are validated by `Cluster`. */
 export function clusterArgsFromStack(): ClusterArgs {
-  checkStackFile(findProject(), pulumi.getStack());
-  return settingsFromConfig(pulumi.runtime.allConfig()) as unknown as ClusterArgs;
+  if (!isInline()) checkStackFile(findProject(), pulumi.getStack());
+  const args = settingsFromConfig(pulumi.runtime.allConfig());
+  fromStack.add(args);
+  return args as unknown as ClusterArgs;
 }
 
 /** A self-managed Kubernetes cluster, which `pulumi up` brings in line with what is declared. */
@@ -31,6 +40,16 @@ export class Cluster extends pulumi.ComponentResource {
   readonly health: pulumi.Output<string>;
   /** An administrator's kubeconfig, as a secret. It resolves after the repair. */
   readonly kubeconfig: pulumi.Output<string>;
+  /** The masters and etcd hosts by name, as this `up` leaves them. */
+  readonly controlPlane: pulumi.Output<Record<string, ControlPlaneHost>>;
+  /** By node. */
+  readonly nodeAddresses: Record<string, NodeAddress> = {};
+  /** By node. */
+  readonly etcdMembers: Record<string, EtcdMember> = {};
+  /** By node. */
+  readonly controlPlaneNodes: Record<string, ControlPlaneNode> = {};
+  /** By node. */
+  readonly workerNodes: Record<string, WorkerNode> = {};
   readonly #name: string;
   readonly #preview: pulumi.Output<Preview>;
   readonly #proof: ClusterHealth;
@@ -38,28 +57,35 @@ export class Cluster extends pulumi.ComponentResource {
 
   /** `name` must be unique among the program's clusters. */
   constructor(name: string, args: ClusterArgs, options?: pulumi.ComponentResourceOptions) {
+    assertPlatform();
     claimClusterName(name);
     const nodes = outline(args).map((one) => ({ ...one, name: claimNodeName(name, one.node) }));
     // A failure half way through the resources would let the first of them start the repair.
     if (nodes.some(({ moments }) => moments.length > 0)) loadCommandPackage();
     super("kubemend:index:Cluster", name, {}, options);
     this.#name = name;
-    wakeProvider();
-    // Most of kubemend loads only now, while the provider starts.
-    const loading = setImmediate().then(() => import("./preview.ts"));
     if (pulumi.runtime.isDryRun()) void reportUnknowns(name, args, this);
     // One secret among the arguments would hide the whole plan. What is secret is marked again below.
-    const preview = pulumi
-      .unsecret(pulumi.output(args))
-      .apply(async (settings) => (await loading).previewCluster(name, settings, this));
+    const preview = pulumi.unsecret(pulumi.output(args)).apply(async (settings) => {
+      // As an Output it would make the children depend on their parent, which waits for them.
+      const urn = await new Promise<string>((resolve) => this.urn.apply(resolve));
+      const urnOf = (id: ResourceId): string => {
+        const [kind, node] = id.split("/");
+        const own = nodes.find((one) => one.node === node)?.name ?? name;
+        return `${urn.slice(0, -`::${name}`.length)}$pulumi-nodejs:dynamic/kubemend:${kind}::${own}`;
+      };
+      const { previewCluster } = await import("./preview.ts");
+      return previewCluster(settings, { name, resource: this, isFromStack: fromStack.has(args), urnOf });
+    });
     this.#preview = preview;
+    this.endpoint = preview.apply((found) => found.plan.endpoint ?? "");
 
     // The runner plans again once it starts, and then sees what these commands have supplied.
     const before = nodes.flatMap((node) => this.#declareCommand(node, "before", []));
     const credentials = pulumi.secret(preview.apply((found) => JSON.stringify(found.credentials)));
     const plan = new RepairPlan(
       name,
-      { cluster: name, steps: preview.digest, order: preview.order, credentials },
+      { cluster: name, repair: this.#repairOf("RepairPlan"), order: pulumi.secret(preview.order), credentials },
       { parent: this, dependsOn: before },
     );
 
@@ -68,8 +94,7 @@ export class Cluster extends pulumi.ComponentResource {
       return [...parts, ...this.#declareCommand(node, "after", parts)];
     });
 
-    this.endpoint = preview.apply((found) => found.plan.endpoint ?? "");
-    const inputs = { cluster: name, steps: preview.digest, endpoint: this.endpoint };
+    const inputs = { cluster: name, repair: this.#repairOf("ClusterHealth"), endpoint: this.endpoint };
     const proof = new ClusterHealth(name, inputs, { parent: this, dependsOn: [plan, ...work] });
     this.#proof = proof;
 
@@ -77,7 +102,20 @@ export class Cluster extends pulumi.ComponentResource {
     this.kubeconfig = pulumi.secret(
       preview.apply(({ digest, kubeconfig }) => (digest ? proof.kubeconfig.apply(String) : pulumi.output(kubeconfig))),
     );
-    this.registerOutputs({ endpoint: this.endpoint, health: this.health, kubeconfig: this.kubeconfig });
+    // Only the hosts that the repair may change are unknown to its preview.
+    this.controlPlane = preview.apply(({ digest, repairs, controlPlane }) => {
+      const hosts = Object.entries(controlPlane).map(([node, now]) => {
+        const mayChange =
+          digest && (now.status !== "healthy" || repairs[`EtcdMember/${node}`] || repairs[`ControlPlaneNode/${node}`]);
+        return [
+          node,
+          mayChange ? proof.controlPlane.apply((after) => after?.[node] ?? now) : pulumi.output(now),
+        ] as const;
+      });
+      return pulumi.output(Object.fromEntries(hosts));
+    });
+    const { endpoint, health, kubeconfig, controlPlane } = this;
+    this.registerOutputs({ endpoint, health, kubeconfig, controlPlane });
   }
 
   /** An `@pulumi/kubernetes` provider that is ready after the repair. That package is loaded when this is first read. */
@@ -85,24 +123,43 @@ export class Cluster extends pulumi.ComponentResource {
     return (this.#provider ??= declareProvider(this.#name, this.kubeconfig, { parent: this, dependsOn: this.#proof }));
   }
 
-  #declareCommand({ node, name, moments }: NamedOutline, moment: HookPhase, dependsOn: NodePart[]): pulumi.Resource[] {
+  #repairOf(id: ResourceId): pulumi.Output<Repair | undefined> {
+    return this.#preview.apply(({ repairs }) => repairs[id]);
+  }
+
+  #declareCommand(
+    { node, name, moments }: NamedOutline,
+    moment: HookPhase,
+    dependsOn: pulumi.Resource[],
+  ): pulumi.Resource[] {
     if (!moments.includes(moment)) return [];
     const slot = { cluster: this.#name, node, moment };
     return [declareCommand(`${name}-${moment}`, slot, this.#preview, { parent: this, dependsOn })];
   }
 
-  #declarePart(kind: NodeResource, { node, name }: NamedOutline, plan: RepairPlan): NodePart {
-    const id: ResourceId = `${kind}/${node}`;
+  #declarePart(kind: NodeResource, { node, name }: NamedOutline, plan: RepairPlan): pulumi.Resource {
     const preview = this.#preview;
-    const declared = preview.apply(({ spec }) => spec.nodes.find((one) => one.name === node));
-    const inputs = {
-      cluster: this.#name,
-      node,
-      address: declared.apply((found) => found?.address ?? ""),
-      ...(kind === "NodeAddress" && { state: declared.apply((found) => (found?.absent ? "absent" : "present")) }),
-      steps: preview.apply(({ plan, digest }) => (describeSteps(plan, id).length > 0 ? digest : "")),
-      rejoin: preview.apply(({ plan, digest }) => (plan.replaced.includes(id) ? digest : "")),
-    };
-    return new NodePart(kind, name, inputs, { parent: this, dependsOn: [plan] });
+    const common = { cluster: this.#name, node, repair: this.#repairOf(`${kind}/${node}`) };
+    const options = { parent: this, dependsOn: [plan] };
+    const declared = <T>(pick: (spec: Partial<NodeSpec>, plan: Plan) => T): pulumi.Output<T> =>
+      preview.apply((found) => pick(found.spec.nodes.find((one) => one.name === node) ?? {}, found.plan));
+    const address = declared((spec) => spec.address ?? "");
+    switch (kind) {
+      case "NodeAddress": {
+        const state = declared(({ absent }) => (absent ? "absent" : "present"));
+        return (this.nodeAddresses[node] = new NodeAddress(name, { ...common, address, state }, options));
+      }
+      case "EtcdMember": {
+        const peerUrl = declared((_, { peerUrls }) => peerUrls?.[node] ?? "");
+        return (this.etcdMembers[node] = new EtcdMember(name, { ...common, peerUrl }, options));
+      }
+      case "ControlPlaneNode": {
+        const advertiseAddress = declared((_, { advertiseAddresses }) => advertiseAddresses?.[node] ?? "");
+        const facts = { advertiseAddress, endpoint: this.endpoint, hostKey: declared(({ login }) => login?.hostKey) };
+        return (this.controlPlaneNodes[node] = new ControlPlaneNode(name, { ...common, ...facts }, options));
+      }
+      case "WorkerNode":
+        return (this.workerNodes[node] = new WorkerNode(name, { ...common, address }, options));
+    }
   }
 }

@@ -4,8 +4,9 @@ import { isDue } from "../plan/commands.ts";
 import type { HookPhase } from "../spec/commands.ts";
 import type { CommandOrder } from "./inputs.ts";
 import { loadOptional } from "./optional-package.ts";
+import type { Repair } from "./outputs.ts";
 import type { Preview } from "./preview.ts";
-import { CommandTrigger } from "./resources.ts";
+import { CommandTrigger } from "./run-resources.ts";
 
 /** The plugin's own SSH client knows neither ~/.ssh/config nor sudo, so it starts ours. This text is in users' state. */
 const RUN = `node -e 'import("kubemend/command")'`;
@@ -20,6 +21,8 @@ interface Slot {
 export function loadCommandPackage(): typeof command {
   return loadOptional("@pulumi/command", "A node's before or after command") as typeof command;
 }
+
+const withoutSteps = (repair?: Repair): Repair | undefined => repair && { ...repair, steps: undefined };
 
 function orderOf(preview: Preview, { node, moment }: Slot, previousAddress: string): CommandOrder {
   const { address = "", login = {} } = preview.spec.nodes.find(({ name }) => name === node) ?? {};
@@ -44,7 +47,9 @@ export function declareCommand(
     {
       cluster,
       node,
-      steps: preview.apply((found) => (isDue(found, node, moment) ? found.digest : "")),
+      repair: preview.apply((found) =>
+        isDue(found, node, moment) ? withoutSteps(found.repairs.RepairPlan) : undefined,
+      ),
       lastRun: preview.lastRun,
       previousAddress: preview.apply(({ formerAddresses }) => formerAddresses[node] ?? ""),
     },

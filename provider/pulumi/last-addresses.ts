@@ -3,11 +3,15 @@ import type { Observed } from "../model/observed.ts";
 import { HostPool } from "../observe/host-pool.ts";
 import type { Declaration } from "../spec/parse.ts";
 import { isControlPlaneOrEtcd, type Spec } from "../spec/spec.ts";
-import { type RepairPlanInputs, STACK_CLUSTER } from "./inputs.ts";
+import { type Order, type RepairPlanOutputs, STACK_CLUSTER } from "./inputs.ts";
 
 interface State {
   readonly deployment?: {
-    readonly resources?: readonly { readonly type: string; readonly inputs: RepairPlanInputs }[];
+    readonly resources?: readonly {
+      readonly type: string;
+      readonly inputs: { readonly cluster: string; readonly order: unknown };
+      readonly outputs?: RepairPlanOutputs;
+    }[];
   };
 }
 
@@ -16,11 +20,17 @@ function withPrevious(spec: Spec, addresses: Readonly<Record<string, string | un
   return { ...spec, nodes };
 }
 
+/** State of format 1 has it only among the inputs, which were no secret then. */
+function storedSpec(order: unknown, spec: string | undefined): Spec | undefined {
+  if (spec) return JSON.parse(spec) as Spec;
+  return typeof order === "string" ? (JSON.parse(order) as Order).spec : undefined;
+}
+
 /** By node, where the stack's last `up` had it, if that is not where it is declared now. */
 export function lastAddresses(state: State, spec: Spec, cluster = STACK_CLUSTER): Record<string, string> {
   const last = (state.deployment?.resources ?? [])
     .filter(({ type, inputs }) => type.endsWith("kubemend:RepairPlan") && inputs.cluster === cluster)
-    .flatMap(({ inputs }) => (JSON.parse(inputs.order) as { spec: Spec }).spec.nodes);
+    .flatMap(({ inputs, outputs }) => storedSpec(inputs.order, outputs?.spec)?.nodes ?? []);
   const pairs = spec.nodes.flatMap(({ name, address, login }) => {
     const same = last.find((node) => node.name === name && node.login.hostKey === login.hostKey);
     const former = [same?.address, same?.previousAddress].find((one) => one && one !== address);

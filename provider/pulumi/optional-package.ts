@@ -1,9 +1,11 @@
 import { createRequire } from "node:module";
+import { join } from "node:path";
 import { RepairError } from "../problem.ts";
 
 /** Loads a package, or one `file` of it, that only `purpose` needs. Those who do without need not install it. */
 export function loadOptional(name: string, purpose: string, file = "index.js"): unknown {
-  const require = createRequire(import.meta.url);
+  // From the project, since a linked kubemend sees only its own checkout's packages.
+  const require = createRequire(join(process.cwd(), "package.json"));
   try {
     require.resolve(name);
   } catch {

@@ -2,7 +2,9 @@ import * as pulumi from "@pulumi/pulumi";
 import { exportKubeconfig } from "../analyze/kubeconfig.ts";
 import { exportState } from "../clients/pulumi.ts";
 import { distroFor, makePlan, noteIfSettled } from "../engine.ts";
+import { hashOf, toUtf8 } from "../formats/text.ts";
 import type { Observed } from "../model/observed.ts";
+import type { ResourceId } from "../model/resources.ts";
 import { HostPool } from "../observe/host-pool.ts";
 import { beyond, type Permission } from "../operations/permission.ts";
 import {
@@ -20,8 +22,14 @@ import { beyondSettingUp } from "../plan/unseen.ts";
 import { describeProblem, describeRefusals } from "../problem.ts";
 import { type Declaration, parseDeclaration } from "../spec/parse.ts";
 import { findProject } from "../spec/project.ts";
+import { controlPlaneOf } from "./facts.ts";
+import { inCluster, type Order } from "./inputs.ts";
 import { locateAndInspect } from "./last-addresses.ts";
-import { noteShown, type Shown, takeShown } from "./shown.ts";
+import type { ControlPlaneHost, Repair } from "./outputs.ts";
+import { repairsOf } from "./repairs.ts";
+import { fail } from "./workarounds/fail.ts";
+import { isInline } from "./workarounds/pulumi-process.ts";
+import { noteShown, type Shown, takeShown } from "./workarounds/shown.ts";
 
 export interface Preview extends Declaration, HookContext {
   readonly lastRun: string;
@@ -31,50 +39,44 @@ export interface Preview extends Declaration, HookContext {
   /** For an `up` that has no step, and so no proof. */
   readonly health: string;
   readonly order: string;
+  readonly repairs: Readonly<Partial<Record<ResourceId, Repair>>>;
+  /** As it is before the repair. */
+  readonly controlPlane: Readonly<Record<string, ControlPlaneHost>>;
   readonly kubeconfig: string;
 }
 
-/**
- * Fails the program with one message, and declares nothing further.
- * A rejected Output would be reported again, wrapped, by every input that depends on it.
- */
-function fail(message: string, cluster: pulumi.Resource): Promise<never> {
-  // Given an error with a stack, Pulumi inspects it and every resource that it leads to, which takes half a minute.
-  void Promise.reject(Object.assign(new pulumi.ResourceError(message, cluster, true), { stack: "" }));
-  return new Promise(() => undefined);
-}
-
-/**
- * Steps are printed rather than kept as inputs, which would go stale.
- * They share one message with the findings, because Pulumi lists different resources' messages in no fixed order.
- */
+/** Pulumi lists different resources' messages in no fixed order, so the findings and the steps are one message. */
 async function report(
+  name: string,
   preview: Preview,
   observed: Observed,
-  withSteps: boolean,
+  isConfirmed: boolean,
   cluster: pulumi.Resource,
 ): Promise<void> {
   const { plan, spec } = preview;
   const previewing = pulumi.runtime.isDryRun();
-  const text = [
+  // Hosts that are only off are no reason to fail a preview, but `up` has to wait for them.
+  const waits = previewing && plan.refusals.length === 0;
+  const objections = [...plan.refusals, ...(waits ? [] : plan.holds)];
+  const warnings = [...plan.warnings, ...skippedCommands(preview), ...(waits ? plan.holds : [])].map(describeProblem);
+  const parts = [
     plan.caveat,
     describeFindings(plan),
     describeOutlook(plan),
-    ...(withSteps ? [describePlan(plan, spec), ruleWithoutApi(plan, observed), describeCommands(preview)] : []),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
-  if (text) await pulumi.log.info(text, cluster);
-  // Until it ends, Pulumi shows only a message's first line, and the log of an update that is killed would lack its plan.
-  const isNew = !previewing && withSteps && plan.stages.length > 0;
-  for (const line of isNew ? text.split("\n").slice(1).filter(Boolean) : [])
-    await pulumi.log.info(line, cluster, undefined, true);
-  // Hosts that are only off are no reason to fail a preview, but `up` has to wait for them.
-  const waits = previewing && plan.refusals.length === 0;
-  for (const warning of [...plan.warnings, ...skippedCommands(preview), ...(waits ? plan.holds : [])]) {
-    await pulumi.log.warn(describeProblem(warning), cluster);
+    describePlan(plan, spec),
+    ruleWithoutApi(plan, observed),
+    describeCommands(preview),
+  ];
+  const text = parts.filter(Boolean).join("\n\n");
+  if (previewing || plan.stages.length === 0) {
+    if (text) await pulumi.log.info(text, cluster);
+    for (const warning of warnings) await pulumi.log.warn(warning, cluster);
+  } else if (!isConfirmed) {
+    // As they come, and on the stack: at the end they would be stale, and after a kill they would be missing.
+    const lines = inCluster(name, text).split("\n").filter(Boolean);
+    await Promise.all(lines.map((line) => pulumi.log.info(line, undefined, undefined, true)));
+    for (const warning of warnings) await pulumi.log.warn(inCluster(name, warning));
   }
-  const objections = [...plan.refusals, ...(waits ? [] : plan.holds)];
   if (objections.length > 0) await fail(describeRefusals(objections), cluster);
 }
 
@@ -93,21 +95,38 @@ function objectionTo(update: Preview, observed: Observed, shown: Shown): string 
   });
 }
 
-function stateOfThisStack(): Promise<string> {
+function thisStack(): string {
   const organisation = pulumi.getOrganization();
   // A backend without organisations has this placeholder.
-  const stack = organisation === "organization" ? pulumi.getStack() : `${organisation}/${pulumi.getStack()}`;
-  return exportState(findProject(), stack);
+  return organisation === "organization" ? pulumi.getStack() : `${organisation}/${pulumi.getStack()}`;
 }
 
-export async function previewCluster(name: string, settings: unknown, cluster: pulumi.Resource): Promise<Preview> {
+/** What the program knows of a cluster, beside its settings. */
+export interface Context {
+  readonly name: string;
+  readonly resource: pulumi.Resource;
+  readonly isFromStack: boolean;
+  readonly urnOf: (resource: ResourceId) => string;
+}
+
+export async function previewCluster(
+  settings: unknown,
+  { name, resource: cluster, isFromStack, urnOf }: Context,
+): Promise<Preview> {
+  const project = isInline() ? process.cwd() : findProject();
   const declaration = parseDeclaration(settings);
   const previewing = pulumi.runtime.isDryRun();
   const note = async (found: Observed, pool: HostPool): Promise<void> => {
     const warnings = previewing || declaration.problems.length > 0 ? [] : await noteIfSettled(found, pool);
     for (const warning of warnings) await pulumi.log.warn(describeProblem(warning), cluster);
   };
-  const { spec, observed } = await locateAndInspect(declaration, findProject(), stateOfThisStack, name, note);
+  const { spec, observed } = await locateAndInspect(
+    declaration,
+    project,
+    () => exportState(project, thisStack()),
+    name,
+    note,
+  );
   const plan = makePlan(spec, observed, declaration.problems);
   const lastRuns = Object.values(observed.hosts)
     .map(({ lastRun }) => lastRun)
@@ -120,17 +139,29 @@ export async function previewCluster(name: string, settings: unknown, cluster: p
     ...grantOf(plan, spec, observed),
     ...commandPermissions(hooks),
   ];
+  const digest = digestOf(plan, lastRuns);
+  const repairs = repairsOf(plan, spec, digest);
+  const order: Order = {
+    spec,
+    permissions,
+    stack: isFromStack ? thisStack() : undefined,
+    project: isInline() ? project : undefined,
+    urns: Object.fromEntries(Object.keys(repairs).map((id) => [id, urnOf(id as ResourceId)])),
+    repairs: hashOf(toUtf8(JSON.stringify(repairs))),
+  };
   const preview = {
     ...declaration,
     ...hooks,
     lastRun: lastRuns.at(-1) ?? "",
     formerAddresses: { ...plan.movedFrom, ...observed.network?.foundAt },
-    digest: digestOf(plan, lastRuns),
+    digest,
+    repairs,
+    controlPlane: controlPlaneOf(spec, observed),
     health: healthOf(plan),
-    order: JSON.stringify({ spec, permissions }),
+    order: JSON.stringify(order),
     kubeconfig: exportKubeconfig(spec, observed.hosts, plan.endpoint),
   };
-  await report(preview, observed, !confirmed, cluster);
+  await report(name, preview, observed, Boolean(confirmed), cluster);
   if (previewing) noteShown(name, { granted: permissions });
   // Before any resource is registered, so that not even a `before` command runs.
   const objection = shown && objectionTo(preview, observed, shown);

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { ClusterArgs } from "./args.ts";
-import { noteShown } from "./shown.ts";
+import { noteShown } from "./workarounds/shown.ts";
 
 const NAMED = 5;
 

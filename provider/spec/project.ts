@@ -2,9 +2,15 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { RepairError } from "../problem.ts";
 
+export const PROJECT_ENDINGS = ["yaml", "yml", "json"];
+
+export function projectFileIn(folder: string): string | undefined {
+  return PROJECT_ENDINGS.map((ending) => join(folder, `Pulumi.${ending}`)).find(existsSync);
+}
+
 /** The folder of Pulumi.yaml. Programs and handlers run in the folder of `main`, which may lie below it. */
 export function projectAround(folder: string): string | undefined {
-  if (existsSync(join(folder, "Pulumi.yaml"))) return folder;
+  if (projectFileIn(folder)) return folder;
   return dirname(folder) === folder ? undefined : projectAround(dirname(folder));
 }
 

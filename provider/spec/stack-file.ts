@@ -1,14 +1,17 @@
 import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { extname, join } from "node:path";
 import { type Document, isMap, isScalar, parse, parseAllDocuments, type Scalar } from "yaml";
 import { describeRefusals, type Problem, RepairError } from "../problem.ts";
+import { PROJECT_ENDINGS, projectFileIn } from "./project.ts";
 
 export function stackFilePath(project: string, stack: string): string {
-  const { stackConfigDir = "" } = parse(readFileSync(join(project, "Pulumi.yaml"), "utf8")) as {
+  const projectFile = projectFileIn(project) ?? join(project, "Pulumi.yaml");
+  const { stackConfigDir = "" } = parse(readFileSync(projectFile, "utf8")) as {
     stackConfigDir?: string;
   };
   const stem = join(project, stackConfigDir, `Pulumi.${stack.split("/").at(-1)}`);
-  return existsSync(`${stem}.yml`) ? `${stem}.yml` : `${stem}.yaml`;
+  const usual = stem + extname(projectFile);
+  return [usual, ...PROJECT_ENDINGS.map((ending) => `${stem}.${ending}`)].find(existsSync) ?? usual;
 }
 
 /** Pulumi takes a lone carriage return for a line break too. */

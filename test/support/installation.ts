@@ -1,6 +1,7 @@
 // Installs this checkout in the ways that users do. It works on copies, since packing rebuilds dist.
 import { cpSync, mkdirSync, symlinkSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
+import { writeTree } from "../lab/files.ts";
 import { CHECKOUT } from "../lab/paths.ts";
 import { run } from "../lab/process.ts";
 
@@ -31,7 +32,16 @@ export async function commit(folder: string) {
   return `git+file://${folder}`;
 }
 
-export async function install(source: string, folder: string) {
+export async function install(source: string, folder: string, ...more: string[]) {
   mkdirSync(folder, { recursive: true });
-  await run(["npm", "install", "--prefix", folder, "--prefer-offline", "--no-audit", source], { cwd: folder, env });
+  await run(["npm", "install", "--prefix", folder, "--prefer-offline", "--no-audit", source, ...more], {
+    cwd: folder,
+    env,
+  });
+}
+
+export async function installWithPnpm(source: string, folder: string, ...more: string[]) {
+  await writeTree(folder, { "package.json": JSON.stringify({ private: true }) });
+  const pnpm = join(CHECKOUT, "node_modules/.bin/pnpm");
+  await run([pnpm, "add", "--store-dir", join(folder, ".store"), source, ...more], { cwd: folder, env });
 }

@@ -94,7 +94,8 @@ export async function expectBackends(lab: Lab, masters: string[]) {
 /** No stored configuration in the API names any of these addresses. */
 export async function expectForgotten(lab: Lab, addresses: string[]) {
   const expectNoneIn = async (kind: string) => {
-    const stored = await lab.kubectl(["get", kind, "--all-namespaces", "-o=json"]);
+    // A Node may be named after the address that it once had.
+    const stored = (await lab.kubectl(["get", kind, "--all-namespaces", "-o=json"])).replace(/"nodeName": .*/g, "");
     expect(stored.match(/198\.18\.\d+\.\d+/g)!.filter((address) => addresses.includes(address))).toEqual([]);
   };
   await expectNoneIn("configmaps");

@@ -26,6 +26,10 @@ export class StackFile {
   readonly #secrets: { path: string[]; value: string }[] = [];
 
   constructor(path: string) {
+    if (path.endsWith(".json"))
+      throw new RepairError(
+        `${path} is JSON, and adopt writes only YAML. Convert it and Pulumi.json, or edit it by hand.`,
+      );
     const text = existsSync(path) ? readFileSync(path, "utf8") : "";
     this.#path = path;
     this.#crlf = text.includes("\r\n");

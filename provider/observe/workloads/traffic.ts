@@ -98,8 +98,15 @@ async function readPoliced(api: KubeClient): Promise<string[]> {
   return unique(lists.flat().map(({ metadata }) => metadata.namespace ?? "*"));
 }
 
-const hasFailure = (reading: Reading<NodeCalls> | undefined): boolean =>
-  valueIn(reading)?.calls.some(({ outcome }) => outcome === "failed") ?? false;
+/** A DNS that has no pod is not going to answer. */
+function isWorthRepeating(
+  reading: Reading<NodeCalls> | undefined,
+  { systemServices }: Pick<Traffic, "systemServices">,
+): boolean {
+  return (valueIn(reading)?.calls ?? []).some(
+    ({ to, host, outcome }) => outcome === "failed" && (to !== "dns" || systemServices[host] !== 0),
+  );
+}
 
 /** One round trip for each host, and a second where something fails: a pod may have ended since it was listed. */
 export async function observeTraffic(
@@ -122,7 +129,7 @@ export async function observeTraffic(
     return { systemServices, nodes: Object.fromEntries(await Promise.all(readings)) };
   };
   const first = await round(hosts);
-  const doubtful = hosts.filter(({ name }) => hasFailure(first.nodes[name]));
+  const doubtful = hosts.filter(({ name }) => isWorthRepeating(first.nodes[name], first));
   if (!isWhole || doubtful.length === 0) return { ...first, isWhole, policed: [] };
   const [second, policed] = await Promise.all([round(doubtful), readPoliced(api)]);
   return { ...second, nodes: { ...first.nodes, ...second.nodes }, isWhole, policed };

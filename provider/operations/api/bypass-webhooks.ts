@@ -12,7 +12,7 @@ import { reachFrom, type Scope } from "../../observe/workloads/workloads.ts";
 import { listOf } from "../../problem.ts";
 import { always, never, none, type Operation, under } from "../operation.ts";
 import { toChange } from "../permission.ts";
-import type { Run } from "../run.ts";
+import { type Run, warn } from "../run.ts";
 import { backUpObjects } from "../support/object-backup.ts";
 import { NotReadyError } from "../support/wait.ts";
 import { withServer } from "../support/workloads.ts";
@@ -135,7 +135,7 @@ export const reinstateWebhooks: Operation<Bypassing> = {
           throw new NotReadyError(`${listOf(left.map(({ target }) => target))} does not answer`);
         }
         for (const { name } of left)
-          run.say(`  warning: the webhook ${name} stays bypassed. A later \`up\` puts it back once its backend runs.`);
+          warn(run, `the webhook ${name} stays bypassed. A later \`up\` puts it back once its backend runs.`);
       },
     );
   },

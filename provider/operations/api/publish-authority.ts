@@ -5,7 +5,7 @@ import { listObjects } from "../../observe/scan/objects.ts";
 import { authorityUntil, withAuthority } from "../files/render.ts";
 import { always, none, type Operation, under } from "../operation.ts";
 import { toChange } from "../permission.ts";
-import type { Run } from "../run.ts";
+import { type Run, warn } from "../run.ts";
 import { withApi } from "../support/cluster.ts";
 import { backUpObject } from "../support/object-backup.ts";
 import { ensure } from "../support/wait.ts";
@@ -74,8 +74,9 @@ export const publishAuthority: Operation<PublishAuthority> = {
   async run(run, { authority, notAfter }) {
     const next = await authorityUntil(run, authority, notAfter);
     await withApi(run, { for: "the API to take the extended CA", seconds: 180 }, (api) => publish(run, api, next));
-    run.say(
-      "  warning: pods that were started earlier, and kubeconfigs on other machines, hold the CA as it was. Restart the one, and copy the other again.",
+    warn(
+      run,
+      "pods that were started earlier, and kubeconfigs on other machines, hold the CA as it was. Restart the one, and copy the other again.",
     );
   },
 };

@@ -6,7 +6,7 @@ import { annotated, type ApiObject, collectionPath, objectPath, placeOf } from "
 import { hashOf } from "../../formats/text.ts";
 import { RECREATING_LABEL } from "../../observe/scan/objects.ts";
 import { PermanentError } from "../../problem.ts";
-import type { Run } from "../run.ts";
+import { type Run, warn } from "../run.ts";
 import { backUpObjects } from "../support/object-backup.ts";
 import { ensure } from "../support/wait.ts";
 
@@ -120,8 +120,7 @@ export async function settleRecreation(run: Run, api: KubeClient, stash: ApiObje
       metadata: { resourceVersion: live.metadata.resourceVersion, annotations: { [POLICY_ANNOTATION]: null } },
       spec: { persistentVolumeReclaimPolicy: bound ? policy : "Retain" },
     });
-    if (!bound)
-      run.say(`  warning: ${placeOf(live)} has lost its claim meanwhile, so its policy is Retain, not ${policy}`);
+    if (!bound) warn(run, `${placeOf(live)} has lost its claim meanwhile, so its policy is Retain, not ${policy}`);
   }
   await api.delete(objectPath(stash));
 }

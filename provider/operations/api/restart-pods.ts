@@ -6,10 +6,9 @@ import { listObjects } from "../../observe/scan/objects.ts";
 import { describeProblem } from "../../problem.ts";
 import { always, none, type Operation, under } from "../operation.ts";
 import { type ListedObject, toChangeObjects, toRemove } from "../permission.ts";
+import { warn } from "../run.ts";
 import { withApi } from "../support/cluster.ts";
 import { backUpObjects } from "../support/object-backup.ts";
-
-import {} from "./apply.ts";
 
 export interface RestartPods {
   readonly addresses: readonly string[];
@@ -47,7 +46,7 @@ export const restartPods: Operation<RestartPods> = {
         await api.delete(objectPath(pod), { uid: pod.metadata.uid });
         run.say(`  restarted ${placeOf(pod)}`);
       });
-      for (const problem of mountProblems(mounts, asked)) run.say(`  warning: ${describeProblem(problem)}`);
+      for (const problem of mountProblems(mounts, asked)) warn(run, `${describeProblem(problem)}`);
     });
   },
 };

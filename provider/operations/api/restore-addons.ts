@@ -119,7 +119,7 @@ export const restoreAddons: Operation<RestoreAddons> = {
     under(
       "ClusterHealth",
       seen
-        ? `make the ${listOf(seen.missing)} of ${titlesOf(names)} again, ${seen.isNoted ? "as at the last `up`" : "from kubeadm, with its defaults for what no file of its sets"}`
+        ? `make the ${listOf(seen.missing)} of ${titlesOf(names)} again, ${seen.isNoted ? "as at the last `up`" : "from kubeadm; settings that are left nowhere get its defaults"}`
         : `once the API answers, make ${titlesOf(names)} again as at the last \`up\`, if lost`,
     ),
   permissions: ({ names }) => names.map((name) => toChange(`make ${name} again`, { restoreAddon: name })),

@@ -4,6 +4,7 @@ import { type ApiObject, objectPath, placeOf } from "../../formats/objects/kinds
 import { sh } from "../../formats/shell.ts";
 import { always, none, type Operation, under } from "../operation.ts";
 import { toRemove } from "../permission.ts";
+import { warn } from "../run.ts";
 import { withApi } from "../support/cluster.ts";
 import { applyUpdates, resumeRecreations, settleRecreations } from "./apply.ts";
 import { restartReaders } from "./rewrite-configuration.ts";
@@ -48,7 +49,7 @@ export const restoreObjects: Operation<RestoreObjects> = {
       const updates = await Promise.all(
         objects.map(async (saved) => {
           const before = await api.get<ApiObject>(objectPath(saved));
-          if (!before) run.say(`  warning: ${placeOf(saved)} has been deleted since, and stays so`);
+          if (!before) warn(run, `${placeOf(saved)} has been deleted since, and stays so`);
           const after = before && asItWas(saved, before);
           const differs = before && after && !isDeepStrictEqual(JSON.parse(JSON.stringify(after)), before);
           return differs ? [{ before, after, text: `put back ${placeOf(saved)}` }] : [];

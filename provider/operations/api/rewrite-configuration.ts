@@ -68,11 +68,13 @@ export const rewriteConfiguration: Operation<RewriteConfiguration> = {
   name: "rewrite-configuration",
   describe({ affected, ...rule }, { distro }) {
     const names = distro.storedConfiguration
-      .filter(({ name }) => affected?.includes(name) ?? true)
+      .filter(({ name }) => affected?.includes(name))
       .map(({ name, readers }) => (readers ? `${name} (restarting its pods)` : name));
     return under(
       "ClusterHealth",
-      `${affected ? "" : "once the API answers, "}${PURPOSE}: ${listOf(names)}`,
+      affected
+        ? `${PURPOSE}: ${listOf(names)}`
+        : `once the API answers, ${PURPOSE} that it has, and restart the pods that read it`,
       describeConfigurationChanges(rule),
     );
   },

@@ -10,7 +10,6 @@ import {
 } from "../../analyze/objects/rewrite.ts";
 import type { KubeClient } from "../../clients/kubernetes.ts";
 import { forAll } from "../../collections.ts";
-import { describeMap } from "../../formats/address.ts";
 import { type ApiObject, objectPath } from "../../formats/objects/kinds.ts";
 import { addonOf } from "../../formats/objects/known.ts";
 import { moveMarkOf, withoutKeys } from "../../formats/stored-object.ts";
@@ -27,19 +26,6 @@ import { restartPods } from "./restart-pods.ts";
 export interface RewriteObjects extends Following {
   /** Missing while the API is down. */
   readonly listed?: readonly ListedObject[];
-}
-
-function describeRule({ moves }: Following): string[] {
-  const map = describeMap(mapOf(moves));
-  const moving = [
-    "Endpoints without a selector, and externalIPs",
-    "StorageClasses and PersistentVolumes, made again with their claims kept",
-    map,
-  ];
-  return [
-    "the settings of kube-proxy, CoreDNS, flannel, Calico and Cilium, whose pods restart",
-    ...(map ? moving : []),
-  ];
 }
 
 /** An agent takes its address from its Node, so it must not start before that has the new one. */
@@ -81,7 +67,10 @@ export const rewriteObjects: Operation<RewriteObjects> = {
           "make objects in the API follow",
           args.listed.map(({ text }) => text),
         )
-      : under("ClusterHealth", "once the API answers, make its objects follow", describeRule(args)),
+      : under(
+          "ClusterHealth",
+          "once the API answers, look for objects that name the nodes or an old address, and make those objects follow",
+        ),
   // Volumes and other immutable objects are deleted to be made again.
   permissions: ({ moves, nodeChanges, listed }) =>
     toChangeObjects(toRemove("make objects in the API follow", { objects: withoutIds(moves), nodeChanges }), listed),

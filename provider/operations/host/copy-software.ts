@@ -1,4 +1,5 @@
 import { basename, dirname } from "node:path";
+import pLimit from "p-limit";
 import { unique } from "../../collections.ts";
 import { type Script, sh } from "../../formats/shell.ts";
 import { hashOf } from "../../formats/text.ts";
@@ -12,8 +13,7 @@ import { render } from "../files/render.ts";
 import { changeHost } from "../files/write.ts";
 import { none, onNode, type Operation, unlessWorker } from "../operation.ts";
 import { toChangeOn } from "../permission.ts";
-import type { Run } from "../run.ts";
-import pLimit from "p-limit";
+import { type Run, warn } from "../run.ts";
 
 export interface CopySoftware {
   readonly node: string;
@@ -144,7 +144,7 @@ export const copySoftware: Operation<CopySoftware> = {
     if (!step.purpose) return copyImages(run, step);
     // Without them a host that has a registry still works, so a failure here only warns.
     await copyImages(run, step).catch((error: unknown) =>
-      run.say(`  warning: ${node} has to pull its images, since they could not be copied. ${messageOf(error)}`),
+      warn(run, `${node} has to pull its images, since they could not be copied. ${messageOf(error)}`),
     );
   },
 };

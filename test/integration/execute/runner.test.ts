@@ -46,11 +46,11 @@ test("a resource advances the run to its own last step, and no step runs twice",
   expect(done).toEqual(["a", "b"]);
   await Promise.all([runner.advance("EtcdMember/m1"), runner.advance("EtcdMember/m1")]);
   expect(done).toEqual(["a", "b", "c"]);
-  await runner.advance("ClusterHealth");
+  await runner.finish();
   expect(await journalOf(runner)).toMatchObject({ outcome: "finished", done: ["a", "b", "c", "d"] });
 });
 
-test("a failure lets its stage end, stops the rest, is told once, and frees the lock", async () => {
+test("a failure lets its stage end, stops the rest, names the resource that owns the step, and frees the lock", async () => {
   const { start, journalOf } = await master();
   const done = [];
   const slowly = () => new Promise((resolve) => setTimeout(resolve, 300)).then(() => done.push("slow"));
@@ -62,19 +62,21 @@ test("a failure lets its stage end, stops the rest, is told once, and frees the 
     ],
     [["later", "ClusterHealth", async () => done.push("later")]],
   ]);
-  await expect(runner.advance("ClusterHealth")).rejects.toThrow(/^Step 1 failed \(fail\)\. it broke\n.*`up` again/);
-  await expect(runner.advance("NodeAddress/m1")).rejects.toThrow("Not finished, because the run stopped.");
+  await expect(runner.finish()).rejects.toThrow(/^Step 1 failed \(fail\)\. it broke\n.*`up` again/);
+  await expect(runner.advance("NodeAddress/m1")).rejects.toMatchObject({
+    byOwner: new Map([["EtcdMember/m1", expect.stringContaining("it broke")]]),
+  });
   expect(done).toEqual(["slow"]);
   expect(await journalOf(runner)).toMatchObject({ outcome: "failed", done: ["slow"] });
-  await (await start([])).advance("ClusterHealth");
+  await (await start([])).finish();
 });
 
 test("a second run is told who holds the lock, and gets it once the first has ended", async () => {
   const { start } = await master();
   const first = await start([]);
   await expect(start([])).rejects.toThrow(/^m1: another run holds the lock: \S+@\S+, since /);
-  await first.advance("ClusterHealth");
-  await (await start([])).advance("ClusterHealth");
+  await first.finish();
+  await (await start([])).finish();
 });
 
 test("no step runs once the lock is lost on every host", async () => {
@@ -88,6 +90,6 @@ test("no step runs once the lock is lost on every host", async () => {
     [["cut", "RepairPlan", hangUp]],
     [["later", "ClusterHealth", async () => done.push("later")]],
   ]);
-  await expect(runner.advance("ClusterHealth")).rejects.toThrow("The lock was lost on every host");
+  await expect(runner.finish()).rejects.toThrow("The lock was lost on every host");
   expect(done).toEqual([]);
 });

@@ -42,7 +42,7 @@ async function host(settings = "") {
         }
       ),
     });
-    await runner.advance("ClusterHealth");
+    await runner.finish();
   };
   return { ...sshd, tell, open, run };
 }

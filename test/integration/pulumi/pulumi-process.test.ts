@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test, vi } from "vitest";
-import { findEngine } from "../../../provider/pulumi/pulumi-process.ts";
+import { findEngine } from "../../../provider/pulumi/workarounds/pulumi-process.ts";
 import { scratchFolder } from "../../unit/support/scratch.ts";
 
 vi.setConfig({ testTimeout: 120_000 });
@@ -16,7 +16,7 @@ function script(name, body) {
 }
 
 test.each(["linux", "darwin"])("both runs of a program find one engine, read as on %s", (platform) => {
-  const module = JSON.stringify(resolve("provider/pulumi/pulumi-process.ts"));
+  const module = JSON.stringify(resolve("provider/pulumi/workarounds/pulumi-process.ts"));
   writeFileSync(
     join(folder, "program.mjs"),
     `import { findEngine } from ${module}; console.log(JSON.stringify(findEngine("${platform}")));`,

@@ -31,6 +31,7 @@ export function localRun(cluster, folder, { writes = Infinity, restartPods = fal
   };
   return {
     said,
+    warnings: [],
     say: (text) => said.push(text),
     folder: mkdtempSync(join(folder, "run-")),
     spec: { nodes: [{ name: "m1", roles: ["control-plane"] }], restartPods },

@@ -71,6 +71,7 @@ export async function sandboxHost(name = "w1") {
         ledger,
         stoppedAt: new Map(),
         said,
+        warnings: [],
         say: (text) => said.push(text),
       };
     },

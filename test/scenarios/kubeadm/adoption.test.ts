@@ -27,7 +27,7 @@ scenario(
     await expectUntouched(lab.hosts, () => operator.up(), { except: "kubemend" });
     await expectUntouched(lab.hosts, async () => {
       await operator.expectSettled();
-      await operator.pulumi("destroy", "--yes", "--skip-preview");
+      expectSaid(await operator.pulumi("destroy", "--yes", "--skip-preview"), "has only forgotten");
     });
     await expectWorking(lab, data);
   },

@@ -72,7 +72,7 @@ const differing = (before: object, after: object) =>
 /** As `host:path`, the files that a printed plan names under each node's resources, and where their links lead. */
 async function namedIn(lab: Lab, { output }: { output: string }) {
   const sections = output.matchAll(
-    /^ *(?:NodeAddress|EtcdMember|ControlPlaneNode|WorkerNode) (\w+).*\n((?: +(?:\d+\.|\/|address:).*\n)+)/gm,
+    /^ *\d+\. (?:NodeAddress|EtcdMember|ControlPlaneNode|WorkerNode) (\w+):.*\n((?: +\/.*\n)*)/gm,
   );
   const places = [...sections].map(async ([, node, text]) => {
     const paths = text.match(/(?<=^ +)\/[^\s:]+/gm) ?? [];
@@ -90,7 +90,8 @@ scenario(
     const contractorsCertificate = () => w1.run(`grep client-certificate-data ${CONTRACTOR}`);
     async function expectOnlyNamedChanges(hosts: Host[]) {
       const before = await filesOn(hosts);
-      const named = await namedIn(lab, await expectRepair(lab, operator, BUILT_IN_DATA));
+      const named = await namedIn(lab, await operator.preview());
+      await expectRepair(lab, operator, BUILT_IN_DATA);
       const changed = differing(before, await filesOn(hosts));
       expect(changed.filter((place) => !named.includes(place))).toEqual([]);
       return changed;

@@ -13,6 +13,12 @@ import { apply, serviceFor, settingsOf, startBackend, webhookFor } from "../../s
 const SERIES = { kind: "ha", series: "health" };
 const system = (lab: Lab, ...args: string[]) => lab.kubectl(["-n=kube-system", ...args]);
 
+/** kubeadm has noted that the lab skipped its CoreDNS, which would count as a cluster that is meant to have none. */
+async function claimDnsForKubeadm(lab: Lab) {
+  const stored = await system(lab, "get", "configmap/kubeadm-config", "-o=yaml");
+  await lab.kubectl(["replace", "-f", "-"], { input: stored.replace("disabled: true", "disabled: false") });
+}
+
 async function deleteKubeProxy(lab: Lab) {
   await system(lab, "delete", "daemonset/kube-proxy", "configmap/kube-proxy");
   for (const node of lab.nodes) await waitFor("kube-proxy to end", () => node.run("! pgrep -x kube-proxy"));
@@ -191,6 +197,7 @@ scenario(
   { kind: "lone" },
   async ({ lab, operator }) => {
     const m1 = lab.host("m1");
+    await claimDnsForKubeadm(lab);
     const settings = await system(lab, "get", "configmap/kube-proxy", "-o=jsonpath={.data.config\\.conf}");
     await m1.writeFile("/etc/kubernetes/kubeadm-config.yaml", settings);
     await deleteKubeProxy(lab);
@@ -216,6 +223,7 @@ scenario(
   "add-ons that were deleted before every address changed come back in the same `up`",
   { kind: "lone" },
   async ({ lab, operator }) => {
+    await claimDnsForKubeadm(lab);
     await manage(operator, lab.hosts);
     await deleteKubeProxy(lab);
     await system(lab, "delete", "deployment/coredns", "configmap/coredns");

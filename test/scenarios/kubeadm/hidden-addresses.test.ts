@@ -122,7 +122,7 @@ scenario(
     const up = await operator.up();
     expectSaid(
       up,
-      "once the API answers, make its objects follow",
+      "once the API answers, look for objects",
       "The search skipped files that are binary",
       `node/w1: flannel.alpha.coreos.com/public-ip-overwrite ${old.w1} => ${w1.address}`,
       `pod/default/${uploads.metadata.name} (persistentvolume/data)`,

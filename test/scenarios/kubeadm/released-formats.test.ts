@@ -3,12 +3,12 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { BUILT_IN_DATA } from "../../support/checks.ts";
 import { causeIncident, FIXTURES, plant, readFixture, REGISTRY, STORAGE } from "../../support/formats.ts";
-import { expectFailure, expectRepair, expectSaid } from "../../support/outcomes.ts";
+import { expectFailure, expectRepair, expectSaid, expectUntouched } from "../../support/outcomes.ts";
 import { scenario } from "../../support/scenario.ts";
 
 for (const release of readdirSync(FIXTURES)) {
   scenario(
-    `${release}: its Pulumi state previews with no changes, and its interrupted run is rolled back and resumed`,
+    `${release}: its Pulumi state opens with nothing replaced, and its interrupted run is rolled back and resumed`,
     { kind: "lone", main: true },
     async ({ lab, operator }) => {
       const folder = join(FIXTURES, release);
@@ -17,9 +17,18 @@ for (const release of readdirSync(FIXTURES)) {
       const hostsFiles = () => Promise.all(lab.hosts.map((host) => host.readFile("/etc/hosts")));
       await plant(lab, join(folder, "settled"));
       await operator.adopt(lab.hosts);
-      writeFileSync(join(operator.folder, "state.json"), await readFixture(lab, join(folder, "state.json")));
-      await operator.pulumi("stack", "import", "--file", "state.json");
-      await operator.expectSettled();
+      const importState = async (name: string) => {
+        writeFileSync(join(operator.folder, "state.json"), await readFixture(lab, join(folder, name)));
+        await operator.pulumi("stack", "import", "--file", "state.json");
+      };
+      await importState("state.json");
+      // An `up` adds its notes for a later repair, which that release did not write.
+      const upgrade = async () => {
+        for (const { output } of [await operator.preview(), await operator.up()])
+          expect(output).not.toMatch(/replac|delet|\[1\//);
+        await operator.expectSettled();
+      };
+      await expectUntouched(lab.hosts, upgrade, { except: "kubemend" });
 
       const old = w1.address;
       await causeIncident(lab, operator);
@@ -32,6 +41,7 @@ for (const release of readdirSync(FIXTURES)) {
       expect(await hostsFiles()).toEqual(before);
 
       await plant(lab, join(folder, "interrupted"));
+      await importState("interrupted-state.json");
       await moveWorker(moved);
       await expectRepair(lab, operator, BUILT_IN_DATA);
       for (const hosts of await hostsFiles()) expect(hosts).toContain(`${REGISTRY} storage\n${STORAGE} registry\n`);

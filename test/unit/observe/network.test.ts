@@ -39,5 +39,11 @@ test("Pulumi's state tells where hosts were, also after a run that stopped befor
     reinstalled: { address: "10.0.2.4", hostKey: "ssh-ed25519 AAAAnew" },
   });
   expect(lastAddresses(state, now, "c")).toEqual({ edited: "10.0.1.1", stopped: "10.0.1.2" });
+  const secret = {
+    ...state.deployment.resources[0],
+    inputs: { ...inputs, order: {} },
+    outputs: { spec: JSON.stringify(last) },
+  };
+  expect(lastAddresses({ deployment: { resources: [secret] } }, now, "c")).toEqual(lastAddresses(state, now, "c"));
   expect(lastAddresses(state, now, "another cluster")).toEqual({});
 });

@@ -37,7 +37,7 @@ test("neither optional package is loaded until it is used", async () => {
   expect(loaded()).toEqual(["command", "kubernetes"]);
 });
 
-test("the types, names, inputs and shim that users' state holds stay as they are", async () => {
+test("the types, names, and shim that users' state holds stay as they are", async () => {
   const { order, inputsOf } = await runProgram(declare);
   expect(order.toSorted()).toEqual([
     "Cluster c",
@@ -57,10 +57,42 @@ test("the types, names, inputs and shim that users' state holds stay as they are
     node: "worker1",
     address: "10.0.1.21",
     state: "present",
-    steps: "",
-    rejoin: "",
-    __provider:
-      'exports.handler = () => process.getBuiltinModule("node:module").createRequire(process.cwd() + "/")("kubemend/handlers").providerFor("NodeAddress");',
+    __provider: expect.stringContaining('"kubemend/handlers"'),
+  });
+  expect(inputsOf("NodeAddress c-worker1").__provider).not.toContain(process.cwd());
+});
+
+test("a wiped master's resources carry their facts, the reason and their own steps", async () => {
+  model = new Model().adopt().wipe("master2").move({ master2: "10.0.2.2" });
+  let cluster;
+  const { inputsOf } = await runProgram(() => (cluster = declare()));
+  expect(inputsOf("EtcdMember c-master2")).toMatchObject({
+    peerUrl: "https://10.0.2.2:2380",
+    repair: {
+      action: "rejoin",
+      reason: expect.stringContaining("HostBlank"),
+      steps: expect.arrayContaining([expect.stringMatching(/^\d+\. remove the dead etcd member master2/)]),
+    },
+  });
+  expect(inputsOf("ControlPlaneNode c-master2")).toMatchObject({
+    advertiseAddress: "10.0.2.2",
+    endpoint: "10.0.1.100:6443",
+  });
+  expect(inputsOf("WorkerNode c-worker1")).not.toHaveProperty("repair");
+  expect(cluster.etcdMembers.master2).toBeInstanceOf(pulumi.dynamic.Resource);
+});
+
+test("a healthy cluster's outputs are what was just seen", async () => {
+  let cluster;
+  await runProgram(() => (cluster = declare()), { preview: true });
+  expect(await cluster.controlPlane.promise()).toMatchObject({
+    master1: {
+      memberId: "a1",
+      peerUrl: "https://10.0.1.1:2380",
+      etcdVersion: "3.6.5",
+      certificatesExpire: expect.stringMatching(/^\d{4}-/),
+      status: "healthy",
+    },
   });
 });
 
@@ -73,7 +105,7 @@ describe("inputs", () => {
       "10.0.1.21",
       "10.0.1.22",
     ]);
-    expect(inputsOf("RepairPlan c").order).not.toContain("hush");
+    expect(secretIn(inputsOf("RepairPlan c").order)).not.toContain("hush");
     expect(secretIn(inputsOf("RepairPlan c").credentials)).toContain("hush");
   });
 

@@ -4,13 +4,13 @@ import * as pulumi from "@pulumi/pulumi";
 import { afterAll, beforeEach, expect, test, vi } from "vitest";
 import { Cluster } from "../../../provider/index.ts";
 import { inspectWith } from "../../../provider/observe/inspect.ts";
-import { findEngine } from "../../../provider/pulumi/pulumi-process.ts";
+import { findEngine } from "../../../provider/pulumi/workarounds/pulumi-process.ts";
 import { Cluster as Model } from "../support/cluster.ts";
 import { scratchFolder } from "../support/scratch.ts";
-import { runProgram } from "./program.ts";
+import { runProgram, secretIn } from "./program.ts";
 
 vi.mock("../../../provider/observe/inspect.ts");
-vi.mock("../../../provider/pulumi/pulumi-process.ts");
+vi.mock("../../../provider/pulumi/workarounds/pulumi-process.ts");
 vi.setConfig({ testTimeout: 120_000 });
 vi.spyOn(console, "warn").mockReturnValue();
 const printed = vi.spyOn(console, "log").mockReturnValue();
@@ -44,7 +44,10 @@ async function update(name = "c") {
   try {
     return await new Promise((resolve, reject) => {
       process.once("unhandledRejection", (error) => resolve({ error: error.message }));
-      previewCluster(name, { nodes: model.nodes }, undefined).then(({ order }) => resolve(JSON.parse(order)), reject);
+      previewCluster({ nodes: model.nodes }, { name, urnOf: String }).then(
+        ({ order }) => resolve(JSON.parse(order)),
+        reject,
+      );
     });
   } finally {
     process.removeAllListeners("unhandledRejection");
@@ -53,12 +56,12 @@ async function update(name = "c") {
 }
 
 const REMOVAL = { text: "remove the dead etcd member master3 (a3)", removes: true };
-const steps = () => printed.mock.calls.flat().filter((text) => /The steps.*\n/.test(text));
+const steps = () => printed.mock.calls.flat().filter((text) => /The steps/.test(text));
 
 test("an update does what its preview showed, does not print it again, and leaves no file", async () => {
-  const shown = JSON.parse((await preview()).inputsOf("RepairPlan c").order);
+  const shown = JSON.parse(secretIn((await preview()).inputsOf("RepairPlan c").order));
   expect(readdirSync(folder).map((name) => statSync(join(folder, name)).mode & 0o777)).toEqual([0o600]);
-  expect(await update()).toEqual(shown);
+  expect(await update()).toEqual({ ...shown, urns: expect.anything() });
   expect(steps()).toEqual([]);
   expect(readdirSync(folder)).toEqual([]);
 });
@@ -118,7 +121,7 @@ test.each(["pulumi up --yes --skip-preview", "pulumi up -yf", "pulumi watch", un
     else vi.mocked(findEngine).mockReturnValue(undefined);
     model.wipe("master3");
     expect((await update()).permissions).toContainEqual(expect.objectContaining(REMOVAL));
-    expect(steps()).toEqual([expect.stringContaining("remove the dead etcd member master3")]);
+    expect(steps()).toHaveLength(1);
     expect(printed.mock.calls.flat()).toContainEqual(
       expect.stringMatching(/^.*remove the dead etcd member master3.*$/),
     );

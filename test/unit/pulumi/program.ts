@@ -17,7 +17,9 @@ export async function runProgram(program: () => unknown, { preview = false, slow
     // Whatever does not wait for this resource overtakes it.
     if (slow.test(id)) await new Promise((resolve) => setTimeout(resolve, 200));
     done.push({ id, inputs });
-    const results = type.endsWith("CommandTrigger") ? { firing: inputs.steps } : { kubeconfig: "after the repair" };
+    const results = type.endsWith("CommandTrigger")
+      ? { firing: inputs.repair?.id ?? "" }
+      : { kubeconfig: "after the repair" };
     return { id: name, state: { ...inputs, ...results } };
   };
   await setMocks({ newResource, call: () => ({}) }, "kubemend", "test", preview);

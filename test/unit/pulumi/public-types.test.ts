@@ -2,7 +2,14 @@ import ts from "typescript";
 import { expect, test } from "vitest";
 
 const program = ts.createProgram(
-  ["provider/index.ts", "provider/pulumi/args.ts", "provider/pulumi/cluster.ts", "provider/formats/roles.ts"],
+  [
+    "provider/index.ts",
+    "provider/pulumi/args.ts",
+    "provider/pulumi/cluster.ts",
+    "provider/pulumi/outputs.ts",
+    "provider/pulumi/resources.ts",
+    "provider/formats/roles.ts",
+  ],
   {
     noResolve: true,
     noLib: true,

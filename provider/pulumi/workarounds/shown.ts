@@ -5,7 +5,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, wri
 import { homedir, hostname } from "node:os";
 import { dirname, join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
-import type { Permission } from "../operations/permission.ts";
+import type { Permission } from "../../operations/permission.ts";
 import { findEngine, type Process } from "./pulumi-process.ts";
 
 /** What a preview allowed or, if it could not plan, the nodes whose inputs it did not know. */

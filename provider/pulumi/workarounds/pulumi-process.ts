@@ -47,3 +47,8 @@ export function findEngine(platform = process.platform): Process | undefined {
   }
   return undefined;
 }
+
+/** The Automation API runs an inline program in its caller's process. */
+export function isInline(): boolean {
+  return findEngine() === undefined;
+}

@@ -79,7 +79,7 @@ export function maskYaml(masks: Masks, content: string, isStrict = false): strin
         Scalar(key, scalar, path) {
           const [start = 0, end = 0] = scalar.range ?? [];
           if (key === "key" || scalar.value === null) return;
-          const [value, lineBreaks] = [String(scalar.value), text.slice(start, end).replace(/[^\n]/g, "")];
+          const [value, lineBreaks] = [scalar.source ?? "", text.slice(start, end).replace(/[^\n]/g, "")];
           const isOwn = path.some((node) => isPair(node) && isTelling(String(node.key)));
           const masked = isSecret(scalar, path, isStrict)
             ? isOwn

@@ -121,6 +121,7 @@ scenario(
     operator.declare(m2);
     await expectGolden("wiped-master", operator);
     const newcomer = newOperator();
+    expectSaid(await newcomer.check([lab.host("m1")]), "m2 is blank", "pulumi up");
     await newcomer.adopt(lab.hosts);
     await expectGolden("first-run", newcomer);
 

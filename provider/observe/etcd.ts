@@ -98,6 +98,11 @@ export function askMember(pool: HostPool, name: string): Promise<MemberState> {
   return retried((isLast) => judge(pool, name, isLast));
 }
 
+/** Like `askMember`, but never rejects. Unlike `observeMember`, it trusts no earlier look at the host's processes. */
+export function memberNow(pool: HostPool, name: string): Promise<MemberState> {
+  return askMember(pool, name).catch((error: unknown) => ({ ...NOT_SERVING, unknown: reasonOf(error) }));
+}
+
 async function storedOn(pool: HostPool, name: string): Promise<Partial<MemberState>> {
   const host = pool.host(name);
   const { etcdData } = host;

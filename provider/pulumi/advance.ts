@@ -5,7 +5,7 @@ import { type Runner, StageFailure } from "../execute/runner.ts";
 import { summaryOf } from "../execute/summary.ts";
 import type { ComponentName } from "../model/component.ts";
 import type { NodeResource, ResourceId } from "../model/resources.ts";
-import { observeMember } from "../observe/etcd.ts";
+import { memberNow } from "../observe/etcd.ts";
 import type { Access } from "../observe/host-pool.ts";
 import { observeNodes } from "../observe/observe.ts";
 import { reasonOf } from "../observe/retry.ts";
@@ -66,7 +66,7 @@ async function askNow({ pool, trusted }: Run, nodes: readonly string[], kinds: r
         (error: unknown) => ((unknownApiServers[name] = reasonOf(error)), []),
       );
   const [members, apiServers] = await Promise.all([
-    Promise.all(having("EtcdMember", "etcd").map(async (name) => [name, await observeMember(pool, name)] as const)),
+    Promise.all(having("EtcdMember", "etcd").map(async (name) => [name, await memberNow(pool, name)] as const)),
     Promise.all(having("ControlPlaneNode", "kube-apiserver").map(askServer)),
   ]);
   return { hosts: pool.hosts, members: Object.fromEntries(members), apiServers: apiServers.flat(), unknownApiServers };

@@ -58,11 +58,14 @@ export class Knowledge {
     return observedEndpoint(this.#observed, this.#ledger);
   }
 
+  /** One that is stopped counts on the host that clients dial: there, it may be the very fault. */
   isBalancer(host: Host): boolean {
     return Object.entries(host.files).some(([path, { content }]) => {
       const service = hostServiceOf(path, host);
       const isShared = service?.kind === "balancer" && !service.local;
-      return isShared && runningHostService(host, host.layout, path) && readBackends(content).length > 0;
+      if (!isShared || readBackends(content).length === 0) return false;
+      const isDialled = hasAddress(host, this.endpointAddress) && !this.endpointIsMaster;
+      return isDialled || runningHostService(host, host.layout, path);
     });
   }
 

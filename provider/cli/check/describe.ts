@@ -9,9 +9,9 @@ import type { Summary } from "../status/summary.ts";
 const MOST_EVIDENCE = 3;
 
 function withEvidence(finding: Finding): Finding {
-  const { evidence, details = [] } = finding;
+  const { evidence, message, details = [] } = finding;
   const lines = evidence
-    .filter(({ saw }) => !details.some((line) => line.includes(saw)))
+    .filter(({ saw }) => ![message, ...details].some((line) => line.includes(saw)))
     .map(({ node, source, saw }) => `${source}${node ? ` on ${node}` : ""}: ${saw}`);
   const more = lines.length > MOST_EVIDENCE ? [`and ${lines.length - MOST_EVIDENCE} more`] : [];
   return { ...finding, details: [...lines.slice(0, MOST_EVIDENCE), ...more, ...details] };
@@ -35,7 +35,10 @@ export function describeCheck(summary: Summary, plan: Plan, blindSpot: string, c
   const rest = [
     blindSpot,
     describeOutlook(plan),
-    listed("Warnings:", plan.warnings),
+    listed(
+      "Warnings:",
+      plan.warnings.filter(({ found }) => !verdict.includes(found)),
+    ),
     listed("To settle first:", [...plan.refusals, ...plan.holds]),
     repair,
   ];

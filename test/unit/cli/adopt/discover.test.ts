@@ -91,6 +91,15 @@ test("a node's own balancer does not make a balancer of a blank host", () => {
   expect(identify(observed, "master2").roles).toEqual(MASTER);
 });
 
+test("a stopped balancer counts where clients dial it, and nowhere else", () => {
+  const observed = new Cluster().observed();
+  const { lb } = observed.hosts;
+  const stopped = { ...lb, daemons: {}, units: { haproxy: { ...lb.units.haproxy, active: false, enabled: false } } };
+  const elsewhere = { ...stopped, interfaces: [{ ...lb.interfaces[0], address: "10.0.1.99" }] };
+  const knowledge = new Knowledge(observed);
+  expect([lb, stopped, elsewhere].map((host) => knowledge.isBalancer(host))).toEqual([true, true, false]);
+});
+
 test.each([
   ["kubeadm", ALL],
   ["kubeasz", MASTER],

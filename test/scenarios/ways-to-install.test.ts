@@ -1,4 +1,4 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect } from "vitest";
@@ -96,7 +96,8 @@ for (const [way, folder] of Object.entries({ "with pnpm": WITH_PNPM, "as a link"
     const operator = await operatorIn(lab, log, folder, ".", {});
     await operator.kubemend("init");
     await expectPreview(lab, operator);
-    expectSaid(await operator.up(), "The cluster works.");
+    operator.edit((config) => (config["kubemend:nodes"].w1.labels = { installed: way.replaceAll(" ", "-") }));
+    expectSaid(await operator.up(), "label installed=", "The cluster works.");
   });
 }
 
@@ -148,11 +149,11 @@ scenario(
     await operator.adopt(lab.hosts);
     await operator.run(["pulumi", "config", "set", "--secret", "kubemend:backupPassphrase"], { input: "a secret" });
     const passphrase = operator.env.PULUMI_CONFIG_PASSPHRASE!;
-    delete operator.env.PULUMI_CONFIG_PASSPHRASE;
+    operator.env.PULUMI_CONFIG_PASSPHRASE = undefined;
     for (const command of ["pulumi preview", "kubemend status"]) {
       const typed = await answerOnTerminal(operator, command, /passphrase[^]*: *$/, `${passphrase}\r`);
       expect(typed.code, typed.output).toBe(0);
-      expectSaid(typed, "The cluster is healthy");
+      expectSaid(typed, /passphrase/, "The cluster is healthy");
       expect(typed.output).not.toContain(passphrase);
     }
     expectFailure(await operator.try.kubemend("status"), "PULUMI_CONFIG_PASSPHRASE");

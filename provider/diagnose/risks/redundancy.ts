@@ -77,7 +77,7 @@ export const oneCopyOfKey: RiskCheck = {
       return [notChecked("each CA's key has a second copy", "a master or an etcd host was not reached")];
     return [...Map.groupBy(alone, ({ node }) => node)].map(([node, keys]) => ({
       node,
-      found: `it has the only copy of the ${keys.length > 1 ? "keys" : "key"} of ${listOf(keys.map(({ path }) => path))}.`,
+      found: `it has the only copy of the ${keys.length > 1 ? "keys" : "key"} of ${listOf(keys.map(({ path }) => path).sort())}.`,
       remedy: "Copy it to another master, or give it as the secret kubemend:caKeys.",
     }));
   },

@@ -1,13 +1,36 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { judgeWorkloads } from "../analyze/workloads/judge.ts";
 import type { Verdict } from "../analyze/workloads/verdict.ts";
+import { readReadyAddresses } from "../observe/workloads/backends.ts";
 import { readWorkloads } from "../observe/workloads/workloads.ts";
 import { describeProblem, PermanentError } from "../problem.ts";
+import { withRole } from "../spec/spec.ts";
 import type { Run } from "./run.ts";
-import { NotReadyError } from "./support/wait.ts";
+import { withApi } from "./support/cluster.ts";
+import { ensure, NotReadyError } from "./support/wait.ts";
 import { withServer } from "./support/workloads.ts";
 
-const SECONDS = { afterChange: 150, known: 45, unchanged: 10 };
+const SECONDS = { afterChange: 150, known: 45, unchanged: 10, lease: 45 };
+
+/**
+ * An API server that is gone stays behind the Service `kubernetes` until its lease ends, and a call to that then fails by
+ * chance. An address that outlasts this wait has no lease, and is left to the calls.
+ */
+export async function awaitServiceOfMasters(run: Run): Promise<void> {
+  const { ledger, spec } = run;
+  const masters = withRole(spec, "control-plane").map(({ address }) => address);
+  const former = (ledger?.moves ?? [])
+    .flatMap(({ map, left }) => [...Object.keys(map), ...left.map(({ address }) => address)])
+    .filter((address) => !masters.includes(address));
+  if (former.length === 0) return;
+  const started = Date.now();
+  const wait = { for: "the Service kubernetes to lose its old addresses", seconds: 4 * SECONDS.lease };
+  await withApi(run, wait, async (api) => {
+    const backends = await readReadyAddresses(api, await api.version(), "default", "kubernetes");
+    const old = backends.find(({ address }) => former.includes(address));
+    ensure(!old || Date.now() - started > SECONDS.lease * 1000, `it still has ${old?.address}`);
+  });
+}
 
 /**
  * Waits until pods would be admitted and can talk, and returns what is left. It rejects for a webhook, and for a failure

@@ -23,7 +23,7 @@ import { type Run, warn } from "./run.ts";
 import { assertServing, nodesWith, pendingNodes, withApi } from "./support/cluster.ts";
 import { noteWorking } from "./support/note-working.ts";
 import { ensure, NotReadyError, type Wait, waitFor } from "./support/wait.ts";
-import { verifyWorkloads } from "./verify-workloads.ts";
+import { awaitServiceOfMasters, verifyWorkloads } from "./verify-workloads.ts";
 
 export interface Verify {
   /** The run has changed something, so only what happens after its start counts. */
@@ -245,7 +245,12 @@ export const verify: Operation<Verify> = {
   async run(run, { changed, doubts: known = [] }) {
     const kubelets = run.spec.nodes.filter((node) => runsKubelet(node) && run.trusted.includes(node.name));
     await Promise.all([verifyEtcd(run), ...nodesWith(run, "control-plane").map((node) => awaitApi.run(run, { node }))]);
-    await Promise.all([verifyControllers(run), verifyStandbys(run), verifyKubelets(run, kubelets, changed)]);
+    await Promise.all([
+      verifyControllers(run),
+      verifyStandbys(run),
+      verifyKubelets(run, kubelets, changed),
+      awaitServiceOfMasters(run),
+    ]);
     verifyNoOldAddress(run);
     verifyNoEmptyFile(run);
     const cores = unique([...nodesWith(run, "etcd"), ...nodesWith(run, "control-plane")]).map((name) =>

@@ -4,7 +4,7 @@ import { lines } from "../../lab/files.ts";
 import type { Host } from "../../lab/host.ts";
 import type { Lab } from "../../lab/lab.ts";
 import { waitFor } from "../../lab/wait.ts";
-import { runNewPod, writeData } from "../../support/checks.ts";
+import { expectWorking, runNewPod, writeData } from "../../support/checks.ts";
 import {
   about,
   acceptDataLoss,
@@ -72,7 +72,11 @@ scenario(
     const leavers = lab.masters.filter((master) => master !== follower);
     const before = await handovers(follower);
     markAbsent(operator, ...leavers.map(({ name }) => name));
-    await expectRepair(lab, operator, data, { masters: [follower.name] });
+    await operator.up();
+    const behindService = ["get", "endpointslice", "kubernetes", "-o=jsonpath={.endpoints[*].addresses[*]}"];
+    expect(await lab.kubectl(behindService)).toBe(follower.address);
+    await expectWorking(lab, data, { masters: [follower.name] });
+    await operator.expectSettled();
     expect(await handovers(follower)).toBeGreaterThan(before);
     expect(lab.masters).toEqual([follower]);
     await expectBackends(lab, [follower.name]);

@@ -11,6 +11,8 @@ import { ensure, NotReadyError } from "./support/wait.ts";
 import { withServer } from "./support/workloads.ts";
 
 const SECONDS = { afterChange: 150, known: 45, unchanged: 10, lease: 45 };
+/** After an outage of the API, kube-proxy takes up to a minute to watch again. Until then it may send some calls to pods that are gone. */
+const CALLS_AFTER_CHANGE = 16;
 
 /**
  * An API server that is gone stays behind the Service `kubernetes` until its lease ends, and a call to that then fails by
@@ -43,7 +45,8 @@ export async function verifyWorkloads(run: Run, changed: boolean): Promise<Verdi
   const started = Date.now();
   const wait = { for: "pods to be admitted, and Services, DNS and pods to answer", seconds: 2 * SECONDS.afterChange };
   return withServer(run, wait, async (_, scope) => {
-    const verdict = judgeWorkloads(spec, { ...observed, hosts, workloads: await readWorkloads(pool, scope) });
+    const workloads = await readWorkloads(pool, { ...scope, times: changed ? CALLS_AFTER_CHANGE : 1 });
+    const verdict = judgeWorkloads(spec, { ...observed, hosts, workloads });
     const [first] = [...verdict.failures, ...verdict.unchecked.filter(({ failed }) => failed)];
     if (!first) return verdict;
     const fatal = verdict.failures.filter(({ check }) => check === "admission" || !before.includes(check));

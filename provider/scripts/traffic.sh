@@ -18,12 +18,15 @@ look_up() {
     header=$(dd bs=512 count=1 <&3 | od -An -tu1 -N8); [ -z "$header" ] || echo answered with $header' "$1" "$2" "$3"
 }
 
-# call NUMBER WAY ARGUMENT...
+# call NUMBER TIMES WAY ARGUMENT... It stops at the first that gets no answer.
 call() {
-  number=$1; shift
-  said=$("$@" 2>&1)
-  case $said in *answered*) ;; *) said=$("$@" 2>&1);; esac
-  echo "called $number $(printf %s "$said" | tr '\n' ' ')"
+  number=$1 left=$2; shift 2
+  while [ $((left -= 1)) -ge 0 ]; do
+    said=$("$@" 2>&1)
+    case $said in *answered*) ;; *) said=$("$@" 2>&1);; esac
+    echo "called $number $(printf %s "$said" | tr '\n' ' ')"
+    case $said in *answered*) ;; *) return;; esac
+  done
 }
 
 for process in $(pids kubelet); do grep -qaiE 'https_proxy=[[:alnum:]]' "/proc/$process/environ" && echo "kubelet proxied"; done

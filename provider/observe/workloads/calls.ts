@@ -10,6 +10,8 @@ import { FIND_PROCESSES } from "../../scripts/services.ts";
 export type WantedCall = Omit<Call, "outcome" | "said"> & {
   /** For DNS. */
   readonly query?: string;
+  /** How often it has to be answered in a row. */
+  readonly times?: number;
 };
 
 const WAYS = { endpoint: "greet", service: "connect", pod: "connect", dns: "look_up" } as const;
@@ -36,17 +38,19 @@ function outcomeOf({ to }: WantedCall, said: string, isProxied: boolean): Pick<C
 /** Has one node make these calls, side by side, in one round trip. */
 export async function callFrom(connection: Connection, wanted: readonly WantedCall[]): Promise<NodeCalls> {
   const calls = wanted.map(
-    ({ to, host, port, query = "" }, index) => sh`call ${index} ${WAYS[to]} ${host} ${port} ${query} &`,
+    ({ to, host, port, query = "", times = 1 }, index) =>
+      sh`call ${index} ${times} ${WAYS[to]} ${host} ${port} ${query} &`,
   );
   const output = await connection.run(sh`${[FIND_PROCESSES, shellFile("traffic.sh"), ...calls]} wait`);
   const isProxied = valuesAfter("kubelet", output).length > 0;
   return {
     kubeProxy:
       (["runs", "rules"] as const).find((state) => valuesAfter("kube-proxy", output).includes(state)) ?? "none",
-    calls: wanted.map((call, index) => ({
-      ...call,
-      query: undefined,
-      ...outcomeOf(call, oneLine(valuesAfter(`called ${index}`, output)[0] ?? ""), isProxied),
-    })),
+    calls: wanted.map((call, index) => {
+      const [first = "", ...more] = valuesAfter(`called ${index}`, output);
+      const judge = (said: string): Pick<Call, "outcome" | "said"> => outcomeOf(call, oneLine(said), isProxied);
+      const worst = [first, ...more].map(judge).find(({ outcome }) => outcome !== "answered") ?? judge(first);
+      return { ...call, query: undefined, times: undefined, ...worst };
+    }),
   };
 }

@@ -113,7 +113,7 @@ export async function observeTraffic(
   pool: HostPool,
   api: KubeClient,
   version: string,
-  { hosts, isWhole }: { hosts: readonly Host[]; isWhole: boolean },
+  { hosts, isWhole, times }: { hosts: readonly Host[]; isWhole: boolean; times?: number },
 ): Promise<Traffic> {
   const round = async (callers: readonly Host[]): Promise<Pick<Traffic, "nodes" | "systemServices">> => {
     const { service, pods, systemServices }: Targets = isWhole
@@ -123,7 +123,11 @@ export async function observeTraffic(
       const toServices: WantedCall[] = service
         ? [{ to: "service", host: service, port: 443 }, ...dnsCall(host, service)]
         : [];
-      const wanted = [...endpointCall(host), ...toServices, ...podCalls(host, hosts.indexOf(host), pods)];
+      const wanted = [
+        ...endpointCall(host),
+        ...toServices.map((call) => ({ ...call, times })),
+        ...podCalls(host, hosts.indexOf(host), pods),
+      ];
       return [host.name, await attempted(() => callFrom(pool.connection(host.name), wanted))] as const;
     });
     return { systemServices, nodes: Object.fromEntries(await Promise.all(readings)) };

@@ -22,6 +22,8 @@ export interface Scope {
   /** The hosts that make the calls. */
   readonly hosts: readonly Host[];
   readonly isWhole: boolean;
+  /** How often each call to a Service has to be answered in a row. */
+  readonly times?: number;
 }
 
 export const reachFrom =

@@ -65,3 +65,17 @@ test("a host without bash gives no result, and no failure", async () => {
   const { calls } = await callFrom(withoutBash, [{ to: "service", host: "127.0.0.1", port: 9 }]);
   expect(calls).toMatchObject([{ outcome: "unknown", said: expect.stringContaining("no-such-shell") }]);
 });
+
+test("a stand-in for DNS that fails now and then passes one call, and not sixteen", async () => {
+  const socket = createSocket("udp4");
+  let count = 0;
+  socket.on("message", (query, { port, address }) => {
+    const code = ++count % 8 === 0 ? 0x82 : 0x80;
+    socket.send(Buffer.from([query[0], query[1], 0x81, code, 0, 1, 0, 1]), port, address);
+  });
+  await once(socket.bind(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void socket.close());
+  const call = { to: "dns", host: "127.0.0.1", port: socket.address().port, query: dnsQuery("kubernetes", false) };
+  const outcomeAfter = async (times) => (await callFrom(localShell, [{ ...call, times }])).calls[0].outcome;
+  expect([await outcomeAfter(1), await outcomeAfter(16), count]).toEqual(["answered", "failed", 17]);
+});

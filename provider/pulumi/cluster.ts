@@ -4,7 +4,7 @@ import type { Plan } from "../plan/result.ts";
 import type { HookPhase } from "../spec/commands.ts";
 import { settingsFromConfig } from "../spec/parse.ts";
 import { assertPlatform } from "../spec/platform.ts";
-import { findProject } from "../spec/project.ts";
+import { projectAround } from "../spec/project.ts";
 import type { NodeSpec } from "../spec/spec.ts";
 import { checkStackFile } from "../spec/stack-file.ts";
 import type { ClusterArgs } from "./args.ts";
@@ -17,7 +17,6 @@ import type { Preview } from "./preview.ts";
 import { ControlPlaneNode, EtcdMember, NodeAddress, WorkerNode } from "./resources.ts";
 import { ClusterHealth, RepairPlan } from "./run-resources.ts";
 import { reportUnknowns } from "./unknowns.ts";
-import { isInline } from "./workarounds/pulumi-process.ts";
 
 type NamedOutline = Outline & { readonly name: string };
 
@@ -26,7 +25,9 @@ const fromStack = new WeakSet<object>();
 
 /** Reads a cluster's settings from the `kubemend:` keys of the stack. They are validated by `Cluster`. */
 export function clusterArgsFromStack(): ClusterArgs {
-  if (!isInline()) checkStackFile(findProject(), pulumi.getStack());
+  // An inline program need not run in a project.
+  const project = projectAround(process.cwd());
+  if (project) checkStackFile(project, pulumi.getStack());
   const args = settingsFromConfig(pulumi.runtime.allConfig());
   fromStack.add(args);
   return args as unknown as ClusterArgs;

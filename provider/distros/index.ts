@@ -25,6 +25,8 @@ const UNSUPPORTED: readonly UnsupportedDistro[] = [
       [KUBELET_ENV, "/usr/local/bin/kubernetes-scripts"],
     ],
   },
+  // It marks /etc/hosts as KubeKey 3 does, but names its scripts, certificates and the endpoint's line otherwise.
+  { name: "KubeKey 4", signs: [["/etc/kubekey/scripts/init-os.sh"], ["/usr/local/bin/kube-scripts/renew_script.sh"]] },
   { name: "sealos", signs: [["/var/lib/sealos/data"], ["/etc/image-cri-shim.yaml"]] },
   {
     name: "OKD 4",

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { dirname, relative, resolve } from "node:path";
 import { parseAddress } from "../../formats/address.ts";
 import { readInventory } from "../../formats/inventory/ansible.ts";
-import { inventoryKind } from "../../formats/inventory/index.ts";
+import { inventoryKind, unsupportedInventory } from "../../formats/inventory/index.ts";
 import { readKubeKeyConfig } from "../../formats/inventory/kubekey.ts";
 import { BYTES } from "../../formats/text.ts";
 import type { Host } from "../../model/host.ts";
@@ -44,6 +44,8 @@ function hostsIn(content: string): Listed[] {
   if (content.includes("\0")) throw new RepairError("it is not UTF-8 text. If it is UTF-16, save it as UTF-8.");
   const kind = inventoryKind(content);
   if (!kind) {
+    const installer = unsupportedInventory(content);
+    if (installer) throw new RepairError(`it is a file of ${installer}, which kubemend does not support.`);
     throw new RepairError(
       "it is neither KubeKey's configuration (kind: Cluster), a kubeasz inventory ([kube_master] and [kube_node]) nor an OKD inventory ([OSEv3:children]).",
     );

@@ -20,6 +20,8 @@ const adoptionOf = (cluster) => unsupportedCluster(Object.values(cluster.observe
 describe.each([
   ["Kubespray", [KUBELET_ENV, "/etc/kubernetes/kubelet-config.yaml"]],
   ["Kubespray", [KUBELET_ENV, "/usr/local/bin/kubernetes-scripts"]],
+  ["KubeKey 4", ["/etc/kubekey/scripts/init-os.sh"]],
+  ["KubeKey 4", ["/usr/local/bin/kube-scripts/renew_script.sh"]],
   ["sealos", ["/var/lib/sealos/data"]],
   ["sealos", ["/etc/image-cri-shim.yaml"]],
   ["k3s", ["/etc/systemd/system/k3s.service"]],

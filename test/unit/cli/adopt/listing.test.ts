@@ -70,6 +70,14 @@ test("a key in the file, and a password from a vault, are named as unusable", ()
 
 test.each([
   ["another file", "[web]\nhost\n", "utf8", "it is neither"],
+  ["KubeKey 4's inventory", "apiVersion: kubekey.kubesphere.io/v1\nkind: Inventory\n", "utf8", "a file of KubeKey 4"],
+  ["an old kubeasz inventory", KUBEASZ.replaceAll("[kube_", "[kube-"), "utf8", "a file of kubeasz before version 3"],
+  [
+    "an old Kubespray inventory",
+    "[kube-master]\nm1\n[k8s-cluster:children]\nkube-master\n",
+    "utf8",
+    "a file of Kubespray",
+  ],
   ["an empty inventory", "[OSEv3:children]\n", "utf8", "it lists no host"],
   ["a role for an unknown host", KUBEKEY.replace("[1:3]", "[1:5]"), "utf8", "roleGroups names node5"],
   ["UTF-16", OKD, "utf16le", "save it as UTF-8"],

@@ -21,6 +21,7 @@ export const PLAYBOOK_INSTALLER: Installer = {
     },
   },
   refusals,
+  metOnlyStandIn: true,
   warnings,
   joinRefusals,
   archiveData,

@@ -78,11 +78,15 @@ export async function expectRosters(lab: Lab, names: { masters: string[]; worker
 
 const SEARCHED = "/etc /home /opt /root /srv /usr/local /var";
 const LOGS_AND_BACKUPS = "--exclude-dir=log --exclude-dir=logs --exclude-dir=kubemend";
+// containerd copies /etc/hosts for each pod. No container sees that copy, since the kubelet mounts its own.
+const UNUSED = "--exclude-dir=sandboxes";
 
 /** Each line of a text file and each certificate on the host that has one of the addresses, as `PATH:TEXT`. */
 async function mentions(host: Host, addresses: string[]) {
   const patterns = addresses.map((address) => `-e ${address}`).join(" ");
-  const inText = await host.run(`LC_ALL=C grep -rIwF ${LOGS_AND_BACKUPS} ${patterns} ${SEARCHED} || [ $? = 1 ]`);
+  const inText = await host.run(
+    `LC_ALL=C grep -rIwF ${LOGS_AND_BACKUPS} ${UNUSED} ${patterns} ${SEARCHED} || [ $? = 1 ]`,
+  );
   const found: string[] = inText.match(/.+/g) ?? [];
   const certificates = await host.run("find /etc -path '/etc/kube*' -name '*.pem' ! -name '*-key.pem'");
   for (const path of certificates.match(/.+/g) ?? []) {

@@ -76,3 +76,10 @@ test("the table of reasons is made from the list of causes", async () => {
   const text = readFileSync(page, "utf8").replace(/^\|[^]*/m, () => table);
   await expect(await format(text, { ...(await resolveConfig(page)), parser: "markdown" })).toMatchFileSnapshot(page);
 });
+
+test("the README's preview has only lines of the real one", () => {
+  const [, shown] = /diff-wiped-master\.txt[^]*?```\n([^]*?)```/.exec(readFileSync("README.md", "utf8"));
+  const real = readFileSync("test/golden/diff-wiped-master.txt", "utf8").split("\n");
+  expect(shown).toContain("EtcdMember: (replace)");
+  expect(shown.split("\n").filter((line) => !real.includes(line))).toEqual([]);
+});

@@ -151,7 +151,7 @@ scenario(
     const passphrase = operator.env.PULUMI_CONFIG_PASSPHRASE!;
     operator.env.PULUMI_CONFIG_PASSPHRASE = undefined;
     for (const command of ["pulumi preview", "kubemend status"]) {
-      const typed = await answerOnTerminal(operator, command, /passphrase[^]*: *$/, `${passphrase}\r`);
+      const typed = await answerOnTerminal(operator, command, /passphrase[^]*:\s*$/, `${passphrase}\r`);
       expect(typed.code, typed.output).toBe(0);
       expectSaid(typed, /passphrase/, "The cluster is healthy");
       expect(typed.output).not.toContain(passphrase);

@@ -1,10 +1,8 @@
 import type { dynamic } from "@pulumi/pulumi";
 import type { Facts } from "./facts.ts";
-import { type CommonInputs, PROPERTIES, type ResourceKind } from "./inputs.ts";
+import { type Properties, PROPERTIES, type ResourceKind } from "./inputs.ts";
 import type { Repair } from "./outputs.ts";
 import { checked, drifted, keyOf, offerPlan } from "./workarounds/calls.ts";
-
-export type Properties = CommonInputs & { readonly node?: string } & Record<string, unknown>;
 
 /** What `diff` is given for a value that a preview cannot know yet. */
 const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";

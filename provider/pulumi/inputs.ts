@@ -93,3 +93,6 @@ export interface CommandOrder {
   readonly passwords: Passwords;
   readonly command?: NodeCommand;
 }
+
+/** A resource's inputs or its state, as a handler gets them. */
+export type Properties = CommonInputs & { readonly node?: string } & Record<string, unknown>;

@@ -10,8 +10,7 @@ import { type Declaration, parseDeclaration } from "../spec/parse.ts";
 import { findProject } from "../spec/project.ts";
 import type { Credentials, Spec } from "../spec/spec.ts";
 import { controlPlaneOf, defined, type Facts, factsOf } from "./facts.ts";
-import type { Properties } from "./handlers.ts";
-import { inCluster, PROPERTIES, type RepairPlanOutputs } from "./inputs.ts";
+import { inCluster, type Properties, PROPERTIES, type RepairPlanOutputs } from "./inputs.ts";
 import { awaitPlan, drifted, keyOf } from "./workarounds/calls.ts";
 import { log } from "./workarounds/engine-log.ts";
 

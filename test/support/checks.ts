@@ -118,13 +118,16 @@ async function expectTraffic(lab: Lab, on: Host, pod: string, nodes: Host[]) {
   const { nodeName } = (await get(lab, on, "pod", pod)).spec;
   const others = nodes.map((host) => lab.nodeName(host)).filter((name) => name !== nodeName);
   if (others.length === 0) return [];
-  const dns = (await get(lab, on, "pods", "-n=kube-system", "-l=k8s-app=kube-dns")).items.find(
-    ({ spec, status }) => others.includes(spec.nodeName) && status.containerStatuses?.[0].ready,
-  );
-  const made = dns ? [] : [await runNewPod(lab, others[0])];
-  const target = dns ? ["-n=kube-system", dns.metadata.name] : made;
+  // Asked each time, since a pod may be on its way out.
+  const findDns = async () =>
+    (await get(lab, on, "pods", "-n=kube-system", "-l=k8s-app=kube-dns")).items.find(
+      ({ spec, status }) => others.includes(spec.nodeName) && status.containerStatuses?.[0].ready,
+    );
+  const made: string[] = [];
   await eventually(`${pod} to reach a pod on another node`, async () => {
-    const { podIP } = (await get(lab, on, "pod", ...target)).status;
+    const dns = made.length === 0 && (await findDns());
+    if (!dns && made.length === 0) made.push(await runNewPod(lab, others[0]));
+    const { podIP } = (dns || (await get(lab, on, "pod", made[0]))).status;
     await inPod("wget", "-qO-", `http://${isIPv6(podIP) ? `[${podIP}]` : podIP}:8080/${dns ? "health" : "hostname"}`);
   });
   return made;

@@ -60,9 +60,9 @@ test("consent does not pass to a new pod, even of the same name", async () => {
 });
 
 test("one line holds the consent for etcd and for pods, and drops what it replaces", () => {
-  const both = askConsent({ acceptDataLoss: "rebuild-c1d,pod/a/old/1" }, ["pod/a/b/2"]);
-  expect(both).toMatch(/acceptDataLoss: rebuild-c1d,pod\/a\/b\/2$/);
-  expect(askConsent({ acceptDataLoss: "pod/a/b/2,rebuild-0" }, ["rebuild-c1d"])).toMatch(/: pod\/a\/b\/2,rebuild-c1d$/);
+  const asked = (acceptDataLoss, values) => askConsent({ acceptDataLoss }, "", values).remedy;
+  expect(asked("rebuild-c1d,pod/a/old/1", ["pod/a/b/2"])).toMatch(/acceptDataLoss: rebuild-c1d,pod\/a\/b\/2$/);
+  expect(asked("pod/a/b/2,rebuild-0", ["rebuild-c1d"])).toMatch(/: pod\/a\/b\/2,rebuild-c1d$/);
   const { spec } = parseDeclaration({ acceptDataLoss: ["rebuild-c1d", "pod/a/b/2"] });
   expect(["rebuild-c1d", "pod/a/b/2", "pod/a/b"].map((value) => accepts(spec, value))).toEqual([true, true, false]);
 });

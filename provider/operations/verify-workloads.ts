@@ -11,7 +11,7 @@ import { ensure, NotReadyError } from "./support/wait.ts";
 import { withServer } from "./support/workloads.ts";
 
 const SECONDS = { afterChange: 150, known: 45, unchanged: 10, lease: 45 };
-/** After an outage of the API, kube-proxy takes up to a minute to watch again. Until then it may send some calls to pods that are gone. */
+/** After an outage of the API, kube-proxy backs off for up to two minutes. Until then it may send some calls to pods that are gone. */
 const CALLS_AFTER_CHANGE = 16;
 
 /**

@@ -38,6 +38,8 @@ async function installNode(plan: Plan, host: Host) {
     ${isMaster ? "timeout 60 systemctl start kube-apiserver kube-lb" : ""}
     timeout 60 systemctl start ${units.join(" ")} || { journalctl -n 40 >&2; exit 1; }`);
   if (plan.handStarted?.includes(host.name)) await startKubeLbByHand(host);
+  // kubeasz's unit counts as started before containerd listens.
+  await waitFor(`containerd on ${host.name}`, () => host.run(`${RUNTIME_BIN}/ctr version`));
   await host.run(`${RUNTIME_BIN}/ctr -n k8s.io images pull --plain-http ${SANDBOX_IMAGE}`);
 }
 

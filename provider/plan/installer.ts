@@ -27,8 +27,6 @@ export interface NewCluster {
  */
 export interface Installer {
   readonly unsupported: Unsupported;
-  /** The tests have run its steps against a stand-in, and never against the product. */
-  readonly metOnlyStandIn?: boolean;
   readonly refusals?: (cluster: ClusterState) => Problem[];
   readonly warnings: (cluster: ClusterState) => Problem[];
   /** Why a host cannot take up its roles. Asked of every host, so one that has them all gets no refusal. */

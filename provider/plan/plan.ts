@@ -23,7 +23,7 @@ import { analyzeMove, type PendingMove } from "./live/move.ts";
 import { planPhases } from "./phases.ts";
 import { accessProblems } from "./preflight/access.ts";
 import { secondAddressProblems } from "./preflight/dual-stack.ts";
-import { refusalsFor, standInWarnings, warningsFor } from "./preflight/index.ts";
+import { refusalsFor, warningsFor } from "./preflight/index.ts";
 import { doubtsAbout, noHostAnswers } from "./preflight/unknown.ts";
 import type { Plan } from "./result.ts";
 import { Schedule } from "./schedule.ts";
@@ -131,7 +131,7 @@ export function planWith(
       ...[...schedule.blocks.failing, ...schedule.blocks.borne].filter((problem) => !refusals.includes(problem)),
       ...access.warnings,
       ...warningsFor(cluster, installer, stages.flat(), [...schedule.deferred]),
-      ...(stopped ? [] : [...moveWarnings(move), ...standInWarnings(cluster, installer, stages.flat())]),
+      ...(stopped ? [] : moveWarnings(move)),
     ]),
     stages: stopped ? [] : stages,
     replaced: stopped ? [] : replacedResources(cluster),

@@ -21,7 +21,6 @@ export const PLAYBOOK_INSTALLER: Installer = {
     },
   },
   refusals,
-  metOnlyStandIn: true,
   warnings,
   joinRefusals,
   archiveData,

@@ -47,7 +47,6 @@ function newCluster(cluster: ClusterState, node: NodeSpec, from: "survivor" | "s
 /** RKE2 sets a node up by itself, from its settings and a token. */
 export const RKE2_INSTALLER: Installer = {
   unsupported: { liveMove: "RKE2 runs its API servers its own way" },
-  metOnlyStandIn: true,
   refusals: layoutRefusals,
   warnings,
   joinRefusals,

@@ -6,9 +6,8 @@ import { pausesOnRestart } from "../../analyze/quorum.ts";
 import { present } from "../../collections.ts";
 import { describeMap } from "../../formats/address.ts";
 import { type ClusterState, reachable } from "../../model/cluster-state.ts";
-import { saveLedger } from "../../operations/host/save-ledger.ts";
 import { updateHost } from "../../operations/host/update-host.ts";
-import { isStep, type Step, stepsOf } from "../../operations/operation.ts";
+import { type Step, stepsOf } from "../../operations/operation.ts";
 import type { Problem } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
 import type { Installer } from "../installer.ts";
@@ -82,12 +81,6 @@ export function refusalsFor(cluster: ClusterState, installer: Installer, steps: 
     ...redirectRefusals(cluster),
     ...scanRefusals(cluster),
   ];
-}
-
-export function standInWarnings({ distro }: ClusterState, installer: Installer, steps: readonly Step[]): Problem[] {
-  const repairs = steps.some((one) => !isStep(one, saveLedger) && one.operation.permissions(one).length > 0);
-  const found = `Repairs of ${distro.name} were tested only against a stand-in for it, never against ${distro.name} itself.`;
-  return installer.metOnlyStandIn && repairs ? [{ found, remedy: "Read the steps with care." }] : [];
 }
 
 export function warningsFor(

@@ -95,8 +95,10 @@ export function saveObservation(path: string, observation: Observation, plan: Pl
   const text = writeObservation(observation);
   saveFile(path, text);
   const { spec, observed, problems } = readObservation(text);
-  const faultsOf = ({ findings }: Plan): string[] =>
-    faultsAmong(findings).map(({ reason, node }) => `${reason} ${node}`);
+  const faultsOf = ({ findings, refusals }: Plan): string[] => [
+    ...faultsAmong(findings).map(({ reason, node }) => `${reason} ${node}`),
+    ...refusals.map(({ node }) => `refused ${node}`),
+  ];
   const isFaithful = sameItems(faultsOf(plan), faultsOf(makePlan(spec, observed, problems)));
   aside(`\nWrote ${path}. It has the cluster's names, addresses and settings, with secrets masked.`);
   if (!isFaithful) aside("warning: without what was masked, --load names other faults. Attach this output too.");

@@ -6,7 +6,7 @@ import { isHarmless, isTelling, type Masks, maskTelling } from "./masks.ts";
 
 /** The variables that set the components up. Any other may hold anything. */
 const KNOWN_VARIABLE =
-  /^(ETCD(CTL)?_|KUBE(LET)?_|vip_|((HTTPS?|NO)_PROXY|CONFIG(_FILE)?|OPTIONS|EXTRAOPTS|PATH|HOME|address|port)$)/i;
+  /^(ETCD(CTL)?_|KUBE(LET)?_|vip_|((HTTPS?|NO)_PROXY|CONFIG(_FILE)?|BOOTSTRAP_CONFIG_NAME|IMAGE_VERSION|OPTIONS|EXTRAOPTS|PATH|HOME|address|port)$)/i;
 
 /** The lines of units, balancers and runtimes that are read. */
 const READ =

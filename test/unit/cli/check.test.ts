@@ -12,6 +12,7 @@ import { healthOf } from "../../../provider/plan/result.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { Cluster, HAPROXY } from "../support/cluster.ts";
 import { KUBELET_UNIT } from "../support/kubeadm-files.ts";
+import { OkdCluster } from "../support/okd-cluster.ts";
 import { authority } from "../support/pki.ts";
 import { consentOffered, faultsOf } from "../support/plans.ts";
 import { scratchFolder } from "../support/scratch.ts";
@@ -197,4 +198,10 @@ test("no command is offered for what only a person can mend", () => {
   expect(
     repairCommands(withTraits("master1", { freeBytes: 0 })(new Cluster().adopt()).plan(), ["root@m1"], {}),
   ).toEqual([]);
+});
+
+test.each(["3.9", "3.11"])("a healthy OKD %s is healthy when it is loaded too", (version) => {
+  const live = observationOf(new OkdCluster(version));
+  const plans = [live, readObservation(writeObservation(live))].map(planOf);
+  expect(plans.map((plan) => [healthOf(plan), plan.refusals])).toEqual(Array(2).fill(["healthy", []]));
 });

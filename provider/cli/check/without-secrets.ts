@@ -30,7 +30,7 @@ function formOf(host: Host, path: string): "hosts" | "yaml" | "pod" | "lines" | 
   const isUnit = Object.values({ ...lastWorking?.units, ...units }).some(({ files, environmentFiles }) =>
     [...files, ...environmentFiles].includes(path),
   );
-  if (isUnit || path === FSTAB) return "lines";
+  if (isUnit || path === FSTAB || dirname(path) === "/etc/sysconfig") return "lines";
   const isYaml = /\.(ya?ml|json)$|\/config$/.test(path);
   const isDefinition =
     componentsOf(host).some(({ definition }) => definition.includes(path)) || manifestPaths(layout).includes(path);

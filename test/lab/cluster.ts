@@ -97,8 +97,9 @@ export class Cluster extends Site {
     for (const node of this.nodes) {
       const dns = await dnsAddressOf(node);
       const lookUp = dns ? `timeout 2 busybox nslookup kubernetes.default.svc.cluster.local ${dns}` : "";
+      // One call may miss the one backend that is not up yet.
       await waitFor(`Services on ${node.name}`, () =>
-        node.run(`timeout 2 bash -c ': </dev/tcp/${address}/443'; ${lookUp}`),
+        node.run(`for _ in {1..12}; do timeout 2 bash -c ': </dev/tcp/${address}/443'\n${lookUp}\ndone`),
       );
     }
   }

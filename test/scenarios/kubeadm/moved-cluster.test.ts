@@ -55,7 +55,7 @@ scenario(
 
 scenario(
   "with no stack, every address changes and a master is wiped, and one run repairs both",
-  { kind: "ha", main: true },
+  { kind: "ha" },
   async ({ lab, operator }) => {
     const data = await writeData(lab);
     const load = await writeLoad(lab);

@@ -7,7 +7,7 @@ import { scenario } from "../../support/scenario.ts";
 
 scenario(
   "unrelated causes on every host, and a move, with the API down, take one run",
-  { kind: "ha", main: true },
+  { kind: "ha" },
   async ({ lab, operator }) => {
     const [m1, m2, m3, w1, lb] = lab.hosts;
     const data = await writeData(lab);

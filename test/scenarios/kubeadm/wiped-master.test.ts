@@ -39,7 +39,7 @@ async function whileLocked(host: Host, action: () => Promise<unknown>) {
 
 scenario(
   "the first master is wiped, shows as a replacement, rejoins and survives a reboot",
-  { kind: "ha", main: true },
+  { kind: "ha" },
   async ({ lab, operator, log }) => {
     const [m1, m2] = lab.masters;
     const data = await writeData(lab);

@@ -3,7 +3,7 @@ import { hostOf, isHostAddress, joinHostPort, withHost } from "../formats/addres
 import type { ClusterState } from "../model/cluster-state.ts";
 import type { ComponentName } from "../model/component.ts";
 import type { SourceNode } from "../model/edits.ts";
-import { fileWithFlag, type Host } from "../model/host.ts";
+import { fileWithFlag, hasEtcdPod, type Host } from "../model/host.ts";
 import { isControlPlaneOrEtcd, type NodeSpec } from "../spec/spec.ts";
 import { type Disagreement, disagreementsAmong } from "./disagreements.ts";
 import { mapFor } from "./files/context.ts";
@@ -112,6 +112,18 @@ function withBrackets(urlOrAddress: string): string {
   return urlOrAddress.includes("//") || urlOrAddress === "" ? urlOrAddress : joinHostPort(urlOrAddress, 1);
 }
 
+/** The lowest numbers that no member has go to the new ones, in the order in which they join. */
+function numberedName({ membership, membershipPlan }: ClusterState, node: NodeSpec, prefix: string): string {
+  const taken = membership.members.map(({ entry }) => entry.name);
+  const newcomers = unique([...present([membershipPlan.newCluster?.node]), ...membershipPlan.joining]).filter(
+    (one) => !membership.members.some((member) => member.node === one && member.entry.name),
+  );
+  const free = [...taken, ...newcomers, node]
+    .map((_, index) => `${prefix}${index + 1}`)
+    .filter((name) => !taken.includes(name));
+  return free[Math.max(0, newcomers.indexOf(node))] ?? node.name;
+}
+
 /** A rejoining member keeps its name. A new one is named as its sibling is. */
 export function memberIdentity({ cluster, node, sourceNode }: Cloning): { name: string; peerUrl: string } {
   const { flags = {} } = sourceNode.components.etcd ?? {};
@@ -119,6 +131,8 @@ export function memberIdentity({ cluster, node, sourceNode }: Cloning): { name: 
   const pattern = flags.name ?? "";
   const byAddress = pattern.replace(/\d+(\.\d+){3}$/, node.address);
   const byName = pattern.includes(sourceNode.name) ? pattern.replace(sourceNode.name, () => node.name) : node.name;
-  const derived = /-\d+(\.\d+){3}$/.test(pattern) ? byAddress : byName;
+  const { memberPrefix } = cluster.distro;
+  const numbered = memberPrefix && !hasEtcdPod(sourceNode) && numberedName(cluster, node, memberPrefix);
+  const derived = numbered || (/-\d+(\.\d+){3}$/.test(pattern) ? byAddress : byName);
   return { name: former || derived, peerUrl: withHost(flags["initial-advertise-peer-urls"] ?? "", node.address) };
 }

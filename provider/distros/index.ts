@@ -3,11 +3,9 @@ import type { Distro } from "./distro.ts";
 import { kubeadm } from "./kubeadm.ts";
 import { kubeasz } from "./kubeasz.ts";
 import { kubekey } from "./kubekey.ts";
+import { kubespray } from "./kubespray.ts";
 import { okd } from "./okd.ts";
 import { rke2 } from "./rke2.ts";
-
-// Arch Linux's package of the kubelet has this file too, so it proves nothing alone.
-const KUBELET_ENV = "/etc/kubernetes/kubelet.env";
 
 const UNSUPPORTED: readonly UnsupportedDistro[] = [
   {
@@ -16,13 +14,6 @@ const UNSUPPORTED: readonly UnsupportedDistro[] = [
       ["/var/lib/rancher/k3s/agent"],
       ["/etc/systemd/system/k3s.service"],
       ["/etc/systemd/system/k3s-agent.service"],
-    ],
-  },
-  {
-    name: "Kubespray",
-    signs: [
-      [KUBELET_ENV, "/etc/kubernetes/kubelet-config.yaml"],
-      [KUBELET_ENV, "/usr/local/bin/kubernetes-scripts"],
     ],
   },
   // It marks /etc/hosts as KubeKey 3 does, but names its scripts, certificates and the endpoint's line otherwise.
@@ -36,7 +27,7 @@ const UNSUPPORTED: readonly UnsupportedDistro[] = [
 ];
 
 export const DISTROS: KnownDistros<Distro> = {
-  supported: [rke2, kubekey, kubeadm, kubeasz, okd],
+  supported: [rke2, kubespray, kubekey, kubeadm, kubeasz, okd],
   fallback: kubeadm,
   unsupported: UNSUPPORTED,
 };

@@ -1,18 +1,26 @@
-import { hostOf } from "../formats/address.ts";
+import { hostOf, isLoopback } from "../formats/address.ts";
 import { editClusterConfiguration, editClusterStatus, perHostArguments } from "../formats/kubeadm-config.ts";
-import { setServer } from "../formats/kubeconfig.ts";
+import { readKubeconfig, setServer } from "../formats/kubeconfig.ts";
 import { followNames, followUrls } from "../formats/node-changes.ts";
 import type { ObjectChanges } from "../formats/stored-object.ts";
 import { atLeast } from "../formats/version.ts";
 import { mastersDisagree } from "../installers/cloning/causes/masters-disagree.ts";
 import { settingRejected } from "../installers/cloning/causes/setting-rejected.ts";
 import { CLONING } from "../installers/cloning/index.ts";
+import type { Probe } from "../model/probe.ts";
 import type { Distro } from "./distro.ts";
 
 const ROLE = "node-role.kubernetes.io";
 
+const dialsLoopback = (kubeconfig = ""): boolean => isLoopback(hostOf(readKubeconfig(kubeconfig)?.server ?? ""));
+
+export const kubeletDialsLoopback = ({ files }: Probe): boolean =>
+  dialsLoopback(files["/etc/kubernetes/kubelet.conf"]?.content);
+
+/** What dials its own node's balancer has no use for the endpoint. */
 function followEndpoint(key: string, value: string, { endpoint }: ObjectChanges): string {
-  return endpoint && key.startsWith("kubeconfig") ? setServer(value, `https://${endpoint}`) : value;
+  const follows = endpoint && key.startsWith("kubeconfig") && !dialsLoopback(value);
+  return follows ? setServer(value, `https://${endpoint}`) : value;
 }
 
 function followKubeadmConfig(key: string, value: string, changes: ObjectChanges): string {

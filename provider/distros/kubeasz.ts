@@ -1,8 +1,10 @@
-import { type AddressMap, isHostAddress, parseAddress } from "../formats/address.ts";
+import { kubeconfigAt } from "../analyze/host/certificates.ts";
+import { type AddressMap, hostOf, isHostAddress, parseAddress } from "../formats/address.ts";
 import { authorityIn } from "../formats/certificate.ts";
 import type { Change } from "../formats/change.ts";
 import { HOSTS_FILE, readHosts } from "../formats/hosts-file.ts";
-import { type InventoryEdit, readInventory } from "../formats/inventory/ansible.ts";
+import type { InventoryEdit } from "../formats/inventory/ansible-types.ts";
+import { readInventory } from "../formats/inventory/ansible.ts";
 import { inventoryKind } from "../formats/inventory/index.ts";
 import { matchesAny } from "../formats/paths.ts";
 import type { Role } from "../formats/roles.ts";
@@ -10,6 +12,7 @@ import { mastersDisagree } from "../installers/cloning/causes/masters-disagree.t
 import { settingRejected } from "../installers/cloning/causes/setting-rejected.ts";
 import { cloningWith } from "../installers/cloning/index.ts";
 import type { ClusterState } from "../model/cluster-state.ts";
+import type { Host } from "../model/host.ts";
 import type { InventoryChanges } from "../model/layout.ts";
 import type { Probe } from "../model/probe.ts";
 import type { Problem } from "../problem.ts";
@@ -19,6 +22,7 @@ import type { Distro } from "./distro.ts";
 const CLUSTERS = "/etc/kubeasz/clusters/*";
 const INVENTORY = `${CLUSTERS}/hosts`;
 const PROGRAMS = "/opt/kube/bin";
+const KUBE_LB = "/etc/kube-lb/conf/kube-lb.conf";
 const REGISTRY = "easzlab.io.local";
 const NAME = "k8s_nodename";
 const GROUPS: Record<Role, string> = { etcd: "etcd", "control-plane": "kube_master", worker: "kube_node" };
@@ -93,10 +97,25 @@ function warnings({ spec, observed, ledger }: ClusterState): Problem[] {
   ];
 }
 
+/** Before 3.1 there was no kube-lb: masters dialled their own address, and workers a haproxy from the OS. */
+function refusals({ observed }: ClusterState): Problem[] {
+  const hosts = Object.values(observed.hosts);
+  const dialsMaster = (host: Host): boolean =>
+    isHostAddress(hostOf(kubeconfigAt(host, host.components.kubelet?.flags.kubeconfig)?.server ?? ""));
+  const hasKubeLb = hosts.some(({ files, units }) => KUBE_LB in files || "kube-lb" in units);
+  if (hasKubeLb || !hosts.some((host) => host.components["kube-apiserver"] && dialsMaster(host))) return [];
+  return [
+    {
+      found: "This is kubeasz before version 3.1, which kubemend cannot repair: no node has kube-lb.",
+      remedy: "`kubemend check`, `status` and `backup` do work on it.",
+    },
+  ];
+}
+
 /** Loose programs under systemd, and certificates that were signed on a deploy host. */
 export const kubeasz: Distro = {
   name: "kubeasz",
-  installer: cloningWith(warnings),
+  installer: cloningWith(warnings, refusals),
   causes: [settingRejected, mastersDisagree],
   detect: ({ files }) =>
     Object.entries(files).some(
@@ -129,7 +148,7 @@ export const kubeasz: Distro = {
   namesHosts: true,
   systemFiles: ["/etc/systemd/system.conf.d/30-k8s-ulimits.conf", "/etc/modprobe.d/sctp.conf"],
   programFolders: [PROGRAMS, `${PROGRAMS}/containerd-bin`, "/etc/kube-lb/sbin"],
-  localBalancer: ({ files }) => "/etc/kube-lb/conf/kube-lb.conf" in files,
+  localBalancer: ({ files }) => KUBE_LB in files,
   addons: [
     { name: "kube-lb", belongsOn: runsKubelet, files: ["/etc/kube-lb/conf"], folders: ["/etc/kube-lb/logs"] },
     {

@@ -1,17 +1,16 @@
 import { openMoves } from "../analyze/addresses/moves.ts";
-import { hostOf, isHostAddress, parseAddress } from "../formats/address.ts";
+import { parseAddress } from "../formats/address.ts";
 import type { Change } from "../formats/change.ts";
 import { HOSTS_FILE } from "../formats/hosts-file.ts";
 import { inventoryKind } from "../formats/inventory/index.ts";
 import { readKubeKeyConfig } from "../formats/inventory/kubekey.ts";
-import { readKubeconfig } from "../formats/kubeconfig.ts";
 import { cloningWith } from "../installers/cloning/index.ts";
 import type { ClusterState } from "../model/cluster-state.ts";
 import type { InventoryChanges } from "../model/layout.ts";
 import type { Problem } from "../problem.ts";
 import { type NodeSpec, runsKubelet } from "../spec/spec.ts";
 import type { Distro } from "./distro.ts";
-import { kubeadm } from "./kubeadm.ts";
+import { kubeadm, kubeletDialsLoopback } from "./kubeadm.ts";
 
 const SCRIPTS = "/usr/local/bin/kube-scripts";
 const UNITS = "/etc/systemd/system";
@@ -62,10 +61,7 @@ export const kubekey: Distro = {
     ["member", "admin", "node"].flatMap((use) => ["", "-key"].map((part) => `${ETCD_PKI}/${use}-${name}${part}.pem`)),
   hostsBlock: { markers: [HOSTS_BEGIN, "# kubekey hosts END"], copies: [`${SCRIPTS}/initOS.sh`] },
   systemFiles: ["/etc/sysctl.conf"],
-  localBalancer: ({ files }) => {
-    const dialled = hostOf(readKubeconfig(files["/etc/kubernetes/kubelet.conf"]?.content ?? "")?.server ?? "");
-    return parseAddress(dialled) !== undefined && !isHostAddress(dialled);
-  },
+  localBalancer: kubeletDialsLoopback,
   addons: [
     { name: "KubeKey's script", belongsOn: ({ roles }) => roles.length > 0, files: [`${SCRIPTS}/initOS.sh`] },
     {

@@ -99,3 +99,8 @@ export function describeMap(map: AddressMap): string {
     .map(([old, next]) => `${old} => ${next}`)
     .join(", ");
 }
+
+/** Whether whoever dials this name or address reaches its own host. */
+export function isLoopback(host: string): boolean {
+  return host === "localhost" || (parseAddress(host) !== undefined && !isHostAddress(host));
+}

@@ -4,10 +4,11 @@ import { addToNoProxy, mapFields } from "./fields.ts";
 import { dropFlag, setFlag, setKey } from "./flags.ts";
 import { withoutSwap } from "./fstab.ts";
 import { addHostsBlock, editHosts, type HostsEntry, type Markers, moveHosts, pointName } from "./hosts-file.ts";
-import { editInventory, type InventoryEdit } from "./inventory/ansible.ts";
+import type { InventoryEdit } from "./inventory/ansible-types.ts";
+import { editInventory } from "./inventory/ansible.ts";
 import { editKubeKeyConfig, type KubeKeyEdit } from "./inventory/kubekey.ts";
 import { setServer } from "./kubeconfig.ts";
-import { followBgpPeers, followEtcdEndpoints, type NodeChanges } from "./node-changes.ts";
+import { followAllowedAddresses, followBgpPeers, followEtcdEndpoints, type NodeChanges } from "./node-changes.ts";
 import { setSetting } from "./settings.ts";
 import { quotable } from "./text.ts";
 
@@ -47,6 +48,7 @@ export type Change =
   | { readonly kind: "key"; readonly name: string; readonly value: string }
   | { readonly kind: "rename"; readonly from: string; readonly to: string }
   | { readonly kind: "etcd-endpoints"; readonly nodeChanges: NodeChanges }
+  | { readonly kind: "allowed-addresses"; readonly nodeChanges: NodeChanges }
   | { readonly kind: "bgp-peers"; readonly own: string; readonly nodeChanges: NodeChanges }
   | { readonly kind: "inventory"; readonly edits: readonly InventoryEdit[] }
   | { readonly kind: "kubekey-config"; readonly edit: KubeKeyEdit }
@@ -87,6 +89,8 @@ function applyChange(content: string, change: Change): string {
       return content.replaceAll(change.from, () => quotable(change.to));
     case "etcd-endpoints":
       return followEtcdEndpoints(content, change.nodeChanges);
+    case "allowed-addresses":
+      return followAllowedAddresses(content, change.nodeChanges);
     case "bgp-peers":
       return followBgpPeers(content, change.own, change.nodeChanges);
     case "inventory":

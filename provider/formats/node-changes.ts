@@ -87,3 +87,15 @@ export function followBgpPeers(content: string, own: string, nodeChanges: NodeCh
   );
   return content.replace(list, () => followed.join());
 }
+
+/** Makes a unit's `IPAddressAllow` list all who have a role, if it lists one of them. */
+export function followAllowedAddresses(content: string, { nodeList, left }: NodeChanges): string {
+  return content.replace(/(?<=^IPAddressAllow=)[^\r\n]*/gm, (list) => {
+    const words = list.split(/\s+/).filter(Boolean);
+    const roles = [...nodeList, ...left].filter(({ address }) => words.includes(address)).map(({ role }) => role);
+    const wanted = nodeList.filter(({ role }) => roles.includes(role)).map(({ address }) => address);
+    const kept = words.filter((word) => wanted.includes(word) || !left.some(({ address }) => address === word));
+    const added = unique(wanted).filter((address) => !words.includes(address));
+    return added.length === 0 && kept.length === words.length ? list : [...kept, ...added].join(" ");
+  });
+}

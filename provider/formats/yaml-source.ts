@@ -10,7 +10,7 @@ export function writeScalar(value: string): string {
   return PLAIN.test(value) ? value : toUtf8(JSON.stringify(value));
 }
 
-function startOf(node: unknown): number {
+export function startOf(node: unknown): number {
   if (isPair(node)) return startOf(node.key);
   return (isNode(node) ? node.range?.[0] : undefined) ?? 0;
 }
@@ -26,7 +26,7 @@ export function sourceOf(text: string, node: unknown): string {
   return text.slice(startOf(node), endOf(node));
 }
 
-function lineStart(text: string, at: number): number {
+export function lineStart(text: string, at: number): number {
   return at > 0 ? text.lastIndexOf("\n", at - 1) + 1 : 0;
 }
 
@@ -111,7 +111,12 @@ function lengthAt(text: string, at: number, pattern: RegExp): number {
   return pattern.exec(text)?.[1]?.length ?? 0;
 }
 
-export function removeItems(text: string, list: YAMLSeq, goes: (item: unknown, index: number) => boolean): Splice[] {
+/** Of a map, only in flow style. */
+export function removeItems(
+  text: string,
+  list: YAMLSeq | YAMLMap,
+  goes: (item: unknown, index: number) => boolean,
+): Splice[] {
   const commaAfter = (item: unknown): number => lengthAt(text, endOf(item), /([ \t]*,[ \t]*)/y);
   const lastKept = list.items.findLastIndex((item, index) => !goes(item, index));
   return list.items.flatMap((item, index): Splice[] => {

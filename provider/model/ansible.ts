@@ -1,4 +1,4 @@
-import type { Inventory } from "../formats/inventory/ansible.ts";
+import type { Inventory } from "../formats/inventory/ansible-types.ts";
 
 export interface AnsibleState {
   /** It may hold passwords, so it never goes into a plan. */

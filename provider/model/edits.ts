@@ -23,6 +23,8 @@ export interface Copy {
   readonly files: readonly FileEdit[];
   readonly folders: readonly string[];
   readonly emptyFiles: readonly string[];
+  /** Symbolic links, made where nothing is. */
+  readonly links?: Readonly<Record<string, string>>;
   readonly enable: readonly string[];
   readonly start: readonly Service[];
 }

@@ -13,6 +13,8 @@ import type { HostSetup, Probe, Wanted } from "./probe.ts";
 export interface InventoryChanges extends NodeChanges {
   readonly nodes: readonly NodeSpec[];
   readonly map: AddressMap;
+  /** By node, the name of its etcd member, where that runs as a unit. */
+  readonly memberNames?: Readonly<Record<string, string>>;
 }
 
 /** Labels are `key` or `key=value`. */
@@ -29,6 +31,8 @@ export interface NodeLabelling {
 export interface NodeAddon {
   readonly name: string;
   readonly belongsOn: (node: NodeSpec) => boolean;
+  /** In some clusters the masters have it too, and there it belongs on every node. */
+  readonly mayBeOnMasters?: boolean;
   /** Shell patterns. A cluster has it if the first of them matches. */
   readonly files: readonly string[];
   readonly folders?: readonly string[];
@@ -58,6 +62,8 @@ export interface Layout {
   readonly setsUpHosts?: boolean;
   /** The node that a member's name stands for, if the two differ. */
   readonly nodeOfMember?: (name: string) => string;
+  /** It names members by this and a number, whatever their nodes are called. */
+  readonly memberPrefix?: string;
   /** What else to read on every host: shell patterns, units, and a script whose lines start with `note KEY`. */
   readonly probed?: {
     readonly patterns?: readonly string[];
@@ -92,6 +98,8 @@ export interface Layout {
   readonly isOurs?: (host: Probe, path: string, cluster: string) => boolean;
   /** The changes that keep its list of hosts true, if that is what `content` is. They may be applied twice. */
   readonly inventory?: (content: string, nodesNow: InventoryChanges) => Change[];
+  /** The same for a file of variables beside the inventory. */
+  readonly inventoryVariables?: (path: string, content: string, nodesNow: InventoryChanges) => Change[];
   /** The lines around its part of /etc/hosts, other files that hold that part, and the comment that it knows its lines by. */
   readonly hostsBlock?: { readonly markers: Markers; readonly copies: readonly string[]; readonly comment?: string };
   /** It gives a host its Node's name, unless it is told not to. */
@@ -105,6 +113,8 @@ export interface Layout {
   readonly localBalancer?: (master: Probe) => boolean;
   /** Its programs' folders, where those are not on PATH. */
   readonly programFolders?: readonly string[];
+  /** The symbolic links that it makes on every node, each with what it says. */
+  readonly links?: Readonly<Record<string, string>>;
   /** Files of the OS that it edits. A bare host gets its sibling's. */
   readonly systemFiles?: readonly string[];
   /** kube-proxy and CoreDNS are those that kubeadm installs. */

@@ -30,6 +30,8 @@ export interface LastBackup {
 /** The file named by `kubemend:inventory`. It may hold passwords, so it never goes into a plan. */
 export interface InventoryFile {
   readonly content?: string;
+  /** The files of variables that belong to it, by their paths from its folder. Read only on this machine. */
+  readonly beside?: Readonly<Record<string, string>>;
   readonly fault?: string;
 }
 

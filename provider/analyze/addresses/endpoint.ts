@@ -4,9 +4,9 @@ import {
   type AddressMap,
   hostOf,
   isHostAddress,
+  isLoopback,
   joinHostPort,
   mapAddresses,
-  parseAddress,
   splitHostPort,
 } from "../../formats/address.ts";
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
@@ -49,7 +49,7 @@ export function observedEndpoint(observed: Observed, ledger: Ledger, declared?: 
     dialled(hosts, (host) => host.components.kubelet?.flags.kubeconfig),
     dialled(observed.snapshot?.hosts ?? [], adminKubeconfigPath),
   ];
-  const isShared = (endpoint: string): boolean => !parseAddress(hostOf(endpoint)) || isHostAddress(hostOf(endpoint));
+  const isShared = (endpoint: string): boolean => !isLoopback(hostOf(endpoint));
   const seen = sources.map((source) => source.filter(isShared)).find((source) => source.length > 0) ?? [];
   // After an attempt by hand, some masters may dial the new endpoint already.
   const isAbandoned = (endpoint: string): boolean =>

@@ -57,6 +57,7 @@ function describeChange(before: string, change: Change, certified: readonly stri
       const entries = (text: string): string[] => readHosts(text).map(({ address, names }) => `${address} ${names[0]}`);
       return difference(entries(before), entries(after));
     }
+    case "allowed-addresses":
     case "bgp-peers":
     case "etcd-endpoints":
     case "vrrp-peers":

@@ -4,6 +4,7 @@ import { present, sameItems, unique } from "../../collections.ts";
 import { addressesIn, hostOf, isHostAddress, mapAddresses, mapWithin, parseAddress } from "../../formats/address.ts";
 import { applyTextChanges, type Change } from "../../formats/change.ts";
 import { followNames, listChange } from "../../formats/node-changes.ts";
+import { readStaticPod } from "../../formats/static-pod.ts";
 import { BYTES } from "../../formats/text.ts";
 import { nodeObject } from "../../model/cluster-state.ts";
 import type { FileEdit } from "../../model/edits.ts";
@@ -20,6 +21,7 @@ import { isOursToSign, startsLater } from "./certificates.ts";
 import { type FileContext, hasMoved, mapFor, nodeChangesAt } from "./context.ts";
 import { followEtcdServers } from "./etcd-servers.ts";
 import { hostsFileChanges, isHostsFile } from "./hosts.ts";
+import { mountsFile } from "./pod-readers.ts";
 import { recoveryChanges } from "./recovery-flags.ts";
 import { entryChanges, isSharedKubeconfig } from "./user-kubeconfigs.ts";
 
@@ -104,17 +106,27 @@ function dialOrderChanges({ cluster, host, path }: FileContext): Change[] {
   return misnamed ? [{ kind: "flag", name, value: "InternalIP,ExternalIP,Hostname" }] : [];
 }
 
-/** A balancer's pod may carry the MD5 of its settings, by which its installer tells whether it is up to date. */
+/** A balancer's pod may carry a checksum of its settings, by which its installer tells whether it is up to date. */
 function checksumChanges(context: FileContext, content: string): Change[] {
   const { host } = context;
-  const name = "cfg-checksum";
-  const settings =
-    content.includes(name) &&
-    Object.keys(host.files).find((path) => hostServiceOf(path)?.local && path.endsWith(".cfg"));
-  const changes = settings && settings !== context.path ? changesFor({ ...context, path: settings }) : [];
+  const [, name, old = ""] = /^ *((?:\w+-)?cfg-checksum): *["']?(\w*)/m.exec(content) ?? [];
+  const pod = name && readStaticPod(content);
+  if (!pod) return [];
+  const settings = Object.keys(host.files).find(
+    (path) => /\/(haproxy\.cfg|nginx\.conf)$/.test(path) && mountsFile(host, pod, path),
+  );
+  const changes = settings ? changesFor({ ...context, path: settings }) : [];
   if (!settings || changes.length === 0) return [];
   const edited = applyTextChanges(host.files[settings]?.content ?? "", changes);
-  return [{ kind: "key", name, value: createHash("md5").update(edited, BYTES).digest("hex") }];
+  return [
+    {
+      kind: "key",
+      name,
+      value: createHash(old.length === 40 ? "sha1" : "md5")
+        .update(edited, BYTES)
+        .digest("hex"),
+    },
+  ];
 }
 
 /** A runtime finds a registry's settings by the folder's name. Images may go by the old name still, so that stays. */

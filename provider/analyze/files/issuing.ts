@@ -2,7 +2,7 @@
 
 import { dirname } from "node:path";
 import { present, uniqueBy } from "../../collections.ts";
-import { hostOf, isHostAddress, joinHostPort, parseAddress } from "../../formats/address.ts";
+import { hostOf, isLoopback, joinHostPort } from "../../formats/address.ts";
 import {
   authorityIn,
   certificateBlocksIn,
@@ -70,7 +70,7 @@ function authorityFor({ cluster, host }: Subject, { component, setting }: Needed
 
 /** Where a kubeconfig leads: to a balancer on loopback if its like do, a controller's to its own API server. */
 function serverFor({ cluster, node, host }: Subject, { component, setting }: NeededFile): string {
-  const isLocal = (url: string): boolean => Boolean(parseAddress(hostOf(url))) && !isHostAddress(hostOf(url));
+  const isLocal = (url: string): boolean => isLoopback(hostOf(url));
   const local = [host, ...siblingsIn(cluster)]
     .flatMap((one) => kubeconfigAt(one, one.components[component]?.flags.kubeconfig)?.server ?? [])
     .find(isLocal);

@@ -13,7 +13,7 @@ import { type Access, beyond, commonTo } from "./access.ts";
 import type { Listed } from "./ansible-hosts.ts";
 import { type Contact, Contacts, type Meeting } from "./contacts.ts";
 import { describeBlindSpot, findNodes, parseLogin } from "./find-nodes.ts";
-import { readListing, stackPath } from "./listing.ts";
+import { inventoryAt, readListing, stackPath } from "./listing.ts";
 import { StackFile } from "./stack-file.ts";
 import { writeNodes } from "./write-nodes.ts";
 
@@ -47,7 +47,8 @@ export async function adopt(logins: readonly string[], options: AdoptOptions): P
   if (!known) checkFolder(project);
   const given = logins.map(parseLogin);
   const identity = beyond({ privateKeyPath: options.identity && stackPath(project, ".", options.identity) });
-  const listing = (options.from ? readListing(options.from, project) : []).map((listed) => ({
+  const from = options.from && inventoryAt(options.from);
+  const listing = (from ? readListing(from, project) : []).map((listed) => ({
     ...listed,
     access: beyond({ ...listed.access, ...identity }),
   }));
@@ -74,8 +75,7 @@ export async function adopt(logins: readonly string[], options: AdoptOptions): P
   file.setAccess(["kubemend:ssh"], beyond(shared, declared));
   const rows = writeNodes(file, contacts.all, observed, existing, shared);
   // If the stack names the inventory on a host, this file is a copy of it.
-  if (options.from && !existing.spec.inventory?.host)
-    file.set(["kubemend:inventory"], stackPath(project, ".", options.from));
+  if (from && !existing.spec.inventory?.host) file.set(["kubemend:inventory"], stackPath(project, ".", from));
   file.nameSchema(schemaFrom(dirname(path), project));
   await file.save((key, value) => setSecret(project, options.stack, key, value));
   print(`\n${table([["NAME", "ADDRESS", "ROLES"], ...rows])}\n`);

@@ -1,28 +1,37 @@
 import { present, unique } from "../../collections.ts";
 import { parseAddress } from "../../formats/address.ts";
-import type { Inventory } from "../../formats/inventory/ansible.ts";
+import { describeHost, type Variables } from "../../formats/inventory/ansible-groups.ts";
+import type { Inventory } from "../../formats/inventory/ansible-types.ts";
+import { KUBESPRAY_GROUPS, kubesprayNodeName } from "../../formats/inventory/kubespray.ts";
 import { type Role, ROLES } from "../../formats/roles.ts";
 import type { Problem } from "../../problem.ts";
 import type { Access } from "./access.ts";
 
-type Variables = Readonly<Record<string, string>>;
-
 interface Installer {
   readonly groups: Readonly<Record<Role | "other", readonly string[]>>;
   readonly nodeName: (host: string, variables: Variables) => string | undefined;
+  /** The variables that give a host's address in the cluster, the best first. */
+  readonly addresses: readonly string[];
   /** Whether a master that is listed among the nodes takes workloads. */
   readonly masterWorks: (variables: Variables) => boolean;
 }
 
-const INSTALLERS: Readonly<Record<"kubeasz" | "okd", Installer>> = {
+const INSTALLERS: Readonly<Record<"kubespray" | "kubeasz" | "okd", Installer>> = {
+  kubespray: {
+    groups: { ...KUBESPRAY_GROUPS, other: [] },
+    nodeName: kubesprayNodeName,
+    addresses: ["ip", "access_ip", "ansible_ssh_host", "ansible_host"],
+    masterWorks: () => true,
+  },
   kubeasz: {
     groups: {
       etcd: ["etcd"],
-      "control-plane": ["kube_master"],
-      worker: ["kube_node"],
-      other: ["harbor", "ex_lb", "chrony"],
+      "control-plane": ["kube_master", "kube-master"],
+      worker: ["kube_node", "kube-node"],
+      other: ["harbor", "ex_lb", "ex-lb", "chrony"],
     },
     nodeName: (_, { k8s_nodename }) => k8s_nodename?.replaceAll("_", "-"),
+    addresses: [],
     masterWorks: () => true,
   },
   okd: {
@@ -36,6 +45,7 @@ const INSTALLERS: Readonly<Record<"kubeasz" | "okd", Installer>> = {
       variables.openshift_kubelet_name_override ??
       variables.openshift_hostname ??
       (parseAddress(host) ? undefined : host),
+    addresses: ["openshift_ip"],
     masterWorks: ({ openshift_node_group_name = "", openshift_schedulable = "" }) =>
       /all-in-one|compute/.test(openshift_node_group_name) || /^(true|yes)$/i.test(openshift_schedulable),
   },
@@ -50,36 +60,6 @@ const ALIASES = {
   password: ["ansible_ssh_password", "ansible_ssh_pass", "ansible_password"],
   sudoPassword: ["ansible_sudo_pass", "ansible_sudo_password", "ansible_become_pass", "ansible_become_password"],
 };
-
-function parentsOf({ children }: Inventory, group: string): string[] {
-  return Object.keys(children).filter((parent) => children[parent]?.includes(group));
-}
-
-/** A group and those above it, by every way up. */
-function lineage(inventory: Inventory, group: string, below: readonly string[] = []): string[] {
-  if (below.includes(group)) return [];
-  return [group, ...parentsOf(inventory, group).flatMap((parent) => lineage(inventory, parent, [...below, group]))];
-}
-
-/** A host's groups, and its variables: its own beat its groups', and a child group's beat its parent's. */
-function describeHost(inventory: Inventory, host: string): { groups: string[]; variables: Variables } {
-  const lines = Object.entries(inventory.groups).flatMap(([group, hosts]) =>
-    hosts.filter((one) => one.host === host).map(({ variables }) => ({ group, variables })),
-  );
-  const depthOf = (group: string): number => lineage(inventory, group).length;
-  const groups = unique(lines.flatMap(({ group }) => lineage(inventory, group)))
-    .sort()
-    .sort((left, right) => depthOf(left) - depthOf(right));
-  const layers = [
-    ...unique(["all", ...groups]).map((group) => inventory.variables[group]),
-    ...lines.map((line) => line.variables),
-  ];
-  const entries = present(layers).flatMap((layer) => Object.entries(layer));
-  return {
-    groups,
-    variables: Object.fromEntries(Object.entries(Object.fromEntries(entries)).filter(([, value]) => value)),
-  };
-}
 
 function listHost(inventory: Inventory, key: string, installer: Installer): Listed | undefined {
   const { groups, variables: all } = describeHost(inventory, key);
@@ -103,7 +83,7 @@ function listHost(inventory: Inventory, key: string, installer: Installer): List
   return {
     host,
     name: installer.nodeName(key, variables)?.toLowerCase(),
-    address: present([variables.openshift_ip ?? "", key, host].map(parseAddress))[0],
+    address: present([...installer.addresses.map((name) => variables[name] ?? ""), key, host].map(parseAddress))[0],
     roles,
     access: { ...access, port: access.port === undefined ? undefined : Number(access.port) },
     unusable: unread.length > 0 ? unusable : undefined,

@@ -1,12 +1,15 @@
-import { readFileSync } from "node:fs";
-import { dirname, relative, resolve } from "node:path";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
 import { parseAddress } from "../../formats/address.ts";
+import { withVariableFiles } from "../../formats/inventory/ansible-groups.ts";
 import { readInventory } from "../../formats/inventory/ansible.ts";
-import { inventoryKind, unsupportedInventory } from "../../formats/inventory/index.ts";
-import { readKubeKeyConfig } from "../../formats/inventory/kubekey.ts";
+import { inventoryKind, type InventoryKind } from "../../formats/inventory/index.ts";
+import { readKubeKey4Hosts } from "../../formats/inventory/kubekey-4.ts";
+import { type KubeKeyHost, readKubeKeyConfig } from "../../formats/inventory/kubekey.ts";
 import { BYTES } from "../../formats/text.ts";
 import type { Host } from "../../model/host.ts";
-import { describeRefusals, messageOf, type Problem, RepairError } from "../../problem.ts";
+import { readLocalInventory } from "../../observe/inventory.ts";
+import { describeRefusals, listOf, messageOf, type Problem, RepairError } from "../../problem.ts";
 import { localPath } from "../../spec/parse.ts";
 import { readFields } from "../../spec/read-fields.ts";
 import { sshFields } from "../../spec/schema.ts";
@@ -18,16 +21,20 @@ export function stackPath(project: string, from: string, path: string): string {
   return full.startsWith(`${project}/`) ? relative(project, full) : full;
 }
 
-function kubeKeyHosts(content: string): Listed[] {
-  const inlineKey = {
-    found: "its privateKey is written into the file, and kubemend takes a key only from a key file or an agent.",
-    remedy: "Save the key to a file of mode 600, and give that with --identity.",
-  };
+function kubeKeyHosts(content: string): readonly KubeKeyHost[] {
   const { hosts, roleGroups } = readKubeKeyConfig(content);
   const unknown = Object.values(roleGroups)
     .flat()
     .find((name) => !hosts.some((host) => host.name === name));
   if (unknown) throw new RepairError(`roleGroups names ${unknown}, which is not under hosts.`);
+  return hosts;
+}
+
+function asListed(hosts: readonly KubeKeyHost[]): Listed[] {
+  const inlineKey = {
+    found: "its privateKey is written into the file, and kubemend takes a key only from a key file or an agent.",
+    remedy: "Save the key to a file of mode 600, and give that with --identity.",
+  };
   return hosts.map(
     ({ name, address, internalAddress, roles, user = "root", port, password, privateKey, privateKeyPath }) => ({
       host: address,
@@ -40,17 +47,40 @@ function kubeKeyHosts(content: string): Listed[] {
   );
 }
 
-function hostsIn(content: string): Listed[] {
+type Files = Readonly<Record<string, string>>;
+
+const READERS: Record<InventoryKind, (content: string, beside: Files) => Listed[]> = {
+  kubekey: (content) => asListed(kubeKeyHosts(content)),
+  "kubekey 4": (content) => asListed(readKubeKey4Hosts(content)),
+  kubeasz: (content) => ansibleHosts(readInventory(content), "kubeasz"),
+  "kubeasz 2": (content) => ansibleHosts(readInventory(content), "kubeasz"),
+  kubespray: (content, beside) => ansibleHosts(withVariableFiles(readInventory(content), beside), "kubespray"),
+  okd: (content) => ansibleHosts(readInventory(content), "okd"),
+};
+
+/** A folder stands for the one inventory in it. */
+export function inventoryAt(path: string): string {
+  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return path;
+  const files = readdirSync(path)
+    .filter((name) => !/^\.|(~|\.(orig|bak|retry))$/.test(name))
+    .map((name) => join(path, name))
+    .filter((file) => statSync(file, { throwIfNoEntry: false })?.isFile() && inventoryKind(readFileSync(file, BYTES)));
+  const [only, ...more] = files;
+  if (only && more.length === 0) return only;
+  throw new RepairError(
+    only ? `${path} holds several inventories: ${listOf(files)}. Give the one in use.` : `${path} holds no inventory.`,
+  );
+}
+
+function hostsIn(content: string, beside: Files = {}): Listed[] {
   if (content.includes("\0")) throw new RepairError("it is not UTF-8 text. If it is UTF-16, save it as UTF-8.");
   const kind = inventoryKind(content);
   if (!kind) {
-    const installer = unsupportedInventory(content);
-    if (installer) throw new RepairError(`it is a file of ${installer}, which kubemend does not support.`);
     throw new RepairError(
-      "it is neither KubeKey's configuration (kind: Cluster), a kubeasz inventory ([kube_master] and [kube_node]) nor an OKD inventory ([OSEv3:children]).",
+      "it is neither KubeKey's configuration (kind: Cluster or Inventory) nor an inventory of Kubespray (kube_control_plane), kubeasz ([kube_master] and [kube_node]) or OKD ([OSEv3:children]).",
     );
   }
-  const hosts = kind === "kubekey" ? kubeKeyHosts(content) : ansibleHosts(readInventory(content), kind);
+  const hosts = READERS[kind](content, beside);
   if (hosts.length === 0) throw new RepairError("it lists no host.");
   return hosts;
 }
@@ -59,7 +89,8 @@ function hostsIn(content: string): Listed[] {
 export function readListing(path: string, project: string): Listed[] {
   try {
     const problems: Problem[] = [];
-    const hosts = hostsIn(readFileSync(path, BYTES)).map((listed): Listed => {
+    const { content, beside } = readLocalInventory(path);
+    const hosts = hostsIn(content, beside).map((listed): Listed => {
       const place = { prefix: "", node: listed.name ?? listed.host };
       const { host = "", ...access } = readFields(sshFields, { host: listed.host, ...listed.access }, place, problems);
       const key = access.privateKeyPath;

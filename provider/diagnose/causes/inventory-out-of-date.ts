@@ -2,16 +2,32 @@ import { mapOf, openMoves } from "../../analyze/addresses/moves.ts";
 import { effective } from "../../analyze/files/file-changes.ts";
 import { managedFilesOn } from "../../analyze/files/managed-files.ts";
 import { openNodeChanges } from "../../analyze/nodes.ts";
-import type { Change } from "../../formats/change.ts";
+import { cloningFor, memberIdentity } from "../../analyze/source-node.ts";
 import { inventoryKind } from "../../formats/inventory/index.ts";
-import type { ClusterState } from "../../model/cluster-state.ts";
-import { inventoryPlace, updateInventory } from "../../operations/host/update-inventory.ts";
+import { type ClusterState, reachable } from "../../model/cluster-state.ts";
+import { inventoryPlace, updateInventory, type UpdateInventory } from "../../operations/host/update-inventory.ts";
 import { step } from "../../operations/operation.ts";
 import { messageOf } from "../../problem.ts";
 import { dueIn } from "../detecting.ts";
 import type { Cause } from "../finding.ts";
 
-function inventoryChanges(cluster: ClusterState): Change[] {
+/** The names that the members which run as units have, or are about to get. */
+function memberNames(cluster: ClusterState): Record<string, string> {
+  const names = reachable(cluster).flatMap(({ node, host }) => {
+    if (!node.roles.includes("etcd")) return [];
+    const isNew = !host.components.etcd || cluster.membershipPlan.joining.includes(node);
+    const cloning = isNew ? cloningFor(cluster, node, "etcd") : undefined;
+    const etcd = (cloning?.sourceNode ?? host).components.etcd;
+    const name = cloning ? memberIdentity(cloning).name : etcd?.flags.name;
+    return etcd?.unit && name ? [[node.name, name] as const] : [];
+  });
+  const silent = cluster.membershipPlan.unreachable.flatMap(({ node, entry }) =>
+    node && names.length > 0 ? [[node.name, entry.name] as const] : [],
+  );
+  return Object.fromEntries([...names, ...silent]);
+}
+
+function inventoryChanges(cluster: ClusterState): UpdateInventory[] {
   const { spec, observed, distro, ledger } = cluster;
   const content = observed.inventory?.content;
   const host = observed.hosts[spec.inventory?.host ?? ""];
@@ -19,11 +35,19 @@ function inventoryChanges(cluster: ClusterState): Change[] {
     host && managedFilesOn(host, distro, ledger.cluster).some(({ path }) => path === spec.inventory?.file);
   if (content === undefined || isVisited) return [];
   const map = mapOf(openMoves(ledger));
-  return effective(content, distro.inventory?.(content, { ...openNodeChanges(cluster), nodes: spec.nodes, map }) ?? []);
+  const nodesNow = { ...openNodeChanges(cluster), nodes: spec.nodes, map, memberNames: memberNames(cluster) };
+  const edits = [
+    { changes: effective(content, distro.inventory?.(content, nodesNow) ?? []) },
+    ...Object.entries(observed.inventory?.beside ?? {}).map(([beside, text]) => ({
+      beside,
+      changes: effective(text, distro.inventoryVariables?.(beside, text, nodesNow) ?? []),
+    })),
+  ];
+  return edits.filter(({ changes }) => changes.length > 0);
 }
 
 /** What has to change in it, or why it cannot be used. */
-function compare(cluster: ClusterState): Change[] | string {
+function compare(cluster: ClusterState): UpdateInventory[] | string {
   const { content, fault } = cluster.observed.inventory ?? {};
   const { name } = cluster.distro;
   if (fault || content === undefined) return fault ?? [];
@@ -54,7 +78,7 @@ export const inventoryOutOfDate: Cause = {
       ];
     }
     if (changes.length === 0) return [];
-    const steps = [step(cluster, updateInventory, { changes })];
+    const steps = changes.map((edit) => step(cluster, updateInventory, edit));
     return [
       {
         kind: "change",

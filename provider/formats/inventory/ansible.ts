@@ -1,30 +1,24 @@
 import { RepairError } from "../../problem.ts";
-import { editWholeLines, splice, withoutMark } from "../text.ts";
+import { editWholeLines, linesOf, splice, withoutMark } from "../text.ts";
 import { Draft } from "./ansible-draft.ts";
-import { type Line, readLines } from "./ansible-lines.ts";
+import { type Line, readLines, sectionOf } from "./ansible-lines.ts";
+import type { Inventory, InventoryEdit } from "./ansible-types.ts";
 import { commentAfter, inQuotesOf, writeGroupValue, writeHostValue } from "./ansible-values.ts";
-
-export interface Inventory {
-  /** Each host has the variables of its own line; `host:port` gives `ansible_port`. */
-  readonly groups: Record<string, { host: string; variables: Record<string, string> }[]>;
-  /** By group. */
-  readonly variables: Record<string, Record<string, string>>;
-  readonly children: Record<string, string[]>;
-}
-
-export type InventoryEdit =
-  | { op: "add"; group: string; host: string; variables?: Record<string, string>; childOf?: string }
-  | { op: "drop"; host: string; group?: string }
-  | { op: "move"; host: string; from: string; to: string }
-  | { op: "set"; host: string; name: string; value: string; groups?: readonly string[] }
-  | { op: "set-group-variable"; group: string; name: string; value: string };
+import { editYamlInventory, readYamlInventory } from "./ansible-yaml.ts";
 
 function variablesOf(lines: readonly Line[]): Record<string, string> {
   return Object.fromEntries(lines.flatMap((line) => line.variables.map(({ name, value }) => [name, value])));
 }
 
-/** Reads an Ansible inventory in INI form. */
+/** INI has sections, and no line of it is a name with a colon and nothing or a space after it. */
+export function isYamlInventory(content: string): boolean {
+  const text = withoutMark(content);
+  return !linesOf(text).some(sectionOf) && /^[ {]*["']?[\w-]+["']?:(?!\S)/m.test(text);
+}
+
+/** Reads an Ansible inventory in INI or YAML form. */
 export function readInventory(content: string): Inventory {
+  if (isYamlInventory(content)) return readYamlInventory(withoutMark(content));
   const lines = readLines(withoutMark(content)).filter((line) => line.kind !== "comment");
   const sections = [...Map.groupBy(lines, (line) => line.section)];
   const read = <T>(kind: string | undefined, reader: (lines: Line[]) => T): Record<string, T> =>
@@ -100,6 +94,14 @@ function move(draft: Draft, host: string, from: string, to: string): void {
   else draft.append(to, own.text.replace(/\r?\n$/, ""));
 }
 
+function putLast(draft: Draft, host: string, group: string): void {
+  const line = lineOf(draft, group, host);
+  if (!line) return;
+  const own = draft.isolate(line, host);
+  draft.replace(own, "");
+  draft.append(group, own.text.replace(/\r?\n$/, ""));
+}
+
 function apply(draft: Draft, edit: InventoryEdit): void {
   switch (edit.op) {
     case "add":
@@ -108,6 +110,8 @@ function apply(draft: Draft, edit: InventoryEdit): void {
       return drop(draft, edit.host, edit.group);
     case "move":
       return move(draft, edit.host, edit.from, edit.to);
+    case "put-last":
+      return putLast(draft, edit.host, edit.group);
     case "set":
       return set(draft, edit.host, edit.name, edit.value, edit.groups);
     case "set-group-variable":
@@ -138,6 +142,7 @@ export function editInventory(content: string, edits: readonly InventoryEdit[]):
   edits.forEach(checkValues);
   return editWholeLines(content, (text) => {
     if (edits.length === 0) return text;
+    if (isYamlInventory(text)) return editYamlInventory(text, edits);
     const draft = new Draft(text);
     for (const edit of edits) apply(draft, edit);
     return draft.toString();

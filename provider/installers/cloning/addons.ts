@@ -1,15 +1,15 @@
 import { apiPort } from "../../analyze/files/balancers.ts";
 import { asRunBy, runningHostService } from "../../analyze/files/managed-files.ts";
 import { podsOf } from "../../analyze/host/components.ts";
-import { HOST_SERVICES, type HostService } from "../../analyze/host/services.ts";
+import { HOST_SERVICES, type HostService, hostServiceOf } from "../../analyze/host/services.ts";
 import { unitNamed } from "../../analyze/host/units.ts";
 import { openNodeChanges } from "../../analyze/nodes.ts";
-import { type Cloning, cloningFor } from "../../analyze/source-node.ts";
+import { type Cloning, cloningFor, siblingsIn } from "../../analyze/source-node.ts";
 import { present, unique } from "../../collections.ts";
 import { balancesPort } from "../../formats/balancer.ts";
 import { isVendorFile, matchesAny } from "../../formats/paths.ts";
 import { readStaticPod } from "../../formats/static-pod.ts";
-import { reachable, type ClusterState } from "../../model/cluster-state.ts";
+import { type ClusterState, reachable } from "../../model/cluster-state.ts";
 import type { Service } from "../../model/component.ts";
 import { settingAside } from "../../model/edits.ts";
 import type { Host, NodeWithHost } from "../../model/host.ts";
@@ -20,7 +20,7 @@ import { updateHost } from "../../operations/host/update-host.ts";
 import { sideBySide, type Stage, type Step, step } from "../../operations/operation.ts";
 import { listOf } from "../../problem.ts";
 import { runtimeOf } from "../../scripts/etcd-tools.ts";
-import type { NodeSpec } from "../../spec/spec.ts";
+import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
 import { cloneFiles, shareFile } from "./clone.ts";
 import { copyOf, describeCopy } from "./copy.ts";
 
@@ -32,8 +32,23 @@ function has(host: Host, { files }: NodeAddon): boolean {
   return filesOf(host, files.slice(0, 1)).length > 0;
 }
 
+/** The installer's add-ons, with where each belongs in this cluster. */
+export function addonsOf(cluster: ClusterState): NodeAddon[] {
+  const masters = siblingsIn(cluster).filter(({ components }) => components["kube-apiserver"]);
+  return (cluster.distro.addons ?? []).map((addon) =>
+    addon.mayBeOnMasters && masters.length > 0 && masters.every((master) => has(master, addon))
+      ? { ...addon, belongsOn: runsKubelet }
+      : addon,
+  );
+}
+
+/** The file that holds an add-on's settings, if it is a balancer or another service. */
+export function settingsOf({ files }: NodeAddon): string[] {
+  return files.filter((path) => hostServiceOf(path)).slice(0, 1);
+}
+
 function serviceIn(cluster: ClusterState, host: Host, addon: NodeAddon): Service | undefined {
-  const [path] = filesOf(host, addon.files.slice(0, 1));
+  const [path] = has(host, addon) ? filesOf(host, settingsOf(addon)) : [];
   return path ? runningHostService(host, cluster.distro, path) : undefined;
 }
 
@@ -61,7 +76,10 @@ function installSteps(cluster: ClusterState, { node, host }: NodeWithHost, addon
   const { sourceNode } = cloning;
   const service = serviceIn(cluster, sourceNode, addon);
   const unitFiles = unitNamed(sourceNode, service?.unit ?? "")?.definition.filter((path) => !isVendorFile(path)) ?? [];
-  const paths = [...filesOf(sourceNode, addon.files), ...unitFiles].filter((path) => !(path in host.files));
+  // A package may have left its own settings where the add-on's belong.
+  const paths = [...filesOf(sourceNode, addon.files), ...unitFiles].filter(
+    (path) => !(path in host.files) || (!has(host, addon) && settingsOf(addon).includes(path)),
+  );
   if (paths.length === 0) return [];
   const files = addon.personal ? cloneFiles(cloning, paths) : paths.map((path) => shareFile(cloning, path));
   const timers = (addon.timers ?? []).map((unit) => ({ name: unit, unit }));
@@ -84,7 +102,7 @@ function installSteps(cluster: ClusterState, { node, host }: NodeWithHost, addon
 
 export function installAddons(cluster: ClusterState): Stage[] {
   const targets = reachable(cluster).filter(({ node }) => changesRoles(cluster, node));
-  const { addons = [] } = cluster.distro;
+  const addons = addonsOf(cluster);
   return sideBySide(targets.map((target) => addons.flatMap((addon) => installSteps(cluster, target, addon))));
 }
 
@@ -93,7 +111,7 @@ export function removeAddons(cluster: ClusterState, nodes: readonly NodeSpec[]):
   return nodes.flatMap((node) => {
     const host = cluster.observed.hosts[node.name];
     if (!host || !changesRoles(cluster, node)) return [];
-    const going = (cluster.distro.addons ?? []).filter(
+    const going = addonsOf(cluster).filter(
       (one) => !one.belongsOn(node) && has(host, one) && (one.timers ?? serviceIn(cluster, host, one)),
     );
     if (going.length === 0) return [];

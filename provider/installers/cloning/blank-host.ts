@@ -1,19 +1,19 @@
 import { basename } from "node:path";
 import { undefinedMembers } from "../../analyze/etcd/membership-plan.ts";
 import { hostServiceOf } from "../../analyze/host/services.ts";
-import { removesRole, missingComponents } from "../../analyze/nodes.ts";
+import { missingComponents, removesRole } from "../../analyze/nodes.ts";
 import { type Cloning, cloningFor } from "../../analyze/source-node.ts";
 import { present, unique } from "../../collections.ts";
 import { isInside } from "../../formats/paths.ts";
 import { MEBIBYTE, mebibytes } from "../../limits.ts";
-import { reachable, type ClusterState } from "../../model/cluster-state.ts";
+import { type ClusterState, reachable } from "../../model/cluster-state.ts";
 import type { ComponentName } from "../../model/component.ts";
 import type { SoftwareToCopy } from "../../model/edits.ts";
 import type { Host } from "../../model/host.ts";
 import { disagreementRefusals } from "../../plan/preflight/disagreements.ts";
 import { type Check, failures, type Problem } from "../../problem.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
-import { addonSource, endpointServicesOf, othersWith } from "./addons.ts";
+import { addonsOf, addonSource, endpointServicesOf, othersWith, settingsOf } from "./addons.ts";
 import { peerPortProblems, runtimeChecks, runtimeWarnings } from "./runtime.ts";
 import { type MissingSoftware, missingSoftware } from "./software.ts";
 
@@ -111,13 +111,14 @@ function roomRefusals(
 function balancerRefusals(cluster: ClusterState, node: NodeSpec): Problem[] {
   const { distro } = cluster;
   const { sourceNode } = cloningFor(cluster, node, "kubelet") ?? {};
-  const balancers = (distro.addons ?? []).filter(
-    (one) => one.belongsOn(node) && hostServiceOf(one.files[0] ?? "")?.kind === "balancer",
+  const balancers = addonsOf(cluster).filter(
+    (one) => one.belongsOn(node) && settingsOf(one).some((path) => hostServiceOf(path)?.kind === "balancer"),
   );
   if (!sourceNode || !distro.localBalancer?.(sourceNode)) return [];
-  return balancers
-    .filter((one) => !addonSource(cluster, node, one))
-    .map((balancer) => {
+  // An installer may offer several kinds, of which a cluster has one.
+  if (balancers.some((one) => addonSource(cluster, node, one))) return [];
+  return present([balancers.find((one) => othersWith(cluster, node, one).length > 0) ?? balancers[0]]).map(
+    (balancer) => {
       const [donor] = othersWith(cluster, node, balancer);
       const needs = `it needs its own ${balancer.name}`;
       return donor
@@ -131,7 +132,8 @@ function balancerRefusals(cluster: ClusterState, node: NodeSpec): Problem[] {
             found: `${needs}, and no host that answers has one to copy.`,
             remedy: `Bring such a host back, or add this one with ${distro.name}.`,
           };
-    });
+    },
+  );
 }
 
 function siblingChecks(cloning: Cloning | undefined, name: ComponentName): Check[] {

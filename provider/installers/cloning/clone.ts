@@ -10,7 +10,7 @@ import { hostServiceOf } from "../../analyze/host/services.ts";
 import { openNodeChanges } from "../../analyze/nodes.ts";
 import { addressesOf, type Cloning, memberIdentity } from "../../analyze/source-node.ts";
 import { present, unique } from "../../collections.ts";
-import { hostOf, isHostAddress, parseAddress, splitHostPort, withHost } from "../../formats/address.ts";
+import { hostOf, isLoopback, splitHostPort, withHost } from "../../formats/address.ts";
 import { applyTextChanges, type Change } from "../../formats/change.ts";
 import { parseFlags } from "../../formats/flags.ts";
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
@@ -102,8 +102,7 @@ function personalChanges(cloning: Cloning, path: string, content: string): Chang
   if (server && dialsWebhook(cloning, path, server)) return ownAddressChanges(cloning, path, content);
   if (server) {
     const renaming: Change = { kind: "rename", from: `system:node:${sourceNode.name}`, to: `system:node:${node.name}` };
-    if (parseAddress(hostOf(server)) && !isHostAddress(hostOf(server)) && distro.localBalancer?.(sourceNode))
-      return [renaming];
+    if (isLoopback(hostOf(server)) && distro.localBalancer?.(sourceNode)) return [renaming];
     const dialsSibling = addressesOf(cluster, sourceNode).includes(hostOf(server));
     const local = dialsSibling && node.roles.includes("control-plane") && !distro.adminKubeconfigs.includes(path);
     const url = local ? withHost(server, node.address) : `https://${endpoint}`;

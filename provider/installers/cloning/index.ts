@@ -81,6 +81,6 @@ export const CLONING: Installer = {
 };
 
 /** For an installer of which the operator should know more when the cluster changes. */
-export function cloningWith(more: Installer["warnings"]): Installer {
-  return { ...CLONING, warnings: (cluster) => [...warnings(cluster), ...more(cluster)] };
+export function cloningWith(more: Installer["warnings"], refusals?: Installer["refusals"]): Installer {
+  return { ...CLONING, refusals, warnings: (cluster) => [...warnings(cluster), ...more(cluster)] };
 }

@@ -86,6 +86,7 @@ export function kubeletStep(cluster: ClusterState, node: NodeSpec, host: Host): 
   const paths = [...filesToCopy(kubelet).filter((path) => path !== kubeconfig), kubeconfig];
   const copy = copyOf(cloning, cloneFiles(cloning, paths), {
     folders: present([cluster.distro.manifests]),
+    links: cluster.distro.links,
     enable: present([kubelet.unit]),
     // A master's kubelet starts with its first static pod.
     start:

@@ -1,4 +1,5 @@
-import { editInventory, type Inventory, type InventoryEdit, readInventory } from "../../formats/inventory/ansible.ts";
+import { editInventory, readInventory } from "../../formats/inventory/ansible.ts";
+import type { Inventory, InventoryEdit } from "../../formats/inventory/ansible-types.ts";
 import type { KubeletArguments } from "./configs.ts";
 
 export const CLUSTER_GROUP = "OSEv3";
@@ -104,6 +105,8 @@ export function describeInventoryEdit(edit: AnsibleEdit): string {
       return `drop ${edit.host}${edit.group ? ` from [${edit.group}]` : ""}`;
     case "move":
       return `${edit.host}: [${edit.from}] => [${edit.to}]`;
+    case "put-last":
+      return `${edit.host}: last in [${edit.group}]`;
     case "set":
       return `${edit.host}: ${edit.name}=${edit.value}`;
     case "set-group-variable":

@@ -20,6 +20,7 @@ export async function installCopy(run: Run, node: string, copy: Copy, writes: re
   const also = sh`
     ${copy.folders.map((folder) => sh`(umask 022; mkdir -p ${folder})`)}
     ${copy.emptyFiles.map((path) => sh`touch ${path}`)}
+    ${Object.entries(copy.links ?? {}).map(([path, to]) => sh`[ -e ${path} ] || ln -sfT ${to} ${path}`)}
     ${copy.enable.map((unit) => sh`systemctl is-enabled -q ${unit} || systemctl enable -q ${unit}`)}`;
   await changeHost(run, node, { writes, restart: copy.start, also });
 }

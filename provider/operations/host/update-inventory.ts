@@ -1,3 +1,4 @@
+import { dirname, join } from "node:path";
 import { readFile } from "node:fs/promises";
 import { describeChanges } from "../../analyze/files/describe.ts";
 import { saveFile } from "../../clients/local-file.ts";
@@ -14,33 +15,47 @@ import { toChange } from "../permission.ts";
 
 export interface UpdateInventory {
   readonly changes: readonly Change[];
+  /** One of the files beside the inventory, in place of that. */
+  readonly beside?: string;
 }
 
-export function inventoryPlace({ inventory }: Spec): string {
-  return `${inventory?.file}${inventory?.host ? ` on ${inventory.host}` : ""}`;
+function targetOf({ inventory }: Spec, beside?: string): Spec["inventory"] {
+  return inventory && beside ? { file: join(dirname(inventory.file), beside) } : inventory;
+}
+
+function contentOf({ observed: { inventory } }: ClusterState, beside?: string): string | undefined {
+  return beside ? inventory?.beside?.[beside] : inventory?.content;
+}
+
+export function inventoryPlace(spec: Spec, beside?: string): string {
+  const { file, host } = targetOf(spec, beside) ?? {};
+  return `${file}${host ? ` on ${host}` : ""}`;
 }
 
 export function previewInventory(
   preview: FilePreview,
-  { spec, observed }: ClusterState,
+  cluster: ClusterState,
   edit: (content: string) => string,
+  beside?: string,
 ): void {
-  preview.rewrite(spec.inventory?.host, spec.inventory?.file ?? "", edit, observed.inventory?.content);
+  const { file = "", host } = targetOf(cluster.spec, beside) ?? {};
+  preview.rewrite(host, file, edit, contentOf(cluster, beside));
 }
 
 export const updateInventory: Operation<UpdateInventory> = {
   name: "update-inventory",
-  describe: ({ changes }, { spec, observed }) =>
-    under("ClusterHealth", `update the inventory ${inventoryPlace(spec)}`, [
-      describeChanges(observed.inventory?.content ?? "", changes),
+  describe: ({ changes, beside }, cluster) =>
+    under("ClusterHealth", `update the inventory ${inventoryPlace(cluster.spec, beside)}`, [
+      describeChanges(contentOf(cluster, beside) ?? "", changes),
     ]),
-  permissions: ({ changes }) => changes.map((change) => toChange("change the inventory", { inventory: change })),
+  permissions: ({ changes, beside }) =>
+    changes.map((change) => toChange("change the inventory", { inventory: change, beside })),
   needsBackup: never,
   downtime: none,
-  files: ({ changes }, preview, cluster) =>
-    previewInventory(preview, cluster, (content) => applyTextChanges(content, changes)),
-  async run(run, { changes }) {
-    const { file = "", host } = run.spec.inventory ?? {};
+  files: ({ changes, beside }, preview, cluster) =>
+    previewInventory(preview, cluster, (content) => applyTextChanges(content, changes), beside),
+  async run(run, { changes, beside }) {
+    const { file = "", host } = targetOf(run.spec, beside) ?? {};
     if (host) {
       const writes = await render(run, run.pool.host(host), [{ path: file, changes }]);
       return changeHost(run, host, { writes, restart: [] });

@@ -1,6 +1,6 @@
 import { missingComponents } from "../../../analyze/nodes.ts";
 import { present } from "../../../collections.ts";
-import type { Inventory } from "../../../formats/inventory/ansible.ts";
+import type { Inventory } from "../../../formats/inventory/ansible-types.ts";
 import type { AnsibleState } from "../../../model/ansible.ts";
 import { nodeObject, reachable, type ClusterState } from "../../../model/cluster-state.ts";
 import type { Host } from "../../../model/host.ts";

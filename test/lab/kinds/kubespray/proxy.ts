@@ -1,6 +1,7 @@
 // `loadbalancer_apiserver_localhost`: each worker reaches the masters through a static pod of its own.
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
+import { basename } from "node:path";
 import { stringify } from "yaml";
 import { lines } from "../../files.ts";
 import type { Host } from "../../host.ts";
@@ -49,9 +50,10 @@ export async function importProxyImage(worker: Host, proxy: Proxy) {
     const command = ["haproxy", "-W", "-db", "-f", `${PROXIES.haproxy.mountPath}haproxy.cfg`];
     return importImage(worker, image, ["/usr/sbin/haproxy"], command);
   }
-  const files = ["/usr/sbin/nginx", "/usr/lib/nginx/modules/ngx_stream_module.so"];
-  for (const path of files)
-    await worker.run(`install -D /dev/stdin ${path}`, { input: await readFile((await nginxPackages()) + path) });
+  const sources = ["/usr/sbin/nginx", "/usr/lib/nginx/modules/ngx_stream_module.so"];
+  const files = sources.map((path) => `/usr/sbin/${basename(path)}`);
+  for (const [index, path] of sources.entries())
+    await worker.run(`install /dev/stdin ${files[index]}`, { input: await readFile((await nginxPackages()) + path) });
   const start = `mkdir -p /var/lib/nginx /var/log/nginx /run; exec nginx -g 'daemon off; load_module ${files[1]};'`;
   await importImage(worker, image, [...files, "/bin/sh", "/bin/mkdir"], ["sh", "-c", start]);
   await worker.run(`rm ${files.join(" ")}`);

@@ -1,4 +1,6 @@
 import { matchesAny } from "../formats/paths.ts";
+import { hashOf, toUtf8 } from "../formats/text.ts";
+import { certificatesNotRenewed } from "../installers/rke2/causes/certificates-not-renewed.ts";
 import { nodePasswordStale } from "../installers/rke2/causes/node-password-stale.ts";
 import { registrationServerLeaves } from "../installers/rke2/causes/registration-server-leaves.ts";
 import { serverRemoved } from "../installers/rke2/causes/server-removed.ts";
@@ -6,7 +8,7 @@ import { settingsNotInEffect } from "../installers/rke2/causes/settings-not-in-e
 import { componentsOn } from "../installers/rke2/components.ts";
 import { unitFiles } from "../installers/rke2/config.ts";
 import { RKE2_INSTALLER } from "../installers/rke2/index.ts";
-import { sharedFiles } from "../installers/rke2/inherit.ts";
+import { passwordOf, sharedFiles } from "../installers/rke2/inherit.ts";
 import * as paths from "../installers/rke2/paths.ts";
 import { ownersManifests, PROBE_SCRIPT } from "../installers/rke2/probe.ts";
 import type { Distro } from "./distro.ts";
@@ -22,11 +24,13 @@ function isOwnersManifest(path: string): boolean {
 export const rke2: Distro = {
   name: "RKE2",
   installer: RKE2_INSTALLER,
-  causes: [serverRemoved, settingsNotInEffect, nodePasswordStale, registrationServerLeaves],
+  causes: [serverRemoved, certificatesNotRenewed, settingsNotInEffect, nodePasswordStale, registrationServerLeaves],
   caveat: "This is RKE2. kubemend's repairs of it were tested against a stand-in, not against RKE2 itself.",
   detect: ({ files, units }) =>
     KUBELET_KUBECONFIG in files || TOKEN in files || UNITS.some((unit) => units[unit]?.enabled || units[unit]?.active),
   balancedPorts: [paths.SUPERVISOR_PORT],
+  keys: ["token"],
+  markOfToken: (token) => `/bootstrap/${hashOf(toUtf8(passwordOf(token))).slice(0, 12)}`,
   keepsClusterId: true,
   setsUpHosts: true,
   nodeOfMember: (name) => name.replace(/-[0-9a-f]{8}$/, ""),

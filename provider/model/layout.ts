@@ -54,6 +54,8 @@ export interface Layout {
   readonly caveat?: string;
   /** The settings that not every distribution takes. */
   readonly keys?: readonly string[];
+  /** The key under which etcd keeps the CAs, where those are sealed with a token. */
+  readonly markOfToken?: (token: string) => string;
   /** Ports beside the API's for which balancers list the masters. */
   readonly balancedPorts?: readonly number[];
   /** Its own way of rebuilding etcd from a survivor, which the owner may use too, does not give the cluster a new id. */

@@ -203,7 +203,10 @@ export async function observe(pool: HostPool): Promise<Observed> {
     observeLastBackup(pool),
   ]);
   const keyHolders = await findKeys(pool, snapshot?.hosts ?? []);
-  const distro = distroOf(hostsOfNodes(pool.spec, { hosts: pool.hosts, snapshot }), pool.distros);
+  const known = hostsOfNodes(pool.spec, { hosts: pool.hosts, snapshot });
+  // Where every host is new, only the token tells whose snapshot is to be restored.
+  const byToken = pool.spec.hasToken && !known.some((host) => host.distro);
+  const distro = pool.distros.supported.find((one) => byToken && one.markOfToken) ?? distroOf(known, pool.distros);
   const observed = {
     keyHolders,
     distro,

@@ -86,7 +86,9 @@ export async function observeSnapshot(pool: HostPool, restore: RestoreSpec): Pro
   try {
     const { chunks, hosts } = await openSnapshot(pool, restore);
     const [mark] = markOfCluster([...Object.values(pool.hosts), ...hosts]);
-    const check = new SnapshotCheck([...KUBERNETES_KEYS, PUBLISHED_CA, ...(mark ? [mark] : [])]);
+    const { token } = pool.credentials;
+    const [sealed] = token ? present(pool.distros.supported.map(({ markOfToken }) => markOfToken?.(token))) : [];
+    const check = new SnapshotCheck([...KUBERNETES_KEYS, PUBLISHED_CA, ...present([mark, sealed])]);
     for await (const chunk of chunks) check.add(chunk);
     const hash = check.verifiedHash();
     if (!hash) throw new RepairError("it is corrupt or cut short: its SHA-256 trailer does not match");
@@ -94,6 +96,7 @@ export async function observeSnapshot(pool: HostPool, restore: RestoreSpec): Pro
     if (mark && !check.holds(mark) && check.holds(PUBLISHED_CA)) {
       throw new RepairError("it is from another cluster: the CA in it is not this cluster's");
     }
+    if (sealed && !check.holds(sealed)) throw new RepairError("it was not saved under the token in kubemend:token");
     return { hash, hosts, bytes: check.bytes };
   } catch (error) {
     return { fault: messageOf(error).replace(/\.$/, ""), hosts: [], bytes: 0 };

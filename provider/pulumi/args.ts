@@ -167,6 +167,8 @@ export interface ClusterArgs {
   caKeys?: Input<string | Input<string>[]>;
   /** Secret. Encrypts and opens the files of `kubemend backup`. */
   backupPassphrase?: Input<string>;
+  /** Secret. RKE2: the server token, for restoring one of its own snapshots when no server is left. */
+  token?: Input<string>;
   /** Further places with an old address that may be rewritten, as the preview lists them. */
   rewrite?: Input<Input<string>[]>;
   /** Restarts the pods that still mount a volume from an old address. */

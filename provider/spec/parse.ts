@@ -158,12 +158,14 @@ export function parseDeclaration(input: unknown): Declaration {
       networkAtNextBoot: network.atNextBoot,
       inventory: parseInventory(fields.inventory, nodes, problems),
       playbooks: fields.playbooks,
+      hasToken: fields.token ? true : undefined,
     },
     commands: Object.fromEntries(parsed.map(({ node, commands }) => [node.name, commands])),
     credentials: {
       passwords: Object.fromEntries(parsed.map(({ node, passwords }) => [node.name, passwords])),
       caKeys: fields.caKeys ?? [],
       backupPassphrase: fields.backupPassphrase,
+      token: fields.token,
     },
   };
 }
@@ -172,7 +174,7 @@ export function parseDeclaration(input: unknown): Declaration {
 export function settingsFromConfig(config: Readonly<Record<string, string>>): Record<string, unknown> {
   const read = (key: string, value: string): unknown => {
     try {
-      return key !== "backupPassphrase" && /^[[{]/.test(value) ? JSON.parse(value) : value;
+      return !["backupPassphrase", "token"].includes(key) && /^[[{]/.test(value) ? JSON.parse(value) : value;
     } catch {
       return value;
     }

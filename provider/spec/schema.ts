@@ -184,6 +184,8 @@ export const clusterFields = {
   renewCertificates: flag.optional(),
   caKeys: oneOrMany("must be a key in PEM form, or a list of them").optional(),
   backupPassphrase: secret.optional(),
+  // It is usually read from RKE2's file, which ends in a line break.
+  token: z.string({ error: "must be text; set it with `pulumi config set --secret`" }).trim().pipe(secret).optional(),
   rewrite: oneOrMany("must be a list of places").optional(),
   restartPods: flag.optional(),
   inventory: z.unknown().optional(),

@@ -41,6 +41,8 @@ export interface Spec extends Readonly<
   readonly nodes: readonly NodeSpec[];
   readonly moved: Readonly<Record<string, string>>;
   readonly restore?: RestoreSpec;
+  /** The credentials hold the token that a snapshot was saved under. */
+  readonly hasToken?: boolean;
   readonly renewCertificates: boolean;
   /** These may be bypassed while they do not answer. */
   readonly bypassWebhooks: readonly string[];
@@ -65,6 +67,7 @@ export interface Credentials {
   readonly passwords: Readonly<Record<string, Passwords>>;
   readonly caKeys: readonly string[];
   readonly backupPassphrase?: string;
+  readonly token?: string;
 }
 
 export function withRole(spec: Spec, role: Role): NodeSpec[] {

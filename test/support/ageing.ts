@@ -3,10 +3,10 @@ import { sign, X509Certificate } from "node:crypto";
 import type { Host } from "../lab/host.ts";
 
 const DAY = 86_400_000;
-const AUTHORITIES = ["ca", "front-proxy-ca", "etcd/ca"].map((name) => `/etc/kubernetes/pki/${name}`);
+/** Where the lab's kinds keep their CAs, each with its key beside it. */
+const AUTHORITIES = `/etc/kubernetes/{pki,ssl}/{ca,front-proxy-ca,etcd/ca}.crt /etc/{kubernetes,ssl/etcd}/ssl/ca.pem
+  /var/lib/rancher/rke2/server/tls/{,etcd/}*-ca.crt`.replace("\n", "");
 const PEM = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----\n/g;
-// In DER, a sequence of two UTCTimes.
-const VALIDITY = Buffer.from([0x30, 0x1e, 0x17, 0x0d]);
 
 interface Authority {
   certificate: X509Certificate;
@@ -15,18 +15,34 @@ interface Authority {
 
 const utcTime = (days: number) => `${new Date(Date.now() + days * DAY).toISOString().replace(/\D/g, "").slice(2, 14)}Z`;
 
-/** Dates and RSA signatures have fixed lengths, so both can be overwritten in place. */
+function tagged(tag: number, ...parts: Buffer[]) {
+  const body = Buffer.concat(parts);
+  const { length } = body;
+  const size = length < 0x80 ? [length] : length < 0x100 ? [0x81, length] : [0x82, length >> 8, length & 0xff];
+  return Buffer.concat([Buffer.from([tag, ...size]), body]);
+}
+
+/** The items of a sequence in DER. */
+function itemsOf(sequence: Buffer) {
+  const headOf = (at: number) => 2 + (sequence[at + 1] & 0x80 && sequence[at + 1] & 0x7f);
+  const items: Buffer[] = [];
+  for (let at = headOf(0); at < sequence.length; at += items.at(-1)!.length) {
+    const length = headOf(at) === 2 ? sequence[at + 1] : sequence.readUIntBE(at + 2, headOf(at) - 2);
+    items.push(sequence.subarray(at, at + headOf(at) + length));
+  }
+  return items;
+}
+
 function redate(pem: string, authorities: Authority[], daysLeft: number, ofAuthorities: boolean) {
   const certificate = new X509Certificate(pem);
   const issuer = authorities.find((authority) => certificate.verify(authority.certificate.publicKey));
   if (certificate.ca !== ofAuthorities || !issuer) return pem;
-  const der = Buffer.from(certificate.raw);
-  const validity = der.indexOf(VALIDITY);
-  der.write(utcTime(daysLeft - 365), validity + 4);
-  der.write(utcTime(daysLeft), validity + 19);
-  const signature = sign("sha256", der.subarray(4, 8 + der.readUInt16BE(6)), issuer.key);
-  signature.copy(der, der.length - signature.length);
-  return new X509Certificate(der).toString();
+  const [signed, algorithm] = itemsOf(certificate.raw);
+  const validity = tagged(0x30, ...[daysLeft - 365, daysLeft].map((days) => tagged(0x17, Buffer.from(utcTime(days)))));
+  // It follows the version, the serial number, the algorithm and the issuer.
+  const redated = tagged(0x30, ...itemsOf(signed).with(4, validity));
+  const signature = tagged(0x03, Buffer.of(0), sign("sha256", redated, issuer.key));
+  return new X509Certificate(tagged(0x30, redated, algorithm, signature)).toString();
 }
 
 /** Signs again, with the CAs of `master`, every certificate below `paths`, those inside kubeconfigs too; or else the CAs themselves. */
@@ -37,16 +53,17 @@ export async function ageCertificates(
   daysLeft: number,
   { ofAuthorities = false } = {},
 ) {
+  const found = await master.run(`ls ${AUTHORITIES} 2>/dev/null || true`);
   const authorities = await Promise.all(
-    AUTHORITIES.map(async (path) => ({
-      certificate: new X509Certificate(await master.readFile(`${path}.crt`)),
-      key: await master.readFile(`${path}.key`),
+    found.match(/.+/g)!.map(async (path) => ({
+      certificate: new X509Certificate(await master.readFile(path)),
+      key: await master.readFile(path.replace(/\.crt$/, ".key").replace(/\.pem$/, "-key.pem")),
     })),
   );
   const age = (text: string) => text.replace(PEM, (pem) => redate(pem, authorities, daysLeft, ofAuthorities));
   for (const host of hosts) {
     const files = await host.run(`grep -rlsE 'BEGIN CERTIFICATE|certificate-(authority-)?data' ${paths} || true`);
-    for (const path of files.match(/.+/g)!) {
+    for (const path of files.match(/.+/g) ?? []) {
       const text = age(await host.readFile(path));
       await host.writeFile(
         path,

@@ -21,7 +21,8 @@ export async function configure(run: Run, node: string, unit: Unit, setup: Setup
     ? sourceHostOf(run, setup.sourceNode)
     : run.pool.hosts[setup.sourceNode?.name ?? ""];
   const shared = source ? Object.entries(settingsFor(source, unit, run.spec, host)) : [];
-  const token = source && setup.token ? [["token", tokenFor(source, unit)] as const] : [];
+  const secret = source ? tokenFor(source, unit) : run.pool.credentials.token;
+  const token = secret && setup.token ? [["token", secret] as const] : [];
   for (const [name, value] of [...token, ...shared.filter(([key]) => setup.settings.includes(key))]) {
     const path = fileFor(host, name);
     contents.set(path, setSetting(contents.get(path) ?? host.files[path]?.content ?? "", name, value));
@@ -43,7 +44,7 @@ export function describeSetup(
   const taken = [...(token ? ["the token"] : []), ...settings, ...files];
   return [
     ...edits.flatMap((edit) => (host ? describeEdit(host, edit) : [])),
-    ...(taken.length > 0 ? [`from ${sourceNode?.name}: ${listOf(taken)}`] : []),
+    ...(taken.length > 0 ? [`from ${sourceNode?.name ?? "the stack"}: ${listOf(taken)}`] : []),
   ];
 }
 
@@ -57,8 +58,10 @@ export function previewSetup(
   const { edits, sourceNode, token, settings, files } = setup;
   preview.edit(node, edits);
   const [host, source] = [observed.hosts[node], sourceNode && preview.sourceNode(sourceNode)];
-  if (!host || !source) return;
-  const shared = Object.entries(settingsFor(source, unit, spec, host)).filter(([name]) => settings.includes(name));
+  if (!host) return;
+  const shared = Object.entries(source ? settingsFor(source, unit, spec, host) : {}).filter(([name]) =>
+    settings.includes(name),
+  );
   for (const [name, value] of [...(token ? [["token", ""] as const] : []), ...shared])
     preview.rewrite(node, fileFor(host, name), (content) => setSetting(content, name, value));
   preview.edit(

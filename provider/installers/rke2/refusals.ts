@@ -1,6 +1,6 @@
 import { readSettings } from "../../formats/settings.ts";
 import { atLeast } from "../../formats/version.ts";
-import { nodesOf, type ClusterState } from "../../model/cluster-state.ts";
+import { type ClusterState, nodesOf } from "../../model/cluster-state.ts";
 import type { Host } from "../../model/host.ts";
 import { type Check, failures, listOf, type Problem } from "../../problem.ts";
 import { type NodeSpec, runsKubelet } from "../../spec/spec.ts";
@@ -18,7 +18,7 @@ import {
 import { tokenFor } from "./inherit.ts";
 import { ADMIN_KUBECONFIG, CONFIG, DATA, DB, DROP_INS, SCRATCH_MARK, TOKEN, TOMBSTONE } from "./paths.ts";
 import { kernelLacks, lacksEtcdUser, versionFault, versionOf } from "./probe.ts";
-import { sourceNodeFor } from "./setup.ts";
+import { hasSavedToken, sourceNodeFor } from "./setup.ts";
 
 const [OLDEST, NEWEST] = [25, 36];
 const CLOCK_TOLERANCE = 5 * 60_000;
@@ -178,11 +178,11 @@ export function joinRefusals(cluster: ClusterState, node: NodeSpec, host: Host):
       "To change that, remove it with `state: absent`, then list it with its new roles.",
     ],
     [
-      joins && !(sourceNode && tokenFor(sourceNode, unitForRoles(node))),
+      joins && !hasSavedToken(cluster) && !(sourceNode && tokenFor(sourceNode, unitForRoles(node))),
       `it needs the cluster's token, but no other server that answers has ${TOKEN}.`,
-      "Bring a server back, or name a file from `kubemend backup` under kubemend:restore.",
+      "Bring a server back, or restore a snapshot: a file from `kubemend backup` holds the token, and for one of RKE2's own, run `pulumi config set --secret kubemend:token`.",
     ],
-    ...(isBlank && sourceNode && !node.awaitsCommand ? blankChecks(cluster, node, future, sourceNode) : []),
+    ...(isBlank && !node.awaitsCommand ? blankChecks(cluster, node, future, sourceNode ?? future) : []),
     ...(starts && !node.awaitsCommand ? hardeningChecks(node, future, isBlank ? sourceNode : undefined) : []),
   ]);
 }

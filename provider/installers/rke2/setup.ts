@@ -1,12 +1,12 @@
 import { isIPv6 } from "node:net";
 import { mapOf, movesAwaiting } from "../../analyze/addresses/moves.ts";
-import { cloningFor, sourceNodeOf } from "../../analyze/source-node.ts";
+import { cloningFor } from "../../analyze/source-node.ts";
 import { addressesIn, hostOf, isHostAddress } from "../../formats/address.ts";
-import { nodeObject, type ClusterState } from "../../model/cluster-state.ts";
+import { type ClusterState, nodeObject } from "../../model/cluster-state.ts";
 import type { FileEdit } from "../../model/edits.ts";
 import type { Host, NodeWithHost } from "../../model/host.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
-import { configOf, fileFor, settingOf, unitForRoles } from "./config.ts";
+import { configOf, fileFor, runningAs, settingOf, unitForRoles } from "./config.ts";
 import type { Setup } from "./configure.ts";
 import { passwordOf, sharedFiles, sharedSettings, tokenFor } from "./inherit.ts";
 import { TOKEN } from "./paths.ts";
@@ -47,24 +47,39 @@ export function isMisplaced(cluster: ClusterState, { node, host }: NodeWithHost)
   );
 }
 
+/** With no server left, the one that restores the snapshot has the tokens by the time that the others need them. */
 export function sourceNodeFor(cluster: ClusterState, node: NodeSpec): Host | undefined {
-  return cloningFor(cluster, node, "kube-apiserver")?.sourceNode;
+  const first = cluster.membershipPlan.newCluster?.node;
+  const restored = first && first !== node ? cluster.observed.hosts[first.name] : undefined;
+  return cloningFor(cluster, node, "kube-apiserver")?.sourceNode ?? restored;
+}
+
+/** Whether a restore can do without a server that has the token, since the stack or the first server's settings do. */
+export function hasSavedToken({ spec, observed, membershipPlan: { newCluster } }: ClusterState): boolean {
+  const first = newCluster?.from === "snapshot" && observed.hosts[newCluster.node.name];
+  if (!first) return false;
+  return (
+    Boolean(spec.hasToken) || ["token", "token-file"].some((name) => settingOf(runningAs(first, "rke2-server"), name))
+  );
 }
 
 function hasToken({ node, host }: NodeWithHost, sourceNode: Host): boolean {
-  const accepted = [tokenFor(sourceNode, "rke2-server"), tokenFor(sourceNode, unitForRoles(node))].map(passwordOf);
+  const accepted = [tokenFor(sourceNode, "rke2-server"), tokenFor(sourceNode, unitForRoles(node))]
+    .filter(Boolean)
+    .map(passwordOf);
   return settingOf(host, "token-file") !== "" || accepted.includes(passwordOf(settingOf(host, "token")));
 }
 
 /** A host that was set up before keeps its files. A blank one gets what a server has and it lacks. */
 export function planSetup(cluster: ClusterState, target: NodeWithHost, server: string): Setup {
   const { node, host } = target;
-  const cloning = cloningFor(cluster, node, "kube-apiserver");
-  const source = host.components.kubelet ? undefined : cloning?.sourceNode;
+  const sibling = sourceNodeFor(cluster, node);
+  const source = host.components.kubelet ? undefined : sibling;
+  const isNew = !host.components.kubelet;
   const edits = settingEdits(host, {
     ...(server !== serverOf(cluster, host) && { server }),
-    ...(source && (settingOf(host, "node-name") || host.hostname) !== node.name && { "node-name": node.name }),
-    ...((source ?? isMisplaced(cluster, target)) && pinnedAddress(cluster, target)),
+    ...(isNew && (settingOf(host, "node-name") || host.hostname) !== node.name && { "node-name": node.name }),
+    ...((isNew || isMisplaced(cluster, target)) && pinnedAddress(cluster, target)),
   });
   const own = configOf(host);
   const settings = Object.keys(source ? sharedSettings(source, unitForRoles(node)) : {}).filter(
@@ -74,8 +89,8 @@ export function planSetup(cluster: ClusterState, target: NodeWithHost, server: s
   const needsToken = server !== "" || !(TOKEN in host.files);
   return {
     edits,
-    sourceNode: cloning && sourceNodeOf(cloning),
-    token: cloning !== undefined && needsToken && !hasToken(target, cloning.sourceNode),
+    sourceNode: sibling && { name: sibling.name, saved: sibling !== cluster.observed.hosts[sibling.name] },
+    token: needsToken && (sibling ? !hasToken(target, sibling) : Boolean(cluster.spec.hasToken)),
     settings,
     files: files.filter((path) => !(path in host.files)),
   };

@@ -7,6 +7,7 @@ const SPECIAL_NODE_KEYS = ["nodeGroup", "systemReserved", "kubeReserved"] as con
 export function unusedSettings({ spec, distro }: ClusterState): Problem[] {
   const given: { node?: string; key: string }[] = [
     ...(spec.playbooks ? [{ key: "playbooks" }] : []),
+    ...(spec.hasToken ? [{ key: "token" }] : []),
     ...spec.nodes.flatMap((node) =>
       SPECIAL_NODE_KEYS.filter((key) => node[key]).map((key) => ({ node: node.name, key })),
     ),

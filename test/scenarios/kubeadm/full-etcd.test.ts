@@ -1,9 +1,8 @@
 import { expect } from "vitest";
 import { BUILT_IN_DATA } from "../../support/checks.ts";
 import { expectRepair, expectSaid } from "../../support/outcomes.ts";
+import { expectEtcdHasRoom, fillEtcd, QUOTA } from "../../support/repairs.ts";
 import { scenario } from "../../support/scenario.ts";
-
-const QUOTA = 16 * 2 ** 20;
 
 scenario(
   "etcd fills its quota with history, and is compacted, defragmented and disarmed",
@@ -16,16 +15,11 @@ scenario(
     await lab.waitUntilWorking();
     await operator.adopt(lab.hosts);
     const on = lab.host("m1");
-    const overwrite = async () => {
-      for (let count = 0; count < 40; count++)
-        await lab.etcdctl(["put", "filler"], { on, input: "x".repeat(1_000_000) });
-    };
-    await expect(overwrite()).rejects.toThrow("database space exceeded");
+    await fillEtcd(lab);
 
     const result = await expectRepair(lab, operator, BUILT_IN_DATA);
     expectSaid(result, "etcd's database has reached its quota");
-    expect(await lab.etcdctl(["alarm", "list"], { on })).toBe("");
-    expect(await lab.etcdctl(["get", "filler", "--print-value-only"], { on })).toHaveLength(1_000_001);
+    await expectEtcdHasRoom(lab);
     // The file is no measure, since bbolt grows it 16 MiB ahead.
     const statuses = JSON.parse(await lab.etcdctl(["endpoint", "status", "--cluster", "-w", "json"], { on }));
     expect(statuses.map(({ Status }) => Status.dbSize < QUOTA / 2)).toEqual([true, true, true]);

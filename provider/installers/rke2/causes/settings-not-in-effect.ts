@@ -1,8 +1,7 @@
 // RKE2 reads its files only when it starts, and then makes everything else from them.
 import { mapOf, movesAwaiting } from "../../../analyze/addresses/moves.ts";
-import { clusterTime } from "../../../analyze/clocks.ts";
 import { hasStaleUrl } from "../../../analyze/etcd/peer-urls.ts";
-import { daysLeft, EXPIRY_WARNING_DAYS } from "../../../analyze/files/authorities.ts";
+import { EXPIRY_WARNING_DAYS } from "../../../analyze/files/authorities.ts";
 import { unique } from "../../../collections.ts";
 import type { Cause, Detection, Intent } from "../../../diagnose/finding.ts";
 import { addressesIn, hostOf } from "../../../formats/address.ts";
@@ -15,6 +14,7 @@ import { configOf, startOf, unitOf } from "../config.ts";
 import { rke2Nodes, startsComponents } from "../joins.ts";
 import { PEER_CERTIFICATE, REGISTRIES } from "../paths.ts";
 import { isMisplaced, pinnedAddress, settingEdits } from "../setup.ts";
+import { certificatesEnding } from "./certificates-not-renewed.ts";
 
 /** A server that has its data does not use `server:`. An agent remembers where all the servers were. */
 function usesMovedAddress(cluster: ClusterState, { node, host }: NodeWithHost): boolean {
@@ -28,10 +28,8 @@ function usesMovedAddress(cluster: ClusterState, { node, host }: NodeWithHost): 
   return addressesIn(JSON.stringify(used)).some((address) => moved.includes(address));
 }
 
-function hasDueCertificates({ spec, observed }: ClusterState, host: Host): boolean {
-  const now = clusterTime(observed);
-  const limit = spec.renewCertificates ? EXPIRY_WARNING_DAYS : 0;
-  return host.certificates.some((one) => one.path.startsWith("/var/lib/rancher/") && daysLeft(one, now) < limit);
+function hasDueCertificates(cluster: ClusterState, host: Host): boolean {
+  return cluster.spec.renewCertificates && certificatesEnding(cluster, host, EXPIRY_WARNING_DAYS).length > 0;
 }
 
 /**

@@ -77,11 +77,12 @@ export function foundPki() {
   write(`${SERVER}/token`, token);
 }
 
-/** A certificate that is there stays, unless it lacks a name. */
+/** A certificate that is there stays, unless it lacks a name or has under 90 days left. */
 function ensureLeaf(stem: string, authority: string, subject: string, names: string[] = []) {
   const pem = read(`${TLS}/${stem}.crt`);
   const old = pem && new X509Certificate(pem);
-  if (old && names.every((name) => (isIP(name) ? old.checkIP(name) : old.checkHost(name)))) return;
+  const lasts = old && Date.parse(old.validTo) > Date.now() + 90 * 86_400_000;
+  if (lasts && names.every((name) => (isIP(name) ? old.checkIP(name) : old.checkHost(name)))) return;
   savePair(`${TLS}/${stem}`, issue(authority, subject, names));
 }
 

@@ -64,6 +64,7 @@ export function closingLedger(cluster: ClusterState, deferred: readonly string[]
   return {
     ...opening,
     serial: opening.serial + 1,
+    ...(cluster.distro.endpointOn && cluster.endpoint && { endpoint: cluster.endpoint }),
     nodes: recordedNodes(cluster),
     moves: opening.moves.map((move) => ({
       ...move,

@@ -1,12 +1,12 @@
 import { mapOf, openMoves } from "../analyze/addresses/moves.ts";
-import { addressesIn, joinHostPort, splitHostPort } from "../formats/address.ts";
+import { addressesIn, hostOf, joinHostPort, splitHostPort } from "../formats/address.ts";
 import { withoutComments } from "../formats/backends.ts";
 import { listChange } from "../formats/node-changes.ts";
 import type { StoredConfiguration } from "../formats/stored-object.ts";
 import { cloningWith } from "../installers/cloning/index.ts";
 import { type ClusterState, reachable } from "../model/cluster-state.ts";
 import type { NodeAddon } from "../model/layout.ts";
-import type { Probe } from "../model/probe.ts";
+import type { HostSetup, Probe } from "../model/probe.ts";
 import { type Check, failures, listOf, type Problem } from "../problem.ts";
 import { type NodeSpec, runsKubelet } from "../spec/spec.ts";
 import type { Distro } from "./distro.ts";
@@ -16,6 +16,7 @@ import { followInventory, followVariables, MEMBER_PREFIX } from "./kubespray-inv
 
 const KUBELET_ENV = "/etc/kubernetes/kubelet.env";
 const KUBELET_SETTINGS = "/etc/kubernetes/kubelet-config.yaml";
+const JOIN_SETTINGS = "/etc/kubernetes/kubeadm-controlplane.yaml";
 const KUBELET_UNIT = "/etc/systemd/system/kubelet.service";
 const ETCD_PKI = "/etc/ssl/etcd/ssl";
 const EVENTS_ENV = "/etc/etcd-events.env";
@@ -40,7 +41,15 @@ function detect({ files }: Probe): boolean {
   return hasUnit || (KUBELET_ENV in files && KUBELET_SETTINGS in files) || ETCDCTL.some((path) => path in files);
 }
 
-/** Only the API knows which master its stored settings name, so with the API down the step has to find that out. */
+/** The other masters joined through the first. That counts only while their certificates still name it. */
+function endpointOn({ files, components, certificates }: HostSetup): { path: string; endpoint: string } | undefined {
+  const served = certificates.find(({ path }) => path === components["kube-apiserver"]?.flags["tls-cert-file"]);
+  const path = JOIN_SETTINGS in files ? JOIN_SETTINGS : "/etc/kubernetes/kubeadm-config.yaml";
+  const [, endpoint = ""] = /(?:apiServer|controlPlane)Endpoint: *"?([^\s"]+)/.exec(files[path]?.content ?? "") ?? [];
+  return served?.names.includes(hostOf(endpoint)) ? { path, endpoint } : undefined;
+}
+
+/** With the API down, it may not be known which master its stored settings name, so the step looks for itself. */
 function withHeir(stored: StoredConfiguration): StoredConfiguration {
   return {
     ...stored,
@@ -128,6 +137,7 @@ export const kubespray: Distro = {
   inventory: followInventory,
   inventoryVariables: followVariables,
   hostsBlock: { markers: ["# Ansible inventory hosts BEGIN", "# Ansible inventory hosts END"], copies: [] },
+  endpointOn,
   namesHosts: true,
   links: { "/etc/kubernetes/pki": "/etc/kubernetes/ssl" },
   programFolders: ["/opt/bin"],

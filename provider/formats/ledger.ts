@@ -54,6 +54,8 @@ export interface Ledger {
   readonly clusterKey?: string;
   /** The distribution's name. The first release did not record it. */
   readonly distro?: string;
+  /** As of the finished moves. It is recorded only where nothing but the API would tell. */
+  readonly endpoint?: string;
   readonly nodes: Readonly<Record<string, RecordedNode>>;
   readonly moves: readonly Move[];
   /** Ids of etcd clusters that a rebuild or a restore replaced. */

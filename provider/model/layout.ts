@@ -113,6 +113,8 @@ export interface Layout {
   readonly addons?: readonly NodeAddon[];
   /** Every node dials loopback, where a balancer of its own lists the masters. */
   readonly localBalancer?: (master: Probe) => boolean;
+  /** Where no kubeconfig in use names the endpoint: the file on a master that does, and what it says. */
+  readonly endpointOn?: (master: HostSetup) => { readonly path: string; readonly endpoint: string } | undefined;
   /** Its programs' folders, where those are not on PATH. */
   readonly programFolders?: readonly string[];
   /** The symbolic links that it makes on every node, each with what it says. */

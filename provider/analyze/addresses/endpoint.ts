@@ -20,7 +20,7 @@ import { type NodeSpec, type Spec, withRole } from "../../spec/spec.ts";
 import { kubeconfigAt } from "../host/certificates.ts";
 import { adminKubeconfigPath } from "../host/endpoints.ts";
 import { hostServiceOf } from "../host/services.ts";
-import { movesFor } from "./moves.ts";
+import { movesFor, openMoves } from "./moves.ts";
 
 export function endpointOf(url: string): string {
   const { host = "", port = 443 } = splitHostPort(url) ?? {};
@@ -48,6 +48,11 @@ export function observedEndpoint(observed: Observed, ledger: Ledger, declared?: 
     dialled(hosts, (host) => adminKubeconfigPath(host, ledger.cluster)),
     dialled(hosts, (host) => host.components.kubelet?.flags.kubeconfig),
     dialled(observed.snapshot?.hosts ?? [], adminKubeconfigPath),
+    ledger.endpoint ? [followMoves(ledger.endpoint, openMoves(ledger))] : [],
+    [...hosts, ...(observed.snapshot?.hosts ?? [])].flatMap((host) => {
+      const noted = host.layout.endpointOn?.(host);
+      return noted ? followMoves(noted.endpoint, movesFor(ledger, host, noted.path)) : [];
+    }),
   ];
   const isShared = (endpoint: string): boolean => !isLoopback(hostOf(endpoint));
   const seen = sources.map((source) => source.filter(isShared)).find((source) => source.length > 0) ?? [];

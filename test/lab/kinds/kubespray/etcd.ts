@@ -21,7 +21,7 @@ async function issueCertificates(members: Host[]) {
       issue $name -CA ca.pem -CAkey ca-key.pem -addext basicConstraints=CA:FALSE -addext subjectAltName=${names} \
         -addext extendedKeyUsage=clientAuth,serverAuth
     done
-    chown etcd *; chmod 700 *`);
+    chown etcd *; chmod 640 *`);
   const input = await first.run(`tar -cP ${ETCD_SSL} | base64`);
   await Promise.all(others.map((host) => host.run("base64 -d | tar -xP", { input })));
 }

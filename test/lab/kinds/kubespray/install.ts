@@ -9,6 +9,8 @@ import { installEtcd } from "./etcd.ts";
 import { PKI, prepareNode } from "./node.ts";
 import { PROXIES, type Proxy, startProxyPod } from "./proxy.ts";
 
+const SCHEDULER_SETTINGS = "/etc/kubernetes/kubescheduler-config.yaml";
+
 export const DOMAIN = "lb-apiserver.kubernetes.local";
 
 export interface Choices {
@@ -35,9 +37,10 @@ function joinConfiguration({ name, address }: Host, endpoint: string, isMaster: 
   });
 }
 
-/** Takes effect at the next boot. Only super-admin.conf, cluster-info and kubeadm's settings keep the first master. */
+/** Ansible keeps a copy of each file that it edits. This takes effect at the next boot. Only super-admin.conf, cluster-info and kubeadm's settings keep the first master. */
 async function switchToLoopback(cluster: Cluster, masters: Host[], workers: Host[], proxy: Proxy) {
-  const point = (server: string, files: string) => `sed -i 's|server: .*|server: https://${server}:6443|' ${files}`;
+  const point = (server: string, files: string) =>
+    `sed -i.1.2026-01-01@00:00:00~ 's|server: .*|server: https://${server}:6443|' ${files}`;
   const files = "/etc/kubernetes/{admin,controller-manager,kubelet,scheduler}.conf";
   await Promise.all(workers.map((worker) => startProxyPod(worker, masters, proxy)));
   for (const master of masters) await master.run(point("127.0.0.1", files));
@@ -57,12 +60,21 @@ export async function installLikeKubespray(cluster: Cluster, release: Release, {
   const moreHosts = balancer ? [`${balancer.address} ${DOMAIN}`] : [];
   await Promise.all([...masters, ...workers].map((host) => prepareNode(host, moreHosts)));
   const names = [...masters, ...(balancer ? [balancer] : [])].flatMap(({ name, address }) => [name, address]);
+  const clientConnection = { kubeconfig: "/etc/kubernetes/scheduler.conf" };
+  const scheduling = {
+    apiVersion: "kubescheduler.config.k8s.io/v1",
+    kind: "KubeSchedulerConfiguration",
+    clientConnection,
+  };
+  for (const master of masters) await master.writeFile(SCHEDULER_SETTINGS, stringify(scheduling));
+  const mount = { name: "settings", hostPath: SCHEDULER_SETTINGS, mountPath: SCHEDULER_SETTINGS, readOnly: true };
   const extraArgs = [{ name: "bind-address", value: "::" }];
   await installWithKubeadm(cluster, release, {
     clusterName: "cluster.local",
     controlPlaneEndpoint: endpoint,
     certificatesDir: PKI,
     apiServer: { extraArgs, certSANs: ["localhost", "127.0.0.1", "::1", DOMAIN, ...names] },
+    scheduler: { extraArgs: [...extraArgs, { name: "config", value: SCHEDULER_SETTINGS }], extraVolumes: [mount] },
     ...(etcd === "host" && { etcd: await installEtcd(masters) }),
   });
   if (proxy) await switchToLoopback(cluster, masters, workers, proxy);

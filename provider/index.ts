@@ -1,4 +1,5 @@
 export type {
+  BackupsArgs,
   ClusterArgs,
   ClusterNetworkArgs,
   CommandArgs,
@@ -9,10 +10,12 @@ export type {
   NodeArgs,
   ReservationArgs,
   RestoreArgs,
+  RestoreObjectsArgs,
   SshArgs,
 } from "./pulumi/args.ts";
 export { Cluster, clusterArgsFromStack } from "./pulumi/cluster.ts";
 export type { Role } from "./formats/roles.ts";
+export type { NewestBackup } from "./model/newest-backup.ts";
 export type { ControlPlaneHost, Repair, Status } from "./pulumi/outputs.ts";
 export { ControlPlaneNode, EtcdMember, NodeAddress, WorkerNode } from "./pulumi/resources.ts";
 export type {

@@ -59,6 +59,8 @@ function configSchema(): z.ZodType {
     nodes: z.record(z.string(), node),
     network: map("ClusterNetworkArgs", fields.clusterNetworkFields),
     restore: textOr(map("RestoreArgs", fields.restoreFields)),
+    restoreObjects: map("RestoreObjectsArgs", fields.restoreObjectsFields),
+    backups: z.union([z.literal(false), map("BackupsArgs", fields.backupsFields)]),
     inventory: textOr(map("InventoryArgs", fields.inventoryFields)),
   });
   const keys = Object.entries(cluster).map(([key, field]) => [`kubemend:${key}`, field] as const);

@@ -1,3 +1,6 @@
 import { Cluster, clusterArgsFromStack } from "kubemend";
 
-export const { controlPlane, endpoint, health, kubeconfig } = new Cluster("cluster", clusterArgsFromStack());
+export const { controlPlane, endpoint, health, kubeconfig, newestBackup } = new Cluster(
+  "cluster",
+  clusterArgsFromStack(),
+);

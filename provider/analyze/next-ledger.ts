@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Ledger, RecordedNode } from "../formats/ledger.ts";
 import type { ClusterState } from "../model/cluster-state.ts";
 import { describeSource } from "../spec/spec.ts";
+import { idOfRequest, savedObjectsOf } from "./backups/request.ts";
 
 function recordedNodes({ spec, observed, recorded, membership }: ClusterState): Record<string, RecordedNode> {
   const nodes = spec.nodes
@@ -61,6 +62,7 @@ export function closingLedger(cluster: ClusterState, deferred: readonly string[]
   const silent = cluster.spec.nodes.filter(({ name, absent }) => !absent && !(name in cluster.observed.hosts));
   const behind = [...silent.map(({ name }) => name), ...deferred];
   const opening = openingLedger(cluster);
+  const request = cluster.spec.restoreObjects;
   return {
     ...opening,
     serial: opening.serial + 1,
@@ -72,6 +74,7 @@ export function closingLedger(cluster: ClusterState, deferred: readonly string[]
       waiting: move.waiting.filter((name) => behind.includes(name)),
     })),
     restores: opening.restores.map((entry) => ({ ...entry, finished: true })),
+    ...(request && savedObjectsOf(cluster) && { restoredObjects: idOfRequest(request) }),
   };
 }
 

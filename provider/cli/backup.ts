@@ -5,6 +5,7 @@ import { pipeline } from "node:stream/promises";
 import { analyze } from "../analyze/analyze.ts";
 import { inspect } from "../engine.ts";
 import { sealBackup } from "../formats/backup-file.ts";
+import { BACKUP_ENDING } from "../formats/backup-places.ts";
 import { MEBIBYTE } from "../limits.ts";
 import { type BackupDescription, backupPassphrase, observeSnapshot } from "../observe/snapshot.ts";
 import { doubtsAbout, noHostAnswers } from "../plan/preflight/unknown.ts";
@@ -18,7 +19,7 @@ export async function backup(stack: string | undefined, output: string | undefin
   const passphrase = backupPassphrase(credentials, project);
   const createdAt = new Date().toISOString();
   const path = resolve(
-    output ?? `${stack?.split("/").at(-1) ?? "cluster"}-${createdAt.replace(/[-:]|\.\d+/g, "")}.kubemend-backup`,
+    output ?? `${stack?.split("/").at(-1) ?? "cluster"}-${createdAt.replace(/[-:]|\.\d+/g, "")}${BACKUP_ENDING}`,
   );
   if (existsSync(path))
     throw new RepairError(`${path} exists already. Choose another name: a backup is never overwritten.`);

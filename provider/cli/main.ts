@@ -7,6 +7,7 @@ import { printable } from "../report/printable.ts";
 import { assertPlatform } from "../spec/platform.ts";
 import { isNear } from "../spec/suggest.ts";
 import type { CheckOptions } from "./check/check.ts";
+import type { InspectOptions } from "./inspect/inspect.ts";
 import { VERSION } from "./package.ts";
 
 interface Options {
@@ -61,7 +62,10 @@ program
   .requiredOption("-s, --stack <name>", "the stack to write")
   .option("-i, --identity <file>", "a private key")
   .option("--accept-host-keys", "trust the hosts' keys without asking")
-  .option("--from <file>", "take the hosts and logins from KubeKey's config-sample.yaml or an Ansible inventory")
+  .option(
+    "--from <path>",
+    "take the hosts and logins from KubeKey's config-sample.yaml, or an Ansible inventory or its folder",
+  )
   .action(
     exiting(
       async (
@@ -109,9 +113,23 @@ program
 
 program
   .command("backups")
-  .description("List the runs, and what each has saved on the hosts.")
+  .description("List the backups of etcd, and the runs with what each has saved on the hosts.")
   .addOption(stackOption())
   .action(exiting(async ({ stack }: Options) => (await import("./backups.ts")).backups(stack)));
+
+program
+  .command("inspect")
+  .description("Verify a backup or an etcd snapshot, and show what is in it.")
+  .argument("[file]", "on this machine, or with --host on that node")
+  .addOption(stackOption())
+  .option("--host <node>", "the node that has the file")
+  .addOption(new Option("--run <id>", "in place of a file, the backup of that run").conflicts("host"))
+  .option("--extract <folder>", "also write a plain etcd snapshot and the PKI there")
+  .action(
+    exiting(async (file: string | undefined, options: InspectOptions) =>
+      (await import("./inspect/inspect.ts")).inspectBackup(file, options),
+    ),
+  );
 
 program
   .commandsGroup("This one does:")

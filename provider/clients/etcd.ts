@@ -78,6 +78,10 @@ export class EtcdClient {
     return (await this.#client.kv.range({ key: Buffer.from(key) }, this.#within(3))).kvs[0]?.value;
   }
 
+  async put(key: Buffer, value: Buffer): Promise<void> {
+    await this.#client.kv.put({ key, value }, this.#within(60));
+  }
+
   async members(): Promise<MemberEntry[]> {
     return (await this.#client.cluster.memberList({}, this.#within(3))).members.map(toMember);
   }

@@ -4,6 +4,7 @@ import { addressMisconfigured } from "./causes/address-misconfigured.ts";
 import { addressMisreported } from "./causes/address-misreported.ts";
 import { apiServerDown } from "./causes/api-server-down.ts";
 import { authorityExpired } from "./causes/authority-expired.ts";
+import { backupScheduleDiffers } from "./causes/backup-schedule-differs.ts";
 import { balancerDown } from "./causes/balancer-down.ts";
 import { certificateExpired } from "./causes/certificate-expired.ts";
 import { certificateNotReloaded } from "./causes/certificate-not-reloaded.ts";
@@ -45,6 +46,7 @@ import { nodeDeleted } from "./causes/node-deleted.ts";
 import { nodeLeaves } from "./causes/node-leaves.ts";
 import { nodeNotJoined } from "./causes/node-not-joined.ts";
 import { nodeNotReady } from "./causes/node-not-ready.ts";
+import { objectsToRestore } from "./causes/objects-to-restore.ts";
 import { peerUrlOutOfDate } from "./causes/peer-url-out-of-date.ts";
 import { podsMountOldAddress } from "./causes/pods-mount-old-address.ts";
 import { portClosed } from "./causes/port-closed.ts";
@@ -132,6 +134,8 @@ export const CAUSES: readonly Cause[] = [
   inventoryOutOfDate,
   rewriteRequested,
   podsMountOldAddress,
+  objectsToRestore,
+  backupScheduleDiffers,
   ledgerOutOfDate,
   unknownFault,
 ];

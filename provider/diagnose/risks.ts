@@ -3,6 +3,7 @@ import { notChecked, type Unchecked } from "../analyze/workloads/verdict.ts";
 import { present } from "../collections.ts";
 import type { ClusterState } from "../model/cluster-state.ts";
 import { type Problem, someOf } from "../problem.ts";
+import { backupFails, backupStale, noBackup } from "./risks/backups.ts";
 import { certificateExpiring } from "./risks/expiry.ts";
 import { swapInFstab, unitNotEnabled, wouldNotStart } from "./risks/reboot.ts";
 import { evenMembers, flagsDiffer, oneCopyOfKey } from "./risks/redundancy.ts";
@@ -23,6 +24,9 @@ export const RISKS: readonly RiskCheck[] = [
   flagsDiffer,
   oneCopyOfKey,
   evenMembers,
+  noBackup,
+  backupStale,
+  backupFails,
 ];
 
 export interface Outlook {

@@ -130,6 +130,7 @@ export const kubeasz: Distro = {
   kubeletFlagFile: "/etc/systemd/system/kubelet.service",
   installerFiles: ["hosts", "config.yml", "*.kubeconfig", "ssl", "yml"].map((name) => `${CLUSTERS}/${name}`),
   isOurs,
+  snapshots: [`${CLUSTERS}/backup/snapshot_*.db`],
   // The host that serves the registry has its name on loopback.
   aliases: ({ files }) =>
     readHosts(files[HOSTS_FILE]?.content ?? "").some(

@@ -57,6 +57,7 @@ export const kubekey: Distro = {
     Boolean(files[HOSTS_FILE]?.content.includes(HOSTS_BEGIN)) ||
     "/etc/kubekey/haproxy/haproxy.cfg" in files,
   unnamedFiles: { ...kubeadm.unnamedFiles, etcd: [ETCD_PKI], "kube-apiserver": [ETCD_PKI] },
+  snapshots: ["/var/backups/kube_etcd/*/snapshot.db"],
   personalFiles: (name) =>
     ["member", "admin", "node"].flatMap((use) => ["", "-key"].map((part) => `${ETCD_PKI}/${use}-${name}${part}.pem`)),
   hostsBlock: { markers: [HOSTS_BEGIN, "# kubekey hosts END"], copies: [`${SCRIPTS}/initOS.sh`] },

@@ -140,6 +140,7 @@ export const kubespray: Distro = {
   endpointOn,
   namesHosts: true,
   links: { "/etc/kubernetes/pki": "/etc/kubernetes/ssl" },
+  snapshots: ["/var/backups/etcd-*/snapshot.db"],
   programFolders: ["/opt/bin"],
   systemFiles: ["/etc/sysctl.conf"],
   localBalancer: (master) =>

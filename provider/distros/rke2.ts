@@ -5,6 +5,7 @@ import { nodePasswordStale } from "../installers/rke2/causes/node-password-stale
 import { registrationServerLeaves } from "../installers/rke2/causes/registration-server-leaves.ts";
 import { serverRemoved } from "../installers/rke2/causes/server-removed.ts";
 import { settingsNotInEffect } from "../installers/rke2/causes/settings-not-in-effect.ts";
+import { snapshotScheduleDiffers } from "../installers/rke2/causes/snapshot-schedule-differs.ts";
 import { componentsOn } from "../installers/rke2/components.ts";
 import { unitFiles } from "../installers/rke2/config.ts";
 import { RKE2_INSTALLER } from "../installers/rke2/index.ts";
@@ -24,13 +25,22 @@ function isOwnersManifest(path: string): boolean {
 export const rke2: Distro = {
   name: "RKE2",
   installer: RKE2_INSTALLER,
-  causes: [serverRemoved, certificatesNotRenewed, settingsNotInEffect, nodePasswordStale, registrationServerLeaves],
+  causes: [
+    serverRemoved,
+    certificatesNotRenewed,
+    settingsNotInEffect,
+    nodePasswordStale,
+    registrationServerLeaves,
+    snapshotScheduleDiffers,
+  ],
   caveat: "This is RKE2. kubemend's repairs of it were tested against a stand-in, not against RKE2 itself.",
   detect: ({ files, units }) =>
     KUBELET_KUBECONFIG in files || TOKEN in files || UNITS.some((unit) => units[unit]?.enabled || units[unit]?.active),
   balancedPorts: [paths.SUPERVISOR_PORT],
   keys: ["token"],
   markOfToken: (token) => `/bootstrap/${hashOf(toUtf8(passwordOf(token))).slice(0, 12)}`,
+  snapshots: [`${paths.DB}/snapshots/*`],
+  schedulesSnapshots: true,
   keepsClusterId: true,
   setsUpHosts: true,
   nodeOfMember: (name) => name.replace(/-[0-9a-f]{8}$/, ""),

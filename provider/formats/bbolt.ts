@@ -26,7 +26,7 @@ export interface Patch {
   readonly bytes: Buffer;
 }
 
-interface Entry {
+export interface Entry {
   readonly key: string;
   readonly value: Buffer;
   /** Of the value, in the file. */
@@ -34,10 +34,10 @@ interface Entry {
 }
 
 const MAGIC = 0xed0cdaed;
-const META = { magic: 16, pageSize: 24, root: 32, pages: 56, commit: 64, checksum: 72, end: 80 };
-const PAGE = { flags: 8, count: 10, overflow: 12, elements: 16 };
+export const META = { magic: 16, pageSize: 24, root: 32, pages: 56, commit: 64, checksum: 72, end: 80 };
+export const PAGE = { flags: 8, count: 10, overflow: 12, elements: 16 };
 const ELEMENT = 16;
-const BUCKET_HEADER = 16;
+export const BUCKET_HEADER = 16;
 const [BRANCH, LEAF] = [0x01, 0x02];
 const READINGS = 10;
 
@@ -49,11 +49,18 @@ function checksumOf(meta: Buffer): bigint {
   return hash;
 }
 
-function numberAt(bytes: Buffer, offset: number): number {
+export function numberAt(bytes: Buffer, offset: number): number {
   return Number(bytes.readBigUInt64LE(offset));
 }
 
-function readPage(page: Buffer, offset: number): { children: number[]; entries: Entry[] } {
+/** Of the two at the start of `head`, the one of the last commit. */
+export function newestMeta(head: Buffer): Buffer {
+  const metas = [0, head.readUInt32LE(META.pageSize)].map((at) => head.subarray(at, at + META.end));
+  assert(metas.every((meta) => meta.readBigUInt64LE(META.checksum) === checksumOf(meta)));
+  return metas.reduce((a, b) => (numberAt(b, META.commit) > numberAt(a, META.commit) ? b : a));
+}
+
+export function readPage(page: Buffer, offset: number): { children: number[]; entries: Entry[] } {
   const elements = Array.from({ length: page.readUInt16LE(PAGE.count) }, (_, at) => PAGE.elements + at * ELEMENT);
   const flags = page.readUInt16LE(PAGE.flags);
   if (flags === BRANCH && elements.length > 0)
@@ -107,11 +114,7 @@ class Commit {
     this.#file = file;
     this.pageSize = head.readUInt32LE(META.pageSize);
     if (length < 2 * this.pageSize) throw new DamagedData(file.path, "is cut short");
-    this.meta = decoding(file.path, "its first two pages", () => {
-      const metas = [0, this.pageSize].map((at) => head.subarray(at, at + META.end));
-      assert(metas.every((meta) => meta.readBigUInt64LE(META.checksum) === checksumOf(meta)));
-      return metas.reduce((a, b) => (numberAt(b, META.commit) > numberAt(a, META.commit) ? b : a));
-    });
+    this.meta = decoding(file.path, "its first two pages", () => newestMeta(head));
     this.pages = numberAt(this.meta, META.pages);
     if (length < this.pages * this.pageSize) throw new DamagedData(file.path, "is cut short");
     for (let at = 2 * this.pageSize; at + this.pageSize <= head.length; at += this.pageSize)

@@ -61,6 +61,8 @@ export interface Ledger {
   /** Ids of etcd clusters that a rebuild or a restore replaced. */
   readonly retired: readonly string[];
   readonly restores: readonly { readonly source: string; readonly hash: string; readonly finished: boolean }[];
+  /** A hash of the last `kubemend:restoreObjects` that was carried out. */
+  readonly restoredObjects?: string;
 }
 
 export interface FileProgress {
@@ -138,6 +140,7 @@ const ledgerShape = z.object({
   ),
   retired: texts,
   restores: z.array(z.object({ source: text, hash: text, finished: z.boolean() })),
+  restoredObjects: text.optional(),
 });
 
 const progressShape = z.object({

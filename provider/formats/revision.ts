@@ -3,10 +3,10 @@ import assert from "node:assert";
 import { type BoltFile, openBolt, type Patch, putInBucket } from "./bbolt.ts";
 import { decoding } from "./damaged-data.ts";
 
-const COMPACTION_KEYS = ["finishedCompactRev", "scheduledCompactRev"];
-const REVISION_BYTES = 17;
+export const COMPACTION_KEYS = ["finishedCompactRev", "scheduledCompactRev"];
+export const REVISION_BYTES = 17;
 
-function decodeRevision(bytes: Buffer): number {
+export function decodeRevision(bytes: Buffer): number {
   const revision = Number(bytes.readBigUInt64BE(0));
   assert(bytes.toString("latin1", 8, 9) === "_" && Number.isSafeInteger(revision));
   return revision;

@@ -1,8 +1,8 @@
 import "reflect-metadata";
-import { createPrivateKey, createPublicKey, generateKeyPair, type KeyObject, X509Certificate } from "node:crypto";
+import { createPrivateKey, createPublicKey, generateKeyPair, KeyObject, X509Certificate } from "node:crypto";
 import { promisify } from "node:util";
-import { parseAddress } from "./address.ts";
 import * as x509 from "@peculiar/x509";
+import { parseAddress } from "./address.ts";
 
 /** How far the clocks that will judge a certificate are from ours. */
 export interface Clocks {
@@ -67,6 +67,29 @@ export async function issueAdministrator(signer: Signer): Promise<{ cert: string
   const key = String(privateKey.export({ type: "sec1", format: "pem" }));
   const holder = { commonName: "kubemend", groups: ["system:masters"], names: [] };
   return { cert: await issue(holder, key, signer, YEAR / 365), key };
+}
+
+/** For servers on loopback that last minutes: one certificate is their CA, their own, and their only client's. */
+export async function issueThrowaway(): Promise<{ cert: string; key: string }> {
+  const algorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
+  const keys = await crypto.subtle.generateKey(algorithm, true, ["sign", "verify"]);
+  const { clientAuth, serverAuth } = x509.ExtendedKeyUsage;
+  const issued = await x509.X509CertificateGenerator.createSelfSigned({
+    name: "O=system:masters, CN=kubemend",
+    // Whatever the host's clock says.
+    notBefore: new Date(Date.now() - YEAR),
+    notAfter: new Date(Date.now() + YEAR),
+    signingAlgorithm: algorithm,
+    keys,
+    extensions: [
+      new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature | x509.KeyUsageFlags.keyCertSign, true),
+      new x509.BasicConstraintsExtension(true, undefined, true),
+      new x509.ExtendedKeyUsageExtension([serverAuth, clientAuth]),
+      new x509.SubjectAlternativeNameExtension(alternativeNames(["localhost", "127.0.0.1"])),
+    ],
+  });
+  const key = KeyObject.from(keys.privateKey).export({ type: "sec1", format: "pem" });
+  return { cert: issued.toString("pem"), key: String(key) };
 }
 
 /** Whose certificate it is. One with `names` may serve them too. */

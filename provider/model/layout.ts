@@ -115,6 +115,10 @@ export interface Layout {
   readonly localBalancer?: (master: Probe) => boolean;
   /** Where no kubeconfig in use names the endpoint: the file on a master that does, and what it says. */
   readonly endpointOn?: (master: HostSetup) => { readonly path: string; readonly endpoint: string } | undefined;
+  /** Shell patterns of the etcd snapshots that it takes. */
+  readonly snapshots?: readonly string[];
+  /** It has a schedule for snapshots among its settings, which takes the place of kubemend's timer. */
+  readonly schedulesSnapshots?: boolean;
   /** Its programs' folders, where those are not on PATH. */
   readonly programFolders?: readonly string[];
   /** The symbolic links that it makes on every node, each with what it says. */

@@ -1,19 +1,24 @@
 import type { Problem } from "../problem.ts";
 import type { AnsibleState } from "./ansible.ts";
 import type { ApiState } from "./api.ts";
+import type { Backup, DataLoss } from "./backups.ts";
 import type { Chain } from "./chain.ts";
 import type { Host } from "./host.ts";
 import type { Layout } from "./layout.ts";
 import type { MemberState, SpareData } from "./member.ts";
 import type { NetworkState } from "./network.ts";
+import type { SavedObjects } from "./saved-objects.ts";
 import type { Scan } from "./scan.ts";
 import type { InstalledSoftware } from "./software.ts";
-import type { Workloads } from "./workloads.ts";
+import type { Reading, Workloads } from "./workloads.ts";
 
 export interface SnapshotState {
   /** Why it cannot be used. */
   readonly fault?: string;
   readonly hash?: string;
+  /** When it was taken or, unless it `isDated`, when its file was last written. */
+  readonly savedAt?: number;
+  readonly isDated?: boolean;
   readonly bytes: number;
   /** The masters and etcd hosts that one of our own backups describes. */
   readonly hosts: readonly Host[];
@@ -69,6 +74,13 @@ export interface Observed {
   readonly spareData?: SpareData;
   /** The newest file of `kubemend backup` in the project's folder. Read only when a master has lost files. */
   readonly lastBackup?: LastBackup;
+  /** The newest of this cluster's files in the project's folder, if no host has a newer backup. */
+  readonly localBackup?: Backup;
+  readonly dataLoss?: DataLoss;
+  /** Missing unless `kubemend:restoreObjects` is due, and the API is up. */
+  readonly savedObjects?: Reading<SavedObjects>;
+  /** Of the file that holds the stack's command for shipping backups, which is a secret. */
+  readonly shipHash?: string;
   /** Whether a master can connect to a declared endpoint that is not in use yet. */
   readonly endpointAnswers?: boolean;
   /** Read only when a host has yet to join. */

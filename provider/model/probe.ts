@@ -48,6 +48,13 @@ export interface EtcdData {
   readonly bytes: number;
 }
 
+export interface SnapshotFile {
+  readonly path: string;
+  /** On the host's clock. */
+  readonly modifiedAt: number;
+  readonly bytes: number;
+}
+
 /** What the probe script reports. */
 export interface Probe {
   readonly hostname: string;
@@ -91,6 +98,10 @@ export interface Probe {
   readonly dataFault?: string;
   /** Missing for a host in a backup of format 1. */
   readonly listeners?: readonly Listener[];
+  /** Those in kubemend's and the installers' usual places. Missing in what an earlier release has saved. */
+  readonly snapshots?: readonly SnapshotFile[];
+  /** Missing where none is installed. `error` is that of its last attempt. */
+  readonly backupTimer?: { readonly isRunning: boolean; readonly error?: string };
   /** Whether an interrupted run left redirect rules or parked files. */
   readonly hasInterruptedRun: boolean;
   readonly lastRun: string;

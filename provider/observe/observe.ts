@@ -1,3 +1,4 @@
+import { shipFileOf } from "../analyze/backups/timer.ts";
 import { contradictions } from "../analyze/contradictions.ts";
 import { distroOf, hostsOfNodes } from "../analyze/distro.ts";
 import { withDamage } from "../analyze/etcd/damage.ts";
@@ -8,19 +9,22 @@ import { asMereWorker, isVouchedFor, unverifiedWorkers } from "../analyze/worker
 import { present, unique, uniqueBy } from "../collections.ts";
 import { splitHostPort } from "../formats/address.ts";
 import { usualKeyPaths } from "../formats/certificate.ts";
+import { hashOf } from "../formats/text.ts";
 import { DEFAULT_DATA_DIR, type Host } from "../model/host.ts";
 import { BACKUP, type Observed, STACK } from "../model/observed.ts";
 import type { Problem } from "../problem.ts";
 import { type NodeSpec, withRole } from "../spec/spec.ts";
 import { observeApiServers } from "./api-servers.ts";
+import { observeSavedObjects } from "./backup/saved-objects.ts";
 import { observeChains } from "./chain.ts";
+import { observeDataLoss } from "./data-loss.ts";
 import { observeEtcdTools } from "./etcd-tools.ts";
 import { observeMember } from "./etcd.ts";
 import { findAtFormerAddresses } from "./former-addresses.ts";
 import { withHashes } from "./hashes.ts";
 import type { HostPool } from "./host-pool.ts";
 import { observeInventory } from "./inventory.ts";
-import { observeLastBackup } from "./last-backup.ts";
+import { observeLastBackup, observeLocalBackup } from "./local-backups.ts";
 import { observeNetwork } from "./network.ts";
 import { reasonOf } from "./retry.ts";
 import { observeSnapshot } from "./snapshot.ts";
@@ -180,28 +184,35 @@ export async function observeNodes(pool: HostPool): Promise<Observed> {
   };
 }
 
-/** Reads the hosts, etcd and the API. It writes nothing. */
+/** Reads the hosts, etcd and the API. It changes nothing. */
 export async function observe(pool: HostPool): Promise<Observed> {
   const { restore } = pool.spec;
   await readHosts(pool);
   const failedReads: Problem[] = [];
   const unchecked = observeServers(pool);
-  const [cluster, snapshot, endpointAnswers, installed, inventory, network, lastBackup] = await Promise.all([
-    unchecked.then((servers) => observeFaults(pool, servers, failedReads)),
-    restore && observeSnapshot(pool, restore),
-    newEndpointAnswers(pool).catch((error: unknown) => {
-      failedReads.push({
-        found: `Whether ${pool.spec.endpoint} answers the masters is not known: ${reasonOf(error)}.`,
-        remedy: "Start the balancer first, or correct kubemend:endpoint.",
-      });
-      return undefined;
-    }),
-    // A master that is declared a worker can serve as a sibling only once the others have vouched for it.
-    unchecked.then(() => observeSoftware(pool)),
-    observeInventory(pool),
-    observeNetwork(pool),
-    observeLastBackup(pool),
-  ]);
+  const [cluster, snapshot, endpointAnswers, installed, inventory, network, lastBackup, localBackup] =
+    await Promise.all([
+      unchecked.then((servers) => observeFaults(pool, servers, failedReads)),
+      restore && observeSnapshot(pool, restore),
+      newEndpointAnswers(pool).catch((error: unknown) => {
+        failedReads.push({
+          found: `Whether ${pool.spec.endpoint} answers the masters is not known: ${reasonOf(error)}.`,
+          remedy: "Start the balancer first, or correct kubemend:endpoint.",
+        });
+        return undefined;
+      }),
+      // A master that is declared a worker can serve as a sibling only once the others have vouched for it.
+      unchecked.then(() => observeSoftware(pool)),
+      observeInventory(pool),
+      observeNetwork(pool),
+      observeLastBackup(pool),
+      observeLocalBackup(pool),
+    ]);
+  const dataLoss = await observeDataLoss(pool, { ...cluster, snapshot, localBackup }).catch((error: unknown) => {
+    const found = `Whether etcd has started over since its backups is not known: ${reasonOf(error)}.`;
+    return void failedReads.push({ found, remedy: "Mend that. Nothing is repaired on a guess." });
+  });
+  const { shipCommand } = pool.credentials;
   const keyHolders = await findKeys(pool, snapshot?.hosts ?? []);
   const known = hostsOfNodes(pool.spec, { hosts: pool.hosts, snapshot });
   // Where every host is new, only the token tells whose snapshot is to be restored.
@@ -218,6 +229,10 @@ export async function observe(pool: HostPool): Promise<Observed> {
     missingEtcdTools: await observeEtcdTools(pool, cluster.members, snapshot?.hosts),
     snapshot,
     lastBackup,
+    localBackup,
+    dataLoss,
+    savedObjects: await observeSavedObjects(pool, cluster),
+    shipHash: shipCommand && hashOf(shipFileOf(shipCommand)),
     endpointAnswers,
     installed,
     inventory,

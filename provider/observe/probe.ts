@@ -2,6 +2,13 @@ import { asUnparked, parkedPaths } from "../analyze/host/parked.ts";
 import { ENVIRONMENT_FILES, HOST_SERVICES, PLAIN_FILES, USER_KUBECONFIGS } from "../analyze/host/services.ts";
 import { present, unique, uniqueBy } from "../collections.ts";
 import { parseAddress } from "../formats/address.ts";
+import {
+  BACKUP_ERROR_FILE,
+  BACKUP_TIMER,
+  BACKUPS_FOLDER,
+  SNAPSHOT_FILE,
+  TIMER_FILES,
+} from "../formats/backup-places.ts";
 import { HOSTNAME_FILE } from "../formats/hosts-file.ts";
 import { ADDONS_FILE, NODES_FILE, WORKING_FILE } from "../formats/last-working.ts";
 import { LEDGER_FILE, PARKED_FOLDER, PROGRESS_FILE, RUNS_FOLDER } from "../formats/ledger.ts";
@@ -40,6 +47,7 @@ const PATTERNS = [
   NODES_FILE,
   ADDONS_FILE,
   HOSTNAME_FILE,
+  ...Object.values(TIMER_FILES),
   ...USER_KUBECONFIGS,
   ...HOST_SERVICES.flatMap(({ paths }) => paths),
 ];
@@ -106,7 +114,16 @@ export function hostScript({ supported, unsupported }: KnownDistros): Script {
     PATTERNS: list([...PATTERNS, ...supported.flatMap(patternsOf)]),
     ENVIRONMENT_FILES: list(ENVIRONMENT_FILES),
   });
-  return sh`${[DEFINE_FILES, common, ...supported.flatMap(({ probed }) => probed?.script ?? [])]} true`;
+  const backups = shellFile("list-backups.sh", {
+    SNAPSHOTS: list([
+      ...[BACKUPS_FOLDER, RUNS_FOLDER].map((folder) => `${folder}/*/${SNAPSHOT_FILE}`),
+      ...supported.flatMap(({ snapshots = [] }) => snapshots),
+    ]),
+    ERROR_FILE: BACKUP_ERROR_FILE,
+    TIMER: BACKUP_TIMER,
+    TIMER_FILE: TIMER_FILES.timer,
+  });
+  return sh`${[DEFINE_FILES, common, backups, ...supported.flatMap(({ probed }) => probed?.script ?? [])]} true`;
 }
 
 function readUnits(lines: readonly string[]): Record<string, UnitState> {
@@ -241,6 +258,14 @@ export function readProbe(output: string, sentAt: number, folders: EtcdFolders):
     oversized: readOversized(output),
     ...readEtcdFiles(all("data").at(-1) ?? "", folders),
     listeners: readListeners((records.get("LISTEN") ?? []).join("\n")),
+    snapshots: unique(all("backup")).flatMap((line) => {
+      const [, seconds, bytes, path] = /^(\d+)\S* (\d+) (\/.*)/.exec(line) ?? [];
+      return path ? { path, modifiedAt: Number(seconds) * 1000, bytes: Number(bytes) } : [];
+    }),
+    backupTimer: all("timer").map((state) => ({
+      isRunning: state === "enabled active",
+      error: all("timer-error")[0],
+    }))[0],
     hasInterruptedRun: records.has("redirects") || parkedPaths(files).length > 0,
     lastRun: words("run")[0] ?? "",
   };

@@ -5,12 +5,12 @@ import { present } from "../collections.ts";
 import { DamagedData } from "../formats/damaged-data.ts";
 import { readStoredState } from "../formats/etcd-data.ts";
 import { sh } from "../formats/shell.ts";
-import { BYTES } from "../formats/text.ts";
 import { etcdFoldersOf, type Host } from "../model/host.ts";
 import type { SpareData } from "../model/member.ts";
 import type { Observed } from "../model/observed.ts";
 import { withRole } from "../spec/spec.ts";
 import { HostPool } from "./host-pool.ts";
+import { lifeOf } from "./life.ts";
 import { markOfCluster, PUBLISHED_CA } from "./snapshot.ts";
 import { checkDatabase, databaseOn, storedState } from "./stored-state.ts";
 
@@ -27,15 +27,6 @@ async function indexOf(pool: HostPool, node: string, member: string): Promise<nu
   return (
     await unlessDamaged(checkDatabase(connection, path).then(() => readStoredState(databaseOn(connection, path))))
   )?.index;
-}
-
-/** The uid of the namespace kube-system, which tells one life of a cluster from another. Empty if there is none yet. */
-async function lifeOf(pool: HostPool, node: string): Promise<string | undefined> {
-  const prefix = Object.values(pool.hosts).flatMap(
-    ({ components }) => components["kube-apiserver"]?.flags["etcd-prefix"] ?? [],
-  )[0];
-  const value = await pool.withEtcd(node, (etcd) => etcd.get(`${prefix ?? "/registry"}/namespaces/kube-system`));
-  return value ? /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/.exec(value.toString(BYTES))?.[0] : "";
 }
 
 /** Data of this cluster's CA, and of another life than the present one. */

@@ -1,3 +1,4 @@
+import { newestBackup } from "../analyze/backups/list.ts";
 import { exportKubeconfig } from "../analyze/kubeconfig.ts";
 import type { Seen } from "../analyze/parts.ts";
 import { distroFor, poolFor, repairWithin, startRun } from "../engine.ts";
@@ -16,7 +17,7 @@ import { messageOf, RepairError, someOf } from "../problem.ts";
 import { findProject } from "../spec/project.ts";
 import { type Credentials, isControlPlaneOrEtcd, type Spec } from "../spec/spec.ts";
 import { controlPlaneOf, type Facts, factsOf } from "./facts.ts";
-import { inCluster, type Properties, type Order, type RepairPlanInputs, type SteppingKind } from "./inputs.ts";
+import { inCluster, type Order, type Properties, type RepairPlanInputs, type SteppingKind } from "./inputs.ts";
 import { awaitPlan } from "./workarounds/calls.ts";
 import { flushLog, log, logProgress } from "./workarounds/engine-log.ts";
 import { endWithPulumi } from "./workarounds/provider-process.ts";
@@ -78,7 +79,11 @@ async function conclude(cluster: string, runner: Runner): Promise<Facts> {
   await log("info", inCluster(cluster, summaryOf(runner, distroFor(run.observed).installer.unsupported.rollback)));
   const pending = pendingNodes(run);
   const health = run.health ?? (pending.length > 0 ? `pending: ${pending.join(", ")}` : "healthy");
-  return { health, controlPlane: seen && controlPlaneOf(run.spec, seen) };
+  return {
+    health,
+    controlPlane: seen && controlPlaneOf(run.spec, seen),
+    newestBackup: newestBackup(run.spec, { ...run.observed, hosts: run.pool.hosts }, Date.now()),
+  };
 }
 
 async function finish(cluster: string, running: Running, endpoint?: string): Promise<Facts> {

@@ -95,6 +95,24 @@ export interface RestoreArgs {
   run?: Input<string>;
 }
 
+/** A snapshot, and what is to come back from it. */
+export interface RestoreObjectsArgs extends RestoreArgs {
+  /** These come back with all that was in them. */
+  namespaces?: Input<string | Input<string>[]>;
+  /** Each as `kind/namespace/name`, or as `kind/name` for an object outside namespaces. */
+  objects?: Input<string | Input<string>[]>;
+}
+
+/** The backups that each etcd host takes by itself. */
+export interface BackupsArgs {
+  /** How often, such as `30m`, `6h` or `1d`. */
+  every: Input<string>;
+  /** How many each host keeps. */
+  keep: Input<number>;
+  /** A command for `sh -e` that runs on the host after each backup, whose folder is in KUBEMEND_BACKUP. It is kept secret. */
+  ship?: Input<string>;
+}
+
 /** Where the installer's list of hosts is. */
 export interface InventoryArgs {
   /** Its path, which on a host must be a full one. */
@@ -127,7 +145,7 @@ export interface NodeArgs {
   ignoreDisruptionBudgets?: Input<boolean>;
   /** Files on this host that hold CA keys, if not beside their certificates. */
   caKeyPaths?: Input<Input<string>[]>;
-  /** KubeKey: the worker that you trust to give this one its haproxy pod and image. */
+  /** KubeKey and Kubespray: the worker that you trust to give this one its balancer's pod and image. */
   balancerFrom?: Input<string>;
   /** OKD: the node group that it joins. */
   nodeGroup?: Input<string>;
@@ -159,6 +177,10 @@ export interface ClusterArgs {
   putBack?: Input<string>;
   /** The webhooks that may be bypassed while they do not answer. Each is put back once its backend runs. */
   bypassWebhooks?: Input<string | Input<string>[]>;
+  /** Scheduled backups on the etcd hosts. `false` removes the schedule, and keeps the backups. */
+  backups?: Input<BackupsArgs | false>;
+  /** Namespaces or objects to bring back from a snapshot, once. Nothing that exists is overwritten. */
+  restoreObjects?: Input<RestoreObjectsArgs>;
   /** A snapshot to restore, once: a local file, a file on a host, or the backup of a run. */
   restore?: Input<string | RestoreArgs>;
   /** Renews certificates, and extends CAs, that expire within 30 days. Expired ones are always renewed. */

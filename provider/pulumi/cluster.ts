@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import type { NewestBackup } from "../model/newest-backup.ts";
 import type { NodeResource, ResourceId } from "../model/resources.ts";
 import type { Plan } from "../plan/result.ts";
 import type { HookPhase } from "../spec/commands.ts";
@@ -12,7 +13,7 @@ import { declareCommand, loadCommandPackage } from "./commands.ts";
 import { declareProvider } from "./kubernetes-provider.ts";
 import { claimClusterName, claimNodeName } from "./names.ts";
 import type { ControlPlaneHost, Repair } from "./outputs.ts";
-import { type Outline, outline } from "./plain-args.ts";
+import { outline, type Outline } from "./plain-args.ts";
 import type { Preview } from "./preview.ts";
 import { ControlPlaneNode, EtcdMember, NodeAddress, WorkerNode } from "./resources.ts";
 import { ClusterHealth, RepairPlan } from "./run-resources.ts";
@@ -43,6 +44,8 @@ export class Cluster extends pulumi.ComponentResource {
   readonly kubeconfig: pulumi.Output<string>;
   /** The masters and etcd hosts by name, as this `up` leaves them. */
   readonly controlPlane: pulumi.Output<Record<string, ControlPlaneHost>>;
+  /** The newest backup of etcd that this `up` has found or taken, if there is one. */
+  readonly newestBackup: pulumi.Output<NewestBackup | undefined>;
   /** By node. */
   readonly nodeAddresses: Record<string, NodeAddress> = {};
   /** By node. */
@@ -115,8 +118,11 @@ export class Cluster extends pulumi.ComponentResource {
       });
       return pulumi.output(Object.fromEntries(hosts));
     });
-    const { endpoint, health, kubeconfig, controlPlane } = this;
-    this.registerOutputs({ endpoint, health, kubeconfig, controlPlane });
+    this.newestBackup = preview.apply(({ digest, newestBackup }) =>
+      digest ? proof.newestBackup : pulumi.output(newestBackup),
+    );
+    const { endpoint, health, kubeconfig, controlPlane, newestBackup } = this;
+    this.registerOutputs({ endpoint, health, kubeconfig, controlPlane, newestBackup });
   }
 
   /** An `@pulumi/kubernetes` provider that is ready after the repair. That package is loaded when this is first read. */

@@ -67,7 +67,7 @@ export const PROPERTIES: Readonly<
     outputs: ["version", "certificatesExpire", "status"],
   },
   WorkerNode: { facts: ["address"], outputs: ["version"] },
-  ClusterHealth: { facts: ["endpoint"], outputs: ["health", "kubeconfig", "controlPlane"] },
+  ClusterHealth: { facts: ["endpoint"], outputs: ["health", "kubeconfig", "controlPlane", "newestBackup"] },
   CommandTrigger: { facts: [], outputs: ["firing"] },
 };
 

@@ -1,8 +1,10 @@
 import * as pulumi from "@pulumi/pulumi";
+import { newestBackup } from "../analyze/backups/list.ts";
 import { exportKubeconfig } from "../analyze/kubeconfig.ts";
 import { exportState } from "../clients/pulumi.ts";
 import { distroFor, makePlan, noteIfSettled } from "../engine.ts";
 import { hashOf, toUtf8 } from "../formats/text.ts";
+import type { NewestBackup } from "../model/newest-backup.ts";
 import type { Observed } from "../model/observed.ts";
 import type { ResourceId } from "../model/resources.ts";
 import { HostPool } from "../observe/host-pool.ts";
@@ -42,6 +44,7 @@ export interface Preview extends Declaration, HookContext {
   readonly repairs: Readonly<Partial<Record<ResourceId, Repair>>>;
   /** As it is before the repair. */
   readonly controlPlane: Readonly<Record<string, ControlPlaneHost>>;
+  readonly newestBackup?: NewestBackup;
   readonly kubeconfig: string;
 }
 
@@ -157,6 +160,7 @@ export async function previewCluster(
     digest,
     repairs,
     controlPlane: controlPlaneOf(spec, observed),
+    newestBackup: newestBackup(spec, observed, observed.now),
     health: healthOf(plan),
     order: JSON.stringify(order),
     kubeconfig: exportKubeconfig(spec, observed.hosts, plan.endpoint),

@@ -8,7 +8,7 @@ import { healthOf } from "../plan/result.ts";
 import { RepairError } from "../problem.ts";
 import { type Declaration, parseDeclaration } from "../spec/parse.ts";
 import { findProject } from "../spec/project.ts";
-import type { Credentials, Spec } from "../spec/spec.ts";
+import { type Credentials, type Spec, withoutRestores } from "../spec/spec.ts";
 import { controlPlaneOf, defined, type Facts, factsOf } from "./facts.ts";
 import { inCluster, type Properties, PROPERTIES, type RepairPlanOutputs } from "./inputs.ts";
 import { awaitPlan, drifted, keyOf } from "./workarounds/calls.ts";
@@ -43,7 +43,7 @@ async function readCluster(cluster: string): Promise<Refreshed | undefined> {
       throw new RepairError("its RepairPlan has the logins, and is not among the resources that are refreshed");
     const project = stored.project ?? findProject();
     const declaration = await declarationOf(stored, project);
-    const spec = { ...declaration.spec, restore: undefined };
+    const spec = withoutRestores(declaration.spec);
     const observed = await inspect({ ...declaration, spec }, project, (found) => found, { workloads: true });
     const plan = makePlan(spec, observed);
     const health = healthOf(plan);

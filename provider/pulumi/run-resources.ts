@@ -1,5 +1,6 @@
 // The resources that stand for the run itself.
 import * as pulumi from "@pulumi/pulumi";
+import type { NewestBackup } from "../model/newest-backup.ts";
 import { type HealthInputs, type RepairPlanInputs, type TriggerInputs, withOutputs } from "./inputs.ts";
 import type { ControlPlaneHost } from "./outputs.ts";
 import { shimFor } from "./workarounds/shim.ts";
@@ -19,6 +20,7 @@ export class ClusterHealth extends pulumi.dynamic.Resource {
   declare readonly health: pulumi.Output<string | undefined>;
   declare readonly kubeconfig: pulumi.Output<string | undefined>;
   declare readonly controlPlane: pulumi.Output<Record<string, ControlPlaneHost> | undefined>;
+  declare readonly newestBackup: pulumi.Output<NewestBackup | undefined>;
 
   constructor(name: string, inputs: AsInputs<HealthInputs>, options: pulumi.CustomResourceOptions) {
     const secrets = { ...options, additionalSecretOutputs: ["kubeconfig"] };

@@ -3,12 +3,13 @@ import { resolve } from "node:path";
 import { present, unique } from "../collections.ts";
 import { MOST_NODES } from "../limits.ts";
 import type { Problem } from "../problem.ts";
+import { parseBackups, parseRestore, parseRestoreObjects } from "./backups.ts";
 import { HOOK_PHASES, type NodeCommands, parseCommand } from "./commands.ts";
 import { readSsh, splitSecrets, type SshSettings } from "./login.ts";
 import { parseNodeNetwork, parseSharedNetwork, type SharedNetwork, unusedNetwork } from "./network.ts";
 import { readFields } from "./read-fields.ts";
-import { address, clusterFields, inventoryFields, nodeFields, restoreFields } from "./schema.ts";
-import type { Credentials, NodeSpec, Passwords, RestoreSpec, Spec } from "./spec.ts";
+import { address, clusterFields, inventoryFields, nodeFields } from "./schema.ts";
+import type { Credentials, NodeSpec, Passwords, Spec } from "./spec.ts";
 import { isNear } from "./suggest.ts";
 
 export interface Declaration {
@@ -92,17 +93,6 @@ function parseMoved(moved: Record<string, string>, problems: Problem[]): Record<
   return Object.fromEntries(present(pairs));
 }
 
-function parseRestore(input: unknown, problems: Problem[]): RestoreSpec | undefined {
-  if (input === undefined) return undefined;
-  const restore = readFields(restoreFields, input, { prefix: "kubemend:restore.", shortFor: "file" }, problems);
-  if (Boolean(restore.file) !== Boolean(restore.run)) return restore;
-  problems.push({
-    found: "kubemend:restore must name one snapshot.",
-    remedy: "Write {file: PATH}, {host: NODE, file: PATH} or {run: ID}.",
-  });
-  return undefined;
-}
-
 function parseInventory(input: unknown, nodes: readonly NodeSpec[], problems: Problem[]): Spec["inventory"] {
   if (input === undefined) return undefined;
   const { file, host } = readFields(
@@ -142,6 +132,7 @@ export function parseDeclaration(input: unknown): Declaration {
   if (parsed.length === 0) {
     problems.push({ found: "kubemend:nodes lists no node.", remedy: "Run `kubemend adopt HOST --stack NAME`." });
   }
+  const { backups, shipCommand } = parseBackups(fields.backups, problems);
   return {
     problems,
     spec: {
@@ -150,8 +141,10 @@ export function parseDeclaration(input: unknown): Declaration {
       moved: parseMoved(fields.moved ?? {}, problems),
       acceptDataLoss: fields.acceptDataLoss,
       putBack: fields.putBack,
-      bypassWebhooks: (fields.bypassWebhooks ?? []).flatMap((names) => names.match(/[^\s,]+/g) ?? []),
+      bypassWebhooks: fields.bypassWebhooks ?? [],
+      backups,
       restore: parseRestore(fields.restore, problems),
+      restoreObjects: parseRestoreObjects(fields.restoreObjects, problems),
       renewCertificates: fields.renewCertificates ?? false,
       rewrite: fields.rewrite ?? [],
       restartPods: fields.restartPods ?? false,
@@ -166,6 +159,7 @@ export function parseDeclaration(input: unknown): Declaration {
       caKeys: fields.caKeys ?? [],
       backupPassphrase: fields.backupPassphrase,
       token: fields.token,
+      shipCommand,
     },
   };
 }

@@ -169,6 +169,49 @@ export const restoreFields = {
   run: word("the id of a run").optional(),
 };
 
+const names = (error: string): z.ZodType<string[]> =>
+  oneOrMany(error).transform((lists) => lists.flatMap((list) => list.match(/[^\s,]+/g) ?? []));
+
+const NAMESPACE = /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
+const OBJECTS = "must be a list of kind/namespace/name, or of kind/name for an object outside namespaces";
+
+export const restoreObjectsFields = {
+  ...restoreFields,
+  namespaces: names("must be a list of names")
+    .refine((all) => all.every((one) => NAMESPACE.test(one)), "must be names of lower-case letters, digits and dashes")
+    .optional(),
+  objects: names(OBJECTS)
+    .refine((all) => all.every((one) => /^[\w.-]+(\/[^/]+){1,2}$/.test(one)), OBJECTS)
+    .optional(),
+};
+
+const MINUTES_IN: Readonly<Record<string, number>> = { m: 1, h: 60, d: 24 * 60 };
+const PERIOD = "must be a time from a minute to 31 days, such as 30m, 6h or 1d";
+const COUNT = "must be a number from 1 to 1000";
+
+function minutesIn(text: string): number {
+  const [, count, unit = ""] = /^\s*(\d+) ?(m|min|minutes?|h|hours?|d|days?)\s*$/.exec(text) ?? [];
+  return Number(count) * (MINUTES_IN[unit.charAt(0)] ?? NaN);
+}
+
+export const backupsFields = {
+  every: z
+    .string({ error: PERIOD })
+    .transform(minutesIn)
+    .pipe(
+      z
+        .int({ error: PERIOD })
+        .min(1, PERIOD)
+        .max(31 * 24 * 60, PERIOD),
+    )
+    .optional(),
+  keep: z
+    .union([z.number(), z.string().transform(Number)], { error: COUNT })
+    .pipe(z.int({ error: COUNT }).min(1, COUNT).max(1000, COUNT))
+    .optional(),
+  ship: z.string({ error: "must be a command" }).optional(),
+};
+
 export const inventoryFields = { file: z.string().optional(), host: z.string().optional() };
 
 export const clusterFields = {
@@ -179,8 +222,10 @@ export const clusterFields = {
   moved: z.record(z.string(), address).optional(),
   acceptDataLoss: z.coerce.string().optional(),
   putBack: z.string({ error: "must be the text that the preview printed" }).optional(),
-  bypassWebhooks: oneOrMany("must be a webhook's name, or a list of them").optional(),
+  bypassWebhooks: names("must be a webhook's name, or a list of them").optional(),
+  backups: z.unknown().optional(),
   restore: z.unknown().optional(),
+  restoreObjects: z.unknown().optional(),
   renewCertificates: flag.optional(),
   caKeys: oneOrMany("must be a key in PEM form, or a list of them").optional(),
   backupPassphrase: secret.optional(),

@@ -34,13 +34,30 @@ export interface NodeSpec extends Readonly<
 
 export type RestoreSpec = Readonly<Fields<typeof restoreFields>>;
 
+export interface RestoreObjectsSpec {
+  readonly source: RestoreSpec;
+  readonly namespaces: readonly string[];
+  /** Each as `kind/namespace/name` or `kind/name`. */
+  readonly objects: readonly string[];
+}
+
+export interface BackupSchedule {
+  readonly minutes: number;
+  readonly keep: number;
+  /** The credentials hold a command that ships each backup. */
+  readonly ships: boolean;
+}
+
 /** What the user declared. It holds no secret, so it may be stored and printed. */
 export interface Spec extends Readonly<
   Pick<Fields<typeof clusterFields>, "endpoint" | "acceptDataLoss" | "putBack" | "playbooks">
 > {
   readonly nodes: readonly NodeSpec[];
   readonly moved: Readonly<Record<string, string>>;
+  /** `false` removes the schedule. Without it, the hosts keep the one that they have. */
+  readonly backups?: BackupSchedule | false;
   readonly restore?: RestoreSpec;
+  readonly restoreObjects?: RestoreObjectsSpec;
   /** The credentials hold the token that a snapshot was saved under. */
   readonly hasToken?: boolean;
   readonly renewCertificates: boolean;
@@ -68,6 +85,8 @@ export interface Credentials {
   readonly caKeys: readonly string[];
   readonly backupPassphrase?: string;
   readonly token?: string;
+  /** It may hold a password. */
+  readonly shipCommand?: string;
 }
 
 export function withRole(spec: Spec, role: Role): NodeSpec[] {
@@ -88,3 +107,8 @@ export function describeSource({ file, host, run }: RestoreSpec): string {
 }
 
 export const listNames = (nodes: readonly NodeSpec[]): string => nodes.map(({ name }) => name).join(", ");
+
+/** For whatever only reads: just `up` restores. */
+export function withoutRestores(spec: Spec): Spec {
+  return { ...spec, restore: undefined, restoreObjects: undefined };
+}

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expect } from "vitest";
 import { BUILT_IN_DATA, nameOfData, writeData } from "../lab/data.ts";
+import { scheduleAndBringBack } from "../support/backups.ts";
 import { expectWorking } from "../support/checks.ts";
 import { acceptPutBack, awaitLog, DAMAGE_DATABASE, manageOnce, MANIFESTS, whileOff } from "../support/faults.ts";
 import { acceptDataLoss, expectRepair, expectSaid } from "../support/outcomes.ts";
@@ -60,6 +61,11 @@ for (const [name, { kind, apiServer }] of Object.entries(LAYOUTS)) {
     await expectRepair(lab, operator, BUILT_IN_DATA);
     expect(await lab.kubectl(["get", "configmaps", "-o=name"])).not.toContain(nameOfData(later));
     operator.edit((config) => delete config["kubemend:restore"]);
+  });
+
+  scenario(`${name}: objects come back from a scheduled backup`, series, async ({ lab, operator }) => {
+    await manageOnce(lab, operator);
+    await scheduleAndBringBack(lab, operator);
   });
 
   scenario(`${name}: a working cluster moves while it serves`, series, async ({ lab, operator }) => {

@@ -13,9 +13,9 @@ const reasonsOf = (list) => [...new Set(list.map(({ reason, node }) => `${reason
 
 export const causesIn = (summary) => reasonsOf(summary.faults.filter(({ explainedBy }) => !explainedBy));
 
-/** The machine that the lab runs on decides these. */
+/** The machine that the lab runs on decides the first two, and whether an earlier repair has left a snapshot the third. */
 export const risksIn = (summary) =>
-  reasonsOf(summary.risks.filter(({ reason }) => !["DiskFilling", "SlowSyncs"].includes(reason)));
+  reasonsOf(summary.risks.filter(({ reason }) => !["DiskFilling", "SlowSyncs", "NoBackup"].includes(reason)));
 
 /** Every private key, key for encryption and token of the hosts, in pieces that a copy in any form would hold. */
 async function secretsOf(lab: Lab) {

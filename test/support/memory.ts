@@ -2,11 +2,11 @@ import { readFileSync } from "node:fs";
 import type { Operator } from "./operator.ts";
 import { commandLineOf, processesOf, whileWatching } from "./processes.ts";
 
-/** Watches the provider's process while `action` runs. Throws if there was none. */
-export async function withPeakMemory<T>(operator: Operator, action: () => Promise<T>) {
+/** Watches the provider's process, or those of another program, while `action` runs. Throws if there was none. */
+export async function withPeakMemory<T>(operator: Operator, action: () => Promise<T>, program = "dynamic-provider") {
   const peakOf = (pid: string) => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1]) * 1024;
-  const { result, seen } = await whileWatching(() => processesOf(operator, "dynamic-provider", peakOf), action, 500);
-  if (seen.length === 0) throw new Error("No dynamic provider ran.");
+  const { result, seen } = await whileWatching(() => processesOf(operator, program, peakOf), action, 500);
+  if (seen.length === 0) throw new Error(`No ${program} ran.`);
   return { result, peak: Math.max(...seen) };
 }
 

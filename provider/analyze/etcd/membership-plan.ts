@@ -12,6 +12,7 @@ import type { SpareData } from "../../model/member.ts";
 import type { Observed } from "../../model/observed.ts";
 import type { Problem } from "../../problem.ts";
 import { describeSource, listNames, type NodeSpec, type Spec, withRole } from "../../spec/spec.ts";
+import { momentOf } from "../backups/request.ts";
 import { accepts, askConsent } from "../consent.ts";
 import { hasQuorum } from "../quorum.ts";
 
@@ -27,7 +28,8 @@ function restoreIsDue(spec: Spec, observed: Observed, ledger: Ledger, { clusterI
   if (!spec.restore) return false;
   const source = describeSource(spec.restore);
   const done = ledger.restores.findLast((entry) => entry.source === source || entry.hash === observed.snapshot?.hash);
-  return !done || !clusterId || (!done.finished && (ledger.retired.includes(clusterId) || !members.some(hasData)));
+  if (!done || !clusterId || observed.dataLoss?.isEmptied) return true;
+  return !done.finished && (ledger.retired.includes(clusterId) || !members.some(hasData));
 }
 
 /** Data that cannot be identified, or a server that runs on something, may still be the only copy. */
@@ -150,7 +152,7 @@ export function planMembership(spec: Spec, observed: Observed, ledger: Ledger, m
   if (spec.restore && restoring) {
     const source = describeSource(spec.restore);
     const { fault, hash = "" } = observed.snapshot ?? {};
-    const found = `Restoring ${source} discards everything that was written to etcd since.`;
+    const found = `Restoring ${source} takes the cluster back to ${momentOf(observed.snapshot)}, and discards everything that was written to etcd since.`;
     const refusals = fault
       ? [{ found: `The snapshot ${source} cannot be restored: ${fault}.`, remedy: "Correct kubemend:restore." }]
       : clusterId || mayHaveData(spec, observed)

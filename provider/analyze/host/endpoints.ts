@@ -102,23 +102,33 @@ export function etcdMetricsListener(host: Host): EtcdUrl | undefined {
 }
 
 /** The member's own certificate serves as a client's. */
+export function etcdClientPaths(host: Host): { ca?: string; cert?: string; key?: string } {
+  const flags = host.components.etcd?.flags ?? {};
+  const { authority } = host.certificates.find(({ path }) => path === flags["cert-file"]) ?? {};
+  const ca =
+    flags["trusted-ca-file"] ?? host.authorities.find(({ id }) => id === authority)?.path ?? flags["cert-file"];
+  const [trusted, ofPeers] = [ca, flags["peer-trusted-ca-file"]].map((path) => host.files[path ?? ""]?.content);
+  // A peer certificate must be good for dialling, which a serving certificate need not be.
+  const own = trusted !== undefined && ofPeers === trusted ? "peer-" : "";
+  return { ca, cert: flags[`${own}cert-file`], key: flags[`${own}key-file`] };
+}
+
 export function etcdTls(host: Host): TlsClient {
   const flags = host.components.etcd?.flags ?? {};
-  const content = (flag: string): string => {
-    const file = host.files[flags[flag] ?? ""];
+  const content = (path: string | undefined, usual: string): string => {
+    const file = host.files[path ?? ""];
     if (file) return file.content;
-    throw new RepairError(flag in flags ? `${flags[flag]}, its --${flag}, is missing` : `it has TLS, but no --${flag}`);
+    const flag = [usual, `peer-${usual}`].find((one) => path && flags[one] === path);
+    throw new RepairError(flag ? `${path}, its --${flag}, is missing` : `it has TLS, but no --${usual}`);
   };
-  const { names = [], authority } = host.certificates.find(({ path }) => path === flags["cert-file"]) ?? {};
-  const issuer = host.files[host.authorities.find(({ id }) => id === authority)?.path ?? ""];
-  const ca = "trusted-ca-file" in flags ? content("trusted-ca-file") : (issuer?.content ?? content("cert-file"));
-  // A peer certificate must be good for dialling, which a serving certificate need not be.
-  const own = host.files[flags["peer-trusted-ca-file"] ?? ""]?.content === ca ? "peer-" : "";
+  const paths = etcdClientPaths(host);
+  const { names = [] } = host.certificates.find(({ path }) => path === flags["cert-file"]) ?? {};
+  const ca = content(paths.ca, "trusted-ca-file" in flags ? "trusted-ca-file" : "cert-file");
   return {
     ca,
-    cert: content(`${own}cert-file`),
-    key: content(`${own}key-file`),
+    cert: content(paths.cert, "cert-file"),
+    key: content(paths.key, "key-file"),
     name: names.find((name) => name === "localhost") ?? names.find((name) => !parseAddress(name)) ?? names[0] ?? "",
-    expired: failsVerification(host, content("cert-file"), ca),
+    expired: failsVerification(host, content(flags["cert-file"], "cert-file"), ca),
   };
 }

@@ -103,7 +103,8 @@ export function withoutSecretsIn(observed: Observed): object {
   const contents = Object.values(observed.hosts).map((host) => ({ host, files: maskFiles(masks, host) }));
   const { now, noAccess, members, apiServers, unknownApiServers, api, workloads, missingEtcdTools, failedReads } =
     observed;
-  const { keyHolders, chains, spareData, endpointAnswers, installed, network, installer } = observed;
+  const { keyHolders, chains, spareData, dataLoss, localBackup, endpointAnswers, installed, network, installer } =
+    observed;
   const configMaps = api?.configMaps.map(({ metadata: { name, namespace, annotations }, data = {} }) => ({
     metadata: { name, namespace, annotations: { [MOVE_ANNOTATION]: annotations?.[MOVE_ANNOTATION] } },
     data: Object.fromEntries(
@@ -115,7 +116,7 @@ export function withoutSecretsIn(observed: Observed): object {
   }));
   const rest = {
     ...{ now, noAccess, members, apiServers, unknownApiServers, workloads, missingEtcdTools, failedReads },
-    ...{ keyHolders, chains, spareData, endpointAnswers, installed },
+    ...{ keyHolders, chains, spareData, dataLoss, localBackup, endpointAnswers, installed },
     network: network && {
       ...network,
       hosts: Object.fromEntries(Object.entries(network.hosts).map(([name, one]) => [name, { ...one, files: {} }])),

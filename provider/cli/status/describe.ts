@@ -1,9 +1,11 @@
 import { styleText } from "node:util";
+import { describeAge } from "../../analyze/backups/list.ts";
 import { EXPIRY_WARNING_DAYS } from "../../analyze/files/authorities.ts";
 import { describeFindings, describeOutlook } from "../../plan/print.ts";
 import type { Plan } from "../../plan/result.ts";
-import { describeProblem, type Problem } from "../../problem.ts";
+import { describeProblem, minuteOf, type Problem } from "../../problem.ts";
 import { printable } from "../../report/printable.ts";
+import { describeSource } from "../../spec/spec.ts";
 import { table } from "../table.ts";
 import type { Expiry, NodeSummary, Summary } from "./summary.ts";
 
@@ -66,6 +68,14 @@ function firstExpiry({ nodes }: Summary): string {
   return first ? printable(`Earliest expiry: ${first.expires.slice(0, 10)}, of ${first.path} on ${first.name}.`) : "";
 }
 
+function backupAge({ newestBackup }: Summary): string {
+  if (!newestBackup) return "";
+  const savedAt = Date.parse(newestBackup.savedAt);
+  return printable(
+    `Newest backup: ${describeAge(Date.now() - savedAt)} old, of ${minuteOf(savedAt)}: ${describeSource(newestBackup)}.`,
+  );
+}
+
 function labelled(label: string, colour: Colour, problems: readonly Problem[]): string[] {
   return problems.map((problem) => `${styleText(colour, label)} ${printable(describeProblem(problem))}`);
 }
@@ -82,7 +92,7 @@ export function describeStatus(summary: Summary, plan: Plan): string {
   return [
     nodeTable(summary),
     memberTable(summary),
-    firstExpiry(summary),
+    [firstExpiry(summary), backupAge(summary)].filter(Boolean).join("\n"),
     summary.caveat,
     findings,
     printable(describeOutlook(plan)),

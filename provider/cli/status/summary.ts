@@ -1,4 +1,5 @@
 import { analyze } from "../../analyze/analyze.ts";
+import { newestBackup } from "../../analyze/backups/list.ts";
 import { clusterTime } from "../../analyze/clocks.ts";
 import { daysLeft } from "../../analyze/files/authorities.ts";
 import { isClustersOwn } from "../../analyze/files/credentials.ts";
@@ -9,6 +10,7 @@ import { describeFaults, faultsAmong } from "../../diagnose/finding.ts";
 import type { Risk } from "../../diagnose/risks/risk.ts";
 import type { Role } from "../../formats/roles.ts";
 import { type Member, nodeObject } from "../../model/cluster-state.ts";
+import type { NewestBackup } from "../../model/newest-backup.ts";
 import type { Observed } from "../../model/observed.ts";
 import { healthOf } from "../../plan/result.ts";
 import type { Problem } from "../../problem.ts";
@@ -52,6 +54,7 @@ export interface Summary {
   readonly leader: string | null;
   readonly nodes: readonly NodeSummary[];
   readonly members: readonly MemberSummary[];
+  readonly newestBackup: NewestBackup | null;
   readonly findings: readonly string[];
   /** The same faults, one for each node, with a stable reason. */
   readonly faults: readonly {
@@ -143,6 +146,7 @@ export function summarise({ spec, observed, plan }: Reading): Summary {
     leader: members.find(({ state }) => state === "leader")?.node ?? null,
     nodes: spec.nodes.map((node) => summariseNode(node, observed)),
     members,
+    newestBackup: newestBackup(spec, observed, observed.now) ?? null,
     findings,
     faults: faultsAmong(plan.findings).map(({ reason, node = null, message, evidence, remedy, explainedBy }) => ({
       reason,

@@ -1,7 +1,7 @@
 // What is asked of an RKE2 host besides its files.
 import type { Probe } from "../../model/probe.ts";
 import { shellFile } from "../../scripts/load.ts";
-import { DATA, GENERATED_PODS, MANIFESTS, POD_MANIFESTS } from "./paths.ts";
+import { CONFIG, DATA, DROP_INS, GENERATED_PODS, MANIFESTS, POD_MANIFESTS } from "./paths.ts";
 
 // The installer takes the second when /usr/local is read-only, and sudo may leave the first out of PATH.
 const PROGRAM_FOLDERS = "/usr/local/bin:/opt/rke2/bin";
@@ -14,6 +14,7 @@ export const PROBE_SCRIPT = shellFile("rke2-host.sh", {
   MANIFESTS,
   POD_MANIFESTS,
   NOTE: MANIFEST,
+  SETTINGS: `${CONFIG} ${DROP_INS}/*.y*ml`,
   HARDENED_KERNEL: HARDENED_KERNEL.join(" "),
   GENERATED_PODS: GENERATED_PODS.join("\n"),
 });

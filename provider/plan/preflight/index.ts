@@ -11,6 +11,7 @@ import { type Step, stepsOf } from "../../operations/operation.ts";
 import type { Problem } from "../../problem.ts";
 import { withRole } from "../../spec/spec.ts";
 import type { Installer } from "../installer.ts";
+import { dataLossRefusals, restoreObjectsWarnings } from "./backups.ts";
 import { balancerWarnings } from "./balancers.ts";
 import { budgetRefusals, podLossRefusals, unreachableLeavers } from "./drains.ts";
 import { endpointRefusals, unplacedBalancers } from "./endpoint.ts";
@@ -59,6 +60,7 @@ export function refusalsFor(cluster: ClusterState, installer: Installer, steps: 
   );
   return [
     ...installerRefusals(cluster, installer),
+    ...dataLossRefusals(cluster),
     ...unusedSettings(cluster),
     ...roleRefusals(cluster),
     ...unlisted,
@@ -110,6 +112,7 @@ export function warningsFor(
     ...servingRequestWarnings(cluster),
     ...expiryWarnings(cluster),
     ...restoreWarnings(cluster.spec, cluster.observed, cluster.recorded, cluster.membershipPlan),
+    ...restoreObjectsWarnings(cluster),
     ...clockWarnings(cluster),
     ...emptyFileWarnings(cluster, steps),
     // What would follow a move is of no use where the distribution rules the repair out.

@@ -8,6 +8,7 @@ export function unusedSettings({ spec, distro }: ClusterState): Problem[] {
   const given: { node?: string; key: string }[] = [
     ...(spec.playbooks ? [{ key: "playbooks" }] : []),
     ...(spec.hasToken ? [{ key: "token" }] : []),
+    ...(spec.backups && spec.backups.ships && distro.schedulesSnapshots ? [{ key: "backups.ship" }] : []),
     ...spec.nodes.flatMap((node) =>
       SPECIAL_NODE_KEYS.filter((key) => node[key]).map((key) => ({ node: node.name, key })),
     ),

@@ -3,6 +3,7 @@ import { expect } from "vitest";
 import { BUILT_IN_DATA } from "../../lab/data.ts";
 import { CONFIG, DATA } from "../../lab/kinds/rke2/index.ts";
 import { ageCertificates, daysServed } from "../../support/ageing.ts";
+import { scheduleAndBringBack, statusOf } from "../../support/backups.ts";
 import { awaitLog, DAMAGE_DATABASE, manageOnce, MEMBER, whileOff } from "../../support/faults.ts";
 import { about, acceptDataLoss, expectRefusal, expectRepair, expectSaid } from "../../support/outcomes.ts";
 import { QUOTA, repairFullEtcdAndWebhook } from "../../support/repairs.ts";
@@ -73,3 +74,14 @@ scenario("RKE2 stand-in: a full etcd and a dead webhook take one run", SERIES, a
   await expectStarted(...lab.hosts);
   await repairFullEtcdAndWebhook(lab, operator);
 });
+
+scenario(
+  "RKE2 stand-in: it takes the snapshots of the schedule itself, and objects come back from one",
+  SERIES,
+  async ({ lab, operator }) => {
+    await manageOnce(lab, operator);
+    await scheduleAndBringBack(lab, operator, "1m");
+    expect((await statusOf(operator)).newestBackup.file).toContain(`${DATA}/server/db/snapshots/`);
+    for (const server of lab.masters) expect(server.has("/etc/systemd/system/kubemend-backup.timer")).toBe(false);
+  },
+);

@@ -9,6 +9,7 @@ const program = ts.createProgram(
     "provider/pulumi/outputs.ts",
     "provider/pulumi/resources.ts",
     "provider/formats/roles.ts",
+    "provider/model/newest-backup.ts",
   ],
   {
     noResolve: true,

@@ -8,6 +8,7 @@ import { nodePassword, startKubelet } from "./kubelet.ts";
 import { followNodes, markOwnNode, verifyPassword } from "./nodes.ts";
 import { ensureServerCertificates, foundPki, kubeletCredentials } from "./pki.ts";
 import { writeControlPlanePods, writeEtcdPod } from "./pods.ts";
+import { followSchedule } from "./snapshots.ts";
 import { ask, serve } from "./supervisor.ts";
 
 export function endDataStorePods() {
@@ -59,5 +60,6 @@ export async function server() {
   writeControlPlanePods();
   await persist("Waiting for the API server", () => verifyPassword(nodeName, nodePassword()));
   await persist("Waiting for the Node", markOwnNode);
+  void followSchedule();
   void everySecond("Failed to follow the Nodes", followNodes);
 }

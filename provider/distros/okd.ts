@@ -39,6 +39,7 @@ export const okd: Distro = {
   installer: PLAYBOOK_INSTALLER,
   causes: [nameNotResolved, scaleUpUnfinished, nodeGroupDiffers, nodeGroupUnused],
   observe: async (pool, observed) => ({ installer: await observeOkd(pool, observed) }),
+  lacksApiServerProgram: "OKD 3 has no kube-apiserver of its own that could read them",
   detect: isInstalled,
   caveat: "OKD support is tested against a stand-in, not against OKD itself.",
   setsUpHosts: true,

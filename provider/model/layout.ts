@@ -119,6 +119,8 @@ export interface Layout {
   readonly snapshots?: readonly string[];
   /** It has a schedule for snapshots among its settings, which takes the place of kubemend's timer. */
   readonly schedulesSnapshots?: boolean;
+  /** Why no temporary API server can be run to read a backup. */
+  readonly lacksApiServerProgram?: string;
   /** Its programs' folders, where those are not on PATH. */
   readonly programFolders?: readonly string[];
   /** The symbolic links that it makes on every node, each with what it says. */

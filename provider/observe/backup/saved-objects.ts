@@ -193,6 +193,8 @@ export async function observeSavedObjects(
   const [request, server] = [pool.spec.restoreObjects, servers.api?.server];
   if (!request || !server || newestLedger(pool.spec, pool.hosts)?.restoredObjects === idOfRequest(request))
     return undefined;
+  const { lacksApiServerProgram } = pool.host(server).layout;
+  if (lacksApiServerProgram) return { error: lacksApiServerProgram };
   return attempted(async () => {
     const found = await readBackup(pool, servers, request);
     const hasServices = found.asked.some(({ saved }) => builtInKind(saved) === "Service");

@@ -5,8 +5,6 @@ import { DISTROS } from "../../../provider/distros/index.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { Cluster } from "../support/cluster.ts";
 
-const KUBELET_ENV = "/etc/kubernetes/kubelet.env";
-
 function clusterWith(paths, names = ["master1", "master2", "master3"]) {
   const cluster = new Cluster();
   for (const name of names)
@@ -18,8 +16,6 @@ function clusterWith(paths, names = ["master1", "master2", "master3"]) {
 const adoptionOf = (cluster) => unsupportedCluster(Object.values(cluster.observed().hosts)).map(describeProblem);
 
 describe.each([
-  ["Kubespray", [KUBELET_ENV, "/etc/kubernetes/kubelet-config.yaml"]],
-  ["Kubespray", [KUBELET_ENV, "/usr/local/bin/kubernetes-scripts"]],
   ["KubeKey 4", ["/etc/kubekey/scripts/init-os.sh"]],
   ["KubeKey 4", ["/usr/local/bin/kube-scripts/renew_script.sh"]],
   ["sealos", ["/var/lib/sealos/data"]],
@@ -35,9 +31,4 @@ describe.each([
   });
 
   test("may be on another cluster's balancer", () => expect(adoptionOf(clusterWith(paths, ["lb"]))).toEqual([]));
-});
-
-test("kubeadm on Arch Linux, whose kubelet has one of Kubespray's files, is not taken for it", () => {
-  const cluster = clusterWith([KUBELET_ENV]);
-  expect([cluster.plan().refusals, adoptionOf(cluster)]).toEqual([[], []]);
 });

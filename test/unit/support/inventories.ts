@@ -70,3 +70,41 @@ spec:
     domain: lb.example.com
     address: "10.0.1.100"
 `;
+
+export const KUBESPRAY = `# The first master initialises.
+[kube_control_plane]
+m1 ansible_host=10.0.1.1 ip=10.0.1.1
+m2 ansible_host=203.0.113.7 ip=10.0.1.2  # behind NAT
+m3 ansible_host=10.0.1.3 access_ip=10.0.1.3
+
+[etcd:children]
+kube_control_plane
+
+[kube_node]
+w1 ansible_host=10.0.1.21
+`;
+
+export const KUBESPRAY_YAML = `all:
+  hosts:
+    m1:
+      ansible_host: 10.0.1.1
+      ip: "10.0.1.1"
+    m2: {ansible_host: 203.0.113.7, ip: 10.0.1.2} # behind NAT
+    m3:
+      ansible_host: 10.0.1.3
+      access_ip: 10.0.1.3
+    w1:
+      ansible_host: 10.0.1.21
+  children:
+    kube_control_plane:
+      hosts:
+        m1:
+        m2:
+        m3:
+    kube_node:
+      hosts:
+        w1:
+    etcd:
+      children:
+        kube_control_plane:
+`;

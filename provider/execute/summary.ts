@@ -1,4 +1,5 @@
 import { unique } from "../collections.ts";
+import { bringBack } from "../operations/api/bring-back.ts";
 import { backUp } from "../operations/etcd/back-up.ts";
 import { saveLedger } from "../operations/host/save-ledger.ts";
 import { isStep, type Step, stepsOf } from "../operations/operation.ts";
@@ -8,11 +9,23 @@ import type { Runner } from "./runner.ts";
 
 const MOST_STEPS = 15;
 
-function howToUndo({ id }: Run, steps: readonly Step[], noRollback: Problem | undefined): string[] {
+function howToUndo(
+  { id }: Run,
+  steps: readonly Step[],
+  changes: readonly Step[],
+  noRollback: Problem | undefined,
+): string[] {
   const hasSnapshot = stepsOf(steps, backUp).some(({ by }) => by === "snapshot");
+  const rollback = "`npx kubemend rollback` puts back the files and objects that it changed, but no etcd member.";
   return [
     "To undo it:",
-    `- ${noRollback ? describeProblem(noRollback) : "`npx kubemend rollback` puts back the files and objects that it changed, but no etcd member."}`,
+    ...(changes.some((one) => isStep(one, bringBack))
+      ? ["- Delete the objects that it made. A rollback does not."]
+      : []),
+    // A rollback would pass over a run that changed no file or object, and undo the one before.
+    ...(changes.every((one) => isStep(one, bringBack))
+      ? []
+      : [`- ${noRollback ? describeProblem(noRollback) : rollback}`]),
     ...(hasSnapshot
       ? [`- \`kubemend:restore: {run: ${id}}\` in the stack goes back to etcd's data from before it.`]
       : []),
@@ -32,6 +45,6 @@ export function summaryOf({ run, stages, faults }: Runner, noRollback?: Problem)
     ...(done.length > 0 ? ["What was done:", ...shown] : []),
     ...unique(run.warnings).map((text) => `warning: ${text}`),
     [run.verdict, took].filter(Boolean).join(" "),
-    ...(done.length > 0 ? howToUndo(run, steps, noRollback) : []),
+    ...(done.length > 0 ? howToUndo(run, steps, changes, noRollback) : []),
   ].join("\n");
 }

@@ -11,7 +11,7 @@ import { withRole } from "../spec/spec.ts";
 import { HostPool } from "./host-pool.ts";
 import { lifeOf, systemNamespaceKey } from "./life.ts";
 import { localBackups } from "./local-backups.ts";
-import { attempted, reasonOf } from "./retry.ts";
+import { attempted, reasonOf, retried } from "./retry.ts";
 import { type IndexedSnapshot, indexSnapshot } from "./snapshot.ts";
 import { databaseOn } from "./stored-state.ts";
 
@@ -79,7 +79,7 @@ async function afterEmptying(pool: HostPool, seen: Seen, host: Host): Promise<Da
   const isEarlier = ({ savedAt }: Backup): boolean => savedAt > setUpAt && savedAt < firstNodeAt;
   const onHosts = listBackups(pool.spec, { hosts: pool.hosts }).filter(isEarlier);
   if (onHosts.length === 0 && !(localBackup && isEarlier(localBackup))) return undefined;
-  const life = await lifeOf(pool, host.name);
+  const life = await retried(() => lifeOf(pool, host.name));
   if (life === undefined) return undefined;
   // An API that is down is too slight a sign for reading a file of any size.
   const local = api || !life ? (await inProject(pool)).filter(isEarlier) : [];

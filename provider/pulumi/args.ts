@@ -109,7 +109,7 @@ export interface BackupsArgs {
   every: Input<string>;
   /** How many each host keeps. */
   keep: Input<number>;
-  /** A command for `sh -e` that runs on the host after each backup, whose folder is in KUBEMEND_BACKUP. It is kept secret. */
+  /** Secret. A command for `sh -e` that runs on the host after each backup, whose folder is in KUBEMEND_BACKUP. */
   ship?: Input<string>;
 }
 

@@ -10,14 +10,10 @@ type Seen = Pick<Observed, "hosts" | "localBackup">;
 
 /** A worker could plant a snapshot. A host without roles counts only for what its installer files under this cluster. */
 function countsOn(node: NodeSpec, host: Host, path: string, cores: readonly Host[]): boolean {
-  const filed = cores.find(({ layout }) => layout.isOurs && matchesAny(path, layout.snapshots ?? []));
-  if (filed)
-    return (
-      !node.absent &&
-      filed.layout.isOurs?.(host, path, filed.cluster ?? "") === true &&
-      (isControlPlaneOrEtcd(node) || node.roles.length === 0)
-    );
-  return isControlPlaneOrEtcd(node);
+  const filers = cores.filter(({ layout }) => layout.isOurs && matchesAny(path, layout.snapshots ?? []));
+  if (filers.length === 0) return isControlPlaneOrEtcd(node);
+  const mayFile = isControlPlaneOrEtcd(node) || (node.roles.length === 0 && !node.absent);
+  return mayFile && filers.some(({ layout, cluster }) => cluster && layout.isOurs?.(host, path, cluster));
 }
 
 /** kubemend's and the installers', newest first. Nothing but their names and dates is known. */

@@ -35,7 +35,8 @@ scenario(
     const m2 = lab.host("m2");
     await operator.adopt(lab.hosts);
     expectSaid(await operator.kubemend("status"), "No backup of etcd was found");
-    setKey(operator, "backups", { every: "1m", keep: 3, ship: SHIP });
+    setKey(operator, "backups", { every: "1m", keep: 3 });
+    await operator.run(["pulumi", "config", "set", "--secret", "--path", "kubemend:backups.ship"], { input: SHIP });
     const installed = await operator.up();
     const shop = await openShop(lab);
     const file = (await nextBackup(m2)).replace(BACKUPS, "/srv/shipped");

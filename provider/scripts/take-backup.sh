@@ -49,7 +49,9 @@ snapshot=.partial/$SNAPSHOT_FILE
 ask snapshot save "$snapshot" --command-timeout=1h
 [ "$(head -c -32 "$snapshot" | sha256sum | cut -c-64)" = "$(tail -c 32 "$snapshot" | od -An -tx1 -v | tr -d ' \n')" ] ||
   fail "the snapshot does not match its SHA-256 trailer"
-printf '%s\n' "$FILES" | sed 's,^/,,' | tar -C / -czhf "$FOLDER/.partial/$FILES_ARCHIVE" --ignore-failed-read -T - || [ $? = 1 ]
+# A link stays one, as the kubelet needs for its certificate, and what it leads to comes along.
+printf '%s\n' "$FILES" | while IFS= read -r path; do printf '%s\n' "$path"; [ ! -L "$path" ] || readlink -f "$path"; done |
+  sed 's,^/,,' | sort -u | tar -C / -czf "$FOLDER/.partial/$FILES_ARCHIVE" --ignore-failed-read -T - || [ $? = 1 ]
 gzip -t ".partial/$FILES_ARCHIVE"
 echo "$revision" >.partial/revision
 sync .partial/* .partial

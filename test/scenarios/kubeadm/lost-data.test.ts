@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { statSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, readFileSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import { nameOfData, writeData } from "../../lab/data.ts";
 import { Lab } from "../../lab/lab.ts";
@@ -60,6 +60,28 @@ scenario(
     expect(await takeOffer(operator, "etcd is new and empty")).toEqual({ host: "m1", file: sound });
     await acceptDataLoss(operator, "discards everything");
     await expectRepair(lab, operator, saved);
+  },
+);
+
+scenario(
+  "the only member's host is reinstalled, and the cluster comes back from a shipped backup",
+  SERIES,
+  async ({ lab, operator }) => {
+    const m1 = lab.host("m1");
+    await schedule(lab, operator);
+    const saved = await writeData(lab);
+    await m1.run(`sleep 1; ${TAKE}`);
+    const shipped = join(operator.folder, "shipped");
+    cpSync(join(m1.root, dirname((await backupsOn(m1)).at(-1)!)), shipped, { recursive: true });
+    await m1.wipe();
+    operator.declare(m1);
+    await m1.run("tar -C / -xz", { input: readFileSync(join(shipped, "files.tar.gz")) });
+    await waitFor("an empty etcd", () => lab.liveMember());
+
+    setKey(operator, "restore", "shipped/etcd.db");
+    await acceptDataLoss(operator, "discards everything");
+    await expectRepair(lab, operator, saved);
+    expect(await backupsOn(m1)).not.toEqual([]);
   },
 );
 

@@ -12,7 +12,7 @@ exec 9>.lock
 flock 9
 
 why="it ended early; see journalctl -u kubemend-backup"
-trap 'code=$?; rm -rf .partial; [ $code = 0 ] || { echo "$why" >&2; echo "$why" >"$ERROR_FILE"; }' EXIT
+trap '[ $? = 0 ] || echo "$why" | tee "$ERROR_FILE" >&2 || true; rm -rf .partial' EXIT
 trap 'exit 1' TERM INT HUP
 fail() { why=$*; exit 1; }
 oldest_first() { for one in [0-9]*T*Z; do [ ! -d "$one" ] || echo "$one"; done; }

@@ -190,24 +190,22 @@ export async function observe(pool: HostPool): Promise<Observed> {
   await readHosts(pool);
   const failedReads: Problem[] = [];
   const unchecked = observeServers(pool);
-  const [cluster, snapshot, endpointAnswers, installed, inventory, network, lastBackup, localBackup] =
-    await Promise.all([
-      unchecked.then((servers) => observeFaults(pool, servers, failedReads)),
-      restore && observeSnapshot(pool, restore),
-      newEndpointAnswers(pool).catch((error: unknown) => {
-        failedReads.push({
-          found: `Whether ${pool.spec.endpoint} answers the masters is not known: ${reasonOf(error)}.`,
-          remedy: "Start the balancer first, or correct kubemend:endpoint.",
-        });
-        return undefined;
-      }),
-      // A master that is declared a worker can serve as a sibling only once the others have vouched for it.
-      unchecked.then(() => observeSoftware(pool)),
-      observeInventory(pool),
-      observeNetwork(pool),
-      observeLastBackup(pool),
-      observeLocalBackup(pool),
-    ]);
+  const [cluster, snapshot, endpointAnswers, installed, network, lastBackup, localBackup] = await Promise.all([
+    unchecked.then((servers) => observeFaults(pool, servers, failedReads)),
+    restore && observeSnapshot(pool, restore),
+    newEndpointAnswers(pool).catch((error: unknown) => {
+      failedReads.push({
+        found: `Whether ${pool.spec.endpoint} answers the masters is not known: ${reasonOf(error)}.`,
+        remedy: "Start the balancer first, or correct kubemend:endpoint.",
+      });
+      return undefined;
+    }),
+    // A master that is declared a worker can serve as a sibling only once the others have vouched for it.
+    unchecked.then(() => observeSoftware(pool)),
+    observeNetwork(pool),
+    observeLastBackup(pool),
+    observeLocalBackup(pool),
+  ]);
   const dataLoss = await observeDataLoss(pool, { ...cluster, snapshot, localBackup }).catch((error: unknown) => {
     const found = `Whether etcd has started over since its backups is not known: ${reasonOf(error)}.`;
     return void failedReads.push({ found, remedy: "Mend that. Nothing is repaired on a guess." });
@@ -235,7 +233,7 @@ export async function observe(pool: HostPool): Promise<Observed> {
     shipHash: shipCommand && hashOf(shipFileOf(shipCommand)),
     endpointAnswers,
     installed,
-    inventory,
+    inventory: observeInventory(pool),
     network,
   };
   return { ...observed, ...(await distro.observe?.(pool, observed)) };

@@ -34,7 +34,7 @@ export class Control {
   /** As it is now. */
   async readInventory(): Promise<string> {
     if (this.host) await this.#pool.read(this.host);
-    const { content, fault } = (await observeInventory(this.#pool)) ?? {};
+    const { content, fault } = observeInventory(this.#pool) ?? {};
     if (content === undefined) throw new RepairError(`${this.inventory} cannot be read: ${fault}`);
     return content;
   }

@@ -44,7 +44,7 @@ export function definedBy({ spec = {} }: AnyObject): ApiResource[] {
 }
 
 /** The items of a list do not say what they are. */
-export function typed({ apiVersion, kind }: ApiResource, items: readonly AnyObject[]): AnyObject[] {
+function typed({ apiVersion, kind }: ApiResource, items: readonly AnyObject[]): AnyObject[] {
   return items.map((item) => ({ ...item, apiVersion, kind }));
 }
 

@@ -139,3 +139,57 @@ export async function expectShop(lab: Lab, { address }: { address: string }) {
   expect((await inShop(lab, "serviceaccount", "default")).imagePullSecrets).toEqual([{ name: "registry" }]);
   expect((await inShop(lab, "replicasets,pods")).items.map(({ kind }) => kind)).toEqual(["ReplicaSet", "Pod"]);
 }
+
+const labels = { app: "odd" };
+const pod = { terminationGracePeriodSeconds: 0, containers: [{ name: "odd", image: SHELL_IMAGE }] };
+const job = { template: { spec: { ...pod, restartPolicy: "Never" } } };
+const backend = { service: { name: "odd", port: { number: 80 } } };
+
+/** Kinds that have a key of another name, or fields that an API server does not take back as it gave them. */
+export const ODDS_AND_ENDS = [
+  ["v1", "Pod", { spec: pod }],
+  ["v1", "Service", { spec: { type: "NodePort", selector: labels, ports: [{ port: 80 }] } }],
+  ["v1", "ReplicationController", { spec: { replicas: 0, template: { metadata: { labels }, spec: pod } } }],
+  ["v1", "ResourceQuota", { spec: { hard: { "count/podtemplates": "9" } } }],
+  [
+    "v1",
+    "Secret",
+    { type: "kubernetes.io/service-account-token" },
+    { annotations: { "kubernetes.io/service-account.name": "default" } },
+  ],
+  ["batch/v1", "Job", { spec: job }],
+  ["batch/v1", "CronJob", { spec: { schedule: "@yearly", jobTemplate: { spec: job } } }],
+  [
+    "apps/v1",
+    "StatefulSet",
+    { spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod } } },
+  ],
+  [
+    "autoscaling/v2",
+    "HorizontalPodAutoscaler",
+    { spec: { maxReplicas: 2, scaleTargetRef: { apiVersion: "apps/v1", kind: "StatefulSet", name: "odd" } } },
+  ],
+  ["networking.k8s.io/v1", "Ingress", { spec: { defaultBackend: backend } }],
+  ["policy/v1", "PodDisruptionBudget", { spec: { maxUnavailable: 1, selector: { matchLabels: labels } } }],
+  ["rbac.authorization.k8s.io/v1", "ClusterRole", {}, { name: "auditor" }],
+  [
+    "apiregistration.k8s.io/v1",
+    "APIService",
+    {
+      spec: {
+        group: "odd.example.test",
+        version: "v1",
+        groupPriorityMinimum: 1,
+        versionPriority: 1,
+        insecureSkipTLSVerify: true,
+        service: { namespace: "default", name: "none" },
+      },
+    },
+    { name: "v1.odd.example.test" },
+  ],
+].map(([apiVersion, kind, fields, metadata]) => ({
+  apiVersion,
+  kind,
+  metadata: { name: "odd", ...metadata },
+  ...fields,
+}));

@@ -1,5 +1,5 @@
 // Which kinds an API server has, and their objects.
-import { KubeClient } from "../../clients/kubernetes.ts";
+import { ApiError, KubeClient } from "../../clients/kubernetes.ts";
 import { type AnyObject, type ApiResource, groupPath, resourcePath } from "../../model/saved-objects.ts";
 import { retried } from "../retry.ts";
 
@@ -15,6 +15,12 @@ export async function discoverVersion(api: KubeClient, apiVersion: string): Prom
   return resources.filter(({ name }) => !name.includes("/"));
 }
 
+/** An APIService among the objects names a backend that a temporary server does not have. */
+function unlessAggregated(error: unknown): never[] {
+  if (error instanceof ApiError && error.status === 503) return [];
+  throw error;
+}
+
 /** The preferred versions come first, and the group `extensions`, which only repeats others, last. */
 export async function discoverResources(api: KubeClient, exceptGroups: readonly string[]): Promise<ApiResource[]> {
   const { groups = [] } =
@@ -24,7 +30,7 @@ export async function discoverResources(api: KubeClient, exceptGroups: readonly 
     .sort((left, right) => Number(left.name === "extensions") - Number(right.name === "extensions"))
     .flatMap((group) => group.versions.map(({ groupVersion }) => groupVersion));
   const lists = ["v1", ...versions].map(async (apiVersion) =>
-    (await discoverVersion(api, apiVersion)).map(({ name: plural, kind, shortNames = [] }) => ({
+    (await discoverVersion(api, apiVersion).catch(unlessAggregated)).map(({ name: plural, kind, shortNames = [] }) => ({
       apiVersion,
       kind,
       plural,

@@ -2,7 +2,6 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import { BUILT_IN_DATA, nameOfData, writeData } from "../../lab/data.ts";
-import { Lab } from "../../lab/lab.ts";
 import { waitFor } from "../../lab/wait.ts";
 import {
   BACKUPS,
@@ -18,10 +17,11 @@ import { manageOnce } from "../../support/faults.ts";
 import { fingerprint } from "../../support/fingerprint.ts";
 import { moveEveryHost } from "../../support/incidents.ts";
 import { Operator } from "../../support/operator.ts";
-import { expectFailure, expectRefusal, expectRepair, expectSaid } from "../../support/outcomes.ts";
+import { expectFailure, expectRefusal, expectRepair, expectSaid, markAbsent } from "../../support/outcomes.ts";
 import { processesOf } from "../../support/processes.ts";
 import { scenario } from "../../support/scenario.ts";
-import { deleteShop, expectShop, openShop, PASSWORD } from "../../support/shop.ts";
+import { deleteShop, expectShop, ODDS_AND_ENDS, openShop, PASSWORD } from "../../support/shop.ts";
+import { apply } from "../../support/webhook.ts";
 
 const SERIES = { kind: "ha", series: "backups" };
 const SHIP = 'mkdir -p /srv/shipped && cp -r "$KUBEMEND_BACKUP" /srv/shipped # with-a-secret';
@@ -93,12 +93,21 @@ scenario(
   async ({ lab, operator }) => {
     await manageOnce(lab, operator);
     const [kept, gone] = [nameOfData(await writeData(lab)), await writeData(lab)];
+    await apply(lab, ...ODDS_AND_ENDS);
     await operator.kubemend("backup", "--output", "saved");
+    const deleteOdds = ["delete", "-f", "-"];
+    const input = JSON.stringify({ apiVersion: "v1", kind: "List", items: ODDS_AND_ENDS });
+    await lab.kubectl(deleteOdds, { input });
     await lab.kubectl(["delete", "configmap,secret", nameOfData(gone)]);
     await lab.kubectl(["patch", "configmap", kept, '-p={"data":{"token":"later"}}']);
     const whole = readFileSync(join(operator.folder, "saved"));
     writeFileSync(join(operator.folder, "cut"), whole.subarray(0, -5000));
-    const from = (file: string, namespaces = "default") => setKey(operator, "restoreObjects", { file, namespaces });
+    const from = (file: string, namespaces = "default") =>
+      setKey(operator, "restoreObjects", {
+        file,
+        namespaces,
+        objects: ["clusterroles/auditor", "apiservice/v1.odd.example.test"],
+      });
 
     from("cut");
     await expectRefusal(operator, "No objects can be restored from cut: it is cut short");
@@ -121,6 +130,10 @@ scenario(
     });
 
     expectSaid(await operator.up(), "These exist, and stay as they are");
+    expect((await lab.kubectl(["get", "-f", "-", "-o=name"], { input })).match(/.+/g)).toHaveLength(
+      ODDS_AND_ENDS.length,
+    );
+    await lab.kubectl(deleteOdds, { input });
     await expectData(lab, gone, lab.host("m1"));
     expect(await lab.kubectl(["get", "configmap", kept, "-o=jsonpath={.data.token}"])).toBe("later");
     setKey(operator, "restoreObjects", undefined);
@@ -163,18 +176,29 @@ scenario(
   },
 );
 
-for (const [kind, prepare] of Object.entries({
-  // Only the master without etcd has room, so it needs the program of another host.
-  external: (lab: Lab) =>
-    Promise.all(
-      ["m1", "m2"].map((name) =>
-        lab.host(name).run("mkdir -p /var/lib/kubemend/runs; mount -t tmpfs -o size=300m none /var/lib/kubemend/runs"),
-      ),
-    ),
-  old: () => Promise.resolve(),
-}))
-  scenario(`objects come back from a scheduled backup on the kind ${kind}`, { kind }, async ({ lab, operator }) => {
+scenario(
+  "with external etcd, a master without one reads the backup, and a member that leaves loses its timer",
+  { kind: "external" },
+  async ({ lab, operator }) => {
+    const [m1, m2, e1] = lab.members;
     await operator.adopt(lab.hosts);
-    await prepare(lab);
+    // Only m3 has room for the temporary servers.
+    for (const host of [m1, m2])
+      await host.run("mkdir -p /var/lib/kubemend/runs; mount -t tmpfs -o size=400m none /var/lib/kubemend/runs");
     await scheduleAndBringBack(lab, operator);
-  });
+
+    markAbsent(operator, "e1");
+    await operator.up();
+    expect([m1, e1].map((host) => host.has("/etc/systemd/system/kubemend-backup.timer"))).toEqual([true, false]);
+    expect(await backupsOn(e1)).toHaveLength(1);
+  },
+);
+
+scenario(
+  "on Kubernetes 1.17, objects come back from a scheduled backup",
+  { kind: "old" },
+  async ({ lab, operator }) => {
+    await operator.adopt(lab.hosts);
+    await scheduleAndBringBack(lab, operator);
+  },
+);

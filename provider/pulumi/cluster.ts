@@ -44,8 +44,8 @@ export class Cluster extends pulumi.ComponentResource {
   readonly kubeconfig: pulumi.Output<string>;
   /** The masters and etcd hosts by name, as this `up` leaves them. */
   readonly controlPlane: pulumi.Output<Record<string, ControlPlaneHost>>;
-  /** The newest backup of etcd that this `up` has found or taken, if there is one. */
-  readonly newestBackup: pulumi.Output<NewestBackup | undefined>;
+  /** The newest backup of etcd that this `up` has found or taken, or `null`. */
+  readonly newestBackup: pulumi.Output<NewestBackup | null>;
   /** By node. */
   readonly nodeAddresses: Record<string, NodeAddress> = {};
   /** By node. */
@@ -118,9 +118,10 @@ export class Cluster extends pulumi.ComponentResource {
       });
       return pulumi.output(Object.fromEntries(hosts));
     });
-    this.newestBackup = preview.apply(({ digest, newestBackup }) =>
-      digest ? proof.newestBackup : pulumi.output(newestBackup),
-    );
+    // Pulumi warns of a stack output that is undefined.
+    this.newestBackup = preview
+      .apply(({ digest, newestBackup }) => (digest ? proof.newestBackup : pulumi.output(newestBackup)))
+      .apply((newest) => newest ?? null);
     const { endpoint, health, kubeconfig, controlPlane, newestBackup } = this;
     this.registerOutputs({ endpoint, health, kubeconfig, controlPlane, newestBackup });
   }

@@ -23,13 +23,20 @@ const SET_QUOTA = `
 for (const [name, { kind, apiServer }] of Object.entries(LAYOUTS)) {
   const series = { kind, series: kind };
 
-  scenario(`${name}: expired certificates and a rejected setting take one run`, series, async ({ lab, operator }) => {
+  scenario(`${name}: expired certificates are renewed`, series, async ({ lab, operator }) => {
+    await manageOnce(lab, operator);
+    await expire(lab, false);
+    await awaitLog(lab.host("m1"), "certificate has expired");
+    expectSaid(await expectRepair(lab, operator, BUILT_IN_DATA), "expired certificates");
+  });
+
+  scenario(`${name}: a rejected setting is put back`, series, async ({ lab, operator }) => {
     const m2 = lab.host("m2");
     await manageOnce(lab, operator);
-    await expire(lab, false, () => m2.run(`sed -i s/--allow-privileged/--allow-privilege/ ${apiServer}`));
+    await whileOff(m2, `sed -i s/--allow-privileged/--allow-privilege/ ${apiServer}`);
     await awaitLog(m2, "unknown flag");
     acceptPutBack(operator, await operator.try.preview());
-    expectSaid(await expectRepair(lab, operator, BUILT_IN_DATA), "expired certificates", "allow-privilege");
+    expectSaid(await expectRepair(lab, operator, BUILT_IN_DATA), "allow-privilege");
     expect(await m2.readFile(apiServer)).toContain("--allow-privileged");
   });
 

@@ -19,11 +19,10 @@ const CERTIFIED =
   "/etc/{kubernetes,kubeasz,ssl/etcd,rancher} /var/lib/kubelet/pki /root/.kube /var/lib/rancher/rke2/{server/{tls,cred},agent/*.crt}";
 
 /** Cuts the power, and boots with expired certificates, or with expired CAs. */
-export async function expire(lab: Lab, ofAuthorities: boolean, alsoWhileOff?: () => Promise<unknown>) {
+export async function expire(lab: Lab, ofAuthorities: boolean) {
   const [master] = lab.masters;
   await lab.powerOffAll();
   await ageCertificates(master, lab.hosts, CERTIFIED, -3, { ofAuthorities });
-  await alsoWhileOff?.();
   await lab.powerOnAll();
 }
 

@@ -5,6 +5,7 @@ import { Readable } from "node:stream";
 import { expect, test } from "vitest";
 import { EtcdClient } from "../../../provider/clients/etcd.ts";
 import { readValues, SnapshotIndex } from "../../../provider/formats/snapshot-index.ts";
+import { ETCD_3_3, ETCD_3_7 } from "../../lab/etcd-versions.ts";
 import { scratchFolder } from "../../unit/support/scratch.ts";
 import { withEtcd } from "../support/real-etcd.ts";
 
@@ -41,12 +42,12 @@ async function churn(etcd) {
   return truth;
 }
 
-test.each([undefined, "3.3.15", "3.7.5"])(
+test.each([undefined, `${ETCD_3_3}/bin`, ETCD_3_7])(
   "a snapshot of etcd %s gives just the keys and values that etcd has",
   async (version) => {
-    const path = join(folder, `${version}.db`);
+    const path = join(folder, `${parseFloat(version)}.db`);
     const [truth, revision] = await withEtcd(
-      join(folder, `data-${version}`),
+      join(folder, `data-${parseFloat(version)}`),
       async ({ client, etcdctl }) => {
         await etcdctl("get", "health");
         const etcd = new EtcdClient({ host: "127.0.0.1", port: Number(new URL(client).port) }, undefined, 20);

@@ -101,8 +101,10 @@ export async function moveLive(lab: Lab, operator: Operator) {
 
   expect(answers.length).toBeGreaterThan(10);
   expect.soft(answers.filter((code) => code !== 0)).toEqual([]);
-  for (const host of lab.hosts) await host.removeAddress(host.address);
+  expect([await workload(), await memberIds(lab)]).toEqual(before);
+
+  // Open connections still start at the old addresses, so those go with a boot, as the preview says.
+  await moveEveryHost(lab);
   await expectWorking(lab, BUILT_IN_DATA);
   await operator.expectSettled();
-  expect([await workload(), await memberIds(lab)]).toEqual(before);
 }

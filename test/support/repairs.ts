@@ -86,10 +86,11 @@ export async function moveLive(lab: Lab, operator: Operator) {
   for (const host of lab.hosts) await host.addAddress(inNextSubnet(host.address));
   for (const host of lab.hosts) operator.declare(host, { address: inNextSubnet(host.address) });
 
-  const urls = lab.masters
-    .flatMap(({ address }) => [address, inNextSubnet(address)])
-    .map((at) => `https://${at}:6443/readyz`);
-  const ask = `for url in ${urls.join(" ")}; do ! curl -fsk -m 3 $url || exit 0; done; exit 1`;
+  const urls = lab.masters.flatMap(({ address }) => [address, inNextSubnet(address)]).map((at) => `https://${at}:6443`);
+  // kubeasz admits no anonymous request.
+  const { adminHost = lab.masters[0].name, adminKubeconfig } = lab.kind.layout;
+  const kubectl = `kubectl --kubeconfig=${lab.host(adminHost).root}${adminKubeconfig} --tls-server-name=kubernetes --request-timeout=3s`;
+  const ask = `for url in ${urls.join(" ")}; do ! ${kubectl} --server=$url get --raw=/readyz || exit 0; done; exit 1`;
   const repair = operator.up();
   const answers: number[] = [];
   const ended = repair.then(

@@ -93,7 +93,7 @@ scenario(
     await manageOnce(lab, operator);
     // As many keys as a real one has, each of a usual size.
     const value = randomBytes(3000).toString("base64");
-    for (let round = 0; round < 4; round++) {
+    for (let round = 0; round < 8; round++) {
       const batch = (number: number) =>
         [
           "",
@@ -111,7 +111,7 @@ scenario(
             lab.etcdctl(["txn", "--interactive=false"], { on: m1, input: batch(number + more) }),
           ),
         );
-      if (statSync(join(m1.root, MEMBER, "snap/db")).size > 1e9) break;
+      if (statSync(join(m1.root, MEMBER, "snap/db")).size > 1.05e9) break;
     }
     const data = await writeData(lab);
     const measured = async (what: string, action: () => Promise<unknown>) => {

@@ -21,7 +21,7 @@ scenario("RKE2 stand-in: certificates expire while it runs, and are renewed", SE
   for (const server of lab.masters) await server.run("pkill -KILL -x 'etcd|kube-apiserver'");
   await awaitLog(s1, "certificate has expired");
 
-  expectSaid(await expectRepair(lab, operator, BUILT_IN_DATA), "s1, s2 and a1 have expired certificates");
+  expectSaid(await expectRepair(lab, operator, BUILT_IN_DATA), "a1, s1 and s2 have expired certificates");
   for (const server of lab.masters)
     for (const port of [6443, 2379]) expect(await daysServed(server, port)).toBeGreaterThan(300);
 });

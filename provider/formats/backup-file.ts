@@ -77,7 +77,10 @@ function unseal(key: Buffer, frame: number, sealed: Buffer): Buffer {
   try {
     const decipher = createDecipheriv("aes-256-gcm", key, nonce(frame), { authTagLength: TAG });
     decipher.setAuthTag(sealed.subarray(-TAG));
-    return Buffer.concat([decipher.update(sealed.subarray(0, -TAG)), decipher.final()]);
+    const plain = decipher.update(sealed.subarray(0, -TAG));
+    // It checks the tag, and adds no bytes.
+    decipher.final();
+    return plain;
   } catch {
     throw new RepairError(frame === 0 ? "the passphrase is wrong, or the file is damaged" : "it is damaged");
   }

@@ -8,32 +8,67 @@ import { COMPACTION_KEYS, decodeRevision, REVISION_BYTES } from "./revision.ts";
 import { BYTES } from "./text.ts";
 
 /** Where a value lies in the snapshot. */
-export interface Extent {
+interface Extent {
   readonly offset: number;
   readonly length: number;
 }
 
-export interface SnapshotKeys {
-  readonly revision: number;
-  /** The keys that exist at that revision. */
-  readonly keys: ReadonlyMap<string, Extent>;
-}
-
-/** A change to a key. One that deletes it has the length -1. */
-interface Change extends Extent {
+export interface StoredValue extends Extent {
   readonly key: string;
 }
 
+export interface SnapshotKeys {
+  readonly revision: number;
+  /** The keys that exist at that revision. There may be millions, so they are made anew at each call. */
+  readonly keys: () => Iterable<StoredValue>;
+}
+
+/** A page outside the bucket of revisions, or one of its branches. */
 interface Page {
-  readonly children?: readonly number[];
-  /** In the bucket of revisions. */
-  readonly changes?: readonly Change[];
-  readonly lastRevision?: number;
-  /** Elsewhere, the few entries that lead to that bucket or tell of a compaction. */
-  readonly named?: ReadonlyMap<string, Buffer>;
+  readonly children: readonly number[];
+  /** The few entries that lead to that bucket or tell of a compaction. */
+  readonly named: ReadonlyMap<string, Buffer>;
+}
+
+/** The fields of a change in `Changes`. The length is -1 for a deletion. */
+const CHANGE = { revision: 0, offset: 8, length: 16, keyLength: 20, key: 24 };
+
+/** Changes to keys, one behind the other. As objects they would take five times the memory. */
+class Changes {
+  end = 0;
+  #bytes = Buffer.alloc(MEBIBYTE);
+
+  add(revision: number, key: Buffer, { offset, length }: Extent): void {
+    const [at, end] = [this.end, this.end + CHANGE.key + key.length];
+    if (end > this.#bytes.length) this.#bytes = Buffer.concat([this.#bytes], Math.ceil(1.5 * end));
+    this.#bytes.writeDoubleLE(revision, at + CHANGE.revision);
+    this.#bytes.writeDoubleLE(offset, at + CHANGE.offset);
+    this.#bytes.writeInt32LE(length, at + CHANGE.length);
+    this.#bytes.writeUInt32LE(key.length, at + CHANGE.keyLength);
+    key.copy(this.#bytes, at + CHANGE.key);
+    this.end = end;
+  }
+
+  #after(at: number): number {
+    return at + CHANGE.key + this.#bytes.readUInt32LE(at + CHANGE.keyLength);
+  }
+
+  *between(start: number, end: number): Generator<number> {
+    for (let at = start; at < end; at = this.#after(at)) yield at;
+  }
+
+  read(at: number): StoredValue & { revision: number } {
+    return {
+      revision: this.#bytes.readDoubleLE(at + CHANGE.revision),
+      offset: this.#bytes.readDoubleLE(at + CHANGE.offset),
+      length: this.#bytes.readInt32LE(at + CHANGE.length),
+      key: this.#bytes.toString(BYTES, at + CHANGE.key, this.#after(at)),
+    };
+  }
 }
 
 const NAMES = ["key", "meta", ...COMPACTION_KEYS];
+const DEEPEST = 20;
 const [KEY_FIELD, VALUE_FIELD] = [1, 5];
 /** A page holds a few values, and etcd takes none of more than 10 MiB. */
 const LARGEST_PAGE = 64 * MEBIBYTE;
@@ -47,8 +82,9 @@ const namedAmong = (entries: readonly Entry[]): Map<string, Buffer> =>
  */
 export class SnapshotIndex {
   readonly #pages = new Map<number, Page>();
-  /** One copy of each key, however often it was written. */
-  readonly #keys = new Map<string, string>();
+  readonly #changes = new Changes();
+  /** By page, where its changes start. */
+  readonly #starts: number[] = [];
   #pending: Buffer[] = [];
   #pendingBytes = 0;
   #awaited = MEBIBYTE;
@@ -68,6 +104,7 @@ export class SnapshotIndex {
     if (pageSize < 512 || pageSize > MEBIBYTE / 2) rest = Buffer.alloc(0);
     for (; rest.length > 0 && rest.length >= pageSize; rest = rest.subarray(pageSize), this.#next++) {
       const length = pageSize * (1 + rest.readUInt32LE(PAGE.overflow));
+      this.#starts[this.#next] = this.#changes.end;
       if (numberAt(rest, 0) !== this.#next || length > LARGEST_PAGE) continue;
       if (length <= rest.length) this.#note(rest.subarray(0, length), this.#next * pageSize);
       else if (!isLast) {
@@ -79,45 +116,50 @@ export class SnapshotIndex {
   }
 
   #note(bytes: Buffer, offset: number): void {
+    const { end } = this.#changes;
     try {
       const { children, entries } = readPage(bytes, offset);
       const last = entries.at(-1)?.key;
-      const hasRevisions = last?.[8] === "_" && last.startsWith("\0");
-      const page = hasRevisions
-        ? {
-            changes: entries.map((entry) => this.#change(entry)),
-            lastRevision: decodeRevision(Buffer.from(last, BYTES)),
-          }
-        : { children, named: namedAmong(entries) };
-      this.#pages.set(this.#next, page);
+      if (last?.[8] === "_" && last.startsWith("\0")) for (const entry of entries) this.#noteChange(entry);
+      else this.#pages.set(this.#next, { children, named: namedAmong(entries) });
     } catch {
       // It is free or of another kind, unless the tree leads to it.
+      this.#changes.end = end;
     }
   }
 
-  #change({ key: revision, value: record, offset }: Entry): Change {
+  #noteChange({ key: revision, value: record, offset }: Entry): void {
     const fields = readMessage(record);
-    const [name, value] = [fields.bytes(KEY_FIELD).toString(BYTES), fields.bytes(VALUE_FIELD)];
-    const key = this.#keys.get(name) ?? name;
-    this.#keys.set(key, key);
+    const value = fields.bytes(VALUE_FIELD);
     const length = revision.length > REVISION_BYTES ? -1 : value.length;
-    return { key, length, offset: length > 0 ? offset + value.byteOffset - record.byteOffset : 0 };
+    const extent = { length, offset: length > 0 ? offset + value.byteOffset - record.byteOffset : 0 };
+    this.#changes.add(decodeRevision(Buffer.from(revision, BYTES)), fields.bytes(KEY_FIELD), extent);
   }
 
-  *#below(id: number): Generator<Page> {
-    const page = this.#pages.get(id);
-    assert(page);
-    // A page that is reached twice is then missing.
-    this.#pages.delete(id);
-    yield page;
-    for (const child of page.children ?? []) yield* this.#below(child);
+  /** The ids of a tree's pages, its leaves in their order. */
+  *#below(id: number, depth = 0): Generator<number> {
+    // A damaged tree may lead back into itself.
+    assert(depth < DEEPEST);
+    yield id;
+    for (const child of this.#pages.get(id)?.children ?? []) yield* this.#below(child, depth + 1);
   }
 
   #namedBelow(id: number): Map<string, Buffer> {
-    return new Map([...this.#below(id)].flatMap(({ named = [] }) => [...named]));
+    return new Map([...this.#below(id)].flatMap((one) => [...(this.#pages.get(one)?.named ?? assert.fail())]));
   }
 
-  /** Throws `DamagedData` if a page that is in use could not be read. It can be called once. */
+  /** The changes that etcd still holds, oldest first. */
+  #history(root: number): number[] {
+    const history: number[] = [];
+    for (const id of this.#below(root)) {
+      const [start = 0, end = this.#changes.end] = this.#starts.slice(id, id + 2);
+      assert(id < this.#starts.length && (start < end || this.#pages.has(id)));
+      history.push(...this.#changes.between(start, end));
+    }
+    return history;
+  }
+
+  /** Throws `DamagedData` if a page that is in use could not be read. */
   finish(): SnapshotKeys {
     return decoding("its database", "a page that is in use", () => {
       this.#readPending(true);
@@ -129,14 +171,21 @@ export class SnapshotIndex {
       const settings = numberAt(meta, 0)
         ? this.#namedBelow(numberAt(meta, 0))
         : namedAmong(readPage(meta.subarray(BUCKET_HEADER), 0).entries);
-      let revision = Math.max(1, ...COMPACTION_KEYS.flatMap((key) => settings.get(key) ?? []).map(decodeRevision));
-      const keys = new Map<string, Extent>();
-      for (const { changes = [], lastRevision = 0 } of this.#below(numberAt(revisions, 0))) {
-        revision = Math.max(revision, lastRevision);
-        for (const change of changes) {
-          if (change.length < 0) keys.delete(change.key);
-          else keys.set(change.key, change);
-        }
+      const changes = this.#changes;
+      const newestFirst = this.#history(numberAt(revisions, 0)).reverse();
+      const revision = Math.max(
+        1,
+        ...COMPACTION_KEYS.flatMap((key) => settings.get(key) ?? []).map(decodeRevision),
+        ...newestFirst.slice(0, 1).map((at) => changes.read(at).revision),
+      );
+      const seen = new Set<string>();
+      const current = newestFirst.filter((at) => {
+        const { key, length } = changes.read(at);
+        return !seen.has(key) && seen.add(key) && length >= 0;
+      });
+      seen.clear();
+      function* keys(): Generator<StoredValue> {
+        for (const at of current) yield changes.read(at);
       }
       return { revision, keys };
     });
@@ -146,10 +195,10 @@ export class SnapshotIndex {
 /** Copies values out of a snapshot that streams by for a second time. */
 export async function readValues(
   chunks: AsyncIterable<Buffer>,
-  wanted: ReadonlyMap<string, Extent>,
+  wanted: readonly StoredValue[],
 ): Promise<Map<string, Buffer>> {
-  const values = [...wanted]
-    .map(([key, { offset, length }]) => ({ key, offset, bytes: Buffer.alloc(length) }))
+  const values = wanted
+    .map(({ key, offset, length }) => ({ key, offset, bytes: Buffer.alloc(length) }))
     .sort((left, right) => left.offset - right.offset);
   let [first, start] = [0, 0];
   for await (const chunk of chunks) {

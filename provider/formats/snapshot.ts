@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 
 const TRAILER = 32;
+const LONGEST_NEEDLE = 256;
 
 /** Checks an etcd snapshot as it streams by: a database, followed by the database's SHA-256. */
 export class SnapshotCheck {
@@ -24,13 +25,17 @@ export class SnapshotCheck {
 
   add(chunk: Buffer): void {
     this.bytes += chunk.length;
-    const pending = Buffer.concat([this.#tail, chunk]);
+    // Only the seams are copied, since copies of every piece would pile up before they are collected.
+    const [front, back] = [chunk.subarray(0, -TRAILER), chunk.subarray(-TRAILER)];
+    if (front.length > 0) this.#hash.update(this.#tail).update(front);
+    const pending = Buffer.concat(front.length > 0 ? [back] : [this.#tail, back]);
     this.#hash.update(pending.subarray(0, -TRAILER));
     this.#tail = pending.subarray(-TRAILER);
     if (this.#missing.size === 0) return;
-    const window = Buffer.concat([this.#overlap, chunk]);
-    for (const needle of this.#missing) if (window.includes(needle)) this.#missing.delete(needle);
-    this.#overlap = window.subarray(-256);
+    const seam = Buffer.concat([this.#overlap, chunk.subarray(0, LONGEST_NEEDLE)]);
+    for (const needle of this.#missing)
+      if (seam.includes(needle) || chunk.includes(needle)) this.#missing.delete(needle);
+    this.#overlap = Buffer.concat([this.#overlap, chunk.subarray(-LONGEST_NEEDLE)]).subarray(-LONGEST_NEEDLE);
   }
 
   holds(needle: string): boolean {

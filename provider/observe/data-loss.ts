@@ -1,5 +1,6 @@
 // Where no member has the cluster's data, finds the backups that it could come back from.
 import { listBackups } from "../analyze/backups/list.ts";
+import { selectKeys } from "../formats/objects/etcd-keys.ts";
 import { readRevision } from "../formats/revision.ts";
 import { sh } from "../formats/shell.ts";
 import { type Backup, type CheckedBackup, type DataLoss, sourceOfBackup } from "../model/backups.ts";
@@ -84,10 +85,12 @@ async function afterEmptying(pool: HostPool, seen: Seen, host: Host): Promise<Da
   // An API that is down is too slight a sign for reading a file of any size.
   const local = api || !life ? (await inProject(pool)).filter(isEarlier) : [];
   const key = systemNamespaceKey(pool);
-  const judge: Judge = async ({ revision, keys, valuesOf }) => {
-    if (revision <= (members[host.name]?.status?.revision ?? Infinity) || !keys.has(key))
+  const judge: Judge = async (snapshot) => {
+    const { revision, valuesOf } = snapshot;
+    const found = selectKeys(snapshot, (one) => one.key === key);
+    if (revision <= (members[host.name]?.status?.revision ?? Infinity) || found.length === 0)
       throw new RepairError("it is no further on than etcd is now");
-    if (life && (await valuesOf([key])).get(key)?.includes(life))
+    if (life && (await valuesOf(found)).get(key)?.includes(life))
       throw new RepairError("it has the data that etcd has now");
   };
   const backups = await checked(pool, [...(life ? await lacking(pool, onHosts, life) : onHosts), ...local], judge);

@@ -1,6 +1,7 @@
 import { createReadStream, readFileSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { newestAuthority } from "../analyze/host/certificates.ts";
 import { interpretHost } from "../analyze/host/interpret.ts";
 import { present } from "../collections.ts";
@@ -9,8 +10,9 @@ import { SNAPSHOT_FILE } from "../formats/backup-places.ts";
 import { markOf } from "../formats/certificate.ts";
 import { RUNS_FOLDER } from "../formats/ledger.ts";
 import { sh } from "../formats/shell.ts";
-import { type Extent, readValues, SnapshotIndex, type SnapshotKeys } from "../formats/snapshot-index.ts";
+import { readValues, SnapshotIndex, type SnapshotKeys, type StoredValue } from "../formats/snapshot-index.ts";
 import { SnapshotCheck } from "../formats/snapshot.ts";
+import { MEBIBYTE } from "../limits.ts";
 import type { Host } from "../model/host.ts";
 import type { SnapshotState } from "../model/observed.ts";
 import type { Probe } from "../model/probe.ts";
@@ -103,6 +105,13 @@ export function markOfCluster(hosts: readonly Host[]): string[] {
   return present(hosts.map((host) => newestAuthority(host.cluster ?? "", [host]))).map(markOf);
 }
 
+const LARGE = 16 * MEBIBYTE;
+
+/** Under a long stream V8 lets its space for new objects grow to 128 MiB, and the spent pieces pile up meanwhile. */
+function keepYoungHeapSmall(): void {
+  setFlagsFromString("--semi-space-growth-factor=1");
+}
+
 /** Reads a snapshot to its end, and throws unless it is whole and this cluster's. */
 async function checkSnapshot(
   pool: HostPool,
@@ -114,7 +123,10 @@ async function checkSnapshot(
   const { token } = pool.credentials;
   const [sealed] = token ? present(pool.distros.supported.map(({ markOfToken }) => markOfToken?.(token))) : [];
   const check = new SnapshotCheck([...KUBERNETES_KEYS, PUBLISHED_CA, ...present([mark, sealed])]);
-  for await (const chunk of check.watch(chunks)) index?.add(chunk);
+  for await (const chunk of check.watch(chunks)) {
+    if (check.bytes > LARGE && check.bytes - chunk.length <= LARGE) keepYoungHeapSmall();
+    index?.add(chunk);
+  }
   const hash = check.verifiedHash();
   if (!hash) throw new RepairError("it is corrupt or cut short: its SHA-256 trailer does not match");
   if (!KUBERNETES_KEYS.some((prefix) => check.holds(prefix))) throw new RepairError("it holds no Kubernetes data");
@@ -136,7 +148,7 @@ export function observeSnapshot(pool: HostPool, source: RestoreSpec): Promise<Sn
 export interface IndexedSnapshot extends SnapshotState, SnapshotKeys {
   /** Reads the snapshot again for the values of these keys. `copy` sees all of it go by. */
   readonly valuesOf: (
-    keys: readonly string[],
+    keys: readonly StoredValue[],
     copy?: (chunk: Buffer) => Promise<unknown>,
   ) => Promise<Map<string, Buffer>>;
 }
@@ -145,7 +157,7 @@ export interface IndexedSnapshot extends SnapshotState, SnapshotKeys {
 export async function indexSnapshot(pool: HostPool, source: RestoreSpec): Promise<IndexedSnapshot> {
   const index = new SnapshotIndex();
   const state = await checkSnapshot(pool, source, index);
-  const { keys, revision } = index.finish();
+  const found = index.finish();
   async function* again(copy?: (chunk: Buffer) => Promise<unknown>): AsyncGenerator<Buffer> {
     const check = new SnapshotCheck();
     for await (const chunk of check.watch((await openSnapshot(pool, source)).chunks)) {
@@ -154,7 +166,5 @@ export async function indexSnapshot(pool: HostPool, source: RestoreSpec): Promis
     }
     if (check.verifiedHash() !== state.hash) throw new RepairError("it has changed while it was read");
   }
-  const extentsOf = (wanted: readonly string[]): Map<string, Extent> =>
-    new Map(wanted.flatMap((key) => present([keys.get(key)]).map((extent) => [key, extent] as const)));
-  return { ...state, keys, revision, valuesOf: (wanted, copy) => readValues(again(copy), extentsOf(wanted)) };
+  return { ...state, ...found, valuesOf: (keys, copy) => readValues(again(copy), keys) };
 }

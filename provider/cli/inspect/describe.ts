@@ -2,19 +2,21 @@ import { momentOf } from "../../analyze/backups/request.ts";
 import { newestAuthority } from "../../analyze/host/certificates.ts";
 import { present } from "../../collections.ts";
 import { certificateBlocksIn, commonNameOf, parseCertificate } from "../../formats/certificate.ts";
-import { objectKeysAmong, prefixAmong, type StoredKey } from "../../formats/objects/etcd-keys.ts";
+import { objectKeysOf, selectKeys, type StoredKey } from "../../formats/objects/etcd-keys.ts";
 import { BYTES } from "../../formats/text.ts";
 import { mebibytes } from "../../limits.ts";
 import type { IndexedSnapshot } from "../../observe/snapshot.ts";
 import { someOf } from "../../problem.ts";
 import { table } from "../table.ts";
 
-/** The ConfigMaps in which a cluster publishes its CA. The first is there from 1.20. */
-export function authorityKeys({ keys }: IndexedSnapshot): string[] {
-  const prefix = prefixAmong(keys.keys());
+/** The ConfigMap in which a cluster publishes its CA. The first is there from 1.20. */
+export function authorityKeys(snapshot: IndexedSnapshot): StoredKey[] {
+  const found = selectKeys(
+    snapshot,
+    ({ resource, namespace }) => resource === "configmaps" && namespace === "kube-system",
+  );
   return ["kube-root-ca.crt", "extension-apiserver-authentication"]
-    .map((name) => `${prefix}/configmaps/kube-system/${name}`)
-    .filter((key) => keys.has(key))
+    .flatMap((name) => found.filter((one) => one.name === name))
     .slice(0, 1);
 }
 
@@ -27,16 +29,18 @@ function describeAuthority({ hosts }: IndexedSnapshot, published: readonly Buffe
     : "its CA is not in it, or is encrypted";
 }
 
-function countByKind(keys: readonly StoredKey[]): string[][] {
-  return [...Map.groupBy(keys, ({ namespace = "-", resource }) => `${namespace} ${resource}`)]
-    .sort(([left], [right]) => (left < right ? -1 : 1))
-    .map(([, same]) => [same[0]?.namespace ?? "-", same[0]?.resource ?? "", String(same.length)]);
+function countByKind(snapshot: IndexedSnapshot): string[][] {
+  const counts = new Map<string, number>();
+  for (const { namespace = "-", resource } of objectKeysOf(snapshot)) {
+    const group = `${namespace}\0${resource}`;
+    counts.set(group, (counts.get(group) ?? 0) + 1);
+  }
+  return [...counts.keys()].sort().map((group) => [...group.split("\0"), String(counts.get(group))]);
 }
 
 /** `published` are the values of `authorityKeys`. */
 export function describeBackup(snapshot: IndexedSnapshot, published: readonly Buffer[]): string {
-  const objects = objectKeysAmong([...snapshot.keys.keys()]);
-  const nodes = objects.filter(({ resource }) => resource === "nodes").map(({ name }) => name);
+  const nodes = selectKeys(snapshot, ({ resource }) => resource === "nodes").map(({ name }) => name);
   const facts = [
     ["Verified:", `${mebibytes(snapshot.bytes)}, SHA-256 ${snapshot.hash}`],
     ["Cluster:", describeAuthority(snapshot, published)],
@@ -45,5 +49,5 @@ export function describeBackup(snapshot: IndexedSnapshot, published: readonly Bu
     ["Revision:", String(snapshot.revision)],
     ...(snapshot.hosts.length > 0 ? [["PKI of:", someOf(snapshot.hosts.map(({ name }) => name))]] : []),
   ];
-  return `${table(facts)}\n\n${table([["NAMESPACE", "KIND", "OBJECTS"], ...countByKind(objects)])}`;
+  return `${table(facts)}\n\n${table([["NAMESPACE", "KIND", "OBJECTS"], ...countByKind(snapshot)])}`;
 }

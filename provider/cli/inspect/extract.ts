@@ -16,6 +16,7 @@ import { FILES_ARCHIVE, SNAPSHOT_FILE } from "../../formats/backup-places.ts";
 import { STATE_FOLDER } from "../../formats/ledger.ts";
 import { isInside } from "../../formats/paths.ts";
 import { sh } from "../../formats/shell.ts";
+import type { StoredValue } from "../../formats/snapshot-index.ts";
 import { BYTES } from "../../formats/text.ts";
 import type { Host } from "../../model/host.ts";
 import { HostPool } from "../../observe/host-pool.ts";
@@ -53,7 +54,7 @@ export async function extractBackup(
   pool: HostPool,
   source: RestoreSpec,
   snapshot: IndexedSnapshot,
-  keys: readonly string[],
+  keys: readonly StoredValue[],
   folder: string,
 ): Promise<{ values: Map<string, Buffer>; written: string }> {
   mkdirSync(folder, { recursive: true, mode: 0o700 });

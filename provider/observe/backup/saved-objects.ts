@@ -5,7 +5,7 @@ import { newestLedger } from "../../analyze/ledger.ts";
 import { KubeClient } from "../../clients/kubernetes.ts";
 import { forAll, present, unique } from "../../collections.ts";
 import { FILES_ARCHIVE } from "../../formats/backup-places.ts";
-import { objectKeysAmong, prefixAmong, type StoredKey } from "../../formats/objects/etcd-keys.ts";
+import { prefixAmong, selectKeys, type StoredKey } from "../../formats/objects/etcd-keys.ts";
 import { sh } from "../../formats/shell.ts";
 import { toUtf8 } from "../../formats/text.ts";
 import { mebibytes, MOST_RESTORED_BYTES } from "../../limits.ts";
@@ -134,19 +134,23 @@ async function readBackup(
   servers: Servers,
   request: RestoreObjectsSpec,
 ): Promise<Omit<SavedObjects, "liveServices">> {
-  const { keys, valuesOf, hosts, savedAt, isDated } = await indexSnapshot(pool, request.source);
-  const all = objectKeysAmong([...keys.keys()]);
+  const snapshot = await indexSnapshot(pool, request.source);
+  const { keys, valuesOf, hosts, savedAt, isDated } = snapshot;
+  const all = selectKeys(
+    snapshot,
+    (key) => mayBeAsked(key, request) || [DEFINITIONS, "namespaces", "persistentvolumes"].includes(key.resource),
+  );
   const candidates = all.filter((key) => mayBeAsked(key, request));
   const wanted = unique([...candidates, ...mayBeNeeded(all, candidates)]);
-  const bytes = wanted.reduce((sum, { key }) => sum + (keys.get(key)?.length ?? 0), 0);
+  const bytes = wanted.reduce((sum, { length }) => sum + length, 0);
   if (bytes > MOST_RESTORED_BYTES)
     throw new RepairError(
       `they take ${mebibytes(bytes)}, and the limit for one \`up\` is ${mebibytes(MOST_RESTORED_BYTES)}`,
     );
   const read = async (): Promise<Map<StoredKey, SavedObject>> => {
-    const values = await valuesOf(wanted.map(({ key }) => key));
+    const values = await valuesOf(wanted);
     const contents = {
-      prefix: prefixAmong(keys.keys()),
+      prefix: prefixAmong(keys()),
       values,
       encryption: await savedEncryption(pool, request.source, hosts),
     };

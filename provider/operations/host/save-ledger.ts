@@ -1,3 +1,4 @@
+import { hostsOfNodes } from "../../analyze/distro.ts";
 import { newestAuthority } from "../../analyze/host/certificates.ts";
 import { describeMap } from "../../formats/address.ts";
 import { type Ledger, LEDGER_FILE, RUNS_FOLDER } from "../../formats/ledger.ts";
@@ -33,8 +34,9 @@ function withNewMembers({ pool, observed }: Run, ledger: Ledger): Ledger {
 
 function asStored({ pool, observed }: Run, ledger: Ledger): Ledger {
   const hosts = [...Object.values(pool.hosts), ...(observed.snapshot?.hosts ?? [])];
-  const cluster = newestAuthority(ledger.cluster, hosts)?.fingerprint256 ?? ledger.cluster;
-  return { ...ledger, cluster, clusterKey: ledger.cluster };
+  // Where a restore has brought the CA to hosts that were all blank, the plan did not know it.
+  const clusterKey = ledger.cluster || (hostsOfNodes(pool.spec, pool).find((host) => host.cluster)?.cluster ?? "");
+  return { ...ledger, cluster: newestAuthority(clusterKey, hosts)?.fingerprint256 ?? clusterKey, clusterKey };
 }
 
 export const saveLedger: Operation<SaveLedger> = {

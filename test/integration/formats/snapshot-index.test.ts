@@ -18,7 +18,8 @@ function* inPieces(bytes, size) {
 function indexOf(bytes, size = 70_001) {
   const index = new SnapshotIndex();
   for (const piece of inPieces(bytes, size)) index.add(piece);
-  return index.finish();
+  const { keys, revision } = index.finish();
+  return { keys: [...keys()], revision };
 }
 
 /** Large values that are overwritten, deleted and compacted away leave free pages that look like live ones. */
@@ -60,12 +61,12 @@ test.each([undefined, `${ETCD_3_3}/bin`, ETCD_3_7])(
     );
     const bytes = readFileSync(path);
     const { keys, revision: found } = indexOf(bytes);
-    expect([[...keys.keys()].sort(), found]).toEqual([[...truth.keys()].sort(), revision]);
+    expect([keys.map(({ key }) => key).sort(), found]).toEqual([[...truth.keys()].sort(), revision]);
     expect(indexOf(bytes, 4096).keys).toEqual(keys);
     const values = await readValues(Readable.from(inPieces(bytes, 50_000)), keys);
     expect([...truth].filter(([key, value]) => !value.equals(values.get(key))).map(([key]) => key)).toEqual([]);
 
-    const page = Math.floor([...keys.values()].find(({ length }) => length > 0 && length < 500).offset / 4096) * 4096;
+    const page = Math.floor(keys.find(({ length }) => length > 0 && length < 500).offset / 4096) * 4096;
     expect(() => indexOf(Buffer.from(bytes).fill(0x55, Math.max(8192, page - 4 * 2 ** 20), page + 4096))).toThrow(
       "is damaged",
     );

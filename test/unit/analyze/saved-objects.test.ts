@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { chooseObjects } from "../../../provider/analyze/backups/choice.ts";
-import { objectKeysAmong } from "../../../provider/formats/objects/etcd-keys.ts";
+import { objectKeysOf } from "../../../provider/formats/objects/etcd-keys.ts";
 
 const VERSIONS = {
   Deployment: "apps/v1",
@@ -168,7 +168,8 @@ test("keys are read under any prefix", () => {
     "ranges/serviceips",
     "masterleases/10.0.1.1",
   ];
-  const found = objectKeysAmong(["compact_rev_key", ...keys.map((key) => `/a/b/${key}`)]);
+  const values = ["compact_rev_key", ...keys.map((key) => `/a/b/${key}`)].map((key) => ({ key }));
+  const found = [...objectKeysOf({ keys: () => values })];
   expect(found.map(({ resource, namespace, name }) => [resource, namespace, name].join())).toEqual([
     "namespaces,,kube-system",
     "services,shop,web",

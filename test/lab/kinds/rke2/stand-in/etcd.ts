@@ -51,7 +51,12 @@ export function writeEtcdConfig(overrides: object) {
     "client-transport-security": security("server-client", "server-ca"),
     "peer-transport-security": security("peer-server-client", "peer-ca"),
   };
-  write(`${ETCD}/config`, stringify({ ...settings, ...overrides, ...argumentsOf("etcd-arg") }));
+  // etcd's file takes a number only as one.
+  const given = Object.entries(argumentsOf("etcd-arg")).map(([name, value]) => [
+    name,
+    /^\d+$/.test(value) ? Number(value) : value,
+  ]);
+  write(`${ETCD}/config`, stringify({ ...settings, ...overrides, ...Object.fromEntries(given) }));
 }
 
 /** The settings that only a member without data is given. */

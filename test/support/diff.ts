@@ -10,6 +10,7 @@ const VARYING: [RegExp, string][] = [
   // These depend on the machine, and on how long the fault has lasted.
   [/^ *(Risks|Not checked):\n(.+\n)+ *\n/gm, ""],
   [/^ *- so: .*\n/gm, ""],
+  [/^[-+~ ]*newestBackup: (\{\n(.*\n)*?[-+~ ]*\}|.*)\n/gm, ""],
 ];
 
 /** The real `pulumi preview --diff`, with its resources in a fixed order. Pulumi lists them as they are registered. */

@@ -9,6 +9,16 @@ const VERSION = 1;
 const TAG = 16;
 const SCRYPT = { N: 2 ** 16, r: 8, p: 1, maxmem: 2 ** 27 };
 
+/** A file is read several times in a row, and deriving its key takes 64 MiB each time. */
+const keys = new Map<string, Buffer>();
+
+function keyFor(passphrase: string, salt: string): Buffer {
+  const id = JSON.stringify([passphrase, salt]);
+  const key = keys.get(id) ?? scryptSync(passphrase, salt, 32, SCRYPT);
+  keys.set(id, key);
+  return key;
+}
+
 function nonce(frame: number): Buffer {
   const bytes = Buffer.alloc(12);
   bytes.writeUInt32BE(frame, 8);
@@ -21,7 +31,7 @@ export async function* sealBackup(
   snapshot: AsyncIterable<Buffer>,
 ): AsyncGenerator<Buffer> {
   const salt = randomBytes(16).toString("hex");
-  const key = scryptSync(passphrase, salt, 32, SCRYPT);
+  const key = keyFor(passphrase, salt);
   let frame = 0;
   const seal = (plain: Buffer): Buffer => {
     const cipher = createCipheriv("aes-256-gcm", key, nonce(frame++));
@@ -52,7 +62,7 @@ export async function* openBackup(path: string, passphrase: string): AsyncGenera
   if (!line.endsWith("}")) throw new RepairError("it is cut short or damaged");
   const header = JSON.parse(line) as { version?: number; salt: string };
   if (header.version !== VERSION) throw new RepairError("it was written by a newer kubemend");
-  const key = scryptSync(passphrase, header.salt, 32, SCRYPT);
+  const key = keyFor(passphrase, header.salt);
   const file = await open(path);
   const { size } = await file.stat();
   let position = line.length + 1;

@@ -30,21 +30,22 @@ interface Page {
   readonly named: ReadonlyMap<string, Buffer>;
 }
 
-/** The fields of a change in `Changes`. The length is -1 for a deletion. */
-const CHANGE = { revision: 0, offset: 8, length: 16, keyLength: 20, key: 24 };
+/** The fields of a change in `Changes`. The length is -1 for a deletion, and a key's first version is the one that creates it. */
+const CHANGE = { revision: 0, offset: 8, length: 16, keyLength: 20, isFirst: 24, key: 25 };
 
 /** Changes to keys, one behind the other. As objects they would take five times the memory. */
 class Changes {
   end = 0;
   #bytes = Buffer.alloc(MEBIBYTE);
 
-  add(revision: number, key: Buffer, { offset, length }: Extent): void {
+  add(revision: number, key: Buffer, { offset, length }: Extent, isFirst: boolean): void {
     const [at, end] = [this.end, this.end + CHANGE.key + key.length];
     if (end > this.#bytes.length) this.#bytes = Buffer.concat([this.#bytes], Math.ceil(1.5 * end));
     this.#bytes.writeDoubleLE(revision, at + CHANGE.revision);
     this.#bytes.writeDoubleLE(offset, at + CHANGE.offset);
     this.#bytes.writeInt32LE(length, at + CHANGE.length);
     this.#bytes.writeUInt32LE(key.length, at + CHANGE.keyLength);
+    this.#bytes[at + CHANGE.isFirst] = Number(isFirst);
     key.copy(this.#bytes, at + CHANGE.key);
     this.end = end;
   }
@@ -57,8 +58,9 @@ class Changes {
     for (let at = start; at < end; at = this.#after(at)) yield at;
   }
 
-  read(at: number): StoredValue & { revision: number } {
+  read(at: number): StoredValue & { revision: number; isFirst: boolean } {
     return {
+      isFirst: this.#bytes[at + CHANGE.isFirst] === 1,
       revision: this.#bytes.readDoubleLE(at + CHANGE.revision),
       offset: this.#bytes.readDoubleLE(at + CHANGE.offset),
       length: this.#bytes.readInt32LE(at + CHANGE.length),
@@ -69,7 +71,7 @@ class Changes {
 
 const NAMES = ["key", "meta", ...COMPACTION_KEYS];
 const DEEPEST = 20;
-const [KEY_FIELD, VALUE_FIELD] = [1, 5];
+const [KEY_FIELD, VERSION_FIELD, VALUE_FIELD] = [1, 4, 5];
 /** A page holds a few values, and etcd takes none of more than 10 MiB. */
 const LARGEST_PAGE = 64 * MEBIBYTE;
 
@@ -133,7 +135,12 @@ export class SnapshotIndex {
     const value = fields.bytes(VALUE_FIELD);
     const length = revision.length > REVISION_BYTES ? -1 : value.length;
     const extent = { length, offset: length > 0 ? offset + value.byteOffset - record.byteOffset : 0 };
-    this.#changes.add(decodeRevision(Buffer.from(revision, BYTES)), fields.bytes(KEY_FIELD), extent);
+    this.#changes.add(
+      decodeRevision(Buffer.from(revision, BYTES)),
+      fields.bytes(KEY_FIELD),
+      extent,
+      fields.number(VERSION_FIELD) === 1n,
+    );
   }
 
   /** The ids of a tree's pages, its leaves in their order. */
@@ -180,8 +187,11 @@ export class SnapshotIndex {
       );
       const seen = new Set<string>();
       const current = newestFirst.filter((at) => {
-        const { key, length } = changes.read(at);
-        return !seen.has(key) && seen.add(key) && length >= 0;
+        const { key, length, isFirst } = changes.read(at);
+        const isNewest = !seen.has(key);
+        // Before a key's first version there is only its deletion, or nothing.
+        if (!isFirst) seen.add(key);
+        return isNewest && length >= 0;
       });
       seen.clear();
       function* keys(): Generator<StoredValue> {

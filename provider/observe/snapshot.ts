@@ -1,9 +1,9 @@
 import { createReadStream, readFileSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
-import { setFlagsFromString } from "node:v8";
 import { newestAuthority } from "../analyze/host/certificates.ts";
 import { interpretHost } from "../analyze/host/interpret.ts";
+import { collecting } from "../clients/collecting.ts";
 import { present } from "../collections.ts";
 import { isBackupFile, openBackup } from "../formats/backup-file.ts";
 import { SNAPSHOT_FILE } from "../formats/backup-places.ts";
@@ -12,7 +12,6 @@ import { RUNS_FOLDER } from "../formats/ledger.ts";
 import { sh } from "../formats/shell.ts";
 import { readValues, SnapshotIndex, type SnapshotKeys, type StoredValue } from "../formats/snapshot-index.ts";
 import { SnapshotCheck } from "../formats/snapshot.ts";
-import { MEBIBYTE } from "../limits.ts";
 import type { Host } from "../model/host.ts";
 import type { SnapshotState } from "../model/observed.ts";
 import type { Probe } from "../model/probe.ts";
@@ -80,7 +79,12 @@ export interface OpenSnapshot extends Pick<SnapshotState, "hosts" | "savedAt" | 
   readonly chunks: AsyncIterable<Buffer>;
 }
 
-export async function openSnapshot(pool: HostPool, { file = "", host, run }: RestoreSpec): Promise<OpenSnapshot> {
+export async function openSnapshot(pool: HostPool, source: RestoreSpec): Promise<OpenSnapshot> {
+  const opened = await openSource(pool, source);
+  return { ...opened, chunks: collecting(opened.chunks) };
+}
+
+async function openSource(pool: HostPool, { file = "", host, run }: RestoreSpec): Promise<OpenSnapshot> {
   if (/\.(zip|t?gz|xz|zst)$/.test(file)) throw new RepairError("it is compressed, and has to be unpacked first");
   if (host || run) {
     const path = run ? runSnapshotPath(run) : file;
@@ -105,13 +109,6 @@ export function markOfCluster(hosts: readonly Host[]): string[] {
   return present(hosts.map((host) => newestAuthority(host.cluster ?? "", [host]))).map(markOf);
 }
 
-const LARGE = 16 * MEBIBYTE;
-
-/** Under a long stream V8 lets its space for new objects grow to 128 MiB, and the spent pieces pile up meanwhile. */
-function keepYoungHeapSmall(): void {
-  setFlagsFromString("--semi-space-growth-factor=1");
-}
-
 /** Reads a snapshot to its end, and throws unless it is whole and this cluster's. */
 async function checkSnapshot(
   pool: HostPool,
@@ -123,10 +120,7 @@ async function checkSnapshot(
   const { token } = pool.credentials;
   const [sealed] = token ? present(pool.distros.supported.map(({ markOfToken }) => markOfToken?.(token))) : [];
   const check = new SnapshotCheck([...KUBERNETES_KEYS, PUBLISHED_CA, ...present([mark, sealed])]);
-  for await (const chunk of check.watch(chunks)) {
-    if (check.bytes > LARGE && check.bytes - chunk.length <= LARGE) keepYoungHeapSmall();
-    index?.add(chunk);
-  }
+  for await (const chunk of check.watch(chunks)) index?.add(chunk);
   const hash = check.verifiedHash();
   if (!hash) throw new RepairError("it is corrupt or cut short: its SHA-256 trailer does not match");
   if (!KUBERNETES_KEYS.some((prefix) => check.holds(prefix))) throw new RepairError("it holds no Kubernetes data");

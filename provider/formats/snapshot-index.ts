@@ -36,11 +36,16 @@ const CHANGE = { revision: 0, offset: 8, length: 16, keyLength: 20, isFirst: 24,
 /** Changes to keys, one behind the other. As objects they would take five times the memory. */
 class Changes {
   end = 0;
-  #bytes = Buffer.alloc(MEBIBYTE);
+  /** It grows where it is, and leaves no copies behind. */
+  readonly #memory = new ArrayBuffer(0, { maxByteLength: 2048 * MEBIBYTE });
+  #bytes = Buffer.alloc(0);
 
   add(revision: number, key: Buffer, { offset, length }: Extent, isFirst: boolean): void {
     const [at, end] = [this.end, this.end + CHANGE.key + key.length];
-    if (end > this.#bytes.length) this.#bytes = Buffer.concat([this.#bytes], Math.ceil(1.5 * end));
+    if (end > this.#bytes.length) {
+      this.#memory.resize(end + MEBIBYTE);
+      this.#bytes = Buffer.from(this.#memory, 0, this.#memory.byteLength);
+    }
     this.#bytes.writeDoubleLE(revision, at + CHANGE.revision);
     this.#bytes.writeDoubleLE(offset, at + CHANGE.offset);
     this.#bytes.writeInt32LE(length, at + CHANGE.length);
@@ -70,6 +75,8 @@ class Changes {
 }
 
 const NAMES = ["key", "meta", ...COMPACTION_KEYS];
+/** The first has to hold the two meta pages, of up to 64 KiB each. */
+const BATCH = MEBIBYTE / 8;
 const DEEPEST = 20;
 const [KEY_FIELD, VERSION_FIELD, VALUE_FIELD] = [1, 4, 5];
 /** A page holds a few values, and etcd takes none of more than 10 MiB. */
@@ -89,7 +96,7 @@ export class SnapshotIndex {
   readonly #starts: number[] = [];
   #pending: Buffer[] = [];
   #pendingBytes = 0;
-  #awaited = MEBIBYTE;
+  #awaited = BATCH;
   #next = 0;
   #head?: Buffer;
 
@@ -101,9 +108,9 @@ export class SnapshotIndex {
   #readPending(isLast: boolean): void {
     let rest = Buffer.concat(this.#pending);
     const pageSize = (this.#head ??= rest).readUInt32LE(META.pageSize);
-    this.#awaited = MEBIBYTE;
+    this.#awaited = BATCH;
     // A file that is no database fails at the end, where its trailer has been checked.
-    if (pageSize < 512 || pageSize > MEBIBYTE / 2) rest = Buffer.alloc(0);
+    if (pageSize < 512 || pageSize > BATCH / 2) rest = Buffer.alloc(0);
     for (; rest.length > 0 && rest.length >= pageSize; rest = rest.subarray(pageSize), this.#next++) {
       const length = pageSize * (1 + rest.readUInt32LE(PAGE.overflow));
       this.#starts[this.#next] = this.#changes.end;

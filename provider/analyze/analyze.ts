@@ -42,7 +42,10 @@ export function analyze(spec: Spec, unchecked: Observed): ClusterState {
   const addresses = deriveAddresses(spec, observed, recorded, membership.members);
   const { distro } = observed;
   const reliable = { ...observed, hosts: withoutWorkers(spec, observed.hosts, recorded) };
-  const wanted = { ...spec, endpoint: spec.endpoint ?? heirToEndpoint(spec, reliable, recorded, distro) };
+  const wanted = {
+    ...spec,
+    endpoint: spec.endpoint ?? heirToEndpoint(spec, reliable, recorded, distro, membership.members),
+  };
   const { endpoint, map, change, refusals: endpointRefusals } = planEndpoint(wanted, reliable, recorded, addresses);
   const basis = { spec, observed, recorded, membership, membershipPlan };
   // Until it is clear who is who, what follows from it would only mislead.

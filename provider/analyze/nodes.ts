@@ -56,8 +56,15 @@ export function removesRole(basis: ClusterBasis, node: NodeSpec, role: Role): bo
   const ours = node.absent || node.roles.length > 0 || object !== undefined;
   const wasRecorded = basis.recorded.nodes[node.name]?.roles.includes(role) ?? false;
   if (role === "etcd") return wasRecorded || nodesOf(basis.membership.members).includes(node);
+  // Only etcd may remember a master that is gone. If it was none, no list of masters has its address.
+  const isKnownOnlyToEtcd =
+    node.absent &&
+    !host &&
+    !basis.observed.api &&
+    !basis.recorded.nodes[node.name] &&
+    nodesOf(basis.membership.members).includes(node);
   if (role === "control-plane")
-    return wasRecorded || (ours && Boolean(object?.master || host?.components["kube-apiserver"]));
+    return wasRecorded || isKnownOnlyToEtcd || (ours && Boolean(object?.master || host?.components["kube-apiserver"]));
   return wasRecorded || (ours && !runsKubelet(node) && Boolean(object ?? host?.components.kubelet));
 }
 

@@ -11,7 +11,7 @@ import {
 } from "../../formats/address.ts";
 import { readKubeconfig } from "../../formats/kubeconfig.ts";
 import type { Ledger, Move } from "../../formats/ledger.ts";
-import type { Addresses } from "../../model/cluster-state.ts";
+import type { Addresses, Member } from "../../model/cluster-state.ts";
 import type { Host } from "../../model/host.ts";
 import type { Layout } from "../../model/layout.ts";
 import type { Observed } from "../../model/observed.ts";
@@ -77,7 +77,13 @@ export function hasLocalBalancers({ hosts }: Observed, distro: Layout): boolean 
 }
 
 /** Where the nodes have balancers of their own, only administrators dial a master, and any master will do. */
-export function heirToEndpoint(spec: Spec, observed: Observed, ledger: Ledger, distro: Layout): string | undefined {
+export function heirToEndpoint(
+  spec: Spec,
+  observed: Observed,
+  ledger: Ledger,
+  distro: Layout,
+  members: readonly Member[],
+): string | undefined {
   const { host = "", port = 0 } = splitHostPort(observedEndpoint(observed, ledger) ?? "") ?? {};
   const masters = withRole(spec, "control-plane");
   // A worker's Node may report any address.
@@ -85,6 +91,7 @@ export function heirToEndpoint(spec: Spec, observed: Observed, ledger: Ledger, d
     [
       address,
       ledger.nodes[name]?.address,
+      ...members.flatMap(({ node, entry }) => (node?.name === name ? entry.peerUrls.map(hostOf) : [])),
       ...(observed.api?.nodes.find((node) => node.name === name && node.master)?.addresses ?? []),
     ].includes(host);
   const leaves = spec.nodes.some((node) => (node.absent || node.roles.length > 0) && isAt(node)) && !masters.some(isAt);

@@ -148,3 +148,12 @@ test("a website's file that is too large to read is reported, and stops no move"
   expect(cluster.plan().refusals).toEqual([]);
   expect(warnings(cluster.plan())).toContain("blocklist.conf may have to follow");
 });
+
+test("a master that is given up leaves the balancer, though only etcd remembers it", () => {
+  const cluster = new Cluster()
+    .move({ master2: "10.0.2.2", master3: "10.0.2.3" })
+    .powerOff("master1")
+    .declare("master1", { state: "absent" });
+  const balancer = planned(cluster, cluster.plan(), "lb", HAPROXY);
+  expect(balancer.match(/10\.0\.\d\.\d+/g)).toEqual(["10.0.2.2", "10.0.2.3"]);
+});

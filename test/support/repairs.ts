@@ -82,7 +82,7 @@ export async function moveAndRollBack(lab: Lab, operator: Operator) {
 /** No container of a workload restarts, no member is replaced, and at every moment some API server is ready. */
 export async function moveLive(lab: Lab, operator: Operator) {
   const workload = await startWorkload(lab);
-  const before = [await workload(), await memberIds(lab)];
+  const [containers, members] = [await workload(), await memberIds(lab)];
   for (const host of lab.hosts) await host.addAddress(inNextSubnet(host.address));
   for (const host of lab.hosts) operator.declare(host, { address: inNextSubnet(host.address) });
 
@@ -102,10 +102,11 @@ export async function moveLive(lab: Lab, operator: Operator) {
 
   expect(answers.length).toBeGreaterThan(10);
   expect.soft(answers.filter((code) => code !== 0)).toEqual([]);
-  expect([await workload(), await memberIds(lab)]).toEqual(before);
+  expect(await workload()).toEqual(containers);
 
   // Open connections still start at the old addresses, so those go with a boot, as the preview says.
   await moveEveryHost(lab);
   await expectWorking(lab, BUILT_IN_DATA);
   await operator.expectSettled();
+  expect(await memberIds(lab)).toEqual(members);
 }

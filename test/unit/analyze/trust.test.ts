@@ -77,7 +77,13 @@ test("a worker whose Node reports the endpoint's address does not make the endpo
   const { spec } = parseDeclaration({ nodes: cluster.nodes });
   const balancesLocally = { ...kubeadm, localBalancer: () => true };
   expect(
-    heirToEndpoint(spec, cluster.observed(), emptyLedger(cluster.observed().hosts.master1.cluster), balancesLocally),
+    heirToEndpoint(
+      spec,
+      cluster.observed(),
+      emptyLedger(cluster.observed().hosts.master1.cluster),
+      balancesLocally,
+      [],
+    ),
   ).toBeUndefined();
 });
 

@@ -26,9 +26,14 @@ export const disabling = (...units: string[]) =>
   units.map((unit) => `rm /etc/systemd/system/*.wants/${unit}.service`).join("; ");
 
 /** The first two pages stay, so the file still looks like a database. */
-export const DAMAGE_DATABASE = `head -c 300k /dev/zero | tr '\\0' U | dd of=${MEMBER}/snap/db bs=4k seek=2 iflag=fullblock conv=notrunc status=none`;
+export const damagingDatabase = (member: string) =>
+  `head -c 300k /dev/zero | tr '\\0' U | dd of=${member}/snap/db bs=4k seek=2 iflag=fullblock conv=notrunc status=none`;
 
-export const DAMAGE_LOG = `for file in ${MEMBER}/wal/*.wal; do printf %0900d 7 | dd of="$file" bs=1 seek=4000 conv=notrunc status=none; done`;
+export const damagingLog = (folder: string) =>
+  `for file in ${folder}/*.wal; do printf %0900d 7 | dd of="$file" bs=1 seek=4000 conv=notrunc status=none; done`;
+
+export const DAMAGE_DATABASE = damagingDatabase(MEMBER);
+export const DAMAGE_LOG = damagingLog(`${MEMBER}/wal`);
 
 /** Changes a stored value in place, which no checksum of bbolt's notices. Also works under a running etcd. */
 export const changingValue = (text: string) => `

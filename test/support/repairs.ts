@@ -15,7 +15,7 @@ import { apply, webhookFor } from "./webhook.ts";
 export const QUOTA = 16 * 2 ** 20;
 
 /** Where the kinds keep certificates. */
-const CERTIFIED =
+export const CERTIFIED =
   "/etc/{kubernetes,kubeasz,ssl/etcd,rancher} /var/lib/kubelet/pki /root/.kube /var/lib/rancher/rke2/{server/{tls,cred},agent/*.crt}";
 
 /** Cuts the power, and boots with expired certificates, or with expired CAs. */

@@ -3,7 +3,8 @@ import { lines } from "../../lab/files.ts";
 import type { Host } from "../../lab/host.ts";
 import type { Lab } from "../../lab/lab.ts";
 import { ageCertificates } from "../../support/ageing.ts";
-import { BUILT_IN_DATA, expectWorking, fingerprint } from "../../support/checks.ts";
+import { differing, filesOn, namedIn } from "../../support/changed-files.ts";
+import { BUILT_IN_DATA, expectWorking } from "../../support/checks.ts";
 import { moveEveryHost } from "../../support/incidents.ts";
 import { expectRepair, expectSaid } from "../../support/outcomes.ts";
 import { scenario } from "../../support/scenario.ts";
@@ -53,33 +54,6 @@ async function clutter(lab: Lab) {
   const spec = { capacity: { storage: "1Gi" }, accessModes: ["ReadWriteMany"], nfs };
   const input = JSON.stringify({ apiVersion: "v1", kind: "PersistentVolume", metadata: { name: "shared" }, spec });
   await lab.kubectl(["create", "--validate=false", "-f", "-"], { input });
-}
-
-/** As `host:path`, each file's mode, owner, link and hash. */
-async function filesOn(hosts: Host[]) {
-  const lists = hosts.map(async (host) =>
-    Object.entries((await fingerprint(host)).files).map(([path, state]) => [
-      `${host.name}:${path}`,
-      state.replace(/ \d+\.\d+ /, " "),
-    ]),
-  );
-  return Object.fromEntries((await Promise.all(lists)).flat());
-}
-
-const differing = (before: object, after: object) =>
-  Object.keys({ ...before, ...after }).filter((place) => before[place] !== after[place]);
-
-/** As `host:path`, the files that a printed plan names under each node's resources, and where their links lead. */
-async function namedIn(lab: Lab, { output }: { output: string }) {
-  const sections = output.matchAll(
-    /^ *\d+\. (?:NodeAddress|EtcdMember|ControlPlaneNode|WorkerNode) (\w+):.*\n((?: +\/.*\n)*)/gm,
-  );
-  const places = [...sections].map(async ([, node, text]) => {
-    const paths = text.match(/(?<=^ +)\/[^\s:]+/gm) ?? [];
-    const targets = paths.length > 0 ? await lab.host(node).run(`readlink -m ${paths.join(" ")}`) : "";
-    return [...paths, ...targets.split("\n")].map((path) => `${node}:${path}`);
-  });
-  return (await Promise.all(places)).flat();
 }
 
 scenario(

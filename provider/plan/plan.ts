@@ -20,6 +20,7 @@ import { Intents } from "./intents.ts";
 import { moveHolds, moveRefusals, moveWarnings } from "./live/checks.ts";
 import { stageAddresses } from "./live/interfaces.ts";
 import { analyzeMove, type PendingMove } from "./live/move.ts";
+import { outageWarnings } from "./outages.ts";
 import { planPhases } from "./phases.ts";
 import { accessProblems } from "./preflight/access.ts";
 import { secondAddressProblems } from "./preflight/dual-stack.ts";
@@ -131,7 +132,7 @@ export function planWith(
       ...[...schedule.blocks.failing, ...schedule.blocks.borne].filter((problem) => !refusals.includes(problem)),
       ...access.warnings,
       ...warningsFor(cluster, installer, stages.flat(), [...schedule.deferred]),
-      ...(stopped ? [] : moveWarnings(move)),
+      ...(stopped ? [] : [...outageWarnings(cluster, stages), ...moveWarnings(move)]),
     ]),
     stages: stopped ? [] : stages,
     replaced: stopped ? [] : replacedResources(cluster),

@@ -2,26 +2,16 @@ import { present, unique } from "../collections.ts";
 import { hostOf } from "../formats/address.ts";
 import type { ClusterState } from "../model/cluster-state.ts";
 import type { Stage } from "../operations/operation.ts";
+import { describeOutage, type Outage, outagesOf, span } from "../plan/outages.ts";
 import type { Plan } from "../plan/result.ts";
 import { listOf } from "../problem.ts";
 import { withRole } from "../spec/spec.ts";
-import { type Outage, outagesOf } from "./outages.ts";
 import { formerEndpoint } from "./shapes.ts";
-
-const CAUSES: Readonly<Record<Outage["cause"], string>> = {
-  quorum: "too few etcd members run for a quorum",
-  servers: "no API server is ready",
-};
-
-function span({ from, until }: Outage): string {
-  if (from === 0) return `now, and until step ${until} is done`;
-  return from === until ? `during step ${from}` : `from step ${from} until step ${until} is done`;
-}
 
 /** Other API servers are of no use to clients that dial one master's own address. */
 function endpointNotes(cluster: ClusterState, plan: Plan, general: readonly Outage[]): string[] {
   const master = withRole(cluster.spec, "control-plane").find(({ address }) => address === hostOf(plan.endpoint ?? ""));
-  const own = master ? outagesOf(cluster, plan, master.name) : [];
+  const own = master ? outagesOf(cluster, plan.stages, master.name) : [];
   const former = formerEndpoint(cluster);
   return [
     ...own
@@ -58,8 +48,8 @@ export function describeDowntime(cluster: ClusterState, plan: Plan): { api: stri
       : "The API is down, and no step runs.";
     return { api: [api], services: [] };
   }
-  const outages = outagesOf(cluster, plan);
-  const api = outages.map((outage) => `The API is down ${span(outage)}: ${CAUSES[outage.cause]}.`);
+  const outages = outagesOf(cluster, plan.stages);
+  const api = outages.map(describeOutage);
   return {
     api: [
       ...(api.length > 0 ? api : ["The API stays up: at every step, etcd has a quorum and an API server is ready."]),

@@ -2,14 +2,11 @@ import { mapOf, openMoves } from "../../analyze/addresses/moves.ts";
 import { restoreWarnings, undefinedMembers } from "../../analyze/etcd/membership-plan.ts";
 import { sharedKubeconfigWarnings } from "../../analyze/files/user-kubeconfigs.ts";
 import { addsMasters } from "../../analyze/nodes.ts";
-import { pausesOnRestart } from "../../analyze/quorum.ts";
 import { present } from "../../collections.ts";
 import { describeMap } from "../../formats/address.ts";
 import { type ClusterState, reachable } from "../../model/cluster-state.ts";
-import { updateHost } from "../../operations/host/update-host.ts";
-import { type Step, stepsOf } from "../../operations/operation.ts";
+import type { Step } from "../../operations/operation.ts";
 import type { Problem } from "../../problem.ts";
-import { withRole } from "../../spec/spec.ts";
 import type { Installer } from "../installer.ts";
 import { dataLossRefusals, restoreObjectsWarnings } from "./backups.ts";
 import { balancerWarnings } from "./balancers.ts";
@@ -91,15 +88,12 @@ export function warningsFor(
   steps: readonly Step[],
   deferred: readonly string[],
 ): Problem[] {
-  const members = withRole(cluster.spec, "etcd").length;
-  const pauses = pausesOnRestart(members) && stepsOf(steps, updateHost).some(({ guardQuorum }) => guardQuorum);
   return [
     ...installer.warnings(cluster),
     ...cluster.warnings,
     ...unlistedNodes(cluster, false),
     ...unreachableLeavers(cluster),
     ...unplacedBalancers(cluster),
-    ...(pauses ? [{ found: "With fewer than three members, the API pauses while etcd restarts." }] : []),
     ...deferred.map((node) => ({
       node,
       found: "its etcd settings stay pending: a restart now would cost the quorum.",

@@ -1,7 +1,9 @@
-import { hasQuorum } from "../analyze/quorum.ts";
+import { hasQuorum, pausesOnRestart } from "../analyze/quorum.ts";
 import type { ClusterState } from "../model/cluster-state.ts";
-import type { Disruption } from "../operations/operation.ts";
-import type { Plan } from "../plan/result.ts";
+import { updateHost } from "../operations/host/update-host.ts";
+import { type Disruption, type Stage, stepsOf } from "../operations/operation.ts";
+import type { Problem } from "../problem.ts";
+import { withRole } from "../spec/spec.ts";
 
 /** A stretch of the plan without the API, by the steps' numbers. `from` is 0 if it is down already. */
 export interface Outage {
@@ -58,7 +60,7 @@ class Availability {
 }
 
 /** When no API server can answer or, given the master that clients dial, when that one cannot. */
-export function outagesOf(cluster: ClusterState, { stages }: Plan, dialled?: string): Outage[] {
+export function outagesOf(cluster: ClusterState, stages: readonly Stage[], dialled?: string): Outage[] {
   const service = new Availability(cluster, dialled);
   const outages: Outage[] = [];
   let open = service.lack && { from: 0, cause: service.lack };
@@ -73,4 +75,28 @@ export function outagesOf(cluster: ClusterState, { stages }: Plan, dialled?: str
     }
   }
   return outages;
+}
+
+const CAUSES: Readonly<Record<Outage["cause"], string>> = {
+  quorum: "too few etcd members run for a quorum",
+  servers: "no API server is ready",
+};
+
+export function span({ from, until }: Outage): string {
+  if (from === 0) return `now, and until step ${until} is done`;
+  return from === until ? `during step ${from}` : `from step ${from} until step ${until} is done`;
+}
+
+export function describeOutage(outage: Outage): string {
+  return `The API is down ${span(outage)}: ${CAUSES[outage.cause]}.`;
+}
+
+/** For what works now, and is going to be interrupted. etcd may have other clients while the API is down. */
+export function outageWarnings(cluster: ClusterState, stages: readonly Stage[]): Problem[] {
+  const ahead = outagesOf(cluster, stages).filter(({ from }) => from > 0);
+  if (ahead.length > 0) return ahead.map((outage) => ({ found: describeOutage(outage) }));
+  const pauses =
+    pausesOnRestart(withRole(cluster.spec, "etcd").length) &&
+    stepsOf(stages.flat(), updateHost).some(({ guardQuorum }) => guardQuorum);
+  return pauses ? [{ found: "With fewer than three members, the API pauses while etcd restarts." }] : [];
 }

@@ -10,8 +10,8 @@ import { COMMAND_SECONDS, LARGEST_OUTPUT, mebibytes, TRANSFER_SECONDS } from "..
 import { RepairError } from "../problem.ts";
 import { codeOf, lastLines, type Outcome, outcomeOf } from "./process.ts";
 import { LoginError } from "./ssh-dialling.ts";
+import { Line } from "./ssh-line.ts";
 import { afterReady, loaderOf, startOfOutput } from "./ssh-loader.ts";
-import { Master } from "./ssh-master.ts";
 import type { Target } from "./ssh-options.ts";
 import { connected, Tunnels } from "./ssh-tunnels.ts";
 
@@ -20,8 +20,6 @@ export type Route = { readonly socketPath: string } | { readonly host: string; r
 
 // sshd allows 10 sessions per connection by default; the login itself and the lock hold one each.
 const SESSIONS = 6;
-// sshd starts to drop logins when 10 are under way, and a jump host sees all of ours.
-const logins = pLimit(8);
 // Each command is a process here, and its time limit should not run out on a crowded machine.
 const commands = pLimit(32);
 
@@ -41,23 +39,22 @@ export class Connection {
   /** For messages. A host that is being discovered goes by its address at first. */
   name: string;
   readonly #target: Target;
-  readonly #master: Master;
-  readonly #tunnels: Tunnels;
+  readonly #line: Line;
   readonly #sessions = pLimit(SESSIONS);
+  #tunnels?: Tunnels;
   #roundTrip = Infinity;
 
-  private constructor(name: string, target: Target, master: Master) {
+  private constructor(name: string, target: Target, line: Line) {
     this.name = name;
     this.#target = target;
-    this.#master = master;
-    this.#tunnels = new Tunnels(name, master, (script) => this.#start(script));
+    this.#line = line;
   }
 
   /** Rejects with a `LoginError` that holds what ssh said. */
-  static async open(name: string, target: Target): Promise<Connection> {
-    const master = await logins(() => Master.logIn(target));
-    const connection = new Connection(name, target, master);
-    await connection.#timed(() => master.echoes());
+  static async open(name: string, target: Target, { mayHangUp = false } = {}): Promise<Connection> {
+    const line = await Line.open(target, mayHangUp);
+    const connection = new Connection(name, target, line);
+    await line.use(name, () => connection.#timed(() => line.master.echoes()));
     return connection;
   }
 
@@ -73,14 +70,18 @@ export class Connection {
     return result;
   }
 
-  /** Starts a script whose standard input stays open. */
+  keepOpen(): Promise<void> {
+    return this.#line.keepOpen(this.name);
+  }
+
+  /** Starts a script whose standard input stays open. A connection that may hang up has to be kept open first. */
   start(script: Script, seconds?: number): ChildProcessWithoutNullStreams {
     return this.#start(enclosed(script), seconds);
   }
 
   #start(script: Script, seconds?: number): ChildProcessWithoutNullStreams {
     const { command, input } = loaderOf(script, this.#target.passwords);
-    const child = this.#master.session(command, seconds);
+    const child = this.#line.master.session(command, seconds);
     child.stdin.write(input);
     return child;
   }
@@ -117,11 +118,14 @@ export class Connection {
         if (failure && options.input) throw failure;
         return output;
       });
-    return this.#sessions(() => (seconds === COMMAND_SECONDS ? commands(execute) : execute()));
+    return this.#line.use(this.name, () =>
+      this.#sessions(() => (seconds === COMMAND_SECONDS ? commands(execute) : execute())),
+    );
   }
 
   /** Streams what a script prints. */
   async *read(script: Script): AsyncGenerator<Buffer> {
+    await this.keepOpen();
     const child = this.start(script, TRANSFER_SECONDS);
     child.stdin.end();
     const ended = Promise.all([text(child.stderr).catch(() => ""), once(child, "close")]);
@@ -144,15 +148,17 @@ export class Connection {
 
   /** A socket here that leads to an address as the host sees it, whether or not anything listens there yet. */
   async forward(host: string, port: number): Promise<Route> {
+    await this.keepOpen();
+    this.#tunnels ??= new Tunnels(this.name, this.#line.master, (script) => this.#start(script));
     return { socketPath: await this.#tunnels.socketTo(host, port) };
   }
 
   get isLost(): boolean {
-    return this.#master.isLost;
+    return this.#line.isLost;
   }
 
   close(): void {
-    this.#tunnels.close();
-    this.#master.close();
+    this.#tunnels?.close();
+    this.#line.close();
   }
 }

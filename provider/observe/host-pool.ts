@@ -17,7 +17,7 @@ import type { NoAccess, Observed } from "../model/observed.ts";
 import type { Wanted } from "../model/probe.ts";
 import { messageOf, RepairError } from "../problem.ts";
 import type { Declaration } from "../spec/parse.ts";
-import type { Credentials, NodeSpec, Spec } from "../spec/spec.ts";
+import { type Credentials, isControlPlaneOrEtcd, type NodeSpec, type Spec } from "../spec/spec.ts";
 import { ClientCertificates } from "./credentials.ts";
 import { observeHost } from "./host.ts";
 import { explainLogin } from "./login-problem.ts";
@@ -75,7 +75,7 @@ export class HostPool {
     const { name } = node;
     if (name in this.noAccess) return;
     try {
-      const connection = this.#connections.get(name) ?? (await this.logIn(node));
+      const connection = this.#connections.get(name) ?? (await this.logIn(node, { mayHangUp: this.#mayHangUp(node) }));
       this.#connections.set(name, connection);
       await work(connection);
     } catch (error) {
@@ -95,8 +95,14 @@ export class HostPool {
   }
 
   /** A fresh login at the declared address. */
-  logIn(node: NodeSpec): Promise<Connection> {
-    return Connection.open(node.name, this.#target(node));
+  logIn(node: NodeSpec, options?: { mayHangUp: boolean }): Promise<Connection> {
+    return Connection.open(node.name, this.#target(node), options);
+  }
+
+  /** The others hold the lock, run the installer, or may be beyond a fresh login while their network changes. */
+  #mayHangUp(node: NodeSpec): boolean {
+    const isMoving = this.spec.nodes.some(({ network }) => network);
+    return !isControlPlaneOrEtcd(node) && !isMoving && this.spec.inventory?.host !== node.name;
   }
 
   /** Only a pinned key proves that the machine at another address is this node. */

@@ -21,6 +21,7 @@ async function whileListening<T>(
   use: () => Promise<T>,
 ): Promise<T> {
   const entry = `:${port.toString(16).toUpperCase().padStart(4, "0")} [0:]* 0A `;
+  await connection.keepOpen();
   const child = connection.start(
     sh`
       listens() { grep -qs ${entry} /proc/net/tcp /proc/net/tcp6; }

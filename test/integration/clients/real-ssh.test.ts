@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
@@ -260,4 +260,53 @@ test("nothing coming back from beyond a jump host is silence, but a jump host th
   expect(beyond).toEqual({ silent: true, text: expect.stringContaining("timed out beyond the jump host") });
   const jump = await failureOf(changed(target, { perDialTimeout: 2, jump: { ...login, port, perDialTimeout: 1 } }));
   expect(jump.silent).toBe(false);
+});
+
+describe("connections that may hang up", () => {
+  const SLOTS = 32;
+  /** The client's port tells one login from another. */
+  const loginOf = (connection) => connection.run(sh`echo $SSH_CLIENT`);
+
+  async function openMany(target, count) {
+    const opening = Array.from({ length: count }, (_, at) => Connection.open(`w${at}`, target, { mayHangUp: true }));
+    const connections = await Promise.all(opening);
+    onTestFinished(() => connections.forEach((connection) => connection.close()));
+    return connections;
+  }
+
+  const mastersAt = ({ login }) =>
+    spawnSync("pgrep", ["-f", `Port=${login.port} .* -M -S`], { encoding: "utf8" }).stdout.match(/\d+/g) ?? [];
+
+  test("stay open while there is room, and then take turns; a tunnel keeps its own", async () => {
+    const { target } = await host();
+    const first = await openMany(target, SLOTS);
+    const logins = await Promise.all(first.map(loginOf));
+    expect(await Promise.all(first.map(loginOf))).toEqual(logins);
+
+    await expectTunnel(first[0]);
+    const all = [...first, ...(await openMany(target, 6))];
+    await vi.waitFor(() => expect(mastersAt(target)).toHaveLength(SLOTS + 1), 10_000);
+    expect(all.filter(({ isLost }) => isLost)).toEqual([]);
+    const later = await Promise.all(all.map(loginOf));
+    expect(new Set(later).size).toBe(all.length);
+    expect(later[0]).toBe(logins[0]);
+    expect(later.slice(0, SLOTS)).not.toEqual(logins);
+    await vi.waitFor(() => expect(mastersAt(target)).toHaveLength(SLOTS + 1), 10_000);
+  });
+
+  test("one that was lost stays lost, and one whose further login fails says so", async () => {
+    const [{ target }, { target: other }] = [await host(), await host()];
+    const [lost] = await openMany(target, 1);
+    process.kill(Number(mastersAt(target)[0]));
+    await vi.waitFor(() => expect(lost.isLost).toBe(true), 10_000);
+    const [lockedOut] = await openMany(target, 1);
+    makeKey(`${target.login.privateKeyPath}.new`);
+    for (const end of ["", ".pub"])
+      copyFileSync(`${target.login.privateKeyPath}.new${end}`, `${target.login.privateKeyPath}${end}`);
+    await openMany(other, SLOTS);
+
+    await expect(loginOf(lost)).rejects.toThrow("w0: the SSH connection was lost.");
+    await expect(loginOf(lockedOut)).rejects.toThrow(/w0: a further login failed: .*Permission denied/);
+    expect(lockedOut.isLost).toBe(true);
+  });
 });

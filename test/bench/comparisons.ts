@@ -3,14 +3,15 @@ import { waitFor } from "../lab/wait.ts";
 import type { Expected } from "../support/checks.ts";
 import { migrateKubeasz, moveEveryHost } from "../support/incidents.ts";
 import { expectServing } from "../support/kubeasz.ts";
-import type { Operator } from "../support/operator.ts";
+import { type Operator, UP } from "../support/operator.ts";
 import { followAddresses, rejoinMaster } from "./by-hand.ts";
 import { followMigration } from "./kubeasz-by-hand.ts";
+import type { Timeline } from "./timeline.ts";
 
 export interface Contender {
   name: string;
   /** Causes the fault in a working cluster, off the clock, and returns the repair to time. */
-  prepare: (lab: Lab, operator: () => Operator) => Promise<() => Promise<unknown>>;
+  prepare: (lab: Lab, operator: () => Operator) => Promise<(timeline: Timeline) => Promise<unknown>>;
   expected?: Expected;
 }
 
@@ -23,7 +24,7 @@ const kubemend = (fault: (lab: Lab, operator: Operator) => Promise<unknown>, nam
     await operator.up();
     await fault(lab, operator);
     operator.declareAll();
-    return () => operator.up();
+    return (timeline) => operator.run(UP, { watch: (output) => timeline.follow(output) });
   },
 });
 
@@ -52,6 +53,8 @@ export interface Comparison {
   /** By default, ha. */
   kind?: string;
   target: number;
+  /** The masters whose etcd and API server any repair has to start. */
+  starts?: string[];
   baseline: Contender;
   measured: Contender;
   /** What both must achieve besides a working cluster. */
@@ -61,7 +64,8 @@ export interface Comparison {
 export const COMPARISONS: Comparison[] = [
   {
     name: "wiped master",
-    target: 1,
+    target: 0.7,
+    starts: ["m3"],
     baseline: {
       name: "by hand",
       async prepare(lab) {
@@ -74,7 +78,8 @@ export const COMPARISONS: Comparison[] = [
   },
   {
     name: "all addresses",
-    target: 1,
+    target: 0.6,
+    starts: ["m1", "m2", "m3"],
     baseline: {
       name: "by hand",
       async prepare(lab) {
@@ -88,7 +93,8 @@ export const COMPARISONS: Comparison[] = [
   {
     name: "kubeasz migration",
     kind: "kubeasz",
-    target: 1,
+    target: 0.7,
+    starts: ["m1"],
     baseline: {
       name: "by hand",
       async prepare(lab) {

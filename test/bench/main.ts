@@ -8,7 +8,7 @@ import { benchScale } from "./scale.ts";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { runs: { type: "string", default: "3" }, "baseline-only": { type: "boolean" } },
+  options: { runs: { type: "string", default: "5" }, "baseline-only": { type: "boolean" } },
 });
 const runs = Number(values.runs);
 const baselineOnly = values["baseline-only"];

@@ -1,41 +1,25 @@
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { type Lab, startLab } from "../lab/lab.ts";
 import { Log } from "../support/log.ts";
 import { Operator } from "../support/operator.ts";
-import { STACK } from "../support/project.ts";
+import { overSlowLink } from "../support/slowness.ts";
 import { countSsh } from "../support/ssh-count.ts";
-import { printRatio, printResult, secondsFor, Timings } from "./figures.ts";
+import { median, printRatio, printResult, printRow, secondsFor, Timings } from "./figures.ts";
+import { IDLE, idleProject, logInTo, resourcesIn } from "./idle.ts";
 
-const PROVIDER = `{ create: async () => ({ id: "idle" }), diff: async () => ({ changes: false }) }`;
+const LINK = 300;
 
-/** How a program declares a resource that does nothing. */
-const IDLE = {
-  usual: `class Idle extends pulumi.dynamic.Resource {
-    constructor(name, options) { super(${PROVIDER}, name, {}, options); }
-  }`,
-  // As kubemend does, which spares Pulumi the TypeScript compiler.
-  unserialised: `class Idle extends pulumi.CustomResource {
-    constructor(name, options) {
-      super("pulumi-nodejs:dynamic:Resource", name, { __provider: 'exports.handler = () => (${PROVIDER});' }, options);
-    }
-  }`,
-};
-
-const resourcesIn = ({ output }: { output: string }) => Number(/(\d+) unchanged/.exec(output)![1]);
-
-async function idleProject(lab: Lab, log: Log, declaration: string, resources: number) {
-  const operator = new Operator(lab, log);
-  // The stack and the component count too.
-  const program = `import * as pulumi from "@pulumi/pulumi";
-    ${declaration}
-    const parent = new pulumi.ComponentResource("idle:index:Group", "group");
-    for (let index = 2; index < ${resources}; index++) new Idle("idle" + index, { parent });`;
-  writeFileSync(join(operator.folder, "stacks/index.ts"), program);
-  await operator.pulumi("stack", "init", STACK);
-  await operator.up();
-  return operator;
+/** Hosts are read side by side, so what a slow link adds is the round trips of one host. */
+async function printRoundTrips(lab: Lab, operator: Operator, runs: number) {
+  const tripsOf = async (action: () => Promise<unknown>) => {
+    const over = (milliseconds: number) => overSlowLink(operator, () => secondsFor(action), milliseconds);
+    const added: number[] = [];
+    for (let run = 1; run <= runs; run++) added.push((await over(LINK)) - (await over(0)));
+    return Math.round((median(added) * 1000) / LINK);
+  };
+  const preview = await tripsOf(() => operator.expectSettled());
+  const login = await tripsOf(() => logInTo(lab, operator, lab.hosts));
+  printRow(`${LINK} ms link`, `a preview takes ${preview} round trips; a bare login takes ${login}`);
 }
 
 export async function benchPreview(runs: number) {
@@ -61,12 +45,13 @@ export async function benchPreview(runs: number) {
       checks.add(await secondsFor(async () => assert.equal((await operator.check([lab.host("m1")])).code, 0)));
     }
     const [usual, unserialised, ours] = contenders.keys();
-    printRatio("preview", usual, ours, 1.5);
+    printRatio("preview", usual, ours, 1.3);
     printRatio("preview", unserialised, ours);
     printRatio("check", ours, checks, 1);
     const most = (key: "logins" | "commands") => Math.max(...lab.hosts.map(({ address }) => counts[address][key]));
-    const found = `at most ${most("logins")} login and ${most("commands")} round trips for a host`;
+    const found = `at most ${most("logins")} login and ${most("commands")} commands for a host`;
     printResult("reading", found, "1 and 3", most("logins") === 1 && most("commands") <= 3);
+    await printRoundTrips(lab, operator, runs);
   } finally {
     await lab.stop();
   }

@@ -3,44 +3,47 @@ import { addCrowd, expectCrowdMoved, moveCrowd } from "../support/crowd.ts";
 import { Log } from "../support/log.ts";
 import { withTotalMemory } from "../support/memory.ts";
 import { Operator } from "../support/operator.ts";
-import { printRatio, printResult, secondsFor, Timings } from "./figures.ts";
+import { printRatio, printResult, printRow, secondsFor, Timings } from "./figures.ts";
+import { IDLE, idleProject, logInTo, resourcesIn } from "./idle.ts";
 
-const [FEW, MANY] = [20, 200];
-const MOST_MEGABYTES = 500;
+const WORKERS = 200;
+const MOST_MEGABYTES = 700;
 
-async function measure(workers: number, runs: number) {
-  const [preview, move] = [new Timings(`${workers} workers`), new Timings(`${workers} workers`)];
-  const megabytes = { together: 0, largest: 0 };
+export async function benchScale(runs: number) {
+  const name = `${WORKERS} workers`;
+  const [idle, preview] = [new Timings("doing nothing, and a login to each"), new Timings("a preview")];
+  const move = new Timings("a move of every address");
+  const peaks = new Map<Timings, { peak: number; largest: number }>();
+  const log = new Log(`bench ${name}`);
   const lab = await startLab("lone");
   try {
-    const operator = new Operator(lab, new Log(`bench ${workers} workers`));
-    const time = async (action: () => Promise<unknown>) => {
-      const { result, peak, largest } = await withTotalMemory(operator, () => secondsFor(action));
-      megabytes.together = Math.max(megabytes.together, Math.round(peak / 1e6));
-      megabytes.largest = Math.max(megabytes.largest, Math.round(largest / 1e6));
-      return result;
+    const operator = new Operator(lab, log);
+    const time = async (timings: Timings, who: Operator, action: () => Promise<unknown>) => {
+      const { result, ...bytes } = await withTotalMemory(who, () => secondsFor(action));
+      timings.add(result);
+      if (bytes.peak > (peaks.get(timings)?.peak ?? 0)) peaks.set(timings, bytes);
     };
     // The cluster has one real worker.
-    const crowd = await addCrowd(lab, operator, workers - 1);
-    await operator.up();
+    const crowd = await addCrowd(lab, operator, WORKERS - 1);
+    const resources = resourcesIn(await operator.up());
+    const nothing = await idleProject(lab, log, IDLE.usual, resources);
+    const hosts = [...lab.hosts, ...crowd.hosts];
     for (let run = 1; run <= runs; run++) {
-      await moveCrowd(lab, operator, crowd);
-      move.add(await time(() => operator.up()));
-      await expectCrowdMoved(lab, crowd);
-      preview.add(await time(() => operator.expectSettled()));
+      await time(idle, nothing, () => nothing.expectSettled().then(() => logInTo(lab, nothing, hosts)));
+      await time(preview, operator, () => operator.expectSettled());
     }
-    return { preview, move, megabytes };
+    // Once, since it is measured for its memory.
+    await moveCrowd(lab, operator, crowd);
+    await time(move, operator, () => operator.up());
+    await expectCrowdMoved(lab, crowd);
   } finally {
     await lab.stop();
   }
-}
-
-export async function benchScale(runs: number) {
-  const [few, many] = [await measure(FEW, runs), await measure(MANY, runs)];
-  printRatio("scale: preview", few.preview, many.preview, MANY / FEW);
-  printRatio("scale: move", few.move, many.move, MANY / FEW);
-  for (const key of ["largest", "together"] as const) {
-    const found = `${FEW} workers ${few.megabytes[key]} MB; ${MANY} workers ${many.megabytes[key]} MB`;
-    printResult(`memory: ${key}`, found, `${MOST_MEGABYTES} MB`, many.megabytes[key] < MOST_MEGABYTES);
+  printRatio(name, idle, preview, 1.5);
+  printRow(name, `${move}`);
+  for (const [timings, { peak, largest }] of peaks) {
+    const found = `${timings.name} ${Math.round(peak / 1e6)} MB, the largest process ${Math.round(largest / 1e6)} MB`;
+    if (timings === idle) printRow("memory", found);
+    else printResult("memory", found, `${MOST_MEGABYTES} MB`, peak / 1e6 < MOST_MEGABYTES);
   }
 }

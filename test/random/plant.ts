@@ -5,7 +5,7 @@ import type { Scene } from "./faults.ts";
 import { foldersOf } from "./set-ups.ts";
 
 /** As long as an operator takes to get to a terminal. By then, what is going to crash has crashed. */
-export const awaitOperator = () => sleep(25_000);
+export const awaitOperator = () => sleep(15_000);
 
 export const sceneOf = (lab: Lab, { setUp }: Incident, { host = "m1" }: Planted): Scene => ({
   lab,

@@ -19,10 +19,10 @@ export const differing = (before: object, after: object) =>
 /** As `host:path`, the files that a printed plan names under each node's resources, and where their links lead. */
 export async function namedIn(lab: Lab, { output }: { output: string }) {
   const sections = output.matchAll(
-    /^ *\d+\. (?:NodeAddress|EtcdMember|ControlPlaneNode|WorkerNode) ([\w.-]+):.*\n((?: +\/.*\n)*)/gm,
+    /^ *\d+\. (?:NodeAddress|EtcdMember|ControlPlaneNode|WorkerNode) ([\w.-]+):(.*\n(?: +(?!\d+\. |warning)\S.*\n)*)/gm,
   );
   const places = [...sections].map(async ([, node, text]) => {
-    const paths = text.match(/(?<=^ +)\/[^\s:]+/gm) ?? [];
+    const paths = text.match(/(?<= )\/[\w./@-]*\w/g) ?? [];
     const targets = paths.length > 0 ? await lab.host(node).run(`readlink -m ${paths.join(" ")}`) : "";
     return [...paths, ...targets.split("\n")].map((path) => `${node}:${path}`);
   });

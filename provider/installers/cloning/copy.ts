@@ -4,7 +4,7 @@ import { holdsKeyOf, usualKeyPaths } from "../../formats/certificate.ts";
 import { applyTextChanges } from "../../formats/change.ts";
 import { parseFlags } from "../../formats/flags.ts";
 import type { Copy, FileEdit } from "../../model/edits.ts";
-import { fileWithFlag } from "../../model/host.ts";
+import { componentsOf, fileWithFlag } from "../../model/host.ts";
 import { listOf } from "../../problem.ts";
 import { fieldsHolding } from "./own-fields.ts";
 
@@ -52,13 +52,14 @@ function dialled({ cluster, sourceNode }: Cloning, { path, from, changes }: File
   ];
 }
 
-/** A copy in a few lines. Only the files that not every cluster has are named. */
+/** A copy in a few lines. For a blank host, only the files that not every cluster has are named. */
 export function describeCopy(cloning: Cloning, { files }: Copy): string[] {
-  const { sibling, node } = cloning;
+  const { sibling, node, host } = cloning;
+  const isBlank = componentsOf(host).length === 0;
   const signed = files.filter(({ changes }) => changes.some(({ kind }) => kind === "sign")).length;
   return [
-    `${files.length} files, ${sibling.address} => ${node.address}${signed > 0 ? `, ${signed} with a new key and certificate` : ""}`,
-    ...files.filter(({ path }) => !USUAL.test(path)).map(({ path }) => `with ${path}`),
+    `${files.length === 1 ? "1 file" : `${files.length} files`}, ${sibling.address} => ${node.address}${signed > 0 ? `, ${signed} with a new key and certificate` : ""}`,
+    ...files.filter(({ path }) => !isBlank || !USUAL.test(path)).map(({ path }) => `with ${path}`),
     ...files.flatMap((file) => dialled(cloning, file)),
   ];
 }

@@ -1,3 +1,4 @@
+import { isForeignPem, isNeeded } from "../../analyze/files/credentials.ts";
 import { describeEdit } from "../../analyze/files/describe.ts";
 import { changesFor, effective } from "../../analyze/files/file-changes.ts";
 import { adminKubeconfigPath } from "../../analyze/host/endpoints.ts";
@@ -26,10 +27,15 @@ function componentsIn({ sourceNode }: Cloning, names: readonly ComponentName[]):
 }
 
 /** Everything but the files that make the components run. A file that the host uses already stays as it is. */
-function supportingFiles(cloning: Cloning, components: readonly Component[]): string[] {
-  const inUse = Object.values(cloning.host.components)
+function supportingFiles({ host, sourceNode }: Cloning, components: readonly Component[]): string[] {
+  // With its component gone, such a certificate follows no move and is not renewed, though another pod mounts its folder.
+  const orphans = sourceNode.certificates
+    .filter(({ path }) => isNeeded(sourceNode, path) && isForeignPem(host, path))
+    .flatMap(({ path, keyPath }) => [path, keyPath]);
+  const inUse = Object.values(host.components)
     .filter(({ name }) => !components.some((component) => component.name === name))
-    .flatMap(({ files }) => files);
+    .flatMap(({ files }) => files)
+    .filter((path) => !orphans.includes(path));
 
   return components
     .flatMap((component) => filesToCopy(component).filter((path) => !component.definition.includes(path)))

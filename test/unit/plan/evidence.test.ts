@@ -108,6 +108,16 @@ describe("a member without its manifest", () => {
     expect(stepsOf(plan, updatePeerUrls)[0].peerUrls.master2).toBe("https://10.0.1.2:2380");
   });
 
+  test("gets certificates for the address that it has moved to, and the plan names each file", () => {
+    const cluster = new Cluster().adopt().write("master2", { [ETCD_MANIFEST]: undefined });
+    const [{ copy, details }] = stepsOf(cluster.move({ master2: "10.0.1.22" }).plan(), install);
+    for (const name of ["peer", "server"]) {
+      const { changes } = copy.files.find(({ path }) => path === `/etc/kubernetes/pki/etcd/${name}.crt`);
+      expect(changes).toMatchObject([{ kind: "sign", names: expect.arrayContaining(["10.0.1.22"]) }]);
+    }
+    expect(details).toEqual(expect.arrayContaining(copy.files.map(({ path }) => `with ${path}`)));
+  });
+
   test("is refused where no sibling has one", () => {
     const plan = new Cluster({ masters: 1 }).write("master1", { [ETCD_MANIFEST]: undefined }).plan();
     expect(said(plan)).toContain("Put the file back");

@@ -25,6 +25,8 @@ export const OTHER_MANAGERS: Readonly<Record<string, string>> = {
   "/etc/dhcpcd.conf": "dhcpcd",
 };
 
+export const CLOUD_INIT_FILE = "/etc/cloud/cloud.cfg.d/99-kubemend-network.cfg";
+
 // A router is often the name server too, and in that role it has not moved.
 const NEXT_HOP =
   /((?:\b(?:gateway\d*|via|gw|IPV6_DEFAULTGW)["']?(?:[ \t]*[:=][ \t]*|[ \t]+)["']?)|^(?:address(?:es)?|route)\d*=[^,;\n]+(?:;\d+)?[,;])([\da-f:.]+)/gim;
@@ -75,5 +77,8 @@ export function readdress(files: Files, change: Readdressing): Files {
       editText(text, (section) => masked(followText(section, change))),
     );
   }
-  return Object.fromEntries(Object.entries(edited).filter(([path, content]) => content !== files[path]));
+  const changed = Object.entries(edited).filter(([path, content]) => content !== files[path]);
+  // cloud-init would write the old address again, at a boot.
+  const isGenerated = changed.some((file) => file.join().includes("cloud-init"));
+  return { ...Object.fromEntries(changed), ...(isGenerated && { [CLOUD_INIT_FILE]: "network: {config: disabled}\n" }) };
 }

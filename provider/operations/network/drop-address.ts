@@ -1,5 +1,5 @@
 import type { Readdressing } from "../../formats/network/format.ts";
-import { readdress, settingsOf } from "../../formats/network/index.ts";
+import { CLOUD_INIT_FILE, readdress, settingsOf } from "../../formats/network/index.ts";
 import { sh } from "../../formats/shell.ts";
 import type { ClusterState } from "../../model/cluster-state.ts";
 import type { FilePreview } from "../file-preview.ts";
@@ -26,8 +26,10 @@ export function editedSettings({ node, change }: NetworkChange, { observed }: Cl
 
 function describeSettings(args: NetworkChange, cluster: ClusterState): string[] {
   const { from, to } = args.change;
-  return Object.keys(editedSettings(args, cluster)).map(
-    (path) => `${path}: ${describeAttachment(from)} => ${describeAttachment(to)}`,
+  return Object.keys(editedSettings(args, cluster)).map((path) =>
+    path === CLOUD_INIT_FILE
+      ? `${path}: tell cloud-init to leave the network alone`
+      : `${path}: ${describeAttachment(from)} => ${describeAttachment(to)}`,
   );
 }
 

@@ -85,6 +85,22 @@ function deviceChecks({ host, old, change: { from, to }, network }: InterfaceCha
   ];
 }
 
+/** The kernel drops a route whose gateway is no longer on the link. */
+function routeChecks({ map }: PendingMove, { change: { from, to }, network }: InterfaceChange): Check[] {
+  const stranded = network.routes
+    .filter(({ device, gateway }) => device === from.device && ![from.gateway, to.gateway].includes(gateway))
+    .filter(({ gateway }) => !(gateway in map) && sameNetwork(gateway, from.address, from.prefix))
+    .filter(({ gateway }) => !sameNetwork(gateway, to.address, to.prefix));
+  const routes = listOf(stranded.map(({ destination, gateway }) => `${destination} via ${gateway}`));
+  return [
+    [
+      stranded.length > 0,
+      `it would lose the routes whose gateways are in the old subnet: ${routes}.`,
+      "Take them out or lead them through the default gateway, on the host and in its settings.",
+    ],
+  ];
+}
+
 function loginChecks({ cluster }: PendingMove, { node, old }: InterfaceChange): Check[] {
   const passing = cluster.spec.nodes.filter(({ login }) => login.jump?.host === old);
   return [
@@ -142,6 +158,7 @@ export function moveRefusals(move: PendingMove): Problem[] {
         ...settingsChecks(one),
         ...deviceChecks(one, mode !== "next-boot"),
         ...loginChecks(move, one),
+        ...routeChecks(move, one),
       ]),
     ),
     ...(changes && !fit ? [unfit] : []),
@@ -174,26 +191,6 @@ export function moveHolds({ cluster, waiting, blocked, interfaceChanges, mode, p
       remedy: "Give it the new one, or set kubemend:network to have that done. If it is a slip, correct its address.",
     })),
   ];
-}
-
-function interfaceWarnings({ map }: PendingMove, { node, change: { from, to }, network }: InterfaceChange): Problem[] {
-  const stranded = network.routes
-    .filter(({ device, gateway }) => device === from.device && ![from.gateway, to.gateway].includes(gateway))
-    .filter(({ gateway }) => !(gateway in map) && sameNetwork(gateway, from.address, from.prefix))
-    .filter(({ gateway }) => !sameNetwork(gateway, to.address, to.prefix));
-  const generated = settingsOf(network.files, from).find(({ path }) => network.files[path]?.includes("cloud-init"));
-  return failures(node.name, [
-    [
-      stranded.length > 0,
-      `its routes to ${listOf(stranded.map(({ destination }) => destination))} go through gateways in the old subnet.`,
-      "Change those yourself.",
-    ],
-    [
-      generated !== undefined,
-      `cloud-init wrote ${generated?.path}, and may write the old address there again.`,
-      "Change its source too, or turn its network configuration off.",
-    ],
-  ]);
 }
 
 function downtimeWarnings({ cluster, addressChanges, interfaceChanges, vipMap }: PendingMove): Problem[] {
@@ -246,9 +243,5 @@ export function moveWarnings(move: PendingMove): Problem[] {
     found: "the new address takes effect at the next boot, and the cluster is down from then on.",
     remedy: "Once all have booted, run `pulumi up` again.",
   };
-  return [
-    ...interfaceChanges.flatMap((one) => interfaceWarnings(move, one)),
-    ...(mode === "live" ? downtimeWarnings(move) : []),
-    ...(mode === "next-boot" && present ? [staged] : []),
-  ];
+  return [...(mode === "live" ? downtimeWarnings(move) : []), ...(mode === "next-boot" && present ? [staged] : [])];
 }

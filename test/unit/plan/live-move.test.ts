@@ -60,6 +60,24 @@ describe("with kubemend:network", () => {
     ]);
   });
 
+  test("cloud-init is told to leave alone the settings that it wrote, on that host only", () => {
+    const cluster = new MovingCluster().declareAll();
+    const { files } = cluster.networks.worker1;
+    files[NETPLAN] = `# To disable cloud-init's network configuration, write a file\n${files[NETPLAN]}`;
+    expect(describePlan(cluster.plan(NETWORK), { nodes: [] }).match(/.*cloud-init.*/g)).toEqual([
+      expect.stringContaining("/etc/cloud/cloud.cfg.d/99-kubemend-network.cfg: tell cloud-init to leave the network"),
+    ]);
+  });
+
+  test("a move that would lose a route is refused, unless its gateway moves too", () => {
+    const cluster = new MovingCluster().declareAll();
+    const { routes } = cluster.networks.worker1;
+    routes.push({ destination: "10.244.1.0/24", gateway: "10.0.1.1", device: "eth0" });
+    expect(cluster.plan(NETWORK).refusals).toEqual([]);
+    routes.push({ destination: "172.16.0.0/16", gateway: "10.0.1.253", device: "eth0" });
+    expect(said(cluster.plan(NETWORK).refusals)).toMatch(/^worker1: it would lose .*: 172.16.0.0\/16 via 10.0.1.253\./);
+  });
+
   test("certificates hold both addresses before anything restarts, and only the new ones in the end", () => {
     const plan = new MovingCluster().declareAll().plan(NETWORK);
     const own = ["master2", "kubernetes", "10.96.0.1"];

@@ -38,6 +38,12 @@ const QUOTED = String.raw`"(?:[^"\\\n]|\\.)*"|'[^'\n]*'`;
 
 export const isTelling = (name: string): boolean => new RegExp(`^${TELLING}$`, "i").test(name);
 
+/** The flags that say where and who a component is, and how it runs. Any other may hold anything. */
+const READ_FLAG =
+  /(^|-)(addr(ess)?(es)?|urls?|servers?|endpoints?|issuer|ip|cidr|range|port|dns|domain|names?|override|cluster(-state)?|prefix|image|driver|runtime|provider|mode|bytes|file|dir|path|(kube)?conf(ig)?)$/;
+
+export const isReadFlag = (name: string): boolean => READ_FLAG.test(name) && !isTelling(name);
+
 /** A switch, a small number, an address or a path. Base64 may begin with a slash too, but has no dot or dash. */
 export function isHarmless(value: string): boolean {
   const bare = value.trim().replace(/^["']|["']$/g, "");
@@ -53,12 +59,22 @@ export function isHarmless(value: string): boolean {
   );
 }
 
+function maskValue(masks: Masks, value: string): string {
+  const quote = /^["']/.exec(value)?.[0] ?? "";
+  return isHarmless(value) ? value : quote + masks.of(value) + quote;
+}
+
+/** For a command line. A value that is a variable is masked where that is set. */
+export function maskFlags(masks: Masks, line: string): string {
+  const flag = new RegExp(String.raw`(?<![\w-])(--([a-z][\w.-]*)(?:=|[ \t]+(?!-)))(${QUOTED}|[^\s"'\\$][^\s"']*)`, "g");
+  return line.replace(flag, (whole, head: string, name: string, value: string) =>
+    isReadFlag(name) ? whole : head + maskValue(masks, value),
+  );
+}
+
 /** For any text: the values of settings with telling names, the logins in URLs, and tokens of known shapes. */
 export function maskTelling(masks: Masks, text: string): string {
-  const mask = (whole: string, head: string, value: string): string => {
-    const quote = /^["']/.exec(value)?.[0] ?? "";
-    return isHarmless(value) ? whole : head + quote + masks.of(value) + quote;
-  };
+  const mask = (_: string, head: string, value: string): string => head + maskValue(masks, value);
   return withPublicHalves(text)
     .replace(/(?<=:\/\/)[^\s"',]+(?=@)/g, (login) => masks.of(login))
     .replace(new RegExp(String.raw`(\b${TELLING}["']?[ \t]*=[ \t]*)(${QUOTED}|[^\s"']+)`, "gi"), mask)

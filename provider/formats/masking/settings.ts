@@ -2,7 +2,7 @@
 import { isMap, isPair, isScalar, isSeq, parseAllDocuments, type Scalar, visit } from "yaml";
 import { present } from "../../collections.ts";
 import { editText, type Splice, spliceAll } from "../text.ts";
-import { isHarmless, isTelling, type Masks, maskTelling } from "./masks.ts";
+import { isHarmless, isReadFlag, isTelling, maskFlags, type Masks, maskTelling } from "./masks.ts";
 
 /** The variables that set the components up. Any other may hold anything. */
 const KNOWN_VARIABLE =
@@ -37,7 +37,7 @@ export function maskLines(masks: Masks, content: string): string {
     const [head = "", keyword = ""] =
       /^\s*(?:export )?(\[.*|[A-Za-z_-]*(?![^\s=])|[A-Z][A-Z\d_]*(?==))/.exec(line) ?? [];
     if (READ.test(keyword) || (KNOWN_VARIABLE.test(keyword) && line[head.length] === "="))
-      return maskTelling(masks, maskVariables(masks, line));
+      return maskTelling(masks, maskFlags(masks, maskVariables(masks, line)));
     const isKept = (word: string): boolean => !isTelling(keyword) && (isHarmless(word) || READ_WORDS.includes(word));
     return (
       head + line.slice(head.length).replace(/[^\s=,"';{}]+/g, (word) => (isKept(word) ? word : masks.blank(word)))
@@ -61,7 +61,8 @@ function isSecret(scalar: Scalar, path: readonly unknown[], isStrict: boolean): 
   const isFlag = value.startsWith("--");
   return (
     value.includes("\n") ||
-    [...keys, ...present([variable, isFlag ? undefined : flag])].some(isTelling) ||
+    [...keys, ...present([variable])].some(isTelling) ||
+    (flag !== undefined && !isFlag && !isReadFlag(flag)) ||
     (keys.includes("annotations") && !keys.at(-1)?.startsWith("kubeadm.")) ||
     (isStrict && !POD_KEYS.includes(keys.at(-1) ?? ""))
   );
@@ -85,7 +86,7 @@ export function maskYaml(masks: Masks, content: string, isStrict = false): strin
             ? isOwn
               ? masks.of(value)
               : masks.blank(value)
-            : maskTelling(masks, value);
+            : maskTelling(masks, maskFlags(masks, value));
           if (masked !== value) splices.push({ start, end, text: JSON.stringify(masked) + lineBreaks });
         },
       });

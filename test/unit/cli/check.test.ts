@@ -84,6 +84,9 @@ test.each(
   Object.entries({
     "a flag": inManifest(`$&$1--oidc-client-secret=${SECRET}\n`),
     "a flag's next word": inManifest(`$&$1--vault-token\n$1${SECRET}\n`),
+    "a flag that does not say so": inManifest(`$&$1--licence=${SECRET}\n`),
+    "the next word of such a flag": inManifest(`$&$1--licence\n$1${SECRET}\n`),
+    "such a flag in a unit": inUnit(`Environment="KUBELET_EXTRA_ARGS=--v=2 --licence ${SECRET}"`),
     "a login in a URL": inManifest(`$&$1--url=https://me:a/b@${SECRET}@example.test/\n`),
     "a comment": inManifest(`$&# the old one was ${SECRET}\n`),
     "a pod's variable": file(

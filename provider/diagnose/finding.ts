@@ -78,6 +78,8 @@ export interface Detection {
    * - `change`: the cluster works, but differs from the stack or has a repair to finish.
    */
   readonly kind?: "fault" | "symptom" | "change";
+  /** It cannot be told yet, so its own steps look first. No other step is printed with its reason. */
+  readonly isUnconfirmed?: boolean;
   readonly evidence: readonly Evidence[];
   /** Further lines to print, such as a difference. */
   readonly details?: readonly string[];

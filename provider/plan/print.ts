@@ -32,7 +32,9 @@ export interface PlanLine extends Section {
 /** A step cites symptoms too. They are printed only if it has no other reason. */
 export function linesOfPlan({ stages, findings }: Plan): PlanLine[] {
   const causes = new Set(
-    findings.flatMap(({ reason, kind, explainedBy }) => (kind === "symptom" || explainedBy ? [] : reason)),
+    findings.flatMap(({ reason, kind, explainedBy, isUnconfirmed }) =>
+      kind === "symptom" || explainedBy || isUnconfirmed ? [] : reason,
+    ),
   );
   return stages.flatMap((stage, index) =>
     stage.flatMap(({ sections, reasons: all }) => {

@@ -43,7 +43,13 @@ export const addonMissing: Cause = {
     const evidence = [{ source: "the API", saw: "whether they are lost cannot be told yet" }];
     return [
       ...found,
-      { kind: "change", message: "An add-on may have been deleted.", evidence, wants: restoring(cluster, { names }) },
+      {
+        kind: "change",
+        isUnconfirmed: true,
+        message: "An add-on may have been deleted.",
+        evidence,
+        wants: restoring(cluster, { names }),
+      },
     ];
   },
 };

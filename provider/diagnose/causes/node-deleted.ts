@@ -26,7 +26,15 @@ export const nodeDeleted: Cause = {
     if (!cluster.observed.api || cluster.membershipPlan.newCluster) {
       const evidence = [{ source: "the API", saw: "its Nodes cannot be listed yet" }];
       return known.length > 0
-        ? [{ kind: "change", message: "A Node may have been deleted.", evidence, wants: [restoring(known)] }]
+        ? [
+            {
+              kind: "change",
+              isUnconfirmed: true,
+              message: "A Node may have been deleted.",
+              evidence,
+              wants: [restoring(known)],
+            },
+          ]
         : [];
     }
     return known.flatMap((one): Detection[] => {

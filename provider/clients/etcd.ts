@@ -82,6 +82,10 @@ export class EtcdClient {
     await this.#client.kv.put({ key, value }, this.#within(60));
   }
 
+  async delete(key: string): Promise<void> {
+    await this.#client.kv.deleteRange({ key: Buffer.from(key) }, this.#within(3));
+  }
+
   async members(): Promise<MemberEntry[]> {
     return (await this.#client.cluster.memberList({}, this.#within(3))).members.map(toMember);
   }

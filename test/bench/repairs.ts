@@ -7,15 +7,16 @@ import type { Comparison, Contender } from "./comparisons.ts";
 import { printRatio, printRow, secondsFor, Timings } from "./figures.ts";
 import { printTimelines, Timeline } from "./timeline.ts";
 
-/** Seconds until etcd and the API server are back on these masters, with nothing to repair. */
+/** Seconds from the start of the processes of etcd and the API server on these masters until all are ready. */
 async function timeFloor(lab: Lab, masters: string[]) {
   const hosts = masters.map((name) => lab.host(name));
   const units = lab.kind.layout.apiServer.endsWith(".service") ? "etcd kube-apiserver" : "kubelet";
   const servers = "-x 'etcd|kube-apiserver'";
   const stop = `systemctl kill -s KILL ${units}; systemctl stop ${units}; pkill -KILL ${servers} || true`;
   await Promise.all(hosts.map((host) => host.run(`${stop}; while pgrep ${servers}; do sleep 0.1; done`)));
+  const start = `systemctl start --no-block ${units}; until pgrep -x etcd && pgrep -x kube-apiserver; do sleep 0.1; done`;
+  await Promise.all(hosts.map((host) => host.run(start)));
   return secondsFor(async () => {
-    await Promise.all(hosts.map((host) => host.run(`systemctl start ${units}`)));
     for (const host of hosts) await waitFor(`the API server of ${host.name}`, () => lab.expectApiServerReady(host));
   });
 }

@@ -15,10 +15,14 @@ export class Timeline {
 
   /** Takes all that `up` has printed so far. Steps of one kind count together. */
   follow(output: string) {
-    for (const [, step, title] of output.matchAll(/\[(\d+)\/\d+, [\d.]+ s\] (?:\S+: )?([a-zA-Z' ]+).*\n/g)) {
+    for (const [, step, title] of output.matchAll(/\[(\d+)\/\d+, [\d.]+ s\] (?:\S+: )?(.*)\n/g)) {
       if (Number(step) <= this.#steps) continue;
       this.#steps = Number(step);
-      this.begin(title.replace(/ (on|like|as|member) m$/, "").trim());
+      this.begin(
+        title
+          .replace(/^(once the API answers),.*|( (on|like|as|of|member) m\d|,| \(|:).*/, "$1")
+          .replace(/\d+ files?/, "files"),
+      );
     }
     if (this.#part.startsWith("prove") && output.includes("The cluster works")) this.begin("end Pulumi");
   }

@@ -1,12 +1,12 @@
 import { never, none, onNode, type Operation } from "../operation.ts";
-import { freeDeadLeases } from "../support/leases.ts";
+import { freeDeadLeases, freeMasterLease } from "../support/leases.ts";
 import { waitFor } from "../support/wait.ts";
 
 export interface AwaitApi {
   readonly node: string;
 }
 
-/** Only waits. Another restart would not hurry a kubelet that is slow to start or is pulling an image. */
+/** It restarts nothing. Another restart would not hurry a kubelet that is slow to start or is pulling an image. */
 export const awaitApi: Operation<AwaitApi> = {
   name: "await-api",
   describe: ({ node }, cluster) => onNode(cluster, node, "control-plane", "wait until its API server is ready"),
@@ -20,6 +20,7 @@ export const awaitApi: Operation<AwaitApi> = {
       seconds: 300,
       logOf: [node, "kube-apiserver"],
     } as const;
+    await freeMasterLease(run, node);
     await waitFor(run, wait, () =>
       run.pool.withApi(node, async (api) => {
         await api.assertReady();

@@ -1,7 +1,10 @@
+import { posix } from "node:path";
 import type { KubeClient } from "../../clients/kubernetes.ts";
 import { CONTROLLERS } from "../../model/component.ts";
 import { type Lease, leasesIn } from "../../observe/api.ts";
+import { withRole } from "../../spec/spec.ts";
 import type { Run } from "../run.ts";
+import { withQuorum } from "./cluster.ts";
 
 /**
  * A killed controller keeps its lease for 15 s more, during which nothing is scheduled. It is freed only if its
@@ -24,4 +27,22 @@ export async function freeDeadLeases(run: Run, api: KubeClient): Promise<void> {
       // This only saves time, and a webhook on a worker that has yet to be repaired may block it.
       .catch(() => undefined);
   }
+}
+
+/**
+ * An API server's lease in etcd keeps its address behind the Service `kubernetes` for up to half a minute after its end.
+ * One that still runs there writes its lease again.
+ */
+export async function freeMasterLease(run: Run, node: string): Promise<void> {
+  const masters = withRole(run.spec, "control-plane");
+  const { address } = masters.find(({ name }) => name === node) ?? {};
+  const former = (run.ledger?.moves ?? [])
+    .flatMap(({ map, finished }) => (finished ? [] : Object.keys(map).filter((old) => map[old] === address)))
+    .filter((old) => !masters.some((master) => master.address === old));
+  if (former.length === 0) return;
+  const prefix = run.pool.host(node).components["kube-apiserver"]?.flags["etcd-prefix"] ?? "/registry";
+  const free = (old: string): Promise<void> =>
+    withQuorum(run, (etcd) => etcd.delete(posix.join("/", prefix, "masterleases", old)));
+  // This only saves time.
+  await Promise.allSettled(former.map(free));
 }

@@ -1,13 +1,14 @@
 // Judges by what was planted and what was printed. It shares no code with the product.
 import { basename } from "node:path";
+import { stepsIn } from "../support/changed-files.ts";
 import type { Planted } from "./draw.ts";
 
 /** These say what does not work, and not why. */
 const SYMPTOMS = `MemberUnhealthy NoQuorum ApiServerDown NoLeader ComponentNotRunning NodeNotReady UnknownFault
   EndpointUnreachable KubeProxyNotRunning ServiceUnreachable PodUnreachable DnsFails`.split(/\s+/);
 
-/** A kubelet writes these itself once it runs. */
-const KUBELETS_OWN = /^\/var\/lib\/kubelet\/pki(\/kubelet(-client-.*\.pem|\.crt|\.key))?$/;
+/** Logs, and what a kubelet writes itself once it runs. */
+const CLUSTERS_OWN = /\.log$|^\/var\/lib\/kubelet\/pki(\/kubelet(-client-.*\.pem|\.crt|\.key))?$/;
 
 export interface Named {
   reason: string;
@@ -23,13 +24,14 @@ export function falseCauses(named: Named[], planted: Planted[]) {
     .map(({ reason, node }) => `${reason} ${node ?? ""}`.trim());
 }
 
-/** All are `host:path`. A new folder goes with the files in it, and a unit's link with a step that enables the unit. */
+/** All are `host:path`. A new folder goes with the files in it, and a unit's link with a step that enables or disables the unit. */
 export function unnamedChanges(changed: string[], named: string[], plan: string) {
   return changed.filter((place) => {
     const [host, path] = place.split(/:(.*)/);
     const unit = /\.wants\/.*\.service$/.test(path) && basename(path, ".service");
-    const isEnabled = unit && new RegExp(`\\d+\\. \\w+ ${host}: .*enable.*\\b${unit}\\b`).test(plan);
-    return !isEnabled && !KUBELETS_OWN.test(path) && !named.some((one) => one === place || one.startsWith(`${place}/`));
+    const switching = new RegExp(`(en|dis)able.*\\b${unit}\\b`);
+    const isEnabled = unit && stepsIn(plan).some(({ node, text }) => node === host && switching.test(text));
+    return !isEnabled && !CLUSTERS_OWN.test(path) && !named.some((one) => one === place || one.startsWith(`${place}/`));
   });
 }
 

@@ -16,12 +16,16 @@ export async function filesOn(hosts: Host[]) {
 export const differing = (before: object, after: object) =>
   Object.keys({ ...before, ...after }).filter((place) => before[place] !== after[place]);
 
-/** As `host:path`, the files that a printed plan names under each node's resources, and where their links lead. */
+/** The steps that a printed plan has under a node's resources, each with its details. */
+export function stepsIn(plan: string) {
+  const step =
+    /^ *\d+\. (?:NodeAddress|EtcdMember|ControlPlaneNode|WorkerNode) ([\w.-]+):(.*\n(?: +(?!\d+\. |warning)\S.*\n)*)/gm;
+  return [...plan.matchAll(step)].map(([, node, text]) => ({ node, text }));
+}
+
+/** As `host:path`, the files that those steps name, and where their links lead. */
 export async function namedIn(lab: Lab, { output }: { output: string }) {
-  const sections = output.matchAll(
-    /^ *\d+\. (?:NodeAddress|EtcdMember|ControlPlaneNode|WorkerNode) ([\w.-]+):(.*\n(?: +(?!\d+\. |warning)\S.*\n)*)/gm,
-  );
-  const places = [...sections].map(async ([, node, text]) => {
+  const places = stepsIn(output).map(async ({ node, text }) => {
     const paths = text.match(/(?<= )\/[\w./@-]*\w/g) ?? [];
     const targets = paths.length > 0 ? await lab.host(node).run(`readlink -m ${paths.join(" ")}`) : "";
     return [...paths, ...targets.split("\n")].map((path) => `${node}:${path}`);

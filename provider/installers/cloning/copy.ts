@@ -53,13 +53,14 @@ function dialled({ cluster, sourceNode }: Cloning, { path, from, changes }: File
 }
 
 /** A copy in a few lines. For a blank host, only the files that not every cluster has are named. */
-export function describeCopy(cloning: Cloning, { files }: Copy): string[] {
+export function describeCopy(cloning: Cloning, { files, enable }: Copy): string[] {
   const { sibling, node, host } = cloning;
   const isBlank = componentsOf(host).length === 0;
   const signed = files.filter(({ changes }) => changes.some(({ kind }) => kind === "sign")).length;
   return [
     `${files.length === 1 ? "1 file" : `${files.length} files`}, ${sibling.address} => ${node.address}${signed > 0 ? `, ${signed} with a new key and certificate` : ""}`,
     ...files.filter(({ path }) => !isBlank || !USUAL.test(path)).map(({ path }) => `with ${path}`),
+    ...(isBlank ? [] : enable.map((unit) => `enable ${unit}`)),
     ...files.flatMap((file) => dialled(cloning, file)),
   ];
 }

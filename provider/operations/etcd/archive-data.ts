@@ -15,7 +15,11 @@ export interface ArchiveData {
 
 export const archiveData: Operation<ArchiveData> = {
   name: "archive-data",
-  describe: ({ node }, cluster) => onNode(cluster, node, "etcd", "stop etcd and set its data aside"),
+  describe({ node }, cluster) {
+    const { unit, definition = [] } = cluster.observed.hosts[node]?.components.etcd ?? {};
+    const details = unit ? [`disable ${unit}`] : definition.map((path) => `${path}: set aside`);
+    return onNode(cluster, node, "etcd", "stop etcd and set its data aside", details);
+  },
   permissions: ({ node }) => [toRemove(`stop etcd and set its data aside on ${node}`, { archiveData: node })],
   needsBackup: unlessWorker,
   downtime: ({ node }) => [{ node, stops: ["etcd"] }],

@@ -225,7 +225,7 @@ describe("with kubemend:network", () => {
 describe("where downtime cannot be avoided, the preview says so", () => {
   test.each([
     [1, "master1 is the only master"],
-    [2, "With fewer than three members"],
+    [2, "is done: too few etcd members run for a quorum"],
   ])("with %i masters", (masters, warning) => {
     const plan = new MovingCluster({ masters }).declareAll().plan(NETWORK);
     expect(plan.refusals).toEqual([]);

@@ -52,7 +52,7 @@ export class StandInPool extends HostPool {
 
   withEtcd(name, use) {
     const { serving, status, members, alarms, index } = this.truth.members[name];
-    const leaderless = { ...this.truth.hosts[name].etcdData, hasLeader: false, index };
+    const leaderless = { version: "3.6.5", ...this.truth.hosts[name].etcdData, hasLeader: false, index };
     return use({
       status: () => this.answer(name, "status", () => (serving ? { ...status, hasLeader: true } : leaderless)),
       quorumRead: () =>

@@ -75,10 +75,14 @@ for (const [name, { kind, apiServer }] of Object.entries(LAYOUTS)) {
     await scheduleAndBringBack(lab, operator);
   });
 
-  scenario(`${name}: a working cluster moves while it serves`, series, async ({ lab, operator }) => {
-    await manageOnce(lab, operator);
-    await moveLive(lab, operator);
-  });
+  scenario(
+    `${name}: a working cluster moves while it serves`,
+    { ...series, main: name === "KubeKey" },
+    async ({ lab, operator }) => {
+      await manageOnce(lab, operator);
+      await moveLive(lab, operator);
+    },
+  );
 
   scenario(
     `${name}: a full etcd, a dead webhook and a deleted add-on take one run`,

@@ -9,7 +9,7 @@ const PORTS = [6443, 2379];
 
 scenario(
   "every certificate has expired and every address changed, and one run repairs both",
-  { kind: "ha", power: "off" },
+  { kind: "ha", power: "off", main: true },
   async ({ lab, operator }) => {
     const nodes = lab.hosts.filter(({ name }) => name !== "lb");
     await ageCertificates(lab.host("m1"), nodes, "/etc/kubernetes /var/lib/kubelet/pki /root/.kube", -30);

@@ -45,7 +45,7 @@ scenario(
 
 scenario(
   "a snapshot on a host is restored, and the backup of that run undoes it",
-  { kind: "lone" },
+  { kind: "lone", main: true },
   async ({ lab, operator }) => {
     const m1 = lab.host("m1");
     const saved = await writeData(lab);

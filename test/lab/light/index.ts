@@ -44,6 +44,7 @@ const BOOT = `
   cd "$1/root"; mount -t proc proc proc; mount -t tmpfs run run; mount -t tmpfs dev dev; mkdir run/sshd
   cp -a /dev/{null,zero,random,urandom} dev; mkdir -p .old; pivot_root . .old; umount -l /.old
   export PATH=/usr/sbin:/usr/bin; hash -r
+  echo 1 >/proc/sys/net/ipv4/ip_forward
   systemctl start kubelet
   exec /usr/sbin/sshd -D`;
 

@@ -119,7 +119,10 @@ export function joiningNodes(cluster: ClusterState): NodeSpec[] {
 /** It was part of the cluster, and has nothing left of that. */
 export function isBlank(cluster: ClusterBasis, node: NodeSpec): boolean {
   const { components } = cluster.observed.hosts[node.name] ?? {};
-  const isKnown = nodeObject(cluster, node.name) !== undefined || nodesOf(cluster.membership.members).includes(node);
+  // Without the API, only the ledger knows a worker.
+  const hadRoles = !cluster.observed.api && (cluster.recorded.nodes[node.name]?.roles.length ?? 0) > 0;
+  const isKnown =
+    hadRoles || nodeObject(cluster, node.name) !== undefined || nodesOf(cluster.membership.members).includes(node);
   return components !== undefined && Object.keys(components).length === 0 && isKnown;
 }
 

@@ -205,3 +205,10 @@ test("the same move, planned a minute later, needs the same permissions", () => 
   expect(first.map(({ text }) => text).join()).toMatch(/stored configuration.*API follow.*objects named/);
   expect(needs()).toEqual(first);
 });
+
+test("a reinstalled worker is blank also while the API is down, and a new one has yet to join", () => {
+  const withoutApi = (cluster) => cluster.plan({}, { api: undefined, apiServers: [] });
+  const reasonsOf = (plan) => plan.findings.filter(({ node }) => node === "worker1").map(({ reason }) => reason);
+  expect(reasonsOf(withoutApi(new Cluster().adopt().wipe("worker1")))).toContain("HostBlank");
+  expect(reasonsOf(withoutApi(new Cluster().wipe("worker1")))).toContain("NodeNotJoined");
+});

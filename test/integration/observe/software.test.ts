@@ -85,7 +85,9 @@ async function dialling(canReach) {
     host: { components, interfaces: [{ address }] },
   });
   const etcd = { flags: { "initial-advertise-peer-urls": `https://${address}:${port}` } };
-  const pool = { connection: () => ({ start: ({ source }) => spawn("sh", ["-ec", source]), canReach }) };
+  const pool = {
+    connection: () => ({ start: ({ source }) => spawn("sh", ["-ec", source]), canReach, keepOpen: async () => {} }),
+  };
   const failed = await observePeerPort(pool, site("new", {}), [site("old", { etcd })]);
   return { failed, isLeftOpen: await reaches("127.0.0.1", port) };
 }

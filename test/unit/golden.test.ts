@@ -4,12 +4,14 @@ import { describeFindings, describePlan } from "../../provider/plan/print.ts";
 import { writeReport } from "../../provider/report/report.ts";
 import { Cluster } from "./support/cluster.ts";
 import { ETCD_MANIFEST, K } from "./support/kubeadm-files.ts";
-import { kubeaszCluster } from "./support/kubeasz-cluster.ts";
+import { kubeaszCluster, useKubeaszCertificates } from "./support/kubeasz-cluster.ts";
 import { MovingCluster } from "./support/moving-cluster.ts";
 import { OkdCluster } from "./support/okd-cluster.ts";
 import { consentOffered } from "./support/plans.ts";
 import { readingOf } from "./support/readings.ts";
 import { Rke2Cluster } from "./support/rke2-cluster.ts";
+
+useKubeaszCertificates();
 
 const NETWORK = { network: { prefix: 24, gateway: "10.0.2.254" } };
 const RESTORE = [{ restore: { file: "saved.db" } }, { snapshot: { hash: "5eed5eed", bytes: 1000, hosts: [] } }];

@@ -3,8 +3,10 @@ import { applyTextChanges } from "../../../provider/formats/change.ts";
 import { readInventory } from "../../../provider/formats/inventory/ansible.ts";
 import { copySoftware } from "../../../provider/operations/host/copy-software.ts";
 import { CLUSTER_FOLDER, UNITS } from "../../lab/kinds/kubeasz/plan.ts";
-import { kubeaszCluster, MASTERS, urlsOf } from "../support/kubeasz-cluster.ts";
+import { kubeaszCluster, MASTERS, urlsOf, useKubeaszCertificates } from "../support/kubeasz-cluster.ts";
 import { changesTo, detailsOf, stepsOf } from "../support/plans.ts";
+
+useKubeaszCertificates();
 
 function planFor(count, change) {
   const { cluster, observed } = kubeaszCluster(count, change);

@@ -1,6 +1,10 @@
 // The lab's kubeasz files on the paper cluster, whose etcd and API stand in for theirs.
+import { randomUUID } from "node:crypto";
+import { mkdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { authorityIn } from "../../../provider/formats/certificate.ts";
-import { beforeAll } from "vitest";
+import { afterAll, beforeAll } from "vitest";
 import { interpretHost } from "../../../provider/analyze/host/interpret.ts";
 import { DISTROS } from "../../../provider/distros/index.ts";
 import { hashOf } from "../../../provider/formats/text.ts";
@@ -9,9 +13,8 @@ import { deployFiles } from "../../lab/kinds/kubeasz/deploy-files.ts";
 import { etcdFiles, masterFiles, nodeFiles } from "../../lab/kinds/kubeasz/node-files.ts";
 import { BIN, CLUSTER_FOLDER, UNITS } from "../../lab/kinds/kubeasz/plan.ts";
 import { Cluster } from "./cluster.ts";
-import { scratchFolder } from "./scratch.ts";
 
-const root = scratchFolder();
+const root = join(tmpdir(), `kubemend-unit-${randomUUID()}`);
 export const MASTERS = [1, 2, 3].map((n) => ({ name: `master${n}`, address: `10.0.1.${n}`, root }));
 const BARE = { "/etc/hosts": "127.0.0.1 localhost\n" };
 const PROGRAMS = ["etcd", "kubelet", "kube-apiserver", "containerd-bin/containerd"].map((name) => `${BIN}/${name}`);
@@ -22,7 +25,14 @@ function layoutOf(masters) {
   return { ...roles, nameOf: ({ name }) => name, etcdEndpoints: urlsOf(masters) };
 }
 
-beforeAll(() => issueCertificates(layoutOf(MASTERS)), 120_000);
+/** Each test file calls this, since the files share this module and so would miss a hook at its top. */
+export function useKubeaszCertificates() {
+  beforeAll(() => {
+    mkdirSync(root, { mode: 0o700 });
+    return issueCertificates(layoutOf(MASTERS));
+  }, 120_000);
+  afterAll(() => rmSync(root, { recursive: true }));
+}
 
 function hostWith(paper, contents) {
   const files = Object.entries(contents).map(([path, content]) => [

@@ -32,9 +32,14 @@ export function rejectedFlag(error: string): { name: string; unknown: boolean } 
   return name ? { name, unknown: unknown !== undefined } : undefined;
 }
 
-/** Hides what is given to a setting with a telling name, or stands in a URL as its login. Paths stay. */
+/** A bootstrap token, a JSON web token, a token of RKE2, the value of an Authorization header, and a key of 32 bytes in base64. */
+export const TOKENS =
+  /\b[a-z\d]{6}\.(?=[a-z]*\d)[a-z\d]{16}\b|\beyJ[\w-]{8,}\.[\w.-]+|\bK10[\da-f]{64}::[^\s"']+|(?<=\b(?:Bearer|Basic) )[\w.~+/=-]{16,}|(?<=["' ])[A-Za-z\d+/]{43}=(?!=)/g;
+
+/** Hides tokens, and what is given to a setting with a telling name or stands in a URL as its login. Paths stay. */
 export function withoutSecrets(line: string): string {
   return line
+    .replace(TOKENS, "…")
     .replace(/(?<=:\/\/)[^\s/@]+@/g, "…@")
     .replace(/(?<=(?:secret|password|passwd|token)[\w-]*["']?(?:=|: +)["']?)(?![/"'])[^\s"']+/gi, "…");
 }

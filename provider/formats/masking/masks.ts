@@ -1,5 +1,6 @@
 import { createHmac, randomBytes } from "node:crypto";
 import { parseAddress, splitHostPort } from "../address.ts";
+import { TOKENS } from "../log-errors.ts";
 import { withPublicHalves } from "./keys.ts";
 
 /** Equal secrets get equal masks within one saved file, from which none can be guessed. */
@@ -80,7 +81,5 @@ export function maskTelling(masks: Masks, text: string): string {
     .replace(new RegExp(String.raw`(\b${TELLING}["']?[ \t]*=[ \t]*)(${QUOTED}|[^\s"']+)`, "gi"), mask)
     .replace(new RegExp(String.raw`(--${TELLING}[ \t]+)(${QUOTED}|[^\s"'\\-][^\s"']*)`, "gi"), mask)
     .replace(new RegExp(String.raw`("${TELLING}":[ \t]*)(${QUOTED})`, "gi"), mask)
-    .replace(/\b(?:[a-z\d]{6}\.(?=[a-z]*\d)[a-z\d]{16}|eyJ[\w-]+\.[\w-]+\.[\w-]+|K10[\da-f]{64}::\S+)\b/g, (token) =>
-      masks.of(token),
-    );
+    .replace(TOKENS, (token) => masks.of(token));
 }

@@ -208,3 +208,21 @@ test.each(["3.9", "3.11"])("a healthy OKD %s is healthy when it is loaded too", 
   const plans = [live, readObservation(writeObservation(live))].map(planOf);
   expect(plans.map((plan) => [healthOf(plan), plan.refusals])).toEqual(Array(2).fill(["healthy", []]));
 });
+
+test.each([
+  "abcdef.0123456789abcdef",
+  "eyJhbGciOiJSUzI1NiJ9.eyJzdWIiOiJhIn0.c2lnbmF0dXJl",
+  `K10${"0f".repeat(32)}::server:${SECRET}`,
+  `Bearer ${SECRET}${SECRET}`,
+  Buffer.alloc(32, SECRET).toString("base64"),
+])("%s in a component's last errors is not saved", (secret) => {
+  const live = observationOf(new Cluster().adopt());
+  const errors = [`Error: "${secret}" is not accepted by 10.0.1.1:6443 for /etc/kubernetes/kubelet.conf`];
+  const chains = { worker1: { disks: [], dials: [], traces: { kubelet: { errors } } } };
+  const saved = writeObservation({ ...live, observed: { ...live.observed, chains } });
+  expect(readObservation(saved).observed.chains.worker1.traces.kubelet.errors).toEqual([
+    expect.stringMatching(
+      /^Error: "(Bearer )?masked-\w+" is not accepted by 10.0.1.1:6443 for \/etc\/kubernetes\/kubelet.conf$/,
+    ),
+  ]);
+});

@@ -230,6 +230,7 @@ test("a quoted error holds no control character and no password", () => {
   expect(errorIn(failed("dial https://ops:sesame@proxy: \u001b[2J bad token=sesame"))).toBe(
     "dial https://…@proxy: [2J bad token=…",
   );
+  expect(errorIn(failed("abcdef.0123456789abcdef has expired"))).toBe("… has expired");
 });
 
 test("it is the only master's clock that is named, where the worker's is like ours", () => {

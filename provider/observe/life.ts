@@ -1,12 +1,16 @@
+import { posix } from "node:path";
 import { BYTES } from "../formats/text.ts";
 import { HostPool } from "./host-pool.ts";
 
-export function systemNamespaceKey({ hosts }: HostPool): string {
+/** A key of the API server in etcd, which joins its prefix as a path. */
+export function storageKey({ hosts }: HostPool, key: string): string {
   const [prefix = "/registry"] = Object.values(hosts).flatMap(
     ({ components }) => components["kube-apiserver"]?.flags["etcd-prefix"] ?? [],
   );
-  return `${prefix}/namespaces/kube-system`;
+  return posix.join("/", prefix, key);
 }
+
+export const systemNamespaceKey = (pool: HostPool): string => storageKey(pool, "namespaces/kube-system");
 
 /** The uid of the namespace kube-system, which tells one life of a cluster from another. Empty if there is none yet. */
 export async function lifeOf(pool: HostPool, node: string): Promise<string | undefined> {

@@ -1,7 +1,7 @@
-import { posix } from "node:path";
 import type { KubeClient } from "../../clients/kubernetes.ts";
 import { CONTROLLERS } from "../../model/component.ts";
 import { type Lease, leasesIn } from "../../observe/api.ts";
+import { storageKey } from "../../observe/life.ts";
 import { withRole } from "../../spec/spec.ts";
 import type { Run } from "../run.ts";
 import { withQuorum } from "./cluster.ts";
@@ -40,9 +40,8 @@ export async function freeMasterLease(run: Run, node: string): Promise<void> {
     .flatMap(({ map, finished }) => (finished ? [] : Object.keys(map).filter((old) => map[old] === address)))
     .filter((old) => !masters.some((master) => master.address === old));
   if (former.length === 0) return;
-  const prefix = run.pool.host(node).components["kube-apiserver"]?.flags["etcd-prefix"] ?? "/registry";
   const free = (old: string): Promise<void> =>
-    withQuorum(run, (etcd) => etcd.delete(posix.join("/", prefix, "masterleases", old)));
+    withQuorum(run, (etcd) => etcd.delete(storageKey(run.pool, `masterleases/${old}`)));
   // This only saves time.
   await Promise.allSettled(former.map(free));
 }

@@ -1,6 +1,5 @@
 import { unique } from "../collections.ts";
 import type { Dial } from "../model/chain.ts";
-import type { Observed } from "../model/observed.ts";
 import { listOf } from "../problem.ts";
 
 export interface ClosedPort {
@@ -11,10 +10,8 @@ export interface ClosedPort {
 }
 
 /** The ports at which a listed host listens, and to which another cannot connect. */
-export function closedPorts(chains: Observed["chains"]): ClosedPort[] {
-  const closed = Object.values(chains ?? {})
-    .flatMap(({ dials }) => dials)
-    .filter(({ to, outcome }) => to && (outcome === "refused" || outcome === "silent"));
+export function closedPorts(tried: readonly Dial[]): ClosedPort[] {
+  const closed = tried.filter(({ to, outcome }) => to && (outcome === "refused" || outcome === "silent"));
   return [...Map.groupBy(closed, ({ to, port }) => `${to} ${port}`).values()].map((dials) => {
     const { to: node = "", address, port } = dials[0] ?? {};
     const found = `it listens at ${address}, port ${port}, but ${listOf(unique(dials.map(({ from }) => from)))} cannot connect to that.`;

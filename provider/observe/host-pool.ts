@@ -162,8 +162,13 @@ export class HostPool {
     return host;
   }
 
-  /** Reads a host, or reads it again after a change. The files that are already known come in the first round trip. */
-  async read(name: string, hint: Partial<Wanted> = {}): Promise<Host> {
+  /** Reads a host, or reads it again after a change. */
+  async read(name: string, hint?: Partial<Wanted>): Promise<Host> {
+    return (this.hosts[name] = await this.peek(name, hint));
+  }
+
+  /** A reading that is not kept, since a step may be half done there. The files that are already known come in the first round trip. */
+  async peek(name: string, hint: Partial<Wanted> = {}): Promise<Host> {
     const known = this.hosts[name];
     const files = unique([...Object.keys(known?.files ?? {}), ...(hint.files ?? [])]);
     const { etcd } = known?.components ?? {};
@@ -175,7 +180,7 @@ export class HostPool {
       { files, names: Object.keys(known?.lookups ?? {}), ...(dataDir && { dataDir, walDir }) },
       known,
     );
-    return (this.hosts[name] = this.unverified.has(name) ? asMereWorker(host) : host);
+    return this.unverified.has(name) ? asMereWorker(host) : host;
   }
 
   #route(name: string, { host, port }: Port): Promise<Route> {

@@ -14,7 +14,7 @@ export const IDLE = {
   usual: `class Idle extends pulumi.dynamic.Resource {
     constructor(name, options) { super(${PROVIDER}, name, {}, options); }
   }`,
-  // As kubemend does, which spares Pulumi the TypeScript compiler.
+  // Spares Pulumi the TypeScript compiler.
   unserialised: `class Idle extends pulumi.CustomResource {
     constructor(name, options) {
       super("pulumi-nodejs:dynamic:Resource", name, { __provider: 'exports.handler = () => (${PROVIDER});' }, options);

@@ -10,12 +10,14 @@ export const portClosed: Cause = {
     does: "[names the port, and the commands that open it](left-to-you.md)",
   },
   detect: ({ observed }) =>
-    closedPorts(observed.chains).map(({ node, found, remedy, dials }): Detection => {
-      const evidence = dials.map(({ from, port, outcome }) => ({
-        node: from,
-        source: `port ${port} of ${node}`,
-        saw: outcome === "silent" ? "no answer, twice" : "refused, twice",
-      }));
-      return { ...leftToOperator(node, found, remedy), evidence, breaks: present(dials.map(({ needs }) => needs)) };
-    }),
+    closedPorts(Object.values(observed.chains ?? {}).flatMap(({ dials }) => dials)).map(
+      ({ node, found, remedy, dials }): Detection => {
+        const evidence = dials.map(({ from, port, outcome }) => ({
+          node: from,
+          source: `port ${port} of ${node}`,
+          saw: outcome === "silent" ? "no answer, twice" : "refused, twice",
+        }));
+        return { ...leftToOperator(node, found, remedy), evidence, breaks: present(dials.map(({ needs }) => needs)) };
+      },
+    ),
 };

@@ -1,11 +1,9 @@
-import { closedPorts } from "../../analyze/closed-ports.ts";
 import { unique } from "../../collections.ts";
 import { hostOf, joinHostPort, parseAddress, splitHostPort } from "../../formats/address.ts";
 import type { MemberEntry } from "../../formats/logged-members.ts";
 import { type Script, sh } from "../../formats/shell.ts";
-import { observeChains } from "../../observe/chain.ts";
 import { storedState } from "../../observe/stored-state.ts";
-import { describeProblem, listOf, messageOf, RepairError } from "../../problem.ts";
+import { listOf } from "../../problem.ts";
 import { CHANGE_LOCK } from "../../scripts/change-lock.ts";
 import { render } from "../files/render.ts";
 import { clearInterruptedRun } from "../host/clear-interrupted-run.ts";
@@ -143,15 +141,6 @@ function awaitServing(run: Run, all: readonly Whereabouts[]): Promise<unknown> {
   );
 }
 
-/** A closed port shows only once something listens behind it, so the plan may not have known of it. */
-async function withClosedPorts({ pool }: Run, nodes: readonly string[], error: unknown): Promise<never> {
-  const hosts = Promise.all(nodes.map(async (name) => [name, await pool.read(name)] as const));
-  const closed = await hosts
-    .then((read) => observeChains(pool, { hosts: Object.fromEntries(read), members: {}, apiServers: [] }))
-    .then(closedPorts, () => []);
-  throw closed.length > 0 ? new RepairError([messageOf(error), ...closed.map(describeProblem)].join("\n")) : error;
-}
-
 async function followMembers(run: Run, { peerUrls, redirectsOldUrls }: UpdatePeerUrls): Promise<void> {
   const all = Object.entries(peerUrls).map(([node, url]) => ({
     node,
@@ -201,6 +190,5 @@ export const updatePeerUrls: Operation<UpdatePeerUrls> = {
   needsBackup: always,
   downtime: ({ peerUrls }) => Object.keys(peerUrls).map((node) => ({ node, awaits: ["etcd"] })),
   files: none,
-  run: (run, step) =>
-    followMembers(run, step).catch((error: unknown) => withClosedPorts(run, Object.keys(step.peerUrls), error)),
+  run: followMembers,
 };

@@ -91,11 +91,6 @@ function warnings({ spec, ledger, observed }: ClusterState): Problem[] {
       "Name it under kubemend:inventory to keep it true.",
     ],
     [
-      spec.inventory?.host && Object.keys(map).length > 0,
-      "The group_vars and host_vars beside an inventory on a host are not read.",
-      "Correct any old address in them by hand.",
-    ],
-    [
       undecided.length > 0,
       `An address that passes to another machine stays as it is in ${listOf(undecided.map(([path]) => path))}.`,
       "Correct it by hand.",

@@ -177,7 +177,12 @@ export class HostPool {
     const host = await observeHost(
       this.connection(name),
       this.distros,
-      { files, names: Object.keys(known?.lookups ?? {}), ...(dataDir && { dataDir, walDir }) },
+      {
+        files,
+        folders: hint.folders ?? [],
+        names: Object.keys(known?.lookups ?? {}),
+        ...(dataDir && { dataDir, walDir }),
+      },
       known,
     );
     return this.unverified.has(name) ? asMereWorker(host) : host;

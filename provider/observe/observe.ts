@@ -23,7 +23,7 @@ import { observeMember } from "./etcd.ts";
 import { findAtFormerAddresses } from "./former-addresses.ts";
 import { withHashes } from "./hashes.ts";
 import type { HostPool } from "./host-pool.ts";
-import { observeInventory } from "./inventory.ts";
+import { observeInventory, readVariablesOn } from "./inventory.ts";
 import { observeLastBackup, observeLocalBackup } from "./local-backups.ts";
 import { observeNetwork } from "./network.ts";
 import { reasonOf } from "./retry.ts";
@@ -36,11 +36,10 @@ async function readNodes(pool: HostPool, nodes: readonly NodeSpec[], files: read
   const reachable = nodes.filter((node) => node.address);
   await Promise.all(
     reachable.map((node) =>
-      pool.attempt(node, () =>
-        pool.read(node.name, {
-          files: [...node.caKeyPaths, ...files, ...(inventory?.host === node.name ? [inventory.file] : [])],
-        }),
-      ),
+      pool.attempt(node, async () => {
+        const own = [...node.caKeyPaths, ...(inventory?.host === node.name ? [inventory.file] : [])];
+        await readVariablesOn(pool, await pool.read(node.name, { files: [...own, ...files] }));
+      }),
     ),
   );
 }

@@ -1,4 +1,4 @@
-import { dirname, join } from "node:path";
+import path from "node:path";
 import { readFile } from "node:fs/promises";
 import { describeChanges } from "../../analyze/files/describe.ts";
 import { saveFile } from "../../clients/local-file.ts";
@@ -20,7 +20,9 @@ export interface UpdateInventory {
 }
 
 function targetOf({ inventory }: Spec, beside?: string): Spec["inventory"] {
-  return inventory && beside ? { file: join(dirname(inventory.file), beside) } : inventory;
+  if (!inventory || !beside) return inventory;
+  const paths = inventory.host ? path.posix : path;
+  return { ...inventory, file: paths.join(paths.dirname(inventory.file), beside) };
 }
 
 function contentOf({ observed: { inventory } }: ClusterState, beside?: string): string | undefined {
@@ -60,7 +62,7 @@ export const updateInventory: Operation<UpdateInventory> = {
       const writes = await render(run, run.pool.host(host), [{ path: file, changes }]);
       return changeHost(run, host, { writes, restart: [] });
     }
-    const path = localPath(run.pool.project, file);
-    saveFile(path, Buffer.from(applyTextChanges(await readFile(path, BYTES), changes), BYTES));
+    const local = localPath(run.pool.project, file);
+    saveFile(local, Buffer.from(applyTextChanges(await readFile(local, BYTES), changes), BYTES));
   },
 };

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { parse } from "yaml";
@@ -38,12 +38,15 @@ scenario(
 );
 
 scenario(
-  "behind an outside balancer, Kubespray's first master is wiped while every address changes",
+  "behind an outside balancer, Kubespray's first master is wiped while every address changes, also in an inventory on a host",
   { kind: "kubespray-balanced" },
   async ({ lab, operator }) => {
     const lb = lab.host("lb");
     await adoptInventory(lab, operator, "hosts.yaml", `loadbalancer_apiserver:\n  address: ${lb.address} # ours\n`);
     expect(Object.keys(operator.config["kubemend:nodes"])).toContain("lb");
+    const kept = `/root/${FOLDER}`;
+    cpSync(join(operator.folder, FOLDER), join(lab.host("m2").root, kept), { recursive: true });
+    operator.edit((config) => (config["kubemend:inventory"] = { host: "m2", file: `${kept}/hosts.yaml` }));
     await moveEveryHost(lab);
     await lab.host("m1").wipe();
     for (const host of lab.hosts) operator.declare(host);
@@ -51,7 +54,8 @@ scenario(
     await expectRepair(lab, operator, BUILT_IN_DATA);
     await expectBackends(lab, ["m1", "m2", "m3"]);
     for (const node of lab.nodes) expect(await node.run(`getent hosts ${DOMAIN}`)).toContain(lb.address);
-    const variables = readFileSync(join(operator.folder, FOLDER, "group_vars/all/all.yml"), "utf8");
+    expect(await lab.host("m2").run(`cat ${kept}/hosts.yaml`)).not.toContain("198.18.1.");
+    const variables = await lab.host("m2").readFile(`${kept}/group_vars/all/all.yml`);
     expect(variables).toContain(`address: ${lb.address} # ours`);
   },
 );

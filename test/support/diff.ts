@@ -7,10 +7,12 @@ const VARYING: [RegExp, string][] = [
   [/(?<=id *: ")[\da-f]{10}/g, "PLAN-ID"],
   [/\d{4}-\d\d-\d\d/g, "DATE"],
   [/(?<=snapshot on )m\d/g, "LEADER"],
+  [/(?<=damaged in page )\d+/g, "PAGE"],
   // These depend on the machine, and on how long the fault has lasted.
   [/^ *(Risks|Not checked):\n(.+\n)+ *\n/gm, ""],
   [/^ *- so: .*\n/gm, ""],
   [/^[-+~ ]*newestBackup: (\{\n(.*\n)*?[-+~ ]*\}|.*)\n/gm, ""],
+  [/^ *--outputs:--\n(?=Resources:)/gm, ""],
 ];
 
 /** The real `pulumi preview --diff`, with its resources in a fixed order. Pulumi lists them as they are registered. */

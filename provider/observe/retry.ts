@@ -18,10 +18,14 @@ export async function retried<T>(read: (isLast: boolean) => Promise<T>, signal?:
   }
 }
 
+/** What gRPC puts around the error of a connection. */
+const GRPC_FRAME = /^\d+ UNAVAILABLE: No connection established\. Last error: (Error: )?| Resolution note: ?\.?$/g;
+
 /** An error as the end of a sentence. */
 export function reasonOf(error: unknown): string {
   const message = messageOf(error)
     .replace(/\s+/g, " ")
+    .replace(GRPC_FRAME, "")
     .replace(/[. ]+$/, "");
   return /deadline exceeded|operation was aborted|Channel closed/i.test(message) ? TOO_SLOW : message;
 }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { withoutSecrets } from "../../formats/log-errors.ts";
-import { messageOf, PermanentError, RepairError } from "../../problem.ts";
+import { reasonOf } from "../../observe/retry.ts";
+import { PermanentError, RepairError } from "../../problem.ts";
 import { recentLog } from "../../scripts/services.ts";
 import { isControlPlaneOrEtcd } from "../../spec/spec.ts";
 import type { Run } from "../run.ts";
@@ -64,7 +65,8 @@ export async function waitFor<T>(run: Run, wait: Wait, attempt: () => Promise<T>
         return await attempt();
       } catch (error) {
         if (error instanceof PermanentError) throw error;
-        reason = messageOf(error instanceof AggregateError ? error.errors[0] : error).replace(/\.$/, "");
+        const first: unknown = error instanceof AggregateError ? error.errors[0] : error;
+        reason = first instanceof RepairError ? first.message.replace(/\.$/, "") : reasonOf(first);
       }
       assertConnected(run, wait);
       await watch?.look();

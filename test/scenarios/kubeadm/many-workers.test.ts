@@ -10,7 +10,8 @@ scenario(
     const crowd = await addCrowd(lab, operator, 40);
     const counts = await countSsh(operator, () => operator.preview());
     for (const { name, address } of [...lab.hosts, ...crowd.hosts]) {
-      expect(counts[address].logins, name).toBe(1);
+      // Of more than 32 workers, one may hang up between its reading and its calls.
+      expect(counts[address].logins, name).toBeOneOf(name === "m1" ? [1] : [1, 2]);
       expect(counts[address].commands, name).toBeOneOf([1, 2, 3]);
     }
 

@@ -20,6 +20,7 @@ export interface Leader {
   readonly component: ComponentName;
   readonly hostname: string;
   readonly renewedAt: number;
+  readonly leaseDurationSeconds?: number;
 }
 
 export interface PodAtRisk {

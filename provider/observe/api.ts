@@ -87,7 +87,8 @@ export async function readLeaders(api: KubeClient): Promise<Leader[]> {
     const annotation = lease ? undefined : ((await annotationOn("endpoints")) ?? (await annotationOn("configmaps")));
     const record = annotation ? (JSON.parse(annotation) as Lease["spec"]) : lease?.spec;
     const hostname = record?.holderIdentity?.replace(/_[^_]*$/, "").toLowerCase();
-    return hostname ? { component, hostname, renewedAt: Date.parse(record?.renewTime ?? "") } : undefined;
+    const { renewTime = "", leaseDurationSeconds } = record ?? {};
+    return hostname ? { component, hostname, renewedAt: Date.parse(renewTime), leaseDurationSeconds } : undefined;
   });
   return present(await Promise.all(leaders));
 }

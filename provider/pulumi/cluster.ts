@@ -18,8 +18,12 @@ import type { Preview } from "./preview.ts";
 import { ControlPlaneNode, EtcdMember, NodeAddress, WorkerNode } from "./resources.ts";
 import { ClusterHealth, RepairPlan } from "./run-resources.ts";
 import { reportUnknowns } from "./unknowns.ts";
+import { keepHeapSmall } from "./workarounds/heap.ts";
 
 type NamedOutline = Outline & { readonly name: string };
+
+/** The program is the user's, so its heap is left alone unless the cluster is what fills it. */
+const MANY_NODES = 32;
 
 /** A refresh reads these again from the stack. */
 const fromStack = new WeakSet<object>();
@@ -64,6 +68,7 @@ export class Cluster extends pulumi.ComponentResource {
     assertPlatform();
     claimClusterName(name);
     const nodes = outline(args).map((one) => ({ ...one, name: claimNodeName(name, one.node) }));
+    if (nodes.length > MANY_NODES) keepHeapSmall();
     // A failure half way through the resources would let the first of them start the repair.
     if (nodes.some(({ moments }) => moments.length > 0)) loadCommandPackage();
     super("kubemend:index:Cluster", name, {}, options);

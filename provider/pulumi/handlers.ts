@@ -3,6 +3,9 @@ import type { Facts } from "./facts.ts";
 import { type Properties, PROPERTIES, type ResourceKind } from "./inputs.ts";
 import type { Repair } from "./outputs.ts";
 import { checked, drifted, keyOf, offerPlan } from "./workarounds/calls.ts";
+import { keepHeapSmall } from "./workarounds/heap.ts";
+
+keepHeapSmall();
 
 /** What `diff` is given for a value that a preview cannot know yet. */
 const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";

@@ -34,3 +34,12 @@ export async function forAll<T>(items: readonly T[], work: (item: T) => Promise<
   const failure = results.find((result) => result.status === "rejected");
   if (failure) throw failure.reason;
 }
+
+/** For what is worked out from the same text again and again. The result is shared, so do not change it. */
+export function remembered<Key, Value>(compute: (key: Key) => Value): (key: Key) => Value {
+  const known = new Map<Key, Value>();
+  return (key) => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key) as Value;
+  };
+}

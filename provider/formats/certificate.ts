@@ -1,4 +1,5 @@
 import { createHash, createPrivateKey, X509Certificate } from "node:crypto";
+import { remembered } from "../collections.ts";
 import { parseAddress } from "./address.ts";
 import { readKubeconfig } from "./kubeconfig.ts";
 
@@ -21,13 +22,13 @@ export function holdsKey(content: string): boolean {
   return /PRIVATE KEY-----|\bclient-key-data"?:|\bkind"?: *["']?EncryptionConfig/.test(content);
 }
 
-export function parseCertificate(pem: string | undefined): X509Certificate | undefined {
+export const parseCertificate = remembered((pem: string | undefined): X509Certificate | undefined => {
   try {
     return pem ? new X509Certificate(pem) : undefined;
   } catch {
     return undefined;
   }
-}
+});
 
 export function keyFits(certificate: X509Certificate, key: string): boolean {
   try {
@@ -61,11 +62,11 @@ export function usualKeyPaths(certificatePath: string): string[] {
 }
 
 /** A CA is known by its key, since it stays the same CA when its certificate is extended. */
-export function authorityId({ publicKey }: X509Certificate): string {
-  return createHash("sha256")
+export const authorityId = remembered(({ publicKey }: X509Certificate): string =>
+  createHash("sha256")
     .update(publicKey.export({ type: "spki", format: "der" }))
-    .digest("hex");
-}
+    .digest("hex"),
+);
 
 export function authorityIn(pem: string | undefined): string | undefined {
   const certificate = parseCertificate(pem);

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { z } from "zod";
+import { remembered } from "../collections.ts";
 import { isInside } from "./paths.ts";
 import { readYaml } from "./text.ts";
 
@@ -46,7 +47,7 @@ export interface StaticPod {
 
 const withoutSlash = (path: string): string => path.replace(/(?<=.)\/$/, "");
 
-export function readStaticPod(content: string): StaticPod | undefined {
+export const readStaticPod = remembered((content: string): StaticPod | undefined => {
   const pod = POD.safeParse(readYaml(content)).data;
   const container = pod?.spec.containers[0];
   if (!pod || !container) return undefined;
@@ -65,7 +66,7 @@ export function readStaticPod(content: string): StaticPod | undefined {
       hostPath?.path ? [{ path: withoutSlash(hostPath.path), type: hostPath.type ?? "" }] : [],
     ),
   };
-}
+});
 
 /** Where the host has what a pod sees at this path. A path that no mount covers is returned as it is. */
 export function pathOnHost({ hostPaths }: StaticPod, path: string): string {

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { parseAllDocuments } from "yaml";
+import { remembered } from "../collections.ts";
 import { RepairError } from "../problem.ts";
 
 /** Host files are held one character per byte, so that an edit keeps every byte it does not mean to change. */
@@ -101,12 +102,11 @@ function parseYaml(content: string): unknown {
 }
 
 // A plan looks at the same manifests and kubeconfigs many times, and parsing them would be most of its time.
-const parsed = new Map<string, unknown>();
+const parsed = remembered(parseYaml);
 
 /** The first document of a host's YAML or JSON file as data, or nothing if it does not parse. Do not change it. */
 export function readYaml<T>(content: string): T | undefined {
-  if (!parsed.has(content)) parsed.set(content, parseYaml(content));
-  return parsed.get(content) as T | undefined;
+  return parsed(content) as T | undefined;
 }
 
 /** What follows a keyword in a script's output, for each line that starts with it. */

@@ -1,3 +1,4 @@
+import { remembered } from "../collections.ts";
 import type { Flags } from "./flags.ts";
 import { trimBlanks, withoutMark } from "./text.ts";
 
@@ -5,7 +6,7 @@ function words(line: string): string[] {
   return (line.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
 }
 
-function assignments(content: string): [string, string][] {
+const assignments = remembered((content: string): [string, string][] => {
   const joined = withoutMark(content)
     .replace(/^[ \t]*[#;].*\r?\n/gm, "")
     .replace(/\\\r?\n/g, " ");
@@ -13,7 +14,7 @@ function assignments(content: string): [string, string][] {
     key,
     trimBlanks(value),
   ]);
-}
+});
 
 /** The command and environment that systemd would give a service, from its unit files and environment files. */
 export function readUnit(

@@ -10,6 +10,18 @@ import { messageOf } from "../problem.ts";
 import { tlsOptions } from "./https.ts";
 import type { Route } from "./ssh.ts";
 
+/** What etcd3 has no options for. Its version is pinned for this. */
+interface Pool {
+  readonly hosts: [
+    {
+      channelCredentials: { verifyOptions: object };
+      channelOptions: object;
+      cachedServices: Record<string, { getChannel: () => unknown }>;
+    },
+  ];
+  exec: (...call: unknown[]) => Promise<{ hash: number; compact_revision: string }>;
+}
+
 const hex = (id: string): string => BigInt(id).toString(16);
 const decimal = (id: string): string => BigInt(`0x${id}`).toString();
 
@@ -20,11 +32,11 @@ function toMember(member: IMember): MemberEntry {
 /** Talks to one member. It never repeats a call by itself, since a repeated MemberAdd is not harmless. */
 export class EtcdClient {
   readonly #client: Etcd3;
-  readonly #slack: number;
+  /** Added to every deadline, in seconds. */
+  slack: number;
 
-  /** `slack` is added to every deadline, in seconds. */
   constructor(route: Route, tls: TlsClient | undefined, slack = 0) {
-    this.#slack = slack;
+    this.slack = slack;
     this.#client = new Etcd3({
       hosts: "socketPath" in route ? `unix:${route.socketPath}` : joinHostPort(route.host, route.port),
       credentials: tls && {
@@ -41,17 +53,24 @@ export class EtcdClient {
         "grpc-node.flow_control_window": 4 * 1024 * 1024,
       },
     });
+    const [host] = this.#pool.hosts;
+    // Otherwise each of etcd's services has a connection of its own, with a handshake of three round trips.
+    Object.defineProperty(host.channelOptions, "channelOverride", {
+      enumerable: true,
+      get: () => Object.values(host.cachedServices)[0]?.getChannel(),
+    });
     if (!tls) return;
-    // TLS cannot ask for a server by address, and some certificates hold nothing else. etcd3 has no option for this.
-    const { pool } = this.#client as unknown as {
-      pool: { hosts: [{ channelCredentials: { verifyOptions: object } }] };
-    };
+    // TLS cannot ask for a server by address, and some certificates hold nothing else.
     const { checkServerIdentity, rejectUnauthorized } = tlsOptions(tls);
-    pool.hosts[0].channelCredentials.verifyOptions = { checkServerIdentity, rejectUnauthorized };
+    host.channelCredentials.verifyOptions = { checkServerIdentity, rejectUnauthorized };
+  }
+
+  get #pool(): Pool {
+    return (this.#client as unknown as { pool: Pool }).pool;
   }
 
   #within(seconds: number): { deadline: number } {
-    return { deadline: Date.now() + Math.ceil((seconds + this.#slack) * 1000) };
+    return { deadline: Date.now() + Math.ceil((seconds + this.slack) * 1000) };
   }
 
   async status(): Promise<MemberStatus> {
@@ -147,12 +166,9 @@ export class EtcdClient {
     await this.#client.maintenance.moveLeader({ targetID: decimal(id) }, this.#within(8));
   }
 
-  /** etcd3's own hashKV() calls a misnamed stub, so this goes through its pool, and its version is pinned. */
+  /** etcd3's own hashKV() calls a misnamed stub, so this goes through its pool. */
   async hash(revision: number): Promise<{ hash: number; compacted: string }> {
-    const { pool } = this.#client as unknown as {
-      pool: { exec: (...call: unknown[]) => Promise<{ hash: number; compact_revision: string }> };
-    };
-    const reply = await pool.exec("Maintenance", "HashKV", { revision }, this.#within(60));
+    const reply = await this.#pool.exec("Maintenance", "HashKV", { revision }, this.#within(60));
     return { hash: reply.hash, compacted: reply.compact_revision };
   }
 

@@ -33,11 +33,11 @@ export class KubeClient {
   readonly #route: Route;
   readonly #tls: TlsClient;
   readonly #agent: Agent;
-  readonly #slack: number;
+  /** Added to every deadline, in seconds. */
+  slack: number;
 
-  /** `slack` is added to every deadline, in seconds. */
   constructor(route: Route, tls: TlsClient, slack = 0) {
-    this.#slack = slack;
+    this.slack = slack;
     this.#route = route;
     this.#tls = tls;
     // Otherwise each socket would decode the key again.
@@ -46,7 +46,7 @@ export class KubeClient {
 
   async call(method: string, path: string, options: CallOptions = {}): Promise<string> {
     const { body } = options;
-    const seconds = (options.seconds ?? 10) + this.#slack;
+    const seconds = (options.seconds ?? 10) + this.slack;
     const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
     const payload = body === undefined ? {} : { type, body: JSON.stringify(body) };
     const reply = await httpsCall(this.#route, this.#tls, { method, path, seconds, agent: this.#agent, ...payload });

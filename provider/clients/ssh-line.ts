@@ -42,6 +42,11 @@ export class Line {
     return this.#isClosed || (this.#isOpen && this.#master.isLost);
   }
 
+  /** Whether it is going to hang up for another host as soon as it is idle. */
+  get isAwaited(): boolean {
+    return this.#hasSlot && slots.hasQueue;
+  }
+
   async #logIn(): Promise<void> {
     if (this.#mayHangUp) {
       await slots.take();

@@ -11,16 +11,21 @@ const LOADER = [
   'eval "$(printf %s "${line#script:}" | base64 -d)"; exit;; esac; done; exit 1',
 ].join(" ");
 
-/** The remote command that runs a script as root, and what it has to be sent first. */
-export function loaderOf(script: Script, passwords: Passwords): { command: string; input: string } {
-  const { sudoPassword = passwords.password } = passwords;
-  const sudo = sudoPassword ? "sudo -S -k -p ''" : "sudo -n";
+export function sudoPasswordIn({ password, sudoPassword = password }: Passwords): string | undefined {
+  return sudoPassword;
+}
+
+/** The remote command that runs a script as root. */
+export function loaderOf(passwords: Passwords): string {
+  const sudo = sudoPasswordIn(passwords) ? "sudo -S -k -p ''" : "sudo -n";
   const asRoot = `if [ "$(id -u)" = 0 ]; then exec sh -c "$0"; else exec ${sudo} sh -c "$0"; fi`;
-  const line = Buffer.from(`set -e\n${script.source}`).toString("base64");
-  return {
-    command: `sh -c ${quote(asRoot)} ${quote(LOADER)}`,
-    input: `${sudoPassword ? `${sudoPassword}\n` : ""}script:${line}\n`,
-  };
+  return `sh -c ${quote(asRoot)} ${quote(LOADER)}`;
+}
+
+/** What that has to be sent first. */
+export function inputOf(script: Script, passwords: Passwords): string {
+  const password = sudoPasswordIn(passwords);
+  return `${password ? `${password}\n` : ""}script:${Buffer.from(`set -e\n${script.source}`).toString("base64")}\n`;
 }
 
 /** Where the script's own output starts, behind what the login shell printed. Undefined if it never ran. */

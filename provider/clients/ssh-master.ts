@@ -5,6 +5,8 @@ import { complaintOf, dial, LOGIN_SECONDS, LoginError } from "./ssh-dialling.ts"
 import { removeFolder, socketFolder, sshInvocation, type Target } from "./ssh-options.ts";
 
 const ECHO = "kubemend-echo\n";
+// Less than an sshd is likely to let a session idle, which could end it just as it is given a script.
+const SPARE_SECONDS = 20;
 
 /** Starts the complaint about a host that lets us in, and then does not run our command. */
 export const NO_SHELL = "it runs no commands";
@@ -20,6 +22,7 @@ export class Master {
   readonly #complaint: Promise<string>;
   readonly #sessions = new Set<ChildProcessWithoutNullStreams>();
   readonly #awaited: (() => void)[] = [];
+  #spare?: ChildProcessWithoutNullStreams;
   #printed = "";
 
   private constructor(target: Target, patient: boolean) {
@@ -76,13 +79,34 @@ export class Master {
     return Promise.race([echo, this.#complaint.then(() => false)]);
   }
 
-  /** Where sshd's MaxSessions leaves no room, ssh logs in afresh, so it is given all that the master was. */
+  /** Is ended after `seconds`. */
   session(command: string, seconds?: number): ChildProcessWithoutNullStreams {
+    const spare = this.#spare;
+    this.#spare = undefined;
+    const isOfUse = spare && !spare.killed && isRunning(spare) && spare.spawnargs.at(-1) === command && !this.isLost;
+    const child = isOfUse ? spare : this.#open(command);
+    if (seconds) {
+      const timer = setTimeout(() => child.kill(), seconds * 1000).unref();
+      child.on("exit", () => clearTimeout(timer));
+    }
+    return child;
+  }
+
+  /** Opens the next session ahead, which takes two of a command's three round trips. `command` has to wait for its input. */
+  prepare(command: string): void {
+    if (this.#spare || this.isLost) return;
+    const spare = this.#open(command).on("error", () => spare.kill());
+    this.#spare = spare;
+    setTimeout(() => this.#spare === spare && spare.kill(), SPARE_SECONDS * 1000).unref();
+  }
+
+  /** Where sshd's MaxSessions leaves no room, ssh logs in afresh, so it is given all that the master was. */
+  #open(command: string): ChildProcessWithoutNullStreams {
     const { program, args, env } = sshInvocation(this.#target, this.folder, { patient: true, keysLoaded: true });
     // A lost connection stays lost: the host may have restarted, and has let go of the lock.
     const lost = this.isLost ? ["-o", "ProxyCommand=false"] : [];
     const all = [...lost, "-o", "LogLevel=ERROR", ...args, "-S", this.#control, "--", this.#target.login.host, command];
-    const child = spawnSsh(program, all, { env, timeout: seconds && seconds * 1000 });
+    const child = spawnSsh(program, all, { env });
     this.#sessions.add(child);
     child.on("exit", () => this.#sessions.delete(child));
     // A script that fails early stops reading; its exit code tells why.

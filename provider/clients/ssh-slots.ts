@@ -12,6 +12,10 @@ export class Slots {
     this.#free = count;
   }
 
+  get hasQueue(): boolean {
+    return this.#queue.length > 0;
+  }
+
   async take(): Promise<void> {
     if (this.#free > 0) return void this.#free--;
     const turn = new Promise<void>((resolve) => this.#queue.push(resolve));

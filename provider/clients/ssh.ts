@@ -11,15 +11,17 @@ import { RepairError } from "../problem.ts";
 import { codeOf, lastLines, type Outcome, outcomeOf } from "./process.ts";
 import { LoginError } from "./ssh-dialling.ts";
 import { Line } from "./ssh-line.ts";
-import { afterReady, loaderOf, startOfOutput } from "./ssh-loader.ts";
+import { afterReady, inputOf, loaderOf, startOfOutput, sudoPasswordIn } from "./ssh-loader.ts";
 import type { Target } from "./ssh-options.ts";
 import { connected, Tunnels } from "./ssh-tunnels.ts";
 
 /** Where to connect to reach a port of a host: a forwarded socket, or the host itself. */
 export type Route = { readonly socketPath: string } | { readonly host: string; readonly port: number };
 
-// sshd allows 10 sessions per connection by default; the login itself and the lock hold one each.
+// sshd allows 10 sessions per connection by default; the login itself, the lock and the spare one hold one each.
 const SESSIONS = 6;
+// In milliseconds. Below it, a session that may never be used costs more than it saves.
+const SLOW_LINK = 50;
 // Each command is a process here, and its time limit should not run out on a crowded machine.
 const commands = pLimit(32);
 
@@ -54,7 +56,10 @@ export class Connection {
   static async open(name: string, target: Target, { mayHangUp = false } = {}): Promise<Connection> {
     const line = await Line.open(target, mayHangUp);
     const connection = new Connection(name, target, line);
-    await line.use(name, () => connection.#timed(() => line.master.echoes()));
+    // It is back before any command that follows.
+    const measure = (): Promise<void> =>
+      connection.#timed(() => line.master.echoes()).then(() => connection.#prepareNext());
+    void line.use(name, measure).catch(() => undefined);
     return connection;
   }
 
@@ -80,10 +85,18 @@ export class Connection {
   }
 
   #start(script: Script, seconds?: number): ChildProcessWithoutNullStreams {
-    const { command, input } = loaderOf(script, this.#target.passwords);
-    const child = this.#line.master.session(command, seconds);
-    child.stdin.write(input);
+    const { passwords } = this.#target;
+    const child = this.#line.master.session(loaderOf(passwords), seconds);
+    child.stdin.write(inputOf(script, passwords));
+    this.#prepareNext();
     return child;
+  }
+
+  #prepareNext(): void {
+    const { passwords } = this.#target;
+    const isSlow = Number.isFinite(this.#roundTrip) && this.#roundTrip > SLOW_LINK;
+    // A sudo that waits for its password in vain may count that as a failed try, and lock the account.
+    if (isSlow && !sudoPasswordIn(passwords) && !this.#line.isAwaited) this.#line.master.prepare(loaderOf(passwords));
   }
 
   #check({ code, stdout, stderr }: Outcome, seconds: number): string {

@@ -46,8 +46,11 @@ async function evidenceOnHost(pool: HostPool, name: string, members: Members): P
 
 async function countNodes(pool: HostPool, name: string): Promise<Verdict> {
   return pool.withApi(name, async (api) => {
+    // Asked at once, but it is `/readyz` that tells what is wrong.
+    const nodes = api.list("/api/v1/nodes", { resourceVersion: "0" });
+    nodes.catch(() => undefined);
     await api.assertReady();
-    return { nodes: (await api.list("/api/v1/nodes", { resourceVersion: "0" })).length };
+    return { nodes: (await nodes).length };
   });
 }
 

@@ -132,18 +132,21 @@ export async function observeApi(
   distro: Layout,
   mayDrain: boolean,
 ): Promise<Omit<ApiState, "server">> {
-  const [version, nodes, leaders, configMaps] = await Promise.all([
-    api.version(),
+  const asked = api.version();
+  const [version, nodes, leaders, configMaps, servingRequests, budgets] = await Promise.all([
+    asked,
     api.list<NodeObject>("/api/v1/nodes"),
     readLeaders(api),
     Promise.all(distro.storedConfiguration.map((stored) => api.get<ConfigMap>(configMapPath(stored)))),
+    asked.then((version) => observeServingRequests(api, version)),
+    mayDrain ? asked.then((version) => exhaustedBudgets(api, version)) : [],
   ]);
   return {
     version,
     leaders,
     nodes: nodes.map(toNodeState),
     configMaps: present(configMaps),
-    servingRequests: await observeServingRequests(api, version),
-    exhaustedBudgets: mayDrain ? await exhaustedBudgets(api, version) : [],
+    servingRequests,
+    exhaustedBudgets: budgets,
   };
 }

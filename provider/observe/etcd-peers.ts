@@ -55,8 +55,9 @@ async function dialPeers(pool: HostPool, name: string, members: readonly MemberE
 export async function peersAndStorageOf(
   pool: HostPool,
   name: string,
-  others: readonly MemberEntry[],
+  listed: readonly MemberEntry[] | Promise<readonly MemberEntry[]>,
 ): Promise<Pick<MemberState, "activePeers" | "storage">> {
-  const { activePeers, storage } = (await raftMetrics(pool, name).catch(() => undefined)) ?? {};
+  const [others, metrics] = await Promise.all([listed, raftMetrics(pool, name).catch(() => undefined)]);
+  const { activePeers, storage } = metrics ?? {};
   return { storage, activePeers: others.length === 0 ? [] : (activePeers ?? (await dialPeers(pool, name, others))) };
 }

@@ -8,6 +8,7 @@ import {
 import { lostFiles } from "../analyze/host/needed-files.ts";
 import { listenerAt } from "../analyze/listeners.ts";
 import { hasQuorum } from "../analyze/quorum.ts";
+import type { EtcdClient } from "../clients/etcd.ts";
 import { commonNameOf, parseCertificate } from "../formats/certificate.ts";
 import { DamagedData } from "../formats/damaged-data.ts";
 import { type Host, runsSteadily } from "../model/host.ts";
@@ -26,18 +27,26 @@ async function readServing(
   pool: HostPool,
   name: string,
 ): Promise<MemberState | { status?: MemberStatus; error: unknown }> {
-  return pool.withEtcd(name, async (etcd) => {
+  let withoutQuorum: MemberStatus | undefined;
+  const ask = async (etcd: EtcdClient): Promise<MemberState> => {
     const [asked, read] = await Promise.allSettled([etcd.status(), etcd.quorumRead()]);
-    const status = asked.status === "fulfilled" ? asked.value : undefined;
     // Under this alarm no read is answered. The list of alarms takes a quorum as well, and stands in for it.
-    if (read.status === "rejected" && !/corrupt cluster/.test(messageOf(read.reason)))
-      return { status, error: read.reason as unknown };
+    if (read.status === "rejected" && !/corrupt cluster/.test(messageOf(read.reason))) {
+      withoutQuorum = asked.status === "fulfilled" ? asked.value : undefined;
+      throw read.reason;
+    }
     if (asked.status === "rejected") throw asked.reason;
-    const [members, alarms] = await Promise.all([etcd.members(), etcd.alarms()]);
-    const others = members.filter(({ id }) => id !== asked.value.memberId);
-    const measured = await peersAndStorageOf(pool, name, others);
-    return { status, index: asked.value.index, serving: true, members, alarms, ...measured };
-  });
+    const status = asked.value;
+    const listed = etcd.members();
+    const others = listed.then((all) => all.filter(({ id }) => id !== status.memberId));
+    const [members, alarms, measured] = await Promise.all([
+      listed,
+      etcd.alarms(),
+      peersAndStorageOf(pool, name, others),
+    ]);
+    return { status, index: status.index, serving: true, members, alarms, ...measured };
+  };
+  return pool.withEtcd(name, ask).catch((error: unknown) => ({ status: withoutQuorum, error }));
 }
 
 /**
@@ -55,7 +64,7 @@ async function evidenceInSockets(pool: HostPool, name: string): Promise<string |
 
 /** Rejects unless the member serves, or its host shows that it does not. */
 async function judge(pool: HostPool, name: string, isLast: boolean): Promise<MemberState> {
-  const answer = await readServing(pool, name).catch((error: unknown) => ({ status: undefined, error }));
+  const answer = await readServing(pool, name);
   if ("serving" in answer) return answer;
   const { status, error } = answer;
   const down = (evidence: string, more: Partial<MemberState> = {}): MemberState => ({

@@ -5,6 +5,7 @@ import { Deadlines } from "../clients/deadlines.ts";
 import type { EtcdClient } from "../clients/etcd.ts";
 import { httpsCall } from "../clients/https.ts";
 import { KubeClient } from "../clients/kubernetes.ts";
+import { SharedClients } from "../clients/shared-clients.ts";
 import { LoginError } from "../clients/ssh-dialling.ts";
 import type { Target } from "../clients/ssh-options.ts";
 import { Connection, type Route } from "../clients/ssh.ts";
@@ -45,6 +46,7 @@ export class HostPool {
   readonly distros: KnownDistros<ObservedDistro>;
   readonly hosts: Record<string, Host> = {};
   readonly certificates: ClientCertificates;
+  readonly clients = new SharedClients();
   readonly noAccess: Record<string, NoAccess> = {};
   /** Workers whose claims to run etcd or a control plane are left out. */
   readonly unverified = new Set<string>();
@@ -198,16 +200,18 @@ export class HostPool {
     return deadlines.during(this.connection(name).roundTrip, use);
   }
 
-  /** A client lasts for one use: a kept one would sit in its reconnect back-off while the member is back. */
   async withEtcd<T>(name: string, use: (etcd: EtcdClient) => Promise<T>): Promise<T> {
     const host = this.host(name);
     const listener = etcdListener(host);
     const tls = listener.secure ? await this.certificates.forEtcd(host) : undefined;
     const [{ EtcdClient }, route] = await Promise.all([this.#etcdModule, this.#route(name, listener)]);
-    return this.#timed(name, "etcd", (slack) => {
-      const client = new EtcdClient(route, tls, slack);
-      return use(client).finally(() => client.close());
-    });
+    return this.#timed(name, "etcd", (slack) =>
+      this.clients.lend(
+        JSON.stringify(["etcd", route, tls]),
+        () => new EtcdClient(route, tls),
+        (client) => use(Object.assign(client, { slack })),
+      ),
+    );
   }
 
   async etcdMetrics(name: string): Promise<string> {
@@ -224,10 +228,13 @@ export class HostPool {
     const host = this.host(name);
     const endpoint = apiEndpoint(host, await this.certificates.forApi(host));
     const route = await this.#route(name, endpoint);
-    return this.#timed(name, "api", (slack) => {
-      const client = new KubeClient(route, endpoint.tls, slack);
-      return use(client).finally(() => client.close());
-    });
+    return this.#timed(name, "api", (slack) =>
+      this.clients.lend(
+        JSON.stringify(["api", route, endpoint.tls]),
+        () => new KubeClient(route, endpoint.tls),
+        (client) => use(Object.assign(client, { slack })),
+      ),
+    );
   }
 
   close(): void {

@@ -10,13 +10,15 @@ export interface Depth {
   readonly workloads?: boolean;
 }
 
-export async function observeTo(pool: HostPool, depth: Depth): Promise<Observed> {
-  const observed = await observe(pool);
-  const [scanned, workloads] = await Promise.all([
-    depth.scan ? scan(pool, observed, depth.scan) : observed,
-    depth.workloads ? observeWorkloads(pool, observed) : undefined,
-  ]);
-  return { ...scanned, workloads };
+export function observeTo(pool: HostPool, depth: Depth): Promise<Observed> {
+  return pool.clients.during(async () => {
+    const observed = await observe(pool);
+    const [scanned, workloads] = await Promise.all([
+      depth.scan ? scan(pool, observed, depth.scan) : observed,
+      depth.workloads ? observeWorkloads(pool, observed) : undefined,
+    ]);
+    return { ...scanned, workloads };
+  });
 }
 
 export async function inspectWith<T>(

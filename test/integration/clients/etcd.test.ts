@@ -1,10 +1,12 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { EtcdClient } from "../../../provider/clients/etcd.ts";
 import { authority, leaf } from "../../unit/support/pki.ts";
 import { withEtcd } from "../support/real-etcd.ts";
+import { serve } from "../support/real-sshd.ts";
 
 test("a member whose certificate holds only addresses is verified by address", { timeout: 60_000 }, async () => {
   const folder = mkdtempSync(join(tmpdir(), "kubemend-etcd-"));
@@ -29,4 +31,23 @@ test("a member whose certificate holds only addresses is verified by address", {
     files,
   );
   expect(warn).not.toHaveBeenCalled();
+});
+
+test("etcd's services share one connection, and get another once that is cut", { timeout: 60_000 }, async () => {
+  const folder = mkdtempSync(join(tmpdir(), "kubemend-etcd-"));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  await withEtcd(join(folder, "data"), async ({ client: url }) => {
+    const sockets = [];
+    const port = await serve((near) => {
+      const far = connect(Number(new URL(url).port), "127.0.0.1").on("error", () => near.destroy());
+      sockets.push(near.pipe(far).pipe(near));
+    });
+    const client = new EtcdClient({ host: "127.0.0.1", port }, undefined, 20);
+    const askAll = () => Promise.all([client.status(), client.quorumRead(), client.members()]);
+    await vi.waitFor(askAll, { timeout: 40_000, interval: 300 });
+    for (const socket of sockets.splice(0)) socket.destroy();
+    await vi.waitFor(askAll, { timeout: 40_000, interval: 300 });
+    expect(sockets).toHaveLength(1);
+    client.close();
+  });
 });

@@ -115,6 +115,42 @@ describe("this machine", () => {
   });
 });
 
+describe("over a slow link", () => {
+  async function openSlowly(passwords = {}) {
+    const { target, port } = await host();
+    const connection = await open({ ...changed(target, { port: await slowLink(port, 200) }), passwords });
+    await connection.run(sh`true`);
+    const sessions = () =>
+      spawnSync("pgrep", ["-P", `${process.pid}`, "-f", "kubemend-ready"], { encoding: "utf8" }).stdout.match(/\d+/g) ??
+      [];
+    return { connection, sessions };
+  }
+
+  test("a command finds its session open, and keeps its own input, output and failure", async () => {
+    const { connection, sessions } = await openSlowly();
+    const spare = sessions();
+    const child = connection.start(sh`cat`);
+    expect([`${child.pid}`]).toEqual(spare);
+    child.stdin.end();
+    expect(await connection.run(sh`cat`, { input: [Buffer.from("hello")] })).toBe("hello");
+    await expect(connection.run(sh`echo no >&2; false`)).rejects.toThrow(/^m1: no$/);
+    connection.close();
+    await vi.waitFor(() => expect(sessions()).toEqual([]), { timeout: 30_000 });
+  });
+
+  test("a session that has ended while it waited is not used", async () => {
+    const { connection, sessions } = await openSlowly();
+    const [spare] = sessions();
+    process.kill(Number(spare));
+    await vi.waitFor(() => expect(() => process.kill(Number(spare), 0)).toThrow(), { timeout: 30_000 });
+    expect(await connection.run(sh`echo ok`)).toBe("ok\n");
+  });
+
+  test("no sudo is left waiting for its password", async () => {
+    expect((await openSlowly({ sudoPassword: "secret" })).sessions()).toEqual([]);
+  });
+});
+
 describe("an sshd", () => {
   test.each([1, 2, 4])("with MaxSessions %i runs commands together beside an open session", async (most) => {
     const { target, folder } = await host({ settings: `MaxSessions ${most}` });

@@ -4,7 +4,7 @@ import { redirectsEndpoint } from "../analyze/files/hosts.ts";
 import { type ManagedFile, managedFilesOn, readersOf, stoppedServices } from "../analyze/files/managed-files.ts";
 import { present, unique, uniqueBy } from "../collections.ts";
 import { applyTextChanges, type Change } from "../formats/change.ts";
-import type { ClusterState } from "../model/cluster-state.ts";
+import { type ClusterState, nodesOf } from "../model/cluster-state.ts";
 import { type ComponentName, type HostPart, partOf, type Service, serviceOf } from "../model/component.ts";
 import type { FileEdit } from "../model/edits.ts";
 import { componentsOf, type Host, type NodeWithHost } from "../model/host.ts";
@@ -32,6 +32,10 @@ interface Options {
   readonly serving?: boolean;
   /** Files that wait for a later update. */
   readonly except?: readonly string[];
+  /** Nothing is done but for these files. */
+  readonly only?: readonly string[];
+  /** The next step restarts these anyway. */
+  readonly spared?: readonly string[];
   readonly alsoRestart?: readonly ComponentName[];
 }
 
@@ -68,7 +72,10 @@ export class HostUpdates {
   }
 
   #placesIn(host: Host, part: HostPart): ManagedFile[] {
-    const places = this.#places.get(host) ?? managedFilesOn(host, this.#cluster.distro, this.#cluster.ledger.cluster);
+    const { distro, ledger, membershipPlan } = this.#cluster;
+    const staying = [...nodesOf(membershipPlan.kept), membershipPlan.newCluster?.node];
+    const etcdGoes = !staying.some((node) => node?.name === host.name);
+    const places = this.#places.get(host) ?? managedFilesOn(host, distro, ledger.cluster, { etcdGoes });
     this.#places.set(host, places);
     return places.filter((place) => place.part === part);
   }
@@ -77,12 +84,13 @@ export class HostUpdates {
   #rewrites(
     { node, host }: NodeWithHost,
     part: HostPart,
-    { nodeLists, except = [] }: Options,
+    { nodeLists, except = [], only }: Options,
     isFirst: boolean,
   ): Pick<Work, "edits" | "restart"> {
     const cluster = this.#cluster;
     const places = this.#placesIn(host, part).filter(
-      ({ path }) => !except.includes(path) && !this.#leftOut.has(`${node.name} ${path}`),
+      ({ path }) =>
+        (only?.includes(path) ?? true) && !except.includes(path) && !this.#leftOut.has(`${node.name} ${path}`),
     );
     const changed = places
       .map((place) => {
@@ -126,7 +134,7 @@ export class HostUpdates {
 
   #work(target: NodeWithHost, part: HostPart, options: Options): Work {
     const { name: node } = target.node;
-    const isFirst = !this.#updated.has(`${node} ${part}`);
+    const isFirst = !options.only && !this.#updated.has(`${node} ${part}`);
     const rewriting = this.#intents.of("rewriteFiles", node);
     const rewrites = rewriting.length > 0 ? this.#rewrites(target, part, options, isFirst) : { edits: [], restart: [] };
     const edits = isFirst
@@ -149,7 +157,7 @@ export class HostUpdates {
       part,
       edits: all,
       restart: uniqueBy([...rewrites.restart, ...services], ({ name }) => name).filter(
-        ({ name }) => !this.#blocks.has(node, name),
+        ({ name }) => !this.#blocks.has(node, name) && !options.spared?.includes(name),
       ),
       ifStillDown: all.length > 0 ? [] : services.map(({ name }) => name).filter((name) => !certain.includes(name)),
       unlessRunning: all.length > 0 ? [] : services.map(({ name }) => name).filter(isGuess),
@@ -170,7 +178,7 @@ export class HostUpdates {
     const work = wanted.map((part) => this.#work(target, part, options));
     const edits = work.flatMap((one) => one.edits);
     const restart = work.flatMap((one) => one.restart);
-    for (const part of wanted) this.#updated.add(`${node.name} ${part}`);
+    for (const part of options.only ? [] : wanted) this.#updated.add(`${node.name} ${part}`);
     for (const { path, changes } of edits)
       this.#done.set(`${node.name} ${path}`, [...(this.#done.get(`${node.name} ${path}`) ?? []), ...changes]);
     if (edits.length + restart.length === 0) return [];

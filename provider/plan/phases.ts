@@ -4,7 +4,7 @@ import type { Stage, Step } from "../operations/operation.ts";
 import type { Problem } from "../problem.ts";
 import { oncePerFile } from "./linked-files.ts";
 import { cleanUp, drainNodes, removeNodes } from "./phases/decommission.ts";
-import { joinMasters, joinMembers, joinWorkers, prepareHosts } from "./phases/joins.ts";
+import { joinMasters, joinMembers, joinWorkers, prepareHosts, updateSharedFiles } from "./phases/joins.ts";
 import {
   certifyBothAddresses,
   dropOldAddresses,
@@ -101,6 +101,7 @@ const PHASES: readonly Phase[] = [
   { changes: rewriteConfigurationBeforeJoins, serves: ANY_CHANGE },
   { changes: prepareHosts, serves: [...JOIN, "leave"] },
   open("prepareNodes"),
+  { changes: updateSharedFiles, serves: UPDATE },
   { changes: joinMembers, serves: JOIN },
   { changes: joinMasters, serves: [...JOIN, "leave"] },
   open("afterJoins"),

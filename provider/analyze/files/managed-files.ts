@@ -3,7 +3,7 @@ import { present, sameItems } from "../../collections.ts";
 import { namesDialled, withoutComments } from "../../formats/backends.ts";
 import { HOSTS_FILE, readHosts } from "../../formats/hosts-file.ts";
 import { matchesAny } from "../../formats/paths.ts";
-import { type HostPart, partOf, type Service, serviceOf } from "../../model/component.ts";
+import { type Component, type HostPart, partOf, type Service, serviceOf } from "../../model/component.ts";
 import { componentsOf, type Host } from "../../model/host.ts";
 import type { Layout } from "../../model/layout.ts";
 import { entriesIn } from "../host/certificates.ts";
@@ -90,8 +90,10 @@ function namesUsedBy(host: Host, service: HostService): string[] {
   return known.filter((name) => used.has(name));
 }
 
-export function managedFilesOn(host: Host, distro: Layout, cluster: string): ManagedFile[] {
-  const components = componentsOf(host);
+/** With `etcdGoes`, a file that etcd shares belongs to the others that read it, since nothing more is done for that etcd. */
+export function managedFilesOn(host: Host, distro: Layout, cluster: string, { etcdGoes = false } = {}): ManagedFile[] {
+  const goes = ({ name }: Component): number => Number(etcdGoes && name === "etcd");
+  const components = componentsOf(host).toSorted((left, right) => goes(left) - goes(right));
   const pods = otherPodsOf(host, distro);
   const services = HOST_SERVICES.flatMap((service) => {
     const running = asRunBy(host, distro, service);

@@ -1,8 +1,21 @@
 import { openNodeChanges } from "../../analyze/nodes.ts";
+import { cloningFor } from "../../analyze/source-node.ts";
 import { MASTER_PARTS } from "../../model/component.ts";
+import type { NodeWithHost } from "../../model/host.ts";
 import { awaitApi } from "../../operations/api/await-api.ts";
-import { type Stage, step } from "../../operations/operation.ts";
+import { type Stage, type Step, step } from "../../operations/operation.ts";
 import type { Schedule } from "../schedule.ts";
+
+/** A member is not given the files that its host uses already, such as etcd's CA, so those have to be right by then. */
+export function updateSharedFiles({ cluster, targets, updates }: Schedule): Stage[] {
+  const joiners = targets.filter(({ node }) => cluster.membershipPlan.joining.includes(node));
+  const update = (target: NodeWithHost): Step[] => {
+    const { etcd } = cloningFor(cluster, target.node, "etcd")?.sourceNode.components ?? {};
+    const spared = etcd?.unit ? [] : ["kube-apiserver"];
+    return etcd ? updates.update(target, MASTER_PARTS, { nodeLists: false, only: etcd.files, spared }) : [];
+  };
+  return cluster.distro.setsUpHosts ? [] : [joiners.flatMap(update)];
+}
 
 export function joinMasters(schedule: Schedule): Stage[] {
   const { cluster, installer, masters, updates } = schedule;

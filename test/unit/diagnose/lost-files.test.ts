@@ -5,11 +5,12 @@ import { authorityIn, markOf } from "../../../provider/formats/certificate.ts";
 import { WORKING_FILE } from "../../../provider/formats/last-working.ts";
 import { LEDGER_FILE } from "../../../provider/formats/ledger.ts";
 import { extendAuthority } from "../../../provider/formats/signing.ts";
+import { joinMember } from "../../../provider/operations/etcd/join-member.ts";
 import { restoreFiles } from "../../../provider/operations/files/restore-files.ts";
 import { updateHost } from "../../../provider/operations/host/update-host.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { Cluster } from "../support/cluster.ts";
-import { API_MANIFEST, K, PKI } from "../support/kubeadm-files.ts";
+import { API_MANIFEST, ETCD_MANIFEST, K, PKI } from "../support/kubeadm-files.ts";
 import { authority, leaf } from "../support/pki.ts";
 import { changesTo, faultsOf, membershipChanges, restoredPaths, stepsOf } from "../support/plans.ts";
 
@@ -144,6 +145,23 @@ test("a CA near its end is extended only on request, in every file that has it",
       `master3 ${PKI}/etcd/ca.crt`,
     ]),
   );
+});
+
+test.each([
+  ["has lost its data", []],
+  ["has lost its manifest too", [ETCD_MANIFEST]],
+])("a member that %s gets the extended CA, which its API server shares, before it joins", (_, lost) => {
+  const cluster = lose(new Cluster().adopt(), "master3", ...lost);
+  cluster.machines.master3.data = undefined;
+  cluster.now += 3640 * 86_400_000;
+  const plan = cluster.plan({ renewCertificates: true });
+  const steps = plan.stages.flat().filter(({ node }) => node === "master3");
+  const beforeJoin = { stages: [steps.slice(0, steps.indexOf(stepsOf(plan, joinMember)[0]) + 1)] };
+  const path = `${PKI}/etcd/ca.crt`;
+  expect(changesTo(beforeJoin, "master3", path)).toMatchObject([{ kind: "extend-authority" }]);
+  expect(changesTo(plan, "master3", path)).toHaveLength(1);
+  expect(stepsOf(beforeJoin, updateHost).flatMap(({ restart }) => restart)).toEqual([]);
+  expect(changesTo(plan, "master3", `${K}/admin.conf`).map(({ kind }) => kind)).toContain("extend-authority");
 });
 
 test("a ledger that names the cluster by its CA's fingerprint counts", () => {

@@ -66,6 +66,7 @@ import { unknownFault } from "./causes/unknown-fault.ts";
 import { versionSkew } from "./causes/version-skew.ts";
 import { webhookBypassed } from "./causes/webhook-bypassed.ts";
 import { webhookDown } from "./causes/webhook-down.ts";
+import { workersUnschedulable } from "./causes/workers-unschedulable.ts";
 import type { Cause } from "./finding.ts";
 
 /** Causes first, a host's in the order of its chain; then their symptoms; then what is merely to change. */
@@ -124,6 +125,7 @@ export const CAUSES: readonly Cause[] = [
   endpointUnreachable,
   componentNotRunning,
   nodeNotReady,
+  workersUnschedulable,
   webhookDown,
   addonMissing,
   ...TRAFFIC_CAUSES,

@@ -5,12 +5,13 @@ import { describeEmpty, emptyFilesOn } from "../analyze/files/empty.ts";
 import { managedFilesOn } from "../analyze/files/managed-files.ts";
 import { isSharedKubeconfig } from "../analyze/files/user-kubeconfigs.ts";
 import { newestLedger } from "../analyze/ledger.ts";
+import { whyUnschedulable } from "../analyze/workloads/scheduling.ts";
 import { nodePath } from "../clients/kubernetes.ts";
 import { forAll, present, unique } from "../collections.ts";
 import { addressesIn } from "../formats/address.ts";
 import type { KubeObject } from "../formats/objects/kinds.ts";
 import { atLeast } from "../formats/version.ts";
-import { approvalCommand, type ServingRequest } from "../model/api.ts";
+import { approvalCommand, type NodeState, type ServingRequest } from "../model/api.ts";
 import { type ComponentName, CONTROLLERS } from "../model/component.ts";
 import { electsLeader, runsSteadily } from "../model/host.ts";
 import { type Lease, leasesIn, type NodeObject, readLeaders, toNodeState } from "../observe/api.ts";
@@ -23,6 +24,7 @@ import { type Run, warn } from "./run.ts";
 import { assertServing, nodesWith, pendingNodes, withApi } from "./support/cluster.ts";
 import { noteWorking } from "./support/note-working.ts";
 import { ensure, NotReadyError, type Wait, waitFor } from "./support/wait.ts";
+import { verdictOf } from "./verdict.ts";
 import { awaitServiceOfMasters, verifyWorkloads } from "./verify-workloads.ts";
 
 export interface Verify {
@@ -216,22 +218,11 @@ function verifyNoEmptyFile({ spec, trusted, pool }: Run): void {
   }
 }
 
-async function note(run: Run, withAddons: boolean): Promise<void> {
-  if (!run.ledger) return;
-  const seen = await withApi(run, { for: "the list of Nodes", seconds: 60 }, async (api, server) => ({
+function listNodes(run: Run): Promise<{ nodes: NodeState[]; server: string }> {
+  return withApi(run, { for: "the list of Nodes", seconds: 60 }, async (api, server) => ({
     nodes: (await api.list<NodeObject>("/api/v1/nodes")).map(toNodeState),
-    server: withAddons ? server : undefined,
+    server,
   }));
-  for (const warning of await noteWorking(run.pool, run.trusted, run.ledger, seen))
-    warn(run, `${describeProblem(warning)}`);
-}
-
-function verdictOf(doubts: readonly string[], isUnknown: boolean, pending: readonly string[]): string {
-  if (doubts.length > 0) return `Every part answers, but the cluster is not sound. ${doubts.join(" ")}`;
-  if (isUnknown) return "No fault was found, but a check could not be made.";
-  return pending.length > 0
-    ? `The cluster works. Still pending, for a later \`up\`: ${pending.join(", ")}.`
-    : "The cluster works.";
 }
 
 /** Ready is not healthy: a repair is done when the cluster is seen to work. */
@@ -257,16 +248,19 @@ export const verify: Operation<Verify> = {
       run.pool.host(name),
     );
     const { failures, unchecked } = await verifyWorkloads(run, changed);
+    const { nodes, server } = await listNodes(run);
     const doubts = [
       ...describeDisagreements(disagreementsAmong(cores)),
       ...known,
-      ...failures.map(({ found }) => found),
+      ...present([...failures, whyUnschedulable(run.spec, nodes)]).map(({ found }) => found),
     ];
     const isUnknown = unchecked.some(({ failed }) => failed);
     run.health = doubts.length > 0 ? "unsound" : isUnknown ? "unknown" : undefined;
-    await note(run, failures.length === 0 && !isUnknown);
+    const seen = { nodes, server: failures.length === 0 && !isUnknown ? server : undefined };
+    for (const warning of run.ledger ? await noteWorking(run.pool, run.trusted, run.ledger, seen) : [])
+      warn(run, describeProblem(warning));
     for (const check of unchecked) warn(run, `not checked: ${describeProblem(check)}`);
-    run.verdict = verdictOf(doubts, isUnknown, pendingNodes(run));
+    run.verdict = verdictOf(run.spec, doubts, isUnknown, pendingNodes(run));
     run.say(run.verdict);
   },
 };

@@ -5,9 +5,10 @@ const READY = "kubemend-ready";
 
 // The script arrives as one line on standard input, so nothing in it shows in a process list. The loop skips
 // the sudo password where sudo did not ask for it, and the rest of the input is left to the script.
+// Under sshd, a bash that is not nested in another shell reads ~/.bashrc, and with it whatever that prints.
 const LOADER = [
   "while read -r line; do case $line in script:*)",
-  `export LC_ALL=C PATH="$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/sbin"; echo ${READY};`,
+  `unset BASH_ENV; export SHLVL=9 LC_ALL=C PATH="$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/sbin"; echo ${READY};`,
   'eval "$(printf %s "${line#script:}" | base64 -d)"; exit;; esac; done; exit 1',
 ].join(" ");
 

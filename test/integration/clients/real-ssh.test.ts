@@ -173,6 +173,13 @@ describe("an sshd", () => {
     await expect(connection.run(sh`true`)).rejects.toThrow(/MaxSessions.*Permission denied/);
   });
 
+  test("whose root has a .bashrc that talks has it in no command's output and in no tunnel", async () => {
+    const { target, folder } = await host({ settings: "AllowTcpForwarding no\nSetEnv BASH_ENV=~/.bashrc" });
+    writeFileSync(join(folder, "home/.bashrc"), "echo Authorised use only\n");
+    const connection = await expectUsable(target);
+    expect(await connection.run(sh`bash -c 'echo ok'`)).toBe("ok\n");
+  });
+
   test("is not logged in to again once the connection is lost", async () => {
     const { target, logins } = await host();
     let cut;

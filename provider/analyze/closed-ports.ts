@@ -1,4 +1,4 @@
-import { unique } from "../collections.ts";
+import { present, unique } from "../collections.ts";
 import type { Dial } from "../model/chain.ts";
 import { listOf } from "../problem.ts";
 
@@ -9,13 +9,41 @@ export interface ClosedPort {
   readonly dials: readonly Dial[];
 }
 
+const isClosed = ({ to, outcome }: Dial): boolean => Boolean(to) && (outcome === "refused" || outcome === "silent");
+
+/** Whether the fault is more likely with the caller: others do get through, or it is cut off from more hosts than the listener is. */
+function pointsToCaller({ from, to, port }: Dial, tried: readonly Dial[]): boolean {
+  const same = tried.filter((one) => one.port === port);
+  const cutOff = (name?: string): number =>
+    unique(same.filter(isClosed).flatMap((one) => (one.from === name ? one.to : one.to === name ? one.from : [])))
+      .length;
+  return same.some((one) => one.to === to && one.outcome === "open") || cutOff(from) > cutOff(to);
+}
+
+const commandsFor = (port?: number): string =>
+  `\`firewall-cmd --permanent --add-port=${port}/tcp && firewall-cmd --reload\`, or \`ufw allow ${port}/tcp\``;
+
+function atListener(dials: readonly Dial[]): ClosedPort {
+  const { to: node = "", address, port } = dials[0] ?? {};
+  const found = `it listens at ${address}, port ${port}, but ${listOf(unique(dials.map(({ from }) => from)))} cannot connect to that.`;
+  return { node, found, remedy: `Open the port there, and on the way: ${commandsFor(port)}.`, dials };
+}
+
+function atCaller(dials: readonly Dial[]): ClosedPort {
+  const { from: node = "", port } = dials[0] ?? {};
+  const listeners = listOf(unique(present(dials.map(({ to }) => to))));
+  const found = `it cannot connect to port ${port} of ${listeners}, though something listens there.`;
+  const remedy = `Let that out of its own firewall, and see that the port is open to it on ${listeners}: ${commandsFor(port)}.`;
+  return { node, found, remedy, dials };
+}
+
 /** The ports at which a listed host listens, and to which another cannot connect. */
 export function closedPorts(tried: readonly Dial[]): ClosedPort[] {
-  const closed = tried.filter(({ to, outcome }) => to && (outcome === "refused" || outcome === "silent"));
-  return [...Map.groupBy(closed, ({ to, port }) => `${to} ${port}`).values()].map((dials) => {
-    const { to: node = "", address, port } = dials[0] ?? {};
-    const found = `it listens at ${address}, port ${port}, but ${listOf(unique(dials.map(({ from }) => from)))} cannot connect to that.`;
-    const remedy = `Open the port there, and on the way: \`firewall-cmd --permanent --add-port=${port}/tcp && firewall-cmd --reload\`, or \`ufw allow ${port}/tcp\`.`;
-    return { node, found, remedy, dials };
-  });
+  const { caller = [], listener = [] } = Object.groupBy(tried.filter(isClosed), (dial) =>
+    pointsToCaller(dial, tried) ? "caller" : "listener",
+  );
+  return [
+    ...[...Map.groupBy(listener, ({ to, port }) => `${to} ${port}`).values()].map(atListener),
+    ...[...Map.groupBy(caller, ({ from, port }) => `${from} ${port}`).values()].map(atCaller),
+  ];
 }

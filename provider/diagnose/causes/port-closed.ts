@@ -12,9 +12,9 @@ export const portClosed: Cause = {
   detect: ({ observed }) =>
     closedPorts(Object.values(observed.chains ?? {}).flatMap(({ dials }) => dials)).map(
       ({ node, found, remedy, dials }): Detection => {
-        const evidence = dials.map(({ from, port, outcome }) => ({
+        const evidence = dials.map(({ from, to, port, outcome }) => ({
           node: from,
-          source: `port ${port} of ${node}`,
+          source: `port ${port} of ${to}`,
           saw: outcome === "silent" ? "no answer, twice" : "refused, twice",
         }));
         return { ...leftToOperator(node, found, remedy), evidence, breaks: present(dials.map(({ needs }) => needs)) };

@@ -2,6 +2,7 @@ import { isAmong, lastError, linksOf, ownError, runtimeUnits, works } from "../.
 import { errorIn } from "../../formats/log-errors.ts";
 import type { ChainLink } from "../../model/chain.ts";
 import { type ClusterState, nodeObject, reachable } from "../../model/cluster-state.ts";
+import { CONTROLLERS } from "../../model/component.ts";
 import { componentsOf, type Host, type NodeWithHost, runsSteadily } from "../../model/host.ts";
 import { listOf } from "../../problem.ts";
 import { keptComponents, leftToOperator, partsOn } from "../detecting.ts";
@@ -55,6 +56,8 @@ function onHost(cluster: ClusterState, target: NodeWithHost, earlier: readonly F
   return linksOf(host).flatMap((link): Detection[] => {
     if (!kept.includes(link) || isAmong(observed, broken, { node, link }) || (isRepaired && cluster.distro.setsUpHosts))
       return [];
+    // A controller can end in any number of ways for want of its API server. If it still fails after that, the proof says so.
+    if (CONTROLLERS.some((one) => one === link) && !works(observed, { node, link: "kube-apiserver" })) return [];
     const name = link === "runtime" ? listOf(runtimeUnits(host)) : link;
     const error = works(observed, { node, link }) ? undefined : ownError(traces, link);
     const complaint = error ?? (isRepaired ? undefined : complaintOf(cluster, host, link));

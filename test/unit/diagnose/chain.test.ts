@@ -46,6 +46,21 @@ describe("a fault of no known cause", () => {
     expect(describeFindings(plan)).toContain("\n  - so: master2: kube-scheduler is not running.");
   });
 
+  test("is not looked for in a controller whose API server is down", () => {
+    const plan = planWith(new Cluster().adopt(), lines, {}, { apiServers: ["master1", "master3"] });
+    expect(reasonsOf(plan)).not.toContain("UnknownFault");
+  });
+
+  test.each([
+    'unable to load configmap: Get \\"https://127.0.0.1:6443/api\\": a new way to fail',
+    "unable to load configmap: Get https://127.0.0.1:6443/api: an old way to fail",
+    "stream error: stream ID 1; INTERNAL_ERROR; received from peer",
+    "the server has received too many requests and has asked us to try again later",
+  ])("is not a call that has failed: %s", (error) => {
+    const plan = planWith(new Cluster().adopt(), { "master2 kube-scheduler": failed(error) });
+    expect(reasonsOf(plan)).toEqual(["ComponentNotRunning"]);
+  });
+
   test("is named at the first broken link alone", () => {
     const plan = planWith(new Cluster().adopt(), { ...lines, "master2 kubelet": failed("the first link") });
     expect(said(plan.refusals)).toMatch(/^master2: kubelet does not start.*the first link[^\n]*$/);

@@ -17,7 +17,7 @@ export const isFatal = (line: string): boolean => new RegExp(FATAL).test(line);
 
 /** It ended for want of a peer, a server or an address, so the fault lies elsewhere. */
 export function blamesOthers(error: string): boolean {
-  return /connection (refused|reset)|deadline exceeded|timed? ?out|no route to host|unreachable|leaderelection lost|cannot assign requested address|\bEOF\b|context canceled|etcdserver: |PostStartHook|is forbidden|Unauthorized|server stopped|error validating peerURLs|cannot fetch cluster info|no such host|server misbehaving|the server is currently unable|x509: |\b(Get|Post|Put) \\?"?https?:|stream error|http2: |broken pipe|too many requests|apiserver (not ready|is shutting down)/.test(
+  return /connection (refused|reset)|deadline exceeded|timed? ?out|no route to host|unreachable|leaderelection lost|cannot assign requested address|\bEOF\b|context canceled|etcdserver: |PostStartHook|is forbidden|Unauthorized|server stopped|error validating peerURLs|cannot fetch cluster info|no such host|server misbehaving|the server (is|was|has) |an error on the server|x509: |\b(Get|Post|Put) \\?"?https?:|stream error|http2: |broken pipe|apiserver (not ready|is shutting down)/.test(
     error,
   );
 }

@@ -10,6 +10,8 @@ import { type ComponentName, COMPONENTS } from "../model/component.ts";
 import type { Problem } from "../problem.ts";
 import { withRole } from "../spec/spec.ts";
 
+const NEEDED_TO_JOIN: readonly ComponentName[] = ["kubelet", "etcd", "kube-apiserver"];
+
 interface Block {
   readonly problem: Problem;
   readonly breaks: readonly Part[];
@@ -82,7 +84,7 @@ export class Blocks {
     return (
       (down.length > 0 && (changesMembers || !hasQuorum(voters, members.length - down.length))) ||
       withRole(spec, "control-plane").every(({ name }) => this.staysDown(name, "kube-apiserver")) ||
-      changing.some((name) => COMPONENTS.some((component) => this.withholds(name, component))) ||
+      changing.some((name) => NEEDED_TO_JOIN.some((component) => this.withholds(name, component))) ||
       // A master that cannot follow would lose the others.
       (Object.keys(mapOf(openMoves(ledger))).length > 0 &&
         members.some((name) => !down.includes(name) && this.withholds(name, "etcd")))

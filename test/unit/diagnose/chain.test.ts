@@ -11,9 +11,10 @@ import { describeFindings } from "../../../provider/plan/print.ts";
 import { describeProblem } from "../../../provider/problem.ts";
 import { Cluster } from "../support/cluster.ts";
 import { API_MANIFEST, K, KUBELET_FLAGS } from "../support/kubeadm-files.ts";
-import { faultsOf, operationsOf, stepsOf } from "../support/plans.ts";
+import { faultsOf, membershipChanges, operationsOf, stepsOf } from "../support/plans.ts";
 
 const SCHEDULER = `${K}/manifests/kube-scheduler.yaml`;
+const ALL_SERVE = { apiServers: ["master1", "master2", "master3"] };
 const failed = (error) => `E1231 12:00:00.000000       1 run.go:72] "command failed" err="${error}"`;
 const said = (problems) => problems.map(describeProblem).join("\n");
 const reasonsOf = ({ findings }) =>
@@ -51,10 +52,20 @@ describe("a fault of no known cause", () => {
     expect(reasonsOf(plan)).not.toContain("UnknownFault");
   });
 
+  test("in a controller does not keep its host's member from joining again", () => {
+    const cluster = new Cluster().adopt();
+    cluster.machines.master2.data = undefined;
+    edit(cluster, "master2", API_MANIFEST, "--etcd-servers=", "--etcd-servers=https://10.0.1.1:2379,");
+    const plan = planWith(cluster, lines, {}, ALL_SERVE);
+    expect(membershipChanges(plan)).toContain("join-member master2");
+    expect(operationsOf(plan).at(-1)).toBe(halt);
+  });
+
   test.each([
     'unable to load configmap: Get \\"https://127.0.0.1:6443/api\\": a new way to fail',
     "unable to load configmap: Get https://127.0.0.1:6443/api: an old way to fail",
     "stream error: stream ID 1; INTERNAL_ERROR; received from peer",
+    "the server was unable to return a response in the time allotted, but may still be processing the request",
     "the server has received too many requests and has asked us to try again later",
   ])("is not a call that has failed: %s", (error) => {
     const plan = planWith(new Cluster().adopt(), { "master2 kube-scheduler": failed(error) });
@@ -67,7 +78,7 @@ describe("a fault of no known cause", () => {
   });
 
   test("blocks only what depends on it, and the run does not end well", () => {
-    const plan = planWith(new Cluster().adopt().move({ master2: "10.0.2.2" }), lines);
+    const plan = planWith(new Cluster().adopt().move({ master2: "10.0.2.2" }), lines, {}, ALL_SERVE);
     const updates = stepsOf(plan, updateHost).filter(({ node }) => node === "master2");
     const restarted = updates.flatMap(({ restart }) => restart.map(({ name }) => name));
     expect(restarted).toEqual(expect.arrayContaining(["etcd", "kube-apiserver"]));

@@ -20,6 +20,10 @@ export const hasEtcdPods = ({ layout }: Kind) => layout.etcd === manifestOf("etc
 
 const sshd = (setting: string) => (host: Host) => host.run(`sed -i '1i ${setting}' /etc/ssh/sshd_config`);
 
+/** KubeKey's hosts would ask for a password. */
+const ADMIT_OPS = `install -o ops -m 600 /root/.ssh/authorized_keys /home/ops/.ssh
+  echo 'ops ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/ops`;
+
 export const SET_UPS: SetUp[] = [
   { name: "as installed" },
   { name: "data moved by hostPath", fits: hasEtcdPods, onMembers: moveDataByHostPath, member: "/data/etcd/member" },
@@ -27,7 +31,7 @@ export const SET_UPS: SetUp[] = [
   { name: "data behind a link", onMembers: (host) => host.run("mv /var/lib/etcd /srv; ln -s /srv/etcd /var/lib/etcd") },
   { name: "no forwarding in sshd", onHosts: sshd("AllowTcpForwarding no") },
   { name: "a shell that talks", onHosts: (host) => host.run("sed -i '1i echo Authorised use only' /root/.bashrc") },
-  { name: "a sudo user", user: "ops" },
+  { name: "a sudo user", user: "ops", onHosts: (host) => host.run(ADMIT_OPS) },
 ];
 
 export const foldersOf = ({ member = MEMBER, log = `${member}/wal` }: SetUp) => ({ member, log });

@@ -136,6 +136,14 @@ export const FAULTS: Fault[] = [
     reasons: ["SettingRejected"],
     whileOff: ({ lab, host }) =>
       host.run(`sed -i s/--allow-privileged/--allow-privilege/ ${lab.kind.layout.apiServer}`),
+    // Behind another fault it shows only once `up` has started the server.
+    remedy: {
+      said: "does not start. It ends with: .*unknown flag: --allow-privilege",
+      apply: ({ lab, host }) =>
+        host.run(
+          `sed -i s/--allow-privilege=/--allow-privileged=/ ${lab.kind.layout.apiServer}; systemctl daemon-reload`,
+        ),
+    },
   },
   {
     name: "API server's manifest lost",

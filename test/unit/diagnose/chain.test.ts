@@ -264,3 +264,30 @@ test("it is the only master's clock that is named, where the worker's is like ou
   cluster.machines.master1.traits = { clockOffset: -8 * 365 * 86_400_000 };
   expect(cluster.plan().findings.filter(({ reason }) => reason === "ClockWrong")).toMatchObject([{ node: "master1" }]);
 });
+
+test.each([
+  ["that takes calls keeps every API server that lists it from being restarted", { hasLeader: false }, false],
+  ["that takes no call does not", undefined, true],
+])("a member behind a closed port %s", (_, status, restarts) => {
+  const cluster = new Cluster().adopt();
+  for (const node of ["master1", "master2", "master3"])
+    edit(cluster, node, API_MANIFEST, "--etcd-servers=", "--etcd-servers=https://10.0.1.3:2379,");
+  cluster.move({ master1: "10.0.2.1" });
+  const { members } = cluster.observed();
+  const needs = { node: "master3", link: "etcd" };
+  const dials = [{ from: "master2", to: "master3", address: "10.0.1.3", port: 2380, outcome: "refused", needs }];
+  const down = (name, more) => ({ ...members.master1, ...more, activePeers: [], index: members[name].index });
+  const plan = cluster.plan(
+    {},
+    {
+      members: { ...members, master2: down("master2"), master3: down("master3", { status }) },
+      apiServers: [],
+      api: undefined,
+      workloads: undefined,
+      chains: { master2: { disks: [], traces: {}, dials } },
+    },
+  );
+  expect(reasonsOf(plan)).toContain("PortClosed");
+  const restarted = stepsOf(plan, updateHost).flatMap(({ restart }) => restart.map(({ name }) => name));
+  expect(restarted.includes("kube-apiserver")).toBe(restarts);
+});

@@ -15,12 +15,21 @@ export const ERROR_LINES = `${FATAL}|^E[0-9]{4} |"level":"error"|level=error|[0-
 /** The program ended with this line. */
 export const isFatal = (line: string): boolean => new RegExp(FATAL).test(line);
 
+const OF_OTHERS = [
+  // The network.
+  "connection (refused|reset)|broken pipe|\\bEOF\\b|no route to host|unreachable|cannot assign requested address",
+  "no such host|server misbehaving|deadline exceeded|timed? ?out|context canceled|x509: ",
+  // A call to the API.
+  '\\b(Get|Post|Put) \\\\?"?https?:|stream error|http2: |is forbidden|Unauthorized|the server (is|was|has) |an error on the server',
+  "apiserver (not ready|is shutting down)",
+  // What gives up after a while without the API. An old kubelet does not say why.
+  "leaderelection lost|PostStartHook|initialize CSINode",
+  // etcd, and its peers.
+  "etcdserver: |server stopped|error validating peerURLs|cannot fetch cluster info",
+].join("|");
+
 /** It ended for want of a peer, a server or an address, so the fault lies elsewhere. */
-export function blamesOthers(error: string): boolean {
-  return /connection (refused|reset)|deadline exceeded|timed? ?out|no route to host|unreachable|leaderelection lost|cannot assign requested address|\bEOF\b|context canceled|etcdserver: |PostStartHook|is forbidden|Unauthorized|server stopped|error validating peerURLs|cannot fetch cluster info|no such host|server misbehaving|the server (is|was|has) |an error on the server|x509: |\b(Get|Post|Put) \\?"?https?:|stream error|http2: |broken pipe|apiserver (not ready|is shutting down)/.test(
-    error,
-  );
-}
+export const blamesOthers = (error: string): boolean => new RegExp(OF_OTHERS).test(error);
 
 export const blamesRuntime = (error: string): boolean =>
   /rpc error|Docker daemon|container runtime|\.sock\b/.test(error);

@@ -72,6 +72,11 @@ describe("a fault of no known cause", () => {
     expect(reasonsOf(plan)).toEqual(["ComponentNotRunning"]);
   });
 
+  test("is not an old kubelet's giving up on the API", () => {
+    const line = "F0102 07:24:00.000000 1 csi_plugin.go:281] Failed to initialize CSINodeInfo after retrying";
+    expect(reasonsOf(planWith(new Cluster().adopt(), { "master2 kubelet": line }))).toEqual(["ComponentNotRunning"]);
+  });
+
   test("is named at the first broken link alone", () => {
     const plan = planWith(new Cluster().adopt(), { ...lines, "master2 kubelet": failed("the first link") });
     expect(said(plan.refusals)).toMatch(/^master2: kubelet does not start.*the first link[^\n]*$/);

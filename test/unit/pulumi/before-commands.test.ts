@@ -1,4 +1,5 @@
 import { expect, test, vi } from "vitest";
+import { SharedClients } from "../../../provider/clients/shared-clients.ts";
 import { repairWithin } from "../../../provider/engine.ts";
 import { observe } from "../../../provider/observe/observe.ts";
 import { install } from "../../../provider/operations/host/install.ts";
@@ -24,7 +25,8 @@ function print(cluster) {
 
 function planAgain(cluster, printed) {
   vi.mocked(observe).mockResolvedValue(cluster.observed());
-  return repairWithin(printed)({ spec: parseDeclaration({ nodes: cluster.nodes }).spec });
+  const { spec } = parseDeclaration({ nodes: cluster.nodes });
+  return repairWithin(printed)({ spec, clients: new SharedClients() });
 }
 
 test("what a host lacks is a refusal without a before command, and a warning with one", () => {

@@ -23,9 +23,9 @@ const OF_OTHERS = [
   '\\b(Get|Post|Put) \\\\?"?https?:|stream error|http2: |is forbidden|Unauthorized|the server (is|was|has) |an error on the server',
   "apiserver (not ready|is shutting down)",
   // What gives up after a while without the API. An old kubelet does not say why.
-  "leaderelection lost|PostStartHook|initialize CSINode",
+  "leaderelection lost|PostStartHook|Unable to perform initial|initialize CSINode",
   // etcd, and its peers.
-  "etcdserver: |server stopped|error validating peerURLs|cannot fetch cluster info",
+  "etcdserver: |etcd cluster is unavailable|server stopped|error validating peerURLs|cannot fetch cluster info",
 ].join("|");
 
 /** It ended for want of a peer, a server or an address, so the fault lies elsewhere. */

@@ -11,7 +11,9 @@ import { reachable, type ClusterState } from "../../model/cluster-state.ts";
 import type { Host } from "../../model/host.ts";
 import type { ScannedFile } from "../../model/scan.ts";
 import { managedFilesOn } from "../files/managed-files.ts";
+import { missingComponents } from "../nodes.ts";
 import { objectsSeen } from "../objects/moves.ts";
+import { cloningFor } from "../source-node.ts";
 import { filePlace, isNamed } from "./entries.ts";
 import { mapForFile, mapForObject, scanMapsOf, wholeMap } from "./maps.ts";
 
@@ -45,8 +47,19 @@ export function oldAddresses(cluster: ClusterState): AddressMap {
   return Object.fromEntries(maps.flatMap((one) => Object.entries(wholeMap(one))));
 }
 
-export function knownPaths({ distro, ledger }: ClusterState, host: Host): string[] {
-  return [...managedFilesOn(host, distro, ledger.cluster), ...host.duplicateManifests].map(({ path }) => path);
+/** What a component that has to be set up again has left behind is replaced then. */
+function replacedPaths(cluster: ClusterState, host: Host): string[] {
+  const node = cluster.spec.nodes.find(({ name }) => name === host.name);
+  if (!node || cluster.distro.setsUpHosts) return [];
+  const lacksEtcd = node.roles.includes("etcd") && !host.components.etcd;
+  return [...missingComponents(node, host), ...(lacksEtcd ? (["etcd"] as const) : [])].flatMap(
+    (name) => cloningFor(cluster, node, name)?.sourceNode.components[name]?.files ?? [],
+  );
+}
+
+export function knownPaths(cluster: ClusterState, host: Host): string[] {
+  const managed = [...managedFilesOn(host, cluster.distro, cluster.ledger.cluster), ...host.duplicateManifests];
+  return [...managed.map(({ path }) => path), ...replacedPaths(cluster, host)];
 }
 
 function scannedFiles(cluster: ClusterState, host: Host): ScannedPlace[] {

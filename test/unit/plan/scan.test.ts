@@ -15,6 +15,7 @@ import { describeProblem } from "../../../provider/problem.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { Cluster } from "../support/cluster.ts";
 import { FILE_STYLES } from "../support/file-styles.ts";
+import { API_MANIFEST, PKI } from "../support/kubeadm-files.ts";
 import { authority, leaf } from "../support/pki.ts";
 import { stepsOf } from "../support/plans.ts";
 
@@ -28,7 +29,11 @@ const healthy = () => new Cluster({ masters: 1, balancer: false }).adopt();
 const object = (kind, name, rest) => ({ kind, metadata: { namespace: "shop", name }, ...rest });
 
 /** The plan, had the search found these files on worker1 and these objects. */
-function planWith(cluster, settings, { files = { "/etc/app.conf": OLD }, searched = [], unsignable } = {}) {
+function planWith(
+  cluster,
+  settings,
+  { files = { "/etc/app.conf": OLD }, searched = [], unsignable, on = "worker1" } = {},
+) {
   const { spec, problems } = parseDeclaration({ nodes: cluster.nodes, ...settings });
   const swept = Object.entries(files).map(([path, content]) => ({
     path,
@@ -36,7 +41,7 @@ function planWith(cluster, settings, { files = { "/etc/app.conf": OLD }, searche
     content,
     hash: hashOf(content),
   }));
-  const hosts = { worker1: { files: swept, binary: 2, large: 1 } };
+  const hosts = { [on]: { files: swept, binary: 2, large: 1 } };
   const found = { hosts, unsignable, objects: { known: [], recreating: false, searched } };
   const plan = makePlan(spec, { ...cluster.observed(), scan: found }, problems);
   return { ...plan, said: [...plan.refusals, ...plan.warnings].map(describeProblem).join("\n") };
@@ -67,6 +72,13 @@ test("leftovers are listed without their values, and known places are not", () =
   expect(plan.said).toContain("worker1:/etc/hosts: 10.0.1.0/24");
   expect(plan.said).toContain("binary (2) or larger than 1 MiB (1)");
   expect(JSON.stringify(plan)).not.toContain("hunter2");
+});
+
+test("a certificate that is replaced with its lost component is no leftover", () => {
+  const cluster = new Cluster().adopt().write("master3", { [API_MANIFEST]: undefined });
+  const files = { [`${PKI}/apiserver.crt`]: OLD, "/etc/app.conf": OLD };
+  const { said } = planWith(cluster, MOVED, { files, on: "master3" });
+  expect(said.match(/master3:\/\S+/g)).toEqual(["master3:/etc/app.conf"]);
 });
 
 test("a finished move's leftover is no diff until it is named, and is forgotten after 30 days", () => {

@@ -1,10 +1,14 @@
 // What is down is mended all at once.
 import { undefinedMembers } from "../../analyze/etcd/membership-plan.ts";
 import { hasStaleUrl } from "../../analyze/etcd/peer-urls.ts";
+import { mapFor } from "../../analyze/files/context.ts";
+import { hasRecoveryFlags } from "../../analyze/files/recovery-flags.ts";
 import { apiServerHealth } from "../../analyze/health.ts";
 import { hasQuorum } from "../../analyze/quorum.ts";
+import { addressesIn } from "../../formats/address.ts";
 import { type ClusterState, type Member, nodesOf } from "../../model/cluster-state.ts";
 import { type HostPart, MASTER_PARTS } from "../../model/component.ts";
+import type { Host } from "../../model/host.ts";
 import { awaitApi } from "../../operations/api/await-api.ts";
 import { restartsService } from "../../operations/host/update-host.ts";
 import { type Stage, step, type Step } from "../../operations/operation.ts";
@@ -41,6 +45,24 @@ function oneMemberAtATime({ membershipPlan, observed }: ClusterState, updates: S
   return [updates.filter((one) => !later.includes(one)), ...later.map((one) => [one])];
 }
 
+/**
+ * A member that has not moved needs no new settings to serve, so it may be part of a quorum by the time of its step. While
+ * another is missing, it could then not restart for them. They wait for its turn.
+ */
+function settingsThatCanWait(schedule: Schedule, host: Host): readonly string[] {
+  const { cluster } = schedule;
+  const { membership, membershipPlan } = cluster;
+  const isWhole = membership.members.every(
+    (member) => member.entry.learner || membersToRecover(schedule).includes(member),
+  );
+  if (isWhole || membershipPlan.newCluster || hasRecoveryFlags(host)) return [];
+  const { definition = [], flags = {} } = host.components.etcd ?? {};
+  // A member that has data does not read this flag.
+  const used = Object.entries(flags).flatMap(([name, value]) => (name === "initial-cluster" ? [] : addressesIn(value)));
+  const hasMoved = definition.some((path) => used.some((address) => address in mapFor({ cluster, host, path })));
+  return hasMoved ? [] : definition;
+}
+
 export function startWhatIsDown(schedule: Schedule): Stage[] {
   const { cluster, targets, masters } = schedule;
   const { newCluster } = cluster.membershipPlan;
@@ -52,7 +74,8 @@ export function startWhatIsDown(schedule: Schedule): Stage[] {
     const master =
       masters.includes(target) && !schedule.comesLater(target) && (!isUp || (etcd && !host.components.etcd?.unit));
     const parts: HostPart[] = ["host", ...(etcd ? (["etcd"] as const) : []), ...(master ? MASTER_PARTS : [])];
-    const update = schedule.updates.update(target, parts, { nodeLists: !schedule.expectsJoins });
+    const except = settingsThatCanWait(schedule, host);
+    const update = schedule.updates.update(target, parts, { nodeLists: !schedule.expectsJoins, except });
     if (update.some((one) => restartsService(one, "kube-apiserver"))) schedule.starting.add(node.name);
     return update;
   });

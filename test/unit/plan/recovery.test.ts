@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
+import { joinMember } from "../../../provider/operations/etcd/join-member.ts";
 import { Cluster } from "../support/cluster.ts";
-import { consentOffered, membershipChanges } from "../support/plans.ts";
+import { ETCD_MANIFEST } from "../support/kubeadm-files.ts";
+import { consentOffered, membershipChanges, stepsOf } from "../support/plans.ts";
 
 function firstHostOf(cluster, settings = {}, moreObserved = {}) {
   const acceptDataLoss = consentOffered(cluster.plan(settings, moreObserved));
@@ -20,4 +22,17 @@ test("of survivors that are level, the same one is rebuilt from in whatever orde
   expect(firstHostOf(cluster)).toBe("master2");
   cluster.members.reverse();
   expect(firstHostOf(cluster)).toBe("master2");
+});
+
+test("a member that may be half of the quorum by then gets its new list of peers only after the join", () => {
+  const cluster = new Cluster().adopt().move({ master1: "10.0.2.1" }).wipe("master2");
+  const plan = cluster.plan();
+  const steps = plan.stages.flat();
+  const editing = (name) =>
+    steps.findIndex(({ node, edits }) => node === name && edits?.some(({ path }) => path === ETCD_MANIFEST));
+  const join = steps.indexOf(stepsOf(plan, joinMember)[0]);
+  expect(editing("master1")).toBeLessThan(join);
+  expect(editing("master3")).toBeGreaterThan(join);
+  expect(steps[editing("master3")].guardQuorum).toBe(true);
+  expect(steps.find(({ node, restart }) => node === "master3" && restart?.length).ifStillDown).toContain("etcd");
 });

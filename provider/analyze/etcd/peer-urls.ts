@@ -1,3 +1,4 @@
+import { unique } from "../../collections.ts";
 import { hostOf, mapAddresses, withHost } from "../../formats/address.ts";
 import type { Member, ClusterState } from "../../model/cluster-state.ts";
 import { fileWithFlag, type Host } from "../../model/host.ts";
@@ -24,7 +25,19 @@ export function peerUrlOf(cluster: ClusterState, host: Host): string {
     : url;
 }
 
-export function hasStaleUrl(cluster: ClusterState, { entry, node }: Member): boolean {
-  const host = cluster.observed.hosts[node?.name ?? ""];
-  return host !== undefined && !entry.peerUrls.includes(peerUrlOf(cluster, host));
+/** What is on record for a member instead of its peer URL. One that has restarted may know it by another than the rest do. */
+export function staleUrlsOf(cluster: ClusterState, { entry, node }: Member): string[] {
+  const { hosts, members } = cluster.observed;
+  const host = hosts[node?.name ?? ""];
+  if (!host) return [];
+  const url = peerUrlOf(cluster, host);
+  const lists = cluster.membership.members.flatMap((other) =>
+    other.state === "healthy" ? (members[other.node?.name ?? ""]?.members ?? []) : [],
+  );
+  const records = [entry, ...lists.filter(({ id }) => id === entry.id)];
+  return unique(records.flatMap(({ peerUrls }) => (peerUrls.includes(url) ? [] : peerUrls)));
+}
+
+export function hasStaleUrl(cluster: ClusterState, member: Member): boolean {
+  return staleUrlsOf(cluster, member).length > 0;
 }

@@ -1,4 +1,4 @@
-import { hasStaleUrl } from "../../analyze/etcd/peer-urls.ts";
+import { staleUrlsOf } from "../../analyze/etcd/peer-urls.ts";
 import type { Cause } from "../finding.ts";
 
 export const peerUrlOutOfDate: Cause = {
@@ -10,12 +10,13 @@ export const peerUrlOutOfDate: Cause = {
   },
   detect: (cluster) =>
     cluster.membershipPlan.kept
-      .filter((member) => hasStaleUrl(cluster, member))
-      .map(({ entry, node }) => ({
+      .map((member) => ({ ...member, stale: staleUrlsOf(cluster, member) }))
+      .filter(({ stale }) => stale.length > 0)
+      .map(({ entry, node, stale }) => ({
         node: node?.name,
         kind: "change",
         message: `etcd knows ${entry.name} by another peer URL than its settings give.`,
-        evidence: [{ node: node?.name, source: "etcd's member list", saw: entry.peerUrls.join(", ") }],
+        evidence: [{ node: node?.name, source: "etcd's member list", saw: stale.join(", ") }],
         wants: [{ want: "recoverMember", node: node?.name }],
       })),
 };

@@ -1,8 +1,11 @@
 import { mayRemoveWorking } from "../../analyze/quorum.ts";
+import type { EtcdClient } from "../../clients/etcd.ts";
+import { atLeast } from "../../formats/version.ts";
 import { ownerOf } from "../../model/resources.ts";
 import { peersAndStorageOf } from "../../observe/etcd-peers.ts";
 import { always, none, type Operation, under } from "../operation.ts";
 import { toRemove } from "../permission.ts";
+import type { Run } from "../run.ts";
 import { countVoters, handOverLeadership, withQuorum } from "../support/cluster.ts";
 import { ensure, waitFor } from "../support/wait.ts";
 
@@ -11,6 +14,24 @@ export interface RemoveMember {
   readonly name: string;
   /** Its node, if it still votes. */
   readonly liveOn?: string;
+}
+
+/**
+ * etcd 3.6 goes through its log again at a start, and then skips the updates of a member that has been removed since. Whoever
+ * took over a URL of that member falls back to its own earlier one, unless the log has a later update.
+ */
+function restatePeerUrls(run: Run, except?: string): Promise<void> {
+  const restate = async (etcd: EtcdClient): Promise<void> => {
+    if (!atLeast((await etcd.status()).version, 3, 6)) return;
+    for (const { id, learner, peerUrls } of await etcd.members()) {
+      const host = Object.values(run.pool.hosts).find(({ etcdData }) => etcdData?.memberId === id);
+      const own = host?.components.etcd?.flags["initial-advertise-peer-urls"];
+      if (!learner && peerUrls.length === 1 && own === peerUrls[0] && own) await etcd.update(id, own);
+    }
+  };
+  return waitFor(run, { for: "etcd to note its members' peer URLs again", seconds: 90 }, () =>
+    withQuorum(run, restate, except),
+  );
 }
 
 export const removeMember: Operation<RemoveMember> = {
@@ -50,5 +71,6 @@ export const removeMember: Operation<RemoveMember> = {
         liveOn,
       ),
     );
+    await restatePeerUrls(run, liveOn);
   },
 };

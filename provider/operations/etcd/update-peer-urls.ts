@@ -1,3 +1,4 @@
+import { staleUrlsOf } from "../../analyze/etcd/peer-urls.ts";
 import { unique } from "../../collections.ts";
 import { hostOf, joinHostPort, parseAddress, splitHostPort } from "../../formats/address.ts";
 import type { MemberEntry } from "../../formats/logged-members.ts";
@@ -107,13 +108,24 @@ function setPeerUrl(run: Run, name: string, id: string, url: string): Promise<vo
   );
 }
 
+/** As the members have them that served when the plan was made, and answer now. */
+async function memberLists({ pool, observed }: Run): Promise<MemberEntry[][]> {
+  const names = Object.keys(observed.members).filter((name) => observed.members[name]?.serving);
+  const ask = (name: string): Promise<MemberEntry[]> =>
+    pool.withEtcd(name, (etcd) => etcd.quorumRead().then(() => etcd.members()));
+  return (await Promise.allSettled(names.map(ask))).flatMap((one) => (one.status === "fulfilled" ? [one.value] : []));
+}
+
 async function setPeerUrls(
   run: Run,
   all: readonly Whereabouts[],
   members: readonly MemberEntry[],
   isRedirected: boolean,
 ): Promise<void> {
-  const stale = all.filter(({ id, url }) => !storedUrls(members, id).includes(url));
+  const others = (await memberLists(run)).flat();
+  const isMisknown = ({ id, url }: Whereabouts): boolean =>
+    others.some((member) => member.id === id && !member.peerUrls.includes(url));
+  const stale = all.filter((one) => !storedUrls(members, one.id).includes(one.url) || isMisknown(one));
   // etcd refuses a URL that another member still has, so after a swap everyone steps aside first.
   const inTheWay = members.filter(({ id, peerUrls }) =>
     stale.some((one) => one.id !== id && peerUrls.includes(one.url)),
@@ -164,7 +176,9 @@ export const updatePeerUrls: Operation<UpdatePeerUrls> = {
   name: "update-peer-urls",
   describe({ peerUrls }, cluster) {
     const members = Object.entries(peerUrls).map(([node, url]) => {
-      const stored = cluster.membershipPlan.kept.find((member) => member.node?.name === node)?.entry.peerUrls ?? [url];
+      const member = cluster.membershipPlan.kept.find((one) => one.node?.name === node);
+      const stale = member ? staleUrlsOf(cluster, member) : [];
+      const stored = stale.length > 0 ? stale : (member?.entry.peerUrls ?? [url]);
       return { node, url, stored, moves: !stored.includes(url) };
     });
     const names = listOf(Object.keys(peerUrls));

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { joinMember } from "../../../provider/operations/etcd/join-member.ts";
+import { updatePeerUrls } from "../../../provider/operations/etcd/update-peer-urls.ts";
 import { Cluster } from "../support/cluster.ts";
 import { ETCD_MANIFEST } from "../support/kubeadm-files.ts";
 import { consentOffered, membershipChanges, stepsOf } from "../support/plans.ts";
@@ -36,3 +37,19 @@ test("a member that may be half of the quorum by then gets its new list of peers
   expect(steps[editing("master3")].guardQuorum).toBe(true);
   expect(steps.find(({ node, restart }) => node === "master3" && restart?.length).ifStillDown).toContain("etcd");
 });
+
+test.each(["master1", "master2", "master3"])(
+  "a peer URL that only %s has wrong is set again, with no restart",
+  (odd) => {
+    const cluster = new Cluster().adopt();
+    const { members } = cluster.observed();
+    const list = cluster.members.map((one) =>
+      one.id === "a2" ? { ...one, peerUrls: ["https://10.0.1.2:12380"] } : one,
+    );
+    const plan = cluster.plan({}, { members: { ...members, [odd]: { ...members[odd], members: list } } });
+    expect(stepsOf(plan, updatePeerUrls).flatMap(({ sections }) => sections.map(({ text }) => text))).toEqual([
+      "update its peer URL, keeping its data: https://10.0.1.2:12380 => https://10.0.1.2:2380",
+    ]);
+    expect(plan.stages.flat().flatMap(({ restart = [] }) => restart)).toEqual([]);
+  },
+);

@@ -31,7 +31,10 @@ export const portClosed: Cause = {
           source: `port ${port} of ${to}`,
           saw: outcome === "silent" ? "no answer, twice" : "refused, twice",
         }));
-        const breaks = withApiServers(observed, present(dials.map(({ needs }) => needs)));
+        const needs = present(dials.map((dial) => dial.needs));
+        // Members need each other, so one that has yet to start is cut off as well.
+        const own = needs.some(({ link }) => link === "etcd") ? partsOn(node, ["etcd"]) : [];
+        const breaks = withApiServers(observed, [...needs, ...own]);
         return { ...leftToOperator(node, found, remedy), evidence, breaks };
       },
     ),

@@ -296,3 +296,16 @@ test.each([
   const restarted = stepsOf(plan, updateHost).flatMap(({ restart }) => restart.map(({ name }) => name));
   expect(restarted.includes("kube-apiserver")).toBe(restarts);
 });
+
+test("a member that is down, and whose host cannot reach the one that runs, is not waited for", () => {
+  const cluster = new Cluster().adopt().move({ master1: "10.0.2.1", master2: "10.0.2.2" });
+  const needs = { node: "master3", link: "etcd" };
+  const dial = (from, outcome) => ({ from, to: "master3", address: "10.0.1.3", port: 2380, outcome, needs });
+  const chain = (one) => ({ disks: [], traces: {}, dials: [one] });
+  const plan = cluster.plan(
+    {},
+    { chains: { master1: chain(dial("master1", "refused")), master2: chain(dial("master2", "open")) } },
+  );
+  expect(plan.stages).toEqual([]);
+  expect(said(plan.refusals)).toMatch(/^master1: it cannot connect to port 2380 of master3/);
+});

@@ -36,7 +36,8 @@ test("a member whose certificate holds only addresses is verified by address", {
 test("etcd's services share one connection, and get another once that is cut", { timeout: 60_000 }, async () => {
   const folder = mkdtempSync(join(tmpdir(), "kubemend-etcd-"));
   onTestFinished(() => rmSync(folder, { recursive: true }));
-  await withEtcd(join(folder, "data"), async ({ client: url }) => {
+  await withEtcd(join(folder, "data"), async ({ client: url, etcdctl }) => {
+    await etcdctl("get", "health");
     const sockets = [];
     const port = await serve((near) => {
       const far = connect(Number(new URL(url).port), "127.0.0.1").on("error", () => near.destroy());
@@ -44,10 +45,10 @@ test("etcd's services share one connection, and get another once that is cut", {
     });
     const client = new EtcdClient({ host: "127.0.0.1", port }, undefined, 20);
     const askAll = () => Promise.all([client.status(), client.quorumRead(), client.members()]);
-    await vi.waitFor(askAll, { timeout: 40_000, interval: 300 });
-    for (const socket of sockets.splice(0)) socket.destroy();
-    await vi.waitFor(askAll, { timeout: 40_000, interval: 300 });
+    await askAll();
     expect(sockets).toHaveLength(1);
+    sockets[0].destroy();
+    await vi.waitFor(askAll, { timeout: 40_000, interval: 300 });
     client.close();
   });
 });

@@ -67,12 +67,12 @@ function mending(
   ]);
   const details = [
     ...putBack.map(({ path, source }) => `${path}: put back from ${source}`),
-    ...issue.map(({ path, commonName, names, newKey, server }) =>
+    ...issue.map(({ path, keyPath, commonName, names, newKey, server }) =>
       [
         `${path}: issue it for ${commonName}`,
         names.length > 0 && `valid for ${names.join(" ")}`,
         server && `to dial ${server}`,
-        newKey && "with a new key",
+        newKey && (keyPath === path ? "with a new key" : `with a new key in ${keyPath}`),
       ]
         .filter(Boolean)
         .join(", "),

@@ -12,7 +12,7 @@ import { describeProblem } from "../../../provider/problem.ts";
 import { Cluster } from "../support/cluster.ts";
 import { API_MANIFEST, ETCD_MANIFEST, K, PKI } from "../support/kubeadm-files.ts";
 import { authority, leaf } from "../support/pki.ts";
-import { changesTo, faultsOf, membershipChanges, restoredPaths, stepsOf } from "../support/plans.ts";
+import { changesTo, detailsOf, faultsOf, membershipChanges, restoredPaths, stepsOf } from "../support/plans.ts";
 
 const said = ({ refusals, warnings }) => [...refusals, ...warnings].map(describeProblem).join("\n");
 const lose = (cluster, node, ...paths) =>
@@ -162,6 +162,11 @@ test.each([
   expect(changesTo(plan, "master3", path)).toHaveLength(1);
   expect(stepsOf(beforeJoin, updateHost).flatMap(({ restart }) => restart)).toEqual([]);
   expect(changesTo(plan, "master3", `${K}/admin.conf`).map(({ kind }) => kind)).toContain("extend-authority");
+});
+
+test("the plan names the file of a key that is made anew", () => {
+  const plan = lose(new Cluster().adopt(), "master2", `${PKI}/apiserver.crt`, `${PKI}/apiserver.key`).plan();
+  expect(detailsOf(stepsOf(plan, restoreFiles)).join()).toContain(`with a new key in ${PKI}/apiserver.key`);
 });
 
 test("a ledger that names the cluster by its CA's fingerprint counts", () => {

@@ -156,9 +156,10 @@ export async function runIncident(incident: Incident, lab: Lab, operator: Operat
 
   const trial = new Trial(lab, operator, incident);
   const work = () => trial.askStatus().then(() => trial.repair());
+  const off = lab.hosts.filter(({ isOn }) => !isOn);
   const links = {
     fast: work,
-    slow: () => overSlowLink(operator, work, 300),
+    slow: () => overSlowLink(operator, work, 300, off),
     dropping: () => overDroppingLink(lab, work),
   };
   const check = () => expectWorking(lab, data).then(() => operator.expectSettled());

@@ -5,12 +5,21 @@ import type { Lab } from "../lab/lab.ts";
 import { run } from "../lab/process.ts";
 import type { Operator } from "./operator.ts";
 
-/** Puts the operator a round trip away from every host during `action`. All that kubemend sends goes by SSH. */
-export async function overSlowLink<T>(operator: Operator, action: () => Promise<T>, milliseconds = 600) {
+/**
+ * Puts the operator a round trip away from every host during `action`. All that kubemend sends goes by SSH.
+ * The delay is a proxy's, through which a host that is `off` would not look so. Those are dialled directly.
+ */
+export async function overSlowLink<T>(
+  operator: Operator,
+  action: () => Promise<T>,
+  milliseconds = 600,
+  off: Host[] = [],
+) {
   const folder = join(operator.folder, "slow-link");
   const ssh = (await run(["sh", "-c", "command -v ssh"])).trim();
   const proxy = `${process.execPath} ${join(import.meta.dirname, "slow-wire.ts")} %h %p ${milliseconds}`;
-  const wrapper = `#!/bin/sh\ncase " $* " in *" -M "*) exec '${ssh}' -o 'ProxyCommand=${proxy}' "$@";; esac\nexec '${ssh}' "$@"\n`;
+  const direct = off.map(({ address }) => `*" ${address} "*) ;; `).join("");
+  const wrapper = `#!/bin/sh\ncase " $* " in ${direct}*" -M "*) exec '${ssh}' -o 'ProxyCommand=${proxy}' "$@";; esac\nexec '${ssh}' "$@"\n`;
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, "ssh"), wrapper, { mode: 0o755 });
   const { PATH } = operator.env;

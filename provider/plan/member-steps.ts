@@ -1,4 +1,4 @@
-import { peerUrlOf } from "../analyze/etcd/peer-urls.ts";
+import { isUrlDisputed, peerUrlOf } from "../analyze/etcd/peer-urls.ts";
 import { present, unique } from "../collections.ts";
 import { type ClusterState, hasData, type Member, nodesOf, reachable } from "../model/cluster-state.ts";
 import { backUp } from "../operations/etcd/back-up.ts";
@@ -35,6 +35,7 @@ export function peerUrlSteps(cluster: ClusterState, members: readonly Member[]):
         step(cluster, updatePeerUrls, {
           peerUrls,
           redirectsOldUrls: !cluster.membershipPlan.quorum && hosts.length > 1,
+          disputed: nodesOf(members.filter((member) => isUrlDisputed(cluster, member))).map(({ name }) => name),
         }),
       ]
     : [];

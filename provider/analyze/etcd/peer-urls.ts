@@ -25,17 +25,24 @@ export function peerUrlOf(cluster: ClusterState, host: Host): string {
     : url;
 }
 
-/** What is on record for a member instead of its peer URL. One that has restarted may know it by another than the rest do. */
-export function staleUrlsOf(cluster: ClusterState, { entry, node }: Member): string[] {
-  const { hosts, members } = cluster.observed;
-  const host = hosts[node?.name ?? ""];
+/** A member's peer URLs by each member's list. One that has restarted may know it by others than the rest do. */
+function urlsOnRecord({ membership, observed }: ClusterState, { entry }: Member): (readonly string[])[] {
+  const lists = membership.members.flatMap(({ state, node }) =>
+    state === "healthy" ? (observed.members[node?.name ?? ""]?.members ?? []) : [],
+  );
+  return [entry, ...lists.filter(({ id }) => id === entry.id)].map(({ peerUrls }) => peerUrls);
+}
+
+export function isUrlDisputed(cluster: ClusterState, member: Member): boolean {
+  return unique(urlsOnRecord(cluster, member).map((urls) => urls.join())).length > 1;
+}
+
+/** What is on record for a member instead of its peer URL. */
+export function staleUrlsOf(cluster: ClusterState, member: Member): string[] {
+  const host = cluster.observed.hosts[member.node?.name ?? ""];
   if (!host) return [];
   const url = peerUrlOf(cluster, host);
-  const lists = cluster.membership.members.flatMap((other) =>
-    other.state === "healthy" ? (members[other.node?.name ?? ""]?.members ?? []) : [],
-  );
-  const records = [entry, ...lists.filter(({ id }) => id === entry.id)];
-  return unique(records.flatMap(({ peerUrls }) => (peerUrls.includes(url) ? [] : peerUrls)));
+  return unique(urlsOnRecord(cluster, member).flatMap((urls) => (urls.includes(url) ? [] : urls)));
 }
 
 export function hasStaleUrl(cluster: ClusterState, member: Member): boolean {

@@ -19,12 +19,15 @@ export interface UpdatePeerUrls {
   readonly peerUrls: Readonly<Record<string, string>>;
   /** There is no quorum, so the members may need their old addresses to find each other. */
   readonly redirectsOldUrls: boolean;
+  /** The nodes whose URL the members disagree on, so that one member's list proves nothing. */
+  readonly disputed?: readonly string[];
 }
 
 interface Whereabouts {
   readonly node: string;
   readonly id: string;
   readonly url: string;
+  readonly isDisputed: boolean;
 }
 
 const SPARE_PORT_OFFSET = 10_000;
@@ -108,24 +111,13 @@ function setPeerUrl(run: Run, name: string, id: string, url: string): Promise<vo
   );
 }
 
-/** As the members have them that served when the plan was made, and answer now. */
-async function memberLists({ pool, observed }: Run): Promise<MemberEntry[][]> {
-  const names = Object.keys(observed.members).filter((name) => observed.members[name]?.serving);
-  const ask = (name: string): Promise<MemberEntry[]> =>
-    pool.withEtcd(name, (etcd) => etcd.quorumRead().then(() => etcd.members()));
-  return (await Promise.allSettled(names.map(ask))).flatMap((one) => (one.status === "fulfilled" ? [one.value] : []));
-}
-
 async function setPeerUrls(
   run: Run,
   all: readonly Whereabouts[],
   members: readonly MemberEntry[],
   isRedirected: boolean,
 ): Promise<void> {
-  const others = (await memberLists(run)).flat();
-  const isMisknown = ({ id, url }: Whereabouts): boolean =>
-    others.some((member) => member.id === id && !member.peerUrls.includes(url));
-  const stale = all.filter((one) => !storedUrls(members, one.id).includes(one.url) || isMisknown(one));
+  const stale = all.filter(({ id, url, isDisputed }) => isDisputed || !storedUrls(members, id).includes(url));
   // etcd refuses a URL that another member still has, so after a swap everyone steps aside first.
   const inTheWay = members.filter(({ id, peerUrls }) =>
     stale.some((one) => one.id !== id && peerUrls.includes(one.url)),
@@ -153,11 +145,12 @@ function awaitServing(run: Run, all: readonly Whereabouts[]): Promise<unknown> {
   );
 }
 
-async function followMembers(run: Run, { peerUrls, redirectsOldUrls }: UpdatePeerUrls): Promise<void> {
+async function followMembers(run: Run, { peerUrls, redirectsOldUrls, disputed = [] }: UpdatePeerUrls): Promise<void> {
   const all = Object.entries(peerUrls).map(([node, url]) => ({
     node,
     url,
     id: run.pool.host(node).etcdData?.memberId ?? "",
+    isDisputed: disputed.includes(node),
   }));
   let isRedirected = redirectsOldUrls;
   try {

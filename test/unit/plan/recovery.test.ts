@@ -50,6 +50,7 @@ test.each(["master1", "master2", "master3"])(
     expect(stepsOf(plan, updatePeerUrls).flatMap(({ sections }) => sections.map(({ text }) => text))).toEqual([
       "update its peer URL, keeping its data: https://10.0.1.2:12380 => https://10.0.1.2:2380",
     ]);
+    expect(stepsOf(plan, updatePeerUrls).flatMap(({ disputed }) => disputed)).toEqual(["master2"]);
     expect(plan.stages.flat().flatMap(({ restart = [] }) => restart)).toEqual([]);
   },
 );

@@ -21,9 +21,12 @@ export function runtimeUnits(host: Host): string[] {
   return (names ?? []).filter((name) => name in host.units);
 }
 
+function etcdServersOf(host: Host): string[] {
+  return host.components["kube-apiserver"]?.flags["etcd-servers"]?.split(",") ?? [];
+}
+
 function dialsOnlyItself(host: Host): boolean {
-  const urls = host.components["kube-apiserver"]?.flags["etcd-servers"]?.split(",") ?? [];
-  return urls.length === 1 && host.components.etcd !== undefined;
+  return etcdServersOf(host).length === 1 && host.components.etcd !== undefined;
 }
 
 /** The components that cannot start while a link is broken, itself included. */
@@ -34,6 +37,16 @@ export function dependents(host: Host, link: ChainLink): ComponentName[] {
     return unique(["kubelet" as const, ...all.flatMap(({ name, unit }) => (unit ? [] : name))]);
   if (link === "etcd") return ["etcd", ...(dialsOnlyItself(host) ? CONTROL_PLANE : [])];
   return link === "kube-apiserver" ? [...CONTROL_PLANE] : [link];
+}
+
+/**
+ * Adds what depends on another host's link. A member that is cut off while it runs goes on taking calls, and answers none.
+ * An API server that spreads its calls over all members then fails some of them, and may not get through a start.
+ */
+export function withApiServers({ members, hosts }: Observed, broken: readonly Part[]): Part[] {
+  const takesCalls = broken.some(({ node, link }) => link === "etcd" && members[node]?.status);
+  const clients = takesCalls ? Object.values(hosts).filter((host) => etcdServersOf(host).length > 1) : [];
+  return [...broken, ...clients.map(({ name }): Part => ({ node: name, link: "kube-apiserver" }))];
 }
 
 export function isAmong({ hosts }: Pick<Observed, "hosts">, broken: readonly Part[], { node, link }: Part): boolean {

@@ -2,6 +2,7 @@ import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { join } from "node:path";
 import { isRunning, lastLines, type Outcome, outcomeOf, spawnSsh } from "./process.ts";
 import { complaintOf, dial, LOGIN_SECONDS, LoginError } from "./ssh-dialling.ts";
+import { loaderOf } from "./ssh-loader.ts";
 import { removeFolder, socketFolder, sshInvocation, type Target } from "./ssh-options.ts";
 
 const ECHO = "kubemend-echo\n";
@@ -79,12 +80,12 @@ export class Master {
     return Promise.race([echo, this.#complaint.then(() => false)]);
   }
 
-  /** Is ended after `seconds`. */
-  session(command: string, seconds?: number): ChildProcessWithoutNullStreams {
+  /** Runs the loader, which waits for a script. Is ended after `seconds`. */
+  session(seconds?: number): ChildProcessWithoutNullStreams {
     const spare = this.#spare;
     this.#spare = undefined;
-    const isOfUse = spare && !spare.killed && isRunning(spare) && spare.spawnargs.at(-1) === command && !this.isLost;
-    const child = isOfUse ? spare : this.#open(command);
+    const isOfUse = spare && !spare.killed && isRunning(spare) && !this.isLost;
+    const child = isOfUse ? spare : this.#open();
     if (seconds) {
       const timer = setTimeout(() => child.kill(), seconds * 1000).unref();
       child.on("exit", () => clearTimeout(timer));
@@ -92,16 +93,17 @@ export class Master {
     return child;
   }
 
-  /** Opens the next session ahead, which takes two of a command's three round trips. `command` has to wait for its input. */
-  prepare(command: string): void {
+  /** Opens the next session ahead, which takes two of a command's three round trips. */
+  prepare(): void {
     if (this.#spare || this.isLost) return;
-    const spare = this.#open(command).on("error", () => spare.kill());
+    const spare = this.#open().on("error", () => spare.kill());
     this.#spare = spare;
     setTimeout(() => this.#spare === spare && spare.kill(), SPARE_SECONDS * 1000).unref();
   }
 
   /** Where sshd's MaxSessions leaves no room, ssh logs in afresh, so it is given all that the master was. */
-  #open(command: string): ChildProcessWithoutNullStreams {
+  #open(): ChildProcessWithoutNullStreams {
+    const command = loaderOf(this.#target.passwords);
     const { program, args, env } = sshInvocation(this.#target, this.folder, { patient: true, keysLoaded: true });
     // A lost connection stays lost: the host may have restarted, and has let go of the lock.
     const lost = this.isLost ? ["-o", "ProxyCommand=false"] : [];

@@ -11,7 +11,7 @@ import { RepairError } from "../problem.ts";
 import { codeOf, lastLines, type Outcome, outcomeOf } from "./process.ts";
 import { LoginError } from "./ssh-dialling.ts";
 import { Line } from "./ssh-line.ts";
-import { afterReady, inputOf, loaderOf, startOfOutput, sudoPasswordIn } from "./ssh-loader.ts";
+import { afterReady, inputOf, startOfOutput, sudoPasswordIn } from "./ssh-loader.ts";
 import type { Target } from "./ssh-options.ts";
 import { connected, Tunnels } from "./ssh-tunnels.ts";
 
@@ -86,7 +86,7 @@ export class Connection {
 
   #start(script: Script, seconds?: number): ChildProcessWithoutNullStreams {
     const { passwords } = this.#target;
-    const child = this.#line.master.session(loaderOf(passwords), seconds);
+    const child = this.#line.master.session(seconds);
     child.stdin.write(inputOf(script, passwords));
     this.#prepareNext();
     return child;
@@ -96,7 +96,7 @@ export class Connection {
     const { passwords } = this.#target;
     const isSlow = Number.isFinite(this.#roundTrip) && this.#roundTrip > SLOW_LINK;
     // A sudo that waits for its password in vain may count that as a failed try, and lock the account.
-    if (isSlow && !sudoPasswordIn(passwords) && !this.#line.isAwaited) this.#line.master.prepare(loaderOf(passwords));
+    if (isSlow && !sudoPasswordIn(passwords) && !this.#line.isAwaited) this.#line.master.prepare();
   }
 
   #check({ code, stdout, stderr }: Outcome, seconds: number): string {

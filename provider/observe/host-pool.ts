@@ -200,18 +200,24 @@ export class HostPool {
     return deadlines.during(this.connection(name).roundTrip, use);
   }
 
+  /** `dialled` is all that `make` builds the client from. */
+  #withClient<Client extends EtcdClient | KubeClient, T>(
+    name: string,
+    dialled: { server: string; route: Route; tls: unknown },
+    make: () => Client,
+    use: (client: Client) => Promise<T>,
+  ): Promise<T> {
+    return this.#timed(name, dialled.server, (slack) =>
+      this.clients.lend(JSON.stringify(dialled), make, (client) => use(Object.assign(client, { slack }))),
+    );
+  }
+
   async withEtcd<T>(name: string, use: (etcd: EtcdClient) => Promise<T>): Promise<T> {
     const host = this.host(name);
     const listener = etcdListener(host);
     const tls = listener.secure ? await this.certificates.forEtcd(host) : undefined;
     const [{ EtcdClient }, route] = await Promise.all([this.#etcdModule, this.#route(name, listener)]);
-    return this.#timed(name, "etcd", (slack) =>
-      this.clients.lend(
-        JSON.stringify(["etcd", route, tls]),
-        () => new EtcdClient(route, tls),
-        (client) => use(Object.assign(client, { slack })),
-      ),
-    );
+    return this.#withClient(name, { server: "etcd", route, tls }, () => new EtcdClient(route, tls), use);
   }
 
   async etcdMetrics(name: string): Promise<string> {
@@ -228,13 +234,8 @@ export class HostPool {
     const host = this.host(name);
     const endpoint = apiEndpoint(host, await this.certificates.forApi(host));
     const route = await this.#route(name, endpoint);
-    return this.#timed(name, "api", (slack) =>
-      this.clients.lend(
-        JSON.stringify(["api", route, endpoint.tls]),
-        () => new KubeClient(route, endpoint.tls),
-        (client) => use(Object.assign(client, { slack })),
-      ),
-    );
+    const { tls } = endpoint;
+    return this.#withClient(name, { server: "api", route, tls }, () => new KubeClient(route, tls), use);
   }
 
   close(): void {

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { changesFor, registryCopies } from "../analyze/files/file-changes.ts";
 import { redirectsEndpoint } from "../analyze/files/hosts.ts";
 import { type ManagedFile, managedFilesOn, readersOf, stoppedServices } from "../analyze/files/managed-files.ts";
-import { present, unique, uniqueBy } from "../collections.ts";
+import { present, remembered, unique, uniqueBy } from "../collections.ts";
 import { applyTextChanges, type Change } from "../formats/change.ts";
 import { type ClusterState, nodesOf } from "../model/cluster-state.ts";
 import { type ComponentName, type HostPart, partOf, type Service, serviceOf } from "../model/component.ts";
@@ -54,7 +54,12 @@ export class HostUpdates {
   readonly #installer: Installer;
   readonly #blocks: Blocks;
   readonly #done = new Map<string, readonly Change[]>();
-  readonly #places = new Map<Host, readonly ManagedFile[]>();
+  readonly #placesOn = remembered((host: Host): readonly ManagedFile[] => {
+    const { distro, ledger, membershipPlan } = this.#cluster;
+    const staying = [...nodesOf(membershipPlan.kept), membershipPlan.newCluster?.node];
+    const etcdGoes = !staying.some((node) => node?.name === host.name);
+    return managedFilesOn(host, distro, ledger.cluster, { etcdGoes });
+  });
   readonly #updated = new Set<string>();
   readonly #leftOut = new Set<string>();
 
@@ -72,12 +77,7 @@ export class HostUpdates {
   }
 
   #placesIn(host: Host, part: HostPart): ManagedFile[] {
-    const { distro, ledger, membershipPlan } = this.#cluster;
-    const staying = [...nodesOf(membershipPlan.kept), membershipPlan.newCluster?.node];
-    const etcdGoes = !staying.some((node) => node?.name === host.name);
-    const places = this.#places.get(host) ?? managedFilesOn(host, distro, ledger.cluster, { etcdGoes });
-    this.#places.set(host, places);
-    return places.filter((place) => place.part === part);
+    return this.#placesOn(host).filter((place) => place.part === part);
   }
 
   /** The files that have yet to follow, and who must restart for them. */

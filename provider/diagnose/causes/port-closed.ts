@@ -1,21 +1,8 @@
+import { withApiServers } from "../../analyze/chain.ts";
 import { closedPorts } from "../../analyze/closed-ports.ts";
 import { present } from "../../collections.ts";
-import type { Part } from "../../model/chain.ts";
-import type { Observed } from "../../model/observed.ts";
 import { leftToOperator, partsOn } from "../detecting.ts";
 import type { Cause, Detection } from "../finding.ts";
-
-/**
- * A member that is cut off while it runs goes on taking calls, and answers none. An API server that spreads its calls over
- * all members then fails some of them, and may not get through a start.
- */
-function withApiServers({ members, hosts }: Observed, broken: readonly Part[]): Part[] {
-  const takesCalls = broken.some(({ node, link }) => link === "etcd" && members[node]?.status);
-  const clients = Object.values(hosts).filter(({ components }) =>
-    components["kube-apiserver"]?.flags["etcd-servers"]?.includes(","),
-  );
-  return [...broken, ...(takesCalls ? clients.flatMap(({ name }) => partsOn(name, ["kube-apiserver"])) : [])];
-}
 
 export const portClosed: Cause = {
   reason: "PortClosed",

@@ -49,13 +49,8 @@ function oneMemberAtATime({ membershipPlan, observed }: ClusterState, updates: S
  * A member that has not moved needs no new settings to serve, so it may be part of a quorum by the time of its step. While
  * another is missing, it could then not restart for them. They wait for its turn.
  */
-function settingsThatCanWait(schedule: Schedule, host: Host): readonly string[] {
-  const { cluster } = schedule;
-  const { membership, membershipPlan } = cluster;
-  const isWhole = membership.members.every(
-    (member) => member.entry.learner || membersToRecover(schedule).includes(member),
-  );
-  if (isWhole || membershipPlan.newCluster || hasRecoveryFlags(host)) return [];
+function settingsThatCanWait(cluster: ClusterState, host: Host): readonly string[] {
+  if (cluster.membershipPlan.newCluster || hasRecoveryFlags(host)) return [];
   const { definition = [], flags = {} } = host.components.etcd ?? {};
   // A member that has data does not read this flag.
   const used = Object.entries(flags).flatMap(([name, value]) => (name === "initial-cluster" ? [] : addressesIn(value)));
@@ -66,7 +61,9 @@ function settingsThatCanWait(schedule: Schedule, host: Host): readonly string[] 
 export function startWhatIsDown(schedule: Schedule): Stage[] {
   const { cluster, targets, masters } = schedule;
   const { newCluster } = cluster.membershipPlan;
-  const down = nodesOf(membersToRecover(schedule).filter((member) => !isVoting(cluster, member)));
+  const recovering = membersToRecover(schedule);
+  const down = nodesOf(recovering.filter((member) => !isVoting(cluster, member)));
+  const isWhole = cluster.membership.members.every((member) => member.entry.learner || recovering.includes(member));
   const updates = targets.flatMap((target) => {
     const { node, host } = target;
     const etcd = newCluster?.node === node || down.includes(node);
@@ -74,7 +71,7 @@ export function startWhatIsDown(schedule: Schedule): Stage[] {
     const master =
       masters.includes(target) && !schedule.comesLater(target) && (!isUp || (etcd && !host.components.etcd?.unit));
     const parts: HostPart[] = ["host", ...(etcd ? (["etcd"] as const) : []), ...(master ? MASTER_PARTS : [])];
-    const except = settingsThatCanWait(schedule, host);
+    const except = isWhole ? [] : settingsThatCanWait(cluster, host);
     const update = schedule.updates.update(target, parts, { nodeLists: !schedule.expectsJoins, except });
     if (update.some((one) => restartsService(one, "kube-apiserver"))) schedule.starting.add(node.name);
     return update;

@@ -33,18 +33,21 @@ export class Witness {
     return (await anyOf(first, ask)) || anyOf(running, ask);
   }
 
-  async #hasQuorum() {
-    const etcdctl = (on: Host, ...args: string[]) => this.#lab.etcdctl([...args, "--command-timeout=2s"], { on });
-    const write = async (on: Host) => {
+  #etcdctl(on: Host, ...args: string[]) {
+    return this.#lab.etcdctl([...args, "--command-timeout=2s"], { on });
+  }
+
+  #write() {
+    return this.#answers(this.#members, async (on) => {
       const key = `${PREFIX}${on.name}/${this.#turn}`;
-      await etcdctl(on, "put", key, key);
+      await this.#etcdctl(on, "put", key, key);
       this.#acknowledged.push(key);
-    };
-    // A full etcd has a quorum, and takes no write.
-    return (
-      (await this.#answers(this.#members, write)) ||
-      this.#answers(this.#lab.members, (on) => etcdctl(on, "get", "health"))
-    );
+    });
+  }
+
+  /** A full etcd has a quorum, and takes no write. */
+  async #hasQuorum() {
+    return (await this.#write()) || this.#answers(this.#lab.members, (on) => this.#etcdctl(on, "get", "health"));
   }
 
   #hasApi() {
@@ -67,7 +70,12 @@ export class Witness {
       }
       return longest > OUTAGE ? [`${name}, for ${Math.round(longest / 1000)} s`] : [];
     });
+    // What etcd acknowledges as it comes back must last through the rest of the repair.
+    const writing = (async () => {
+      while (!isOver && !before[0]) await this.#write().then(() => sleep(PAUSE));
+    })();
     const result = await action().finally(() => (isOver = true));
+    await writing;
     return { result, outages: (await Promise.all(outages)).flat() };
   }
 

@@ -10,7 +10,7 @@ import { DNS } from "../support/workloads.ts";
 const NODES = ["master1", "master2", "master3", "worker1"];
 
 /** The plan for a healthy cluster in which `change` has been made to what the nodes and the API show. */
-function planWith(change, { settings = {}, cluster = new Cluster().adopt() } = {}) {
+function planWith(change, { settings = {}, cluster = new Cluster().adopt(), observed = {} } = {}) {
   const workloads = structuredClone(cluster.observed().workloads);
   const { nodes } = workloads.traffic.value;
   const fail = (to, names, more = {}) => {
@@ -24,7 +24,7 @@ function planWith(change, { settings = {}, cluster = new Cluster().adopt() } = {
   const proxies = (kubeProxy, names = NODES) =>
     names.forEach((name) => (nodes[name] = { value: { ...nodes[name].value, kubeProxy } }));
   change({ workloads, fail, proxies, traffic: workloads.traffic.value, admission: workloads.admission.value });
-  return cluster.plan(settings, { workloads });
+  return cluster.plan(settings, { ...observed, workloads });
 }
 
 const causesOf = (plan) => faultsAmong(plan.findings).map(({ reason }) => reason);
@@ -45,6 +45,32 @@ describe("traffic", () => {
   ])("a failed call to the %s is the fault %s, and restarts nothing", (to, reason) => {
     const plan = planWith(({ fail }) => fail(to, ["worker1"]));
     expect([healthOf(plan), causesOf(plan), namesOf(plan)]).toEqual(["unhealthy", [reason], ["verify"]]);
+  });
+
+  test.each([
+    ["has no process", undefined, []],
+    ["has just started", 5, []],
+    ["has long been running", 600, [{ node: "worker1", link: "kubelet" }]],
+  ])("a node whose balancer is a static pod, and whose kubelet %s", (_, age, blocked) => {
+    const settings = "/etc/kubekey/haproxy";
+    const spec = {
+      containers: [{ name: "haproxy", volumeMounts: [{ name: "etc", mountPath: "/usr/local/etc/haproxy" }] }],
+      volumes: [{ name: "etc", hostPath: { path: settings } }],
+    };
+    const cluster = new Cluster().adopt().write("worker1", {
+      [`${settings}/haproxy.cfg`]: "global\n",
+      "/etc/kubernetes/manifests/haproxy.yaml": JSON.stringify({ kind: "Pod", metadata: { name: "haproxy" }, spec }),
+    });
+    const { hosts, now } = cluster.observed();
+    const worker1 = { ...hosts.worker1, readAt: now, startedAt: age ? { kubelet: now - age * 1000 } : {} };
+    const plan = planWith(({ fail }) => fail("endpoint", ["worker1"]), {
+      cluster,
+      observed: { hosts: { ...hosts, worker1 } },
+    });
+    const left = plan.findings.filter(({ wants }) => wants.some(({ want }) => want === "operator"));
+    expect([healthOf(plan), left.flatMap(({ breaks }) => breaks)]).toEqual(["unhealthy", blocked]);
+    expect(causesOf(plan)).toEqual([age ? "EndpointUnreachable" : "ComponentNotRunning"]);
+    expect(plan.stages.flat().some(({ restart }) => restart?.length)).toBe(!age);
   });
 
   test("DNS is not blamed where no Service answers", () => {

@@ -120,6 +120,8 @@ export const FAULTS: Fault[] = [
     takes: ["data"],
     reasons: ["MemberDataDamaged"],
     whileOff: ({ host, log }) => host.run(damagingLog(log)),
+    // Damage within one entry shows only once etcd gets as far as to read it.
+    remedy: { said: "is damaged. Leave it as it is", apply: async () => {} },
   },
   {
     name: "etcd's data deleted",

@@ -12,6 +12,11 @@ const NOT_THE_DATA =
   /permission denied|not permitted|no space left|read-only|input\/output|too many open|cannot allocate|timeout|locked/;
 const INCONSISTENCY = /data inconsistency/;
 
+/** Whether etcd's last error is about its own files. */
+export function blamesData(error: string): boolean {
+  return DAMAGE.test(error) && !rejectedFlag(error) && !NOT_THE_DATA.test(error);
+}
+
 /** Whether a description of damage leaves the database above suspicion. */
 export function sparesDatabase(damage: string): boolean {
   return !/\bb?bolt\b|\bpage\b|freelist|invalid database|inconsisten|hash|\/snap\/db/i.test(damage);
@@ -39,9 +44,7 @@ export function withDamage(members: Observed["members"], chains: Observed["chain
   const damageOf = (name: string, { hash }: MemberState): string | undefined => {
     if (odd.includes(name)) return `its hash at revision ${hash?.revision} is not that of the other members`;
     const error = errorOf(name);
-    const isDamage = INCONSISTENCY.test(error)
-      ? isOutlasted
-      : DAMAGE.test(error) && !rejectedFlag(error) && !NOT_THE_DATA.test(error);
+    const isDamage = INCONSISTENCY.test(error) ? isOutlasted : blamesData(error);
     return isDamage ? `etcd ends with "${error}"` : undefined;
   };
   return Object.fromEntries(

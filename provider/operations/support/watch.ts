@@ -1,5 +1,6 @@
 import { dependents, fatalError, linksOf, ownError } from "../../analyze/chain.ts";
 import { closedPorts } from "../../analyze/closed-ports.ts";
+import { blamesData } from "../../analyze/etcd/damage.ts";
 import { present } from "../../collections.ts";
 import { rejectedFlag } from "../../formats/log-errors.ts";
 import type { ChainLink } from "../../model/chain.ts";
@@ -63,10 +64,12 @@ export class Watch {
     const place = `${broken.link} on ${this.#watched[0]}`;
     const since = this.#firstSeen.get(place) ?? now;
     this.#firstSeen.set(place, since);
-    if (rejectedFlag(broken.error) || now - since >= FAILED_FOR_GOOD)
-      throw new PermanentError(
-        `Stopped waiting for ${this.#goal}: ${place} does not start. It ends with: ${broken.error}`,
-      );
+    if (!rejectedFlag(broken.error) && now - since < FAILED_FOR_GOOD) return;
+    const found = `Stopped waiting for ${this.#goal}: ${place} does not start. It ends with: ${broken.error}`;
+    // A tired operator would otherwise start on etcd's files by hand.
+    const isDamage = broken.link === "etcd" && blamesData(broken.error);
+    const advice = `The data on ${this.#watched[0]} is damaged. Leave it as it is: the next run shows its repair.`;
+    throw new PermanentError(isDamage ? `${found}\n${advice}` : found);
   }
 
   /** A closed port shows only once something listens behind it, so the plan may not know of it. The wait goes on, since it may be opened. */

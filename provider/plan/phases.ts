@@ -4,7 +4,14 @@ import type { Stage, Step } from "../operations/operation.ts";
 import type { Problem } from "../problem.ts";
 import { oncePerFile } from "./linked-files.ts";
 import { cleanUp, drainNodes, removeNodes } from "./phases/decommission.ts";
-import { joinMasters, joinMembers, joinWorkers, prepareHosts, updateSharedFiles } from "./phases/joins.ts";
+import {
+  joinMasters,
+  joinMembers,
+  joinWorkers,
+  prepareHosts,
+  startKubelets,
+  updateSharedFiles,
+} from "./phases/joins.ts";
 import {
   certifyBothAddresses,
   dropOldAddresses,
@@ -102,6 +109,7 @@ const PHASES: readonly Phase[] = [
   { changes: prepareHosts, serves: [...JOIN, "leave"] },
   open("prepareNodes"),
   { changes: updateSharedFiles, serves: UPDATE },
+  { changes: startKubelets, serves: UPDATE },
   { changes: joinMembers, serves: JOIN },
   { changes: joinMasters, serves: [...JOIN, "leave"] },
   open("afterJoins"),

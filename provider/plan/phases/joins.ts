@@ -1,7 +1,7 @@
 import { openNodeChanges } from "../../analyze/nodes.ts";
 import { cloningFor } from "../../analyze/source-node.ts";
 import { MASTER_PARTS } from "../../model/component.ts";
-import type { NodeWithHost } from "../../model/host.ts";
+import { type NodeWithHost, runsSteadily } from "../../model/host.ts";
 import { awaitApi } from "../../operations/api/await-api.ts";
 import { type Stage, type Step, step } from "../../operations/operation.ts";
 import type { Schedule } from "../schedule.ts";
@@ -15,6 +15,19 @@ export function updateSharedFiles({ cluster, targets, updates }: Schedule): Stag
     return etcd ? updates.update(target, MASTER_PARTS, { nodeLists: false, only: etcd.files, spared }) : [];
   };
   return cluster.distro.setsUpHosts ? [] : [joiners.flatMap(update)];
+}
+
+/** A member that is a static pod needs its kubelet, which otherwise has its turn with the API server, after the join. */
+export function startKubelets({ cluster, targets, updates }: Schedule): Stage[] {
+  const waiting = targets.filter(
+    ({ node, host }) =>
+      cluster.membershipPlan.joining.includes(node) &&
+      !cloningFor(cluster, node, "etcd")?.sourceNode.components.etcd?.unit &&
+      host.components.kubelet &&
+      !runsSteadily(host, "kubelet"),
+  );
+  const steps = (target: NodeWithHost): Step[] => updates.update(target, ["kubelet"], { nodeLists: false });
+  return cluster.distro.setsUpHosts ? [] : [waiting.flatMap(steps)];
 }
 
 export function joinMasters(schedule: Schedule): Stage[] {

@@ -169,6 +169,19 @@ test("the plan names the file of a key that is made anew", () => {
   expect(detailsOf(stepsOf(plan, restoreFiles)).join()).toContain(`with a new key in ${PKI}/apiserver.key`);
 });
 
+test.each([
+  ["has no process", {}, ["kubelet"]],
+  ["runs", { kubelet: 2000 }, []],
+])("where a member joins again and the kubelet %s, only a kubelet in need is started first", (_, startedAt, first) => {
+  const cluster = new Cluster().adopt();
+  cluster.machines.master3.data = undefined;
+  const { hosts } = cluster.observed();
+  const plan = cluster.plan({}, { hosts: { ...hosts, master3: { ...hosts.master3, startedAt } } });
+  const steps = plan.stages.flat().filter(({ node }) => node === "master3");
+  const beforeJoin = steps.slice(0, steps.indexOf(stepsOf(plan, joinMember)[0]));
+  expect(beforeJoin.flatMap(({ restart = [] }) => restart.map(({ name }) => name))).toEqual(first);
+});
+
 test("a ledger that names the cluster by its CA's fingerprint counts", () => {
   const cluster = new Cluster().adopt();
   const { fingerprint256 } = new X509Certificate(authority("kubernetes").certificate);

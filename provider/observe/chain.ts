@@ -1,6 +1,7 @@
 // The second look at a host on which something does not work.
 import { linksOf, partsOf, runtimeUnits, works } from "../analyze/chain.ts";
 import { uniqueBy } from "../collections.ts";
+import { FSTAB } from "../formats/fstab.ts";
 import { type Script, sh } from "../formats/shell.ts";
 import { valuesAfter } from "../formats/text.ts";
 import type { Chain, ChainLink } from "../model/chain.ts";
@@ -22,7 +23,9 @@ export function tracesScript(
     const stopped = runtimeUnits(host).find((name) => !host.units[name]?.active);
     const unit = component ? component.unit : (stopped ?? runtimeUnits(host).at(-1));
     const from = Math.floor(since(link) / 1000);
-    if (unit) return sh`unit_trace ${link} ${unit} ${from} ${component?.files ?? []}`;
+    // A kubelet's complaint of swap is out of date once that is taken out of fstab.
+    const files = [...(component?.files ?? []), ...(link === "kubelet" ? [FSTAB] : [])];
+    if (unit) return sh`unit_trace ${link} ${unit} ${from} ${files}`;
     return component ? sh`pod_trace ${link} ${component.dataDir ?? ""} ${from} ${component.files}` : sh``;
   };
   return sh`${[READ_LOGS, ...links.map(traceOf)]} echo "trace host $(age 1)"`;

@@ -28,6 +28,8 @@ interface CallOptions {
   readonly seconds?: number;
 }
 
+const QUICK_TRIES = 4;
+
 /** Plain REST calls to one API server, which work alike from Kubernetes 1.12 on. */
 export class KubeClient {
   readonly #route: Route;
@@ -35,6 +37,8 @@ export class KubeClient {
   readonly #agent: Agent;
   /** Added to every deadline, in seconds. */
   slack: number;
+  /** Set while the server's own calls to etcd hang by turns: the seconds after which a read is made anew. */
+  repeatAfter?: number;
 
   constructor(route: Route, tls: TlsClient, slack = 0) {
     this.slack = slack;
@@ -44,9 +48,18 @@ export class KubeClient {
     this.#agent = new Agent({ keepAlive: true, maxSockets: 8, secureContext: createSecureContext(tls) });
   }
 
-  async call(method: string, path: string, options: CallOptions = {}): Promise<string> {
-    const { body } = options;
-    const seconds = (options.seconds ?? 10) + this.slack;
+  async call(method: string, path: string, { body, seconds = 10 }: CallOptions = {}): Promise<string> {
+    for (let left = QUICK_TRIES; left > 0 && this.repeatAfter && method === "GET"; left--) {
+      try {
+        return await this.#send(method, path, body, this.repeatAfter);
+      } catch (error) {
+        if (error instanceof ApiError && error.status < 500) throw error;
+      }
+    }
+    return this.#send(method, path, body, seconds + this.slack);
+  }
+
+  async #send(method: string, path: string, body: unknown, seconds: number): Promise<string> {
     const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
     const payload = body === undefined ? {} : { type, body: JSON.stringify(body) };
     const reply = await httpsCall(this.#route, this.#tls, { method, path, seconds, agent: this.#agent, ...payload });

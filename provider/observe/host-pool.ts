@@ -1,7 +1,7 @@
 import { apiEndpoint, etcdListener, etcdMetricsListener } from "../analyze/host/endpoints.ts";
 import { interpretHost } from "../analyze/host/interpret.ts";
 import { asMereWorker } from "../analyze/workers.ts";
-import { Deadlines } from "../clients/deadlines.ts";
+import { Deadlines, secondsOfCall } from "../clients/deadlines.ts";
 import type { EtcdClient } from "../clients/etcd.ts";
 import { httpsCall } from "../clients/https.ts";
 import { KubeClient } from "../clients/kubernetes.ts";
@@ -52,6 +52,8 @@ export class HostPool {
   readonly unverified = new Set<string>();
   /** The hosts that were reached at a former address, and whether another machine answers at the declared one. */
   readonly formerAddressesUsed: Record<string, { address: string; contested: boolean }> = {};
+  /** Whether a member takes calls without a quorum while others serve. Some of an API server's calls to etcd then hang. */
+  hasCutOffMember = false;
   /** Runs before a connection gives way to a new one, for whatever lives in its sessions. */
   beforeReplacing?: (next: Connection) => Promise<void>;
   // Slow to load, which it does while the logins are under way.
@@ -235,7 +237,13 @@ export class HostPool {
     const endpoint = apiEndpoint(host, await this.certificates.forApi(host));
     const route = await this.#route(name, endpoint);
     const { tls } = endpoint;
-    return this.#withClient(name, { server: "api", route, tls }, () => new KubeClient(route, tls), use);
+    const repeatAfter = this.hasCutOffMember ? 1 + secondsOfCall(this.connection(name).roundTrip) : undefined;
+    return this.#withClient(
+      name,
+      { server: "api", route, tls },
+      () => new KubeClient(route, tls),
+      (api) => use(Object.assign(api, { repeatAfter })),
+    );
   }
 
   close(): void {

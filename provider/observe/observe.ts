@@ -92,7 +92,12 @@ type Servers = Pick<Observed, "members" | "apiServers" | "unknownApiServers" | "
 async function askOnce(pool: HostPool): Promise<Servers> {
   const holders = Object.values(pool.hosts).filter((host) => host.etcdData ?? host.components.etcd);
   const members = Promise.all(holders.map(async ({ name }) => [name, await observeMember(pool, name)] as const)).then(
-    (pairs) => Object.fromEntries(pairs),
+    (pairs) => {
+      const views = pairs.map(([, view]) => view);
+      pool.hasCutOffMember =
+        views.some(({ serving }) => serving) && views.some(({ serving, status }) => !serving && status);
+      return Object.fromEntries(pairs);
+    },
   );
   const [servers, hashed] = await Promise.all([
     observeApiServers(pool, members),

@@ -28,3 +28,19 @@ test("a list is read to its last page, and is empty where the kind does not exis
   expect(await api.list("/things")).toEqual([1, 2, 3]);
   expect(await api.list("/others")).toEqual([]);
 });
+
+test("while etcd hangs by turns, a read is made anew, and a write or a refusal is not", async () => {
+  const turns = [[], [500, "etcdserver: request timed out"], [200, { gitVersion: "v1.34.3" }]];
+  let [denials, writes] = [0, 0];
+  const api = await standInApi({
+    "/version": () => turns.shift(),
+    "/denied": () => (denials++, [403, "no"]),
+    "/written": () => (writes++, [500, "etcdserver: request timed out"]),
+  });
+  api.repeatAfter = 1;
+  expect(await api.version()).toBe("v1.34.3");
+  api.repeatAfter = 60;
+  await expect(api.get("/denied")).rejects.toThrow("403");
+  await expect(api.patch("/written", {})).rejects.toThrow("500");
+  expect([denials, writes]).toEqual([1, 1]);
+});

@@ -4,7 +4,7 @@ import { onTestFinished } from "vitest";
 import { KubeClient } from "../../../provider/clients/kubernetes.ts";
 import { authority, leaf } from "./pki.ts";
 
-/** A client of a stand-in for an API server, on loopback. `replies` maps a path to a status and body; others are 404. */
+/** A client of a stand-in for an API server, on loopback. `replies` maps a path to a status and body; others are 404. Without a status, a call hangs. */
 export async function standInApi(replies, certified = "kubernetes") {
   const ca = authority("kubernetes");
   const [serving, admin] = [leaf(ca, "/CN=kube-apiserver", [certified]), leaf(ca, "/CN=admin")];
@@ -13,7 +13,7 @@ export async function standInApi(replies, certified = "kubernetes") {
     const { pathname, searchParams } = new URL(request.url, "https://kubernetes");
     const reply = replies[pathname] ?? [404, "404 page not found"];
     const [status, body] = typeof reply === "function" ? reply(searchParams) : reply;
-    response.writeHead(status).end(typeof body === "string" ? body : JSON.stringify(body));
+    if (status) response.writeHead(status).end(typeof body === "string" ? body : JSON.stringify(body));
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
   const client = new KubeClient(

@@ -34,10 +34,6 @@ export function runsService(host: Host, pod: StaticPod, service: HostService): b
   return pod.mounts.some(({ path }) => hostServiceOf(path, host) === service);
 }
 
-export function hasBalancerPod(host: Host, distro: Layout): boolean {
-  return otherPodsOf(host, distro).some(({ pod }) => pod.mounts.some(({ path }) => hostServiceOf(path, host)?.kind));
-}
-
 export function mountsFile(host: Host, pod: StaticPod, path: string): boolean {
   const service = hostServiceOf(path, host);
   const isSettings = (folder: string): boolean => service !== undefined && hostServiceOf(folder, host) === service;

@@ -1,15 +1,17 @@
 import { isAmong } from "../../analyze/chain.ts";
-import { hasBalancerPod } from "../../analyze/files/pod-readers.ts";
+import { kubeconfigAt } from "../../analyze/host/certificates.ts";
+import { hostOf, isLoopback } from "../../formats/address.ts";
 import type { ClusterState } from "../../model/cluster-state.ts";
 import { runsSteadily } from "../../model/host.ts";
 import { failingCalls, partsOn } from "../detecting.ts";
 import { SETTLED_SECONDS } from "../diagnose.ts";
 import type { Cause } from "../finding.ts";
 
-/** A node's own balancer may be a static pod, which then needs the kubelet as much as the kubelet needs it. */
-function awaitsKubelet({ observed, distro }: ClusterState, node: string, seconds: number): boolean {
+/** A node's own balancer may come up only with its kubelet: as a static pod, or within RKE2's agent. */
+function awaitsKubelet({ observed }: ClusterState, node: string, seconds: number): boolean {
   const host = observed.hosts[node];
-  return Boolean(host && hasBalancerPod(host, distro) && !runsSteadily(host, "kubelet", seconds));
+  if (!host || runsSteadily(host, "kubelet", seconds)) return false;
+  return isLoopback(hostOf(kubeconfigAt(host, host.components.kubelet?.flags.kubeconfig)?.server ?? ""));
 }
 
 export const endpointUnreachable: Cause = {

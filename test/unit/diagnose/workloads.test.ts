@@ -48,19 +48,15 @@ describe("traffic", () => {
   });
 
   test.each([
-    ["has no process", undefined, []],
-    ["has just started", 5, []],
-    ["has long been running", 600, [{ node: "worker1", link: "kubelet" }]],
-  ])("a node whose balancer is a static pod, and whose kubelet %s", (_, age, blocked) => {
-    const settings = "/etc/kubekey/haproxy";
-    const spec = {
-      containers: [{ name: "haproxy", volumeMounts: [{ name: "etc", mountPath: "/usr/local/etc/haproxy" }] }],
-      volumes: [{ name: "etc", hostPath: { path: settings } }],
-    };
-    const cluster = new Cluster().adopt().write("worker1", {
-      [`${settings}/haproxy.cfg`]: "global\n",
-      "/etc/kubernetes/manifests/haproxy.yaml": JSON.stringify({ kind: "Pod", metadata: { name: "haproxy" }, spec }),
-    });
+    ["127.0.0.1", "has no process", undefined, "ComponentNotRunning", false],
+    ["localhost", "has just started", 5, "EndpointUnreachable", false],
+    ["127.0.0.1", "has long been running", 600, "EndpointUnreachable", true],
+    ["10.0.1.10", "has just started", 5, "EndpointUnreachable", true],
+  ])("a dead endpoint at %s, where the kubelet %s", (address, _, age, cause, isBlocked) => {
+    const cluster = new Cluster().adopt();
+    const path = "/etc/kubernetes/kubelet.conf";
+    const kubeconfig = cluster.read("worker1", path).replace(/server: .*/, `server: https://${address}:6443`);
+    cluster.write("worker1", { [path]: kubeconfig });
     const { hosts, now } = cluster.observed();
     const worker1 = { ...hosts.worker1, readAt: now, startedAt: age ? { kubelet: now - age * 1000 } : {} };
     const plan = planWith(({ fail }) => fail("endpoint", ["worker1"]), {
@@ -68,8 +64,11 @@ describe("traffic", () => {
       observed: { hosts: { ...hosts, worker1 } },
     });
     const left = plan.findings.filter(({ wants }) => wants.some(({ want }) => want === "operator"));
-    expect([healthOf(plan), left.flatMap(({ breaks }) => breaks)]).toEqual(["unhealthy", blocked]);
-    expect(causesOf(plan)).toEqual([age ? "EndpointUnreachable" : "ComponentNotRunning"]);
+    expect([healthOf(plan), left.flatMap(({ breaks }) => breaks)]).toEqual([
+      "unhealthy",
+      isBlocked ? [{ node: "worker1", link: "kubelet" }] : [],
+    ]);
+    expect(causesOf(plan)).toEqual([cause]);
     expect(plan.stages.flat().some(({ restart }) => restart?.length)).toBe(!age);
   });
 

@@ -39,6 +39,11 @@ interface Options {
   readonly alsoRestart?: readonly ComponentName[];
 }
 
+/** etcd reads its certificates at every handshake, so new ones alone cost no restart. */
+function isReadAnew(part: HostPart, changes: readonly Change[]): boolean {
+  return part === "etcd" && changes.every(({ kind }) => kind === "sign");
+}
+
 function mergeEdits(edits: readonly FileEdit[]): FileEdit[] {
   return [...Map.groupBy(edits, ({ path }) => path)].map(([path, same]) => ({
     ...same[0],
@@ -106,9 +111,8 @@ export class HostUpdates {
     const copies = isFirst
       ? places.flatMap(({ path }) => registryCopies({ cluster, node, host, path, nodeLists }))
       : [];
-    // etcd reads its certificates at every handshake, so new ones alone cost no restart.
     const readers = changed
-      .filter(({ changes }) => part !== "etcd" || changes.some(({ kind }) => kind !== "sign"))
+      .filter(({ changes }) => !isReadAnew(part, changes))
       .flatMap((place) =>
         readersOf(host, place, applyTextChanges(host.files[place.path]?.content ?? "", place.changes)),
       );
@@ -153,13 +157,14 @@ export class HostUpdates {
     const all = mergeEdits([...rewrites.edits, ...edits.map(({ edit }) => edit)]);
     const isGuess = (name: string): boolean =>
       !certain.includes(name) && due.every((one) => one.service !== name || one.unlessRunning);
+    const mayBeSpared = all.every(({ changes }) => isReadAnew(part, changes));
     return {
       part,
       edits: all,
       restart: uniqueBy([...rewrites.restart, ...services], ({ name }) => name).filter(
         ({ name }) => !this.#blocks.has(node, name) && !options.spared?.includes(name),
       ),
-      ifStillDown: all.length > 0 ? [] : services.map(({ name }) => name).filter((name) => !certain.includes(name)),
+      ifStillDown: mayBeSpared ? services.map(({ name }) => name).filter((name) => !certain.includes(name)) : [],
       unlessRunning: all.length > 0 ? [] : services.map(({ name }) => name).filter(isGuess),
       reasons: [...(rewrites.edits.length > 0 ? rewriting : []), ...edits, ...due].map(({ reason }) => reason),
     };

@@ -47,7 +47,7 @@ function oneMemberAtATime({ membershipPlan, observed }: ClusterState, updates: S
 
 /**
  * A member that has not moved needs no new settings to serve, so it may be part of a quorum by the time of its step. While
- * another is missing, it could then not restart for them. They wait for its turn.
+ * another is missing, or has yet to get its peer URL, it could then not restart for them. They wait for its turn.
  */
 function settingsThatCanWait(cluster: ClusterState, host: Host): readonly string[] {
   if (cluster.membershipPlan.newCluster || hasRecoveryFlags(host)) return [];
@@ -63,7 +63,9 @@ export function startWhatIsDown(schedule: Schedule): Stage[] {
   const { newCluster } = cluster.membershipPlan;
   const recovering = membersToRecover(schedule);
   const down = nodesOf(recovering.filter((member) => !isVoting(cluster, member)));
-  const isWhole = cluster.membership.members.every((member) => member.entry.learner || recovering.includes(member));
+  const voters = cluster.membership.members.filter(({ entry }) => !entry.learner);
+  // Where no member can ever be spared, there is no later turn.
+  const isNowOrNever = voters.length < 3 && voters.every((member) => recovering.includes(member));
   const updates = targets.flatMap((target) => {
     const { node, host } = target;
     const etcd = newCluster?.node === node || down.includes(node);
@@ -71,7 +73,7 @@ export function startWhatIsDown(schedule: Schedule): Stage[] {
     const master =
       masters.includes(target) && !schedule.comesLater(target) && (!isUp || (etcd && !host.components.etcd?.unit));
     const parts: HostPart[] = ["host", ...(etcd ? (["etcd"] as const) : []), ...(master ? MASTER_PARTS : [])];
-    const except = isWhole ? [] : settingsThatCanWait(cluster, host);
+    const except = isNowOrNever ? [] : settingsThatCanWait(cluster, host);
     const update = schedule.updates.update(target, parts, { nodeLists: !schedule.expectsJoins, except });
     if (update.some((one) => restartsService(one, "kube-apiserver"))) schedule.starting.add(node.name);
     return update;

@@ -54,3 +54,13 @@ test.each(["master1", "master2", "master3"])(
     expect(plan.stages.flat().flatMap(({ restart = [] }) => restart)).toEqual([]);
   },
 );
+
+test("after a swap, the third member gets its new list of peers once the others have their peer URLs", () => {
+  const plan = new Cluster().adopt().move({ master1: "10.0.1.2", master2: "10.0.1.1" }).plan();
+  const steps = plan.stages.flat();
+  const edit = steps.findIndex(
+    ({ node, edits }) => node === "master3" && edits?.some(({ path }) => path === ETCD_MANIFEST),
+  );
+  expect(edit).toBeGreaterThan(steps.indexOf(stepsOf(plan, updatePeerUrls)[0]));
+  expect(steps[edit].guardQuorum).toBe(true);
+});

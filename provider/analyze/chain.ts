@@ -3,7 +3,7 @@ import { unique } from "../collections.ts";
 import { blamesOthers, blamesRuntime, errorIn, isFatal } from "../formats/log-errors.ts";
 import type { Chain, ChainLink, Part, Trace } from "../model/chain.ts";
 import { type ComponentName, COMPONENTS, CONTROL_PLANE } from "../model/component.ts";
-import { componentsOf, type Host, runsSteadily } from "../model/host.ts";
+import { componentsOf, etcdServersOf, type Host, runsSteadily } from "../model/host.ts";
 import type { Observed } from "../model/observed.ts";
 import { runtimeSocketOf } from "./runtime.ts";
 
@@ -19,10 +19,6 @@ export function runtimeUnits(host: Host): string[] {
         "/run/crio/crio.sock": ["crio"],
       }[socket];
   return (names ?? []).filter((name) => name in host.units);
-}
-
-function etcdServersOf(host: Host): string[] {
-  return host.components["kube-apiserver"]?.flags["etcd-servers"]?.split(",") ?? [];
 }
 
 function dialsOnlyItself(host: Host): boolean {

@@ -1,4 +1,4 @@
-import { kubeconfigAt } from "../analyze/host/certificates.ts";
+import { kubeletServerOf } from "../analyze/host/certificates.ts";
 import { type AddressMap, hostOf, isHostAddress, parseAddress } from "../formats/address.ts";
 import { authorityIn } from "../formats/certificate.ts";
 import type { Change } from "../formats/change.ts";
@@ -100,8 +100,7 @@ function warnings({ spec, observed, ledger }: ClusterState): Problem[] {
 /** Before 3.1 there was no kube-lb: masters dialled their own address, and workers a haproxy from the OS. */
 function refusals({ observed }: ClusterState): Problem[] {
   const hosts = Object.values(observed.hosts);
-  const dialsMaster = (host: Host): boolean =>
-    isHostAddress(hostOf(kubeconfigAt(host, host.components.kubelet?.flags.kubeconfig)?.server ?? ""));
+  const dialsMaster = (host: Host): boolean => isHostAddress(hostOf(kubeletServerOf(host)));
   const hasKubeLb = hosts.some(({ files, units }) => KUBE_LB in files || "kube-lb" in units);
   if (hasKubeLb || !hosts.some((host) => host.components["kube-apiserver"] && dialsMaster(host))) return [];
   return [

@@ -52,6 +52,10 @@ export function hasEtcdPod({ components }: Host): boolean {
   return Boolean(components.etcd?.image);
 }
 
+export function etcdServersOf({ components }: Host): string[] {
+  return components["kube-apiserver"]?.flags["etcd-servers"]?.split(",") ?? [];
+}
+
 export function electsLeader({ components }: Host, name: Leader["component"]): boolean {
   return components[name]?.flags["leader-elect"] !== "false";
 }

@@ -4,10 +4,11 @@ import { apiListener, trustsNobody } from "../analyze/host/endpoints.ts";
 import { ADMIN, lostFiles } from "../analyze/host/needed-files.ts";
 import { newestLedger } from "../analyze/ledger.ts";
 import { listenerAt } from "../analyze/listeners.ts";
+import { secondsOfCall } from "../clients/deadlines.ts";
 import { ApiError } from "../clients/kubernetes.ts";
 import { present, unique } from "../collections.ts";
 import { isHostAddress, splitHostPort } from "../formats/address.ts";
-import { hasAddress } from "../model/host.ts";
+import { etcdServersOf, hasAddress } from "../model/host.ts";
 import { type Observed, TOO_SLOW } from "../model/observed.ts";
 import { observeApi, observePodsAtRisk } from "./api.ts";
 import type { HostPool } from "./host-pool.ts";
@@ -28,7 +29,7 @@ async function evidenceOnHost(pool: HostPool, name: string, members: Members): P
   if (!server) return "nothing listens at its port";
   const authority = host.components["kube-apiserver"]?.flags["client-ca-file"];
   if (trustsNobody(host, authority)) return `its CA ${authority} is out of date`;
-  const urls = host.components["kube-apiserver"]?.flags["etcd-servers"]?.split(",") ?? [];
+  const urls = etcdServersOf(host);
   const ports = urls.length > 0 ? urls.map((url) => splitHostPort(url)?.port) : [2379];
   const dialled = established
     .filter(({ program, ends }) => program === server.program && ports.some((port) => ends[1].endsWith(`:${port}`)))
@@ -85,7 +86,7 @@ export function askApiServer(pool: HostPool, name: string, members: Members = Pr
     if (!Object.values(views).some(({ down, cannotBeAsked }) => down && !cannotBeAsked)) return NEVER;
     const [down] = await Promise.all([
       evidenceOnHost(pool, name, members),
-      sleep(500 + 8 * pool.connection(name).roundTrip),
+      sleep(500 + 1000 * secondsOfCall(pool.connection(name).roundTrip)),
     ]);
     return down ? { down } : NEVER;
   });

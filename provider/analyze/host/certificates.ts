@@ -29,6 +29,11 @@ export function kubeconfigAt(host: Probe, path: string | undefined): Kubeconfig 
   return readKubeconfig(host.files[path ?? ""]?.content ?? "");
 }
 
+/** The URL that a host's kubelet dials, or nothing if that cannot be read. */
+export function kubeletServerOf(host: Host): string {
+  return kubeconfigAt(host, host.components.kubelet?.flags.kubeconfig)?.server ?? "";
+}
+
 /** The id of the CA that a kubeconfig trusts. */
 export function clusterOf(host: Probe, kubeconfig: ClusterEntry | undefined): string | undefined {
   return kubeconfig && authorityIn(pemOf(host, kubeconfig.authority));

@@ -10,7 +10,7 @@ import { HOSTS_FILE, readHosts } from "../../formats/hosts-file.ts";
 import { inventoryKind } from "../../formats/inventory/index.ts";
 import { emptyLedger, type Ledger } from "../../formats/ledger.ts";
 import { type Role, ROLES } from "../../formats/roles.ts";
-import { hasAddress, hasEtcdPod, type Host } from "../../model/host.ts";
+import { etcdServersOf, hasAddress, hasEtcdPod, type Host } from "../../model/host.ts";
 import type { Observed } from "../../model/observed.ts";
 import type { Listed } from "./ansible-hosts.ts";
 import { type Contact, placeOf } from "./contacts.ts";
@@ -203,9 +203,7 @@ export class Knowledge {
     const found = this.#hosts.map((host) => this.#nodeOf(host));
     const nodes = (this.#observed.api ? this.#nodes : []).filter((node) => !found.includes(node));
     const recorded = Object.entries(this.#observed.api ? {} : this.#ledger.nodes);
-    const dialled = this.#hosts.flatMap(
-      ({ components }) => components["kube-apiserver"]?.flags["etcd-servers"]?.split(",") ?? [],
-    );
+    const dialled = this.#hosts.flatMap(etcdServersOf);
     return [
       ...nodes.map(({ name, address, master, worker }) => {
         const etcd = members.some((member) => member.address === address || member.name === name);

@@ -1,7 +1,7 @@
 import { endpointOf } from "../../analyze/addresses/endpoint.ts";
 import { mapOf, openMoves } from "../../analyze/addresses/moves.ts";
 import { apiPort, balancerFiles } from "../../analyze/files/balancers.ts";
-import { kubeconfigAt } from "../../analyze/host/certificates.ts";
+import { kubeletServerOf } from "../../analyze/host/certificates.ts";
 import { type StoppedBalancer, stoppedBalancers } from "../../analyze/host/stopped-balancers.ts";
 import { addsRole, removesRole } from "../../analyze/nodes.ts";
 import { siblingsIn } from "../../analyze/source-node.ts";
@@ -102,5 +102,5 @@ export const balancerDown: Cause = {
 };
 
 function dialsEndpoint({ endpoint }: ClusterState, host: Host): boolean {
-  return endpointOf(kubeconfigAt(host, host.components.kubelet?.flags.kubeconfig)?.server ?? "") === endpoint;
+  return endpointOf(kubeletServerOf(host)) === endpoint;
 }

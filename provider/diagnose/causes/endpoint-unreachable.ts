@@ -1,5 +1,5 @@
 import { isAmong } from "../../analyze/chain.ts";
-import { kubeconfigAt } from "../../analyze/host/certificates.ts";
+import { kubeletServerOf } from "../../analyze/host/certificates.ts";
 import { hostOf, isLoopback } from "../../formats/address.ts";
 import type { ClusterState } from "../../model/cluster-state.ts";
 import { runsSteadily } from "../../model/host.ts";
@@ -11,7 +11,7 @@ import type { Cause } from "../finding.ts";
 function awaitsKubelet({ observed }: ClusterState, node: string, seconds: number): boolean {
   const host = observed.hosts[node];
   if (!host || runsSteadily(host, "kubelet", seconds)) return false;
-  return isLoopback(hostOf(kubeconfigAt(host, host.components.kubelet?.flags.kubeconfig)?.server ?? ""));
+  return isLoopback(hostOf(kubeletServerOf(host)));
 }
 
 export const endpointUnreachable: Cause = {

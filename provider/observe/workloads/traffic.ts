@@ -1,6 +1,6 @@
 import { isIPv6 } from "node:net";
 import type * as core from "kubernetes-types/core/v1.js";
-import { kubeconfigAt } from "../../analyze/host/certificates.ts";
+import { kubeletServerOf } from "../../analyze/host/certificates.ts";
 import { kubeletSetting } from "../../analyze/runtime.ts";
 import type { KubeClient } from "../../clients/kubernetes.ts";
 import { present, unique, uniqueBy } from "../../collections.ts";
@@ -58,8 +58,7 @@ async function readTargets(api: KubeClient, version: string, hosts: readonly Hos
 }
 
 function endpointCall(host: Host): WantedCall[] {
-  const server = kubeconfigAt(host, host.components.kubelet?.flags.kubeconfig)?.server;
-  return present([splitHostPort(server ?? "")]).map((place) => ({ to: "endpoint", ...place }));
+  return present([splitHostPort(kubeletServerOf(host))]).map((place) => ({ to: "endpoint", ...place }));
 }
 
 function dnsCall(host: Host, service: string): WantedCall[] {

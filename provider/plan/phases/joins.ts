@@ -1,33 +1,39 @@
 import { openNodeChanges } from "../../analyze/nodes.ts";
 import { cloningFor } from "../../analyze/source-node.ts";
-import { MASTER_PARTS } from "../../model/component.ts";
+import { type Component, MASTER_PARTS } from "../../model/component.ts";
 import { type NodeWithHost, runsSteadily } from "../../model/host.ts";
 import { awaitApi } from "../../operations/api/await-api.ts";
 import { type Stage, type Step, step } from "../../operations/operation.ts";
 import type { Schedule } from "../schedule.ts";
 
+interface Joiner {
+  readonly target: NodeWithHost;
+  /** The etcd that its own is copied from. */
+  readonly etcd?: Component;
+}
+
+/** The members that join on a host as it is. Where the installer sets the host up anew, there are none. */
+function joinersInPlace({ cluster, targets }: Schedule): Joiner[] {
+  return (cluster.distro.setsUpHosts ? [] : targets)
+    .filter(({ node }) => cluster.membershipPlan.joining.includes(node))
+    .map((target) => ({ target, etcd: cloningFor(cluster, target.node, "etcd")?.sourceNode.components.etcd }));
+}
+
 /** A member is not given the files that its host uses already, such as etcd's CA, so those have to be right by then. */
-export function updateSharedFiles({ cluster, targets, updates }: Schedule): Stage[] {
-  const joiners = targets.filter(({ node }) => cluster.membershipPlan.joining.includes(node));
-  const update = (target: NodeWithHost): Step[] => {
-    const { etcd } = cloningFor(cluster, target.node, "etcd")?.sourceNode.components ?? {};
+export function updateSharedFiles(schedule: Schedule): Stage[] {
+  const update = ({ target, etcd }: Joiner): Step[] => {
     const spared = etcd?.unit ? [] : ["kube-apiserver"];
-    return etcd ? updates.update(target, MASTER_PARTS, { nodeLists: false, only: etcd.files, spared }) : [];
+    return etcd ? schedule.updates.update(target, MASTER_PARTS, { nodeLists: false, only: etcd.files, spared }) : [];
   };
-  return cluster.distro.setsUpHosts ? [] : [joiners.flatMap(update)];
+  return [joinersInPlace(schedule).flatMap(update)];
 }
 
 /** A member that is a static pod needs its kubelet, which otherwise has its turn with the API server, after the join. */
-export function startKubelets({ cluster, targets, updates }: Schedule): Stage[] {
-  const waiting = targets.filter(
-    ({ node, host }) =>
-      cluster.membershipPlan.joining.includes(node) &&
-      !cloningFor(cluster, node, "etcd")?.sourceNode.components.etcd?.unit &&
-      host.components.kubelet &&
-      !runsSteadily(host, "kubelet"),
+export function startKubelets(schedule: Schedule): Stage[] {
+  const waiting = joinersInPlace(schedule).filter(
+    ({ target: { host }, etcd }) => !etcd?.unit && host.components.kubelet && !runsSteadily(host, "kubelet"),
   );
-  const steps = (target: NodeWithHost): Step[] => updates.update(target, ["kubelet"], { nodeLists: false });
-  return cluster.distro.setsUpHosts ? [] : [waiting.flatMap(steps)];
+  return [waiting.flatMap(({ target }) => schedule.updates.update(target, ["kubelet"], { nodeLists: false }))];
 }
 
 export function joinMasters(schedule: Schedule): Stage[] {

@@ -4,7 +4,7 @@ import { hasStaleUrl } from "../../analyze/etcd/peer-urls.ts";
 import { mapFor } from "../../analyze/files/context.ts";
 import { hasRecoveryFlags } from "../../analyze/files/recovery-flags.ts";
 import { apiServerHealth } from "../../analyze/health.ts";
-import { hasQuorum } from "../../analyze/quorum.ts";
+import { hasQuorum, pausesOnRestart } from "../../analyze/quorum.ts";
 import { addressesIn } from "../../formats/address.ts";
 import { type ClusterState, type Member, nodesOf } from "../../model/cluster-state.ts";
 import { type HostPart, MASTER_PARTS } from "../../model/component.ts";
@@ -65,7 +65,7 @@ export function startWhatIsDown(schedule: Schedule): Stage[] {
   const down = nodesOf(recovering.filter((member) => !isVoting(cluster, member)));
   const voters = cluster.membership.members.filter(({ entry }) => !entry.learner);
   // Where no member can ever be spared, there is no later turn.
-  const isNowOrNever = voters.length < 3 && voters.every((member) => recovering.includes(member));
+  const isNowOrNever = pausesOnRestart(voters.length) && voters.every((member) => recovering.includes(member));
   const updates = targets.flatMap((target) => {
     const { node, host } = target;
     const etcd = newCluster?.node === node || down.includes(node);

@@ -1,7 +1,7 @@
 import { removesRole } from "../../analyze/nodes.ts";
 import { hostOf, isHostAddress } from "../../formats/address.ts";
 import { nodeObject, type ClusterState } from "../../model/cluster-state.ts";
-import { hasEtcdPod } from "../../model/host.ts";
+import { etcdServersOf, hasEtcdPod } from "../../model/host.ts";
 import type { Problem } from "../../problem.ts";
 import { type NodeSpec, withRole } from "../../spec/spec.ts";
 
@@ -17,9 +17,7 @@ export function unlistedNodes({ spec, observed }: ClusterState, masters: boolean
 
 export function roleRefusals(cluster: ClusterState): Problem[] {
   const { spec, observed } = cluster;
-  const dialled = Object.values(observed.hosts).flatMap(
-    ({ components }) => components["kube-apiserver"]?.flags["etcd-servers"]?.split(",") ?? [],
-  );
+  const dialled = Object.values(observed.hosts).flatMap(etcdServersOf);
   const stacked =
     dialled.length > 0 &&
     dialled.every((url) => !isHostAddress(hostOf(url))) &&

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { joinMember } from "../../../provider/operations/etcd/join-member.ts";
 import { updatePeerUrls } from "../../../provider/operations/etcd/update-peer-urls.ts";
 import { Cluster } from "../support/cluster.ts";
-import { ETCD_MANIFEST } from "../support/kubeadm-files.ts";
+import { ETCD_MANIFEST, PKI } from "../support/kubeadm-files.ts";
 import { consentOffered, membershipChanges, stepsOf } from "../support/plans.ts";
 
 function firstHostOf(cluster, settings = {}, moreObserved = {}) {
@@ -36,6 +36,17 @@ test("a member that may be half of the quorum by then gets its new list of peers
   expect(editing("master3")).toBeGreaterThan(join);
   expect(steps[editing("master3")].guardQuorum).toBe(true);
   expect(steps.find(({ node, restart }) => node === "master3" && restart?.length).ifStillDown).toContain("etcd");
+});
+
+test("a member that serves by its step is not restarted for new certificates alone", () => {
+  const cluster = new Cluster().adopt().move({ master1: "10.0.1.2", master2: "10.0.1.1" });
+  cluster.now += 400 * 24 * 3_600_000;
+  const steps = cluster.plan().stages.flat();
+  const renewalOn = (name) =>
+    steps.find(({ node, edits }) => node === name && edits?.some(({ path }) => path === `${PKI}/etcd/peer.crt`));
+  expect(renewalOn("master3").ifStillDown).toContain("etcd");
+  expect(renewalOn("master1").restart.map(({ name }) => name)).toContain("etcd");
+  expect(renewalOn("master1").ifStillDown).not.toContain("etcd");
 });
 
 test.each(["master1", "master2", "master3"])(

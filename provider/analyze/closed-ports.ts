@@ -3,7 +3,8 @@ import type { Dial } from "../model/chain.ts";
 import { listOf } from "../problem.ts";
 
 export interface ClosedPort {
-  readonly node: string;
+  /** Missing if nothing tells which of two hosts is at fault. */
+  readonly node?: string;
   readonly found: string;
   readonly remedy: string;
   readonly dials: readonly Dial[];
@@ -37,13 +38,39 @@ function atCaller(dials: readonly Dial[]): ClosedPort {
   return { node, found, remedy, dials };
 }
 
-/** The ports at which a listed host listens, and to which another cannot connect. */
+function between(dials: readonly Dial[]): ClosedPort {
+  const { port } = dials[0] ?? {};
+  const found = `${listOf(endsOf(dials))} both listen at port ${port}, but neither can connect to the other.`;
+  return {
+    found,
+    remedy: `Open port ${port} in both directions, on each and on the way: ${commandsFor(port)}.`,
+    dials,
+  };
+}
+
+const endsOf = (dials: readonly Dial[]): string[] =>
+  unique(present(dials.flatMap(({ from, to }) => [from, to]))).sort();
+
+/** A firewall on either of two hosts looks the same, unless a third host tells them apart. */
+function isMutual({ from, to, port }: Dial, atListeners: readonly Dial[]): boolean {
+  const near = atListeners.filter((one) => one.port === port && (one.to === from || one.to === to));
+  return endsOf(near).length === 2 && near.some((one) => one.to === from);
+}
+
+/** The ports at which a listed host listens, and to which another cannot connect though it needs to. */
 export function closedPorts(tried: readonly Dial[]): ClosedPort[] {
-  const { caller = [], listener = [] } = Object.groupBy(tried.filter(isClosed), (dial) =>
-    pointsToCaller(dial, tried) ? "caller" : "listener",
+  const closed = tried.filter((dial) => isClosed(dial) && dial.needs);
+  const atListeners = closed.filter((dial) => !pointsToCaller(dial, tried));
+  const {
+    caller = [],
+    listener = [],
+    mutual = [],
+  } = Object.groupBy(closed, (dial) =>
+    !atListeners.includes(dial) ? "caller" : isMutual(dial, atListeners) ? "mutual" : "listener",
   );
   return [
     ...[...Map.groupBy(listener, ({ to, port }) => `${to} ${port}`).values()].map(atListener),
     ...[...Map.groupBy(caller, ({ from, port }) => `${from} ${port}`).values()].map(atCaller),
+    ...[...Map.groupBy(mutual, (dial) => `${endsOf([dial]).join()} ${dial.port}`).values()].map(between),
   ];
 }

@@ -10,7 +10,7 @@ import { type ComponentName, COMPONENTS } from "../model/component.ts";
 import { componentsOf, type Host, type NodeWithHost } from "../model/host.ts";
 import type { Certificate } from "../model/probe.ts";
 import type { Step } from "../operations/operation.ts";
-import type { Problem } from "../problem.ts";
+import { describeProblem, type Problem } from "../problem.ts";
 import { type NodeSpec, runsKubelet, withRole } from "../spec/spec.ts";
 import { isRepair } from "./diagnose.ts";
 import type { Detection, Finding, Intent } from "./finding.ts";
@@ -43,16 +43,16 @@ export function toRestoreHost(...steps: Step[]): Intent {
   return { want: "steps", phase: "restoreHosts", stages: steps.map((one) => [one]), together: true };
 }
 
-/** A finding that only a person can mend. `found` completes "NODE: …". */
+/** A finding that only a person can mend. `found` completes "NODE: …", if there is a node. */
 export function leftToOperator(
-  node: string,
+  node: string | undefined,
   found: string,
   remedy: string,
   setting?: Problem["setting"],
 ): Pick<Detection, "node" | "message" | "wants"> {
   return {
     node,
-    message: `${node}: ${found}`,
+    message: describeProblem({ node, found }),
     wants: [{ want: "operator", problem: { node, found, remedy, ...(setting && { setting }) } }],
   };
 }

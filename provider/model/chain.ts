@@ -23,7 +23,7 @@ export interface Dial {
   readonly from: string;
   readonly address: string;
   readonly port: number;
-  /** The listed host that listens there, and the component that needs the connection. */
+  /** The listed host that listens there, and the component that needs the connection, if any does. */
   readonly to?: string;
   readonly needs?: Part;
   readonly outcome: "open" | "refused" | "silent" | "unknown";

@@ -14,7 +14,7 @@ import { type ComponentName, COMPONENTS } from "../model/component.ts";
 import { hasAddress, type Host, runsSteadily } from "../model/host.ts";
 import type { Observed } from "../model/observed.ts";
 import { DEFINE_DIAL } from "../scripts/dial.ts";
-import { isControlPlaneOrEtcd, type Spec } from "../spec/spec.ts";
+import { isControlPlaneOrEtcd, type Spec, withRole } from "../spec/spec.ts";
 import type { HostPool } from "./host-pool.ts";
 import { REDIRECT_TAG } from "./probe.ts";
 
@@ -22,14 +22,14 @@ export type WantedDial = Omit<Dial, "outcome">;
 export type Seen = Pick<Observed, "hosts" | "members" | "apiServers" | "api">;
 
 /** The connections that a component which runs but does not work depends on, to listed hosts that do listen. */
-function dialsFor({ nodes }: Spec, seen: Seen, part: Part): WantedDial[] {
+function dialsFor(spec: Spec, seen: Seen, part: Part): WantedDial[] {
   const host = seen.hosts[part.node];
   const { flags = {} } = COMPONENTS.flatMap((name) => (name === part.link && host?.components[name]) || [])[0] ?? {};
   if (!host || works(seen, part) || !runsSteadily(host, part.link)) return [];
   const dial = (from: string, server: ComponentName, url = ""): WantedDial[] => {
     const { host: address = "", port = 0 } = splitHostPort(url) ?? {};
     const target = Object.values(seen.hosts).find((one) => one.name !== from && hasAddress(one, address));
-    const isDeclared = nodes.some((node) => node.name === target?.name && node.address === address);
+    const isDeclared = spec.nodes.some((node) => node.name === target?.name && node.address === address);
     // A server that fails at its start listens only for a moment.
     const isSteady = target && (!(server in target.startedAt) || runsSteadily(target, server));
     const listens = isDeclared && isSteady && listenerAt(target, target.listeners ?? [], { host: address, port });
@@ -38,10 +38,16 @@ function dialsFor({ nodes }: Spec, seen: Seen, part: Part): WantedDial[] {
   if (part.link === "kubelet") return dial(host.name, "kube-apiserver", kubeconfigAt(host, flags.kubeconfig)?.server);
   if (part.link === "kube-apiserver")
     return (flags["etcd-servers"] ?? "").split(",").flatMap((url) => dial(host.name, "etcd", url));
-  const peers = part.link === "etcd" ? Object.values(seen.hosts).filter(({ components }) => components.etcd) : [];
+  if (part.link !== "etcd") return [];
+  const peers = Object.values(seen.hosts).filter(({ components }) => components.etcd);
   const urlOf = ({ components }: Host): string | undefined =>
     components.etcd?.flags["initial-advertise-peer-urls"]?.split(",")[0];
-  return peers.flatMap((peer) => [...dial(host.name, "etcd", urlOf(peer)), ...dial(peer.name, "etcd", urlOf(host))]);
+  // A host that has yet to join needs no connection, but can tell which of two members is cut off.
+  const joiners = withRole(spec, "etcd").filter(({ name }) => seen.hosts[name] && !seen.hosts[name].components.etcd);
+  return [
+    ...peers.flatMap((peer) => [...dial(host.name, "etcd", urlOf(peer)), ...dial(peer.name, "etcd", urlOf(host))]),
+    ...joiners.flatMap(({ name }) => dial(name, "etcd", urlOf(host))).map((one) => ({ ...one, needs: undefined })),
+  ];
 }
 
 /** The addresses that the administrators' kubeconfigs lead to. */

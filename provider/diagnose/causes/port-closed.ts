@@ -20,7 +20,8 @@ export const portClosed: Cause = {
         }));
         const needs = present(dials.map((dial) => dial.needs));
         // Members need each other, so one that has yet to start is cut off as well.
-        const own = needs.some(({ link }) => link === "etcd") ? partsOn(node, ["etcd"]) : [];
+        const suspects = node ? [node] : dials.map(({ from }) => from);
+        const own = needs.some(({ link }) => link === "etcd") ? suspects.flatMap((one) => partsOn(one, ["etcd"])) : [];
         const breaks = withApiServers(observed, [...needs, ...own]);
         return { ...leftToOperator(node, found, remedy), evidence, breaks };
       },

@@ -34,6 +34,21 @@ test("a member that has only just started is not dialled", () => {
   expect(dialledBy("master1", withoutQuorum({ "master2 etcd": JUST_NOW }))).toEqual(["master3 2380"]);
 });
 
+test("a blank host that is to join dials a member too, though nothing depends on that", () => {
+  const { spec, hosts } = withoutQuorum();
+  const seen = {
+    hosts: { ...hosts, master3: { ...hosts.master3, components: {}, listeners: [] } },
+    members: {},
+    apiServers: [],
+  };
+  const dials = dialsOn(spec, seen, hosts.master1).filter(({ port }) => port === 2380);
+  expect(dials.map(({ from, to, needs }) => [from, to, needs?.node])).toEqual([
+    ["master1", "master2", "master1"],
+    ["master2", "master1", "master1"],
+    ["master3", "master1", undefined],
+  ]);
+});
+
 test("a wait names a closed port once as it goes on, and again when it gives up", async () => {
   vi.useFakeTimers({ toFake: ["Date"] });
   onTestFinished(() => void vi.useRealTimers());

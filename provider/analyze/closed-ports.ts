@@ -12,13 +12,20 @@ export interface ClosedPort {
 
 const isClosed = ({ to, outcome }: Dial): boolean => Boolean(to) && (outcome === "refused" || outcome === "silent");
 
-/** Whether the fault is more likely with the caller: others do get through, or it is cut off from more hosts than the listener is. */
-function pointsToCaller({ from, to, port }: Dial, tried: readonly Dial[]): boolean {
+const callersOf = (dials: readonly Dial[]): string[] => unique(dials.map(({ from }) => from));
+
+const endsOf = (dials: readonly Dial[]): string[] =>
+  unique(present(dials.flatMap(({ from, to }) => [from, to]))).sort();
+
+/** A firewall at either end looks the same, so it takes a third host to tell them apart. */
+function endAtFault({ from, to, port }: Dial, tried: readonly Dial[]): "caller" | "listener" | "either" {
   const same = tried.filter((one) => one.port === port);
-  const cutOff = (name?: string): number =>
-    unique(same.filter(isClosed).flatMap((one) => (one.from === name ? one.to : one.to === name ? one.from : [])))
-      .length;
-  return same.some((one) => one.to === to && one.outcome === "open") || cutOff(from) > cutOff(to);
+  const open = same.filter(({ outcome }) => outcome === "open");
+  const closed = same.filter(isClosed);
+  const cutOff = (name?: string): number => endsOf(closed.filter((one) => one.from === name || one.to === name)).length;
+  if (open.some((one) => one.to === to) || cutOff(from) > cutOff(to)) return "caller";
+  const turnsAwaySeveral = callersOf(closed.filter((one) => one.to === to && one.needs)).length > 1;
+  return turnsAwaySeveral || open.some((one) => one.from === from) || cutOff(to) > cutOff(from) ? "listener" : "either";
 }
 
 const commandsFor = (port?: number): string =>
@@ -26,7 +33,7 @@ const commandsFor = (port?: number): string =>
 
 function atListener(dials: readonly Dial[]): ClosedPort {
   const { to: node = "", address, port } = dials[0] ?? {};
-  const found = `it listens at ${address}, port ${port}, but ${listOf(unique(dials.map(({ from }) => from)))} cannot connect to that.`;
+  const found = `it listens at ${address}, port ${port}, but ${listOf(callersOf(dials))} cannot connect to that.`;
   return { node, found, remedy: `Open the port there, and on the way: ${commandsFor(port)}.`, dials };
 }
 
@@ -38,39 +45,23 @@ function atCaller(dials: readonly Dial[]): ClosedPort {
   return { node, found, remedy, dials };
 }
 
-function between(dials: readonly Dial[]): ClosedPort {
-  const { port } = dials[0] ?? {};
-  const found = `${listOf(endsOf(dials))} both listen at port ${port}, but neither can connect to the other.`;
-  return {
-    found,
-    remedy: `Open port ${port} in both directions, on each and on the way: ${commandsFor(port)}.`,
-    dials,
-  };
-}
-
-const endsOf = (dials: readonly Dial[]): string[] =>
-  unique(present(dials.flatMap(({ from, to }) => [from, to]))).sort();
-
-/** A firewall on either of two hosts looks the same, unless a third host tells them apart. */
-function isMutual({ from, to, port }: Dial, atListeners: readonly Dial[]): boolean {
-  const near = atListeners.filter((one) => one.port === port && (one.to === from || one.to === to));
-  return endsOf(near).length === 2 && near.some((one) => one.to === from);
+function atEither(dials: readonly Dial[]): ClosedPort {
+  const { from, to, address, port } = dials[0] ?? {};
+  const found =
+    callersOf(dials).length > 1
+      ? `${listOf(endsOf(dials))} both listen at port ${port}, but neither can connect to the other.`
+      : `${to} listens at ${address}, port ${port}, but ${from} cannot connect to that.`;
+  const remedy = `The firewall of either may stop it, or one on the way. Let it out, and let it in: ${commandsFor(port)}.`;
+  return { found, remedy, dials };
 }
 
 /** The ports at which a listed host listens, and to which another cannot connect though it needs to. */
 export function closedPorts(tried: readonly Dial[]): ClosedPort[] {
   const closed = tried.filter((dial) => isClosed(dial) && dial.needs);
-  const atListeners = closed.filter((dial) => !pointsToCaller(dial, tried));
-  const {
-    caller = [],
-    listener = [],
-    mutual = [],
-  } = Object.groupBy(closed, (dial) =>
-    !atListeners.includes(dial) ? "caller" : isMutual(dial, atListeners) ? "mutual" : "listener",
-  );
+  const { caller = [], listener = [], either = [] } = Object.groupBy(closed, (dial) => endAtFault(dial, tried));
   return [
     ...[...Map.groupBy(listener, ({ to, port }) => `${to} ${port}`).values()].map(atListener),
     ...[...Map.groupBy(caller, ({ from, port }) => `${from} ${port}`).values()].map(atCaller),
-    ...[...Map.groupBy(mutual, (dial) => `${endsOf([dial]).join()} ${dial.port}`).values()].map(between),
+    ...[...Map.groupBy(either, (dial) => `${endsOf([dial]).join()} ${dial.port}`).values()].map(atEither),
   ];
 }

@@ -20,7 +20,7 @@ export const portClosed: Cause = {
         }));
         const needs = present(dials.map((dial) => dial.needs));
         // Members need each other, so one that has yet to start is cut off as well.
-        const suspects = node ? [node] : dials.map(({ from }) => from);
+        const suspects = node ? [node] : present(dials.map(({ to }) => to));
         const own = needs.some(({ link }) => link === "etcd") ? suspects.flatMap((one) => partsOn(one, ["etcd"])) : [];
         const breaks = withApiServers(observed, [...needs, ...own]);
         return { ...leftToOperator(node, found, remedy), evidence, breaks };

@@ -23,7 +23,10 @@ test.each([
   ["one host lets nothing in or out", "2|1 3|1 1|2 1|3", [closed(1, "m2 and m3"), shutIn("m2 and m3")]],
   ["the only member that runs is reached by one of two", "1|2 3>2", [shutIn("m2")]],
   ["two hosts let nothing in", "2|1 3|1 1|2 3|2 1>3 2>3", [closed(1, "m2 and m3"), closed(2, "m1 and m3")]],
-  ["there are only two", "1|2", [closed(2, "m1")]],
+  ["there are only two", "1|2", ["m2 listens at 10.0.1.2, port 2380, but m1 cannot connect to that."]],
+  ["the only member that runs is reached by a joiner", "1|2 3>2?", [shutIn("m2")]],
+  ["the only member that runs turns a joiner away too", "1|2 3|2?", [closed(2, "m1")]],
+  ["the caller gets through elsewhere", "1|2 1>3", [closed(2, "m1")]],
   ["two cannot reach each other", "1|2 2|1 2|1", [mutual]],
   [
     "two cannot reach each other, and a joiner reaches only one",

@@ -69,7 +69,7 @@ test("a wait names a closed port once as it goes on, and again when it gives up"
     vi.setSystemTime(Date.now() + 31_000);
     throw new Error("there is no leader");
   });
-  const closed = "master1: it listens at 10.0.1.1, port 2380, but master2 cannot connect to that.";
+  const closed = "master1 listens at 10.0.1.1, port 2380, but master2 cannot connect to that.";
   await expect(waiting).rejects.toThrow(`for a quorum: there is no leader.\n${closed}`);
   expect(said.filter((line) => line.includes("port"))).toEqual([expect.stringContaining(closed)]);
 });

@@ -1,12 +1,14 @@
 import { createHash } from "node:crypto";
 import { lacksComponents } from "../analyze/nodes.ts";
+import { callersIn } from "../analyze/workloads/traffic.ts";
 import { unique, uniqueBy } from "../collections.ts";
 import { faultsAmong } from "../diagnose/finding.ts";
 import { CONTROLLERS } from "../model/component.ts";
 import type { Observed } from "../model/observed.ts";
+import { valueIn } from "../model/workloads.ts";
 import { ownersOf } from "../operations/operation.ts";
 import { type Permission, toRestart, toSetUp } from "../operations/permission.ts";
-import { describeProblem } from "../problem.ts";
+import { describeProblem, someOf } from "../problem.ts";
 import type { Spec } from "../spec/spec.ts";
 import type { Plan } from "./result.ts";
 
@@ -17,10 +19,23 @@ export const STANDING_RULE =
 const SEEN_BY_API = ["kubelet", ...CONTROLLERS] as const;
 const NAMED = 12;
 
-/** Only the API tells whether these work, and it may be back by the time that the cluster is locked. */
-export function ruleWithoutApi(plan: Plan, observed: Observed): string | undefined {
-  if (observed.api || plan.stages.length === 0) return undefined;
-  return "If the API is back by step 0, the kubelets, schedulers and controller managers that it shows as down restart too.";
+/** The nodes whose kubelets and controllers may show as down by the time that the cluster is locked. Only the API tells, and it is slow to. */
+function nodesInDoubt(plan: Plan, { api, hosts, workloads }: Observed): string[] {
+  if (plan.stages.length === 0) return [];
+  if (!api) return Object.keys(hosts);
+  const cutOff = callersIn(valueIn(workloads?.traffic))
+    .filter(({ calls }) => calls.some(({ to, outcome }) => to === "endpoint" && outcome !== "answered"))
+    .map(({ node }) => node);
+  const stillReady = cutOff.filter((node) => api.nodes.some(({ name, ready }) => name === node && ready));
+  return permissionsOf(plan).length > 0 ? stillReady : [];
+}
+
+export function ruleOfRestarts(plan: Plan, observed: Observed): string | undefined {
+  const nodes = nodesInDoubt(plan, observed);
+  if (nodes.length === 0) return undefined;
+  return observed.api
+    ? `The API may not be hearing from ${someOf(nodes)}. If by step 0 it shows a kubelet, scheduler or controller manager there as down, that restarts too.`
+    : "If the API is back by step 0, the kubelets, schedulers and controller managers that it shows as down restart too.";
 }
 
 /** All that a plan does beyond waiting, backing up and proving. */
@@ -34,8 +49,10 @@ export function permissionsOf({ stages }: Plan): Permission[] {
 /** What printing a plan allows: its steps, and the rules that are printed with them. */
 export function grantOf(plan: Plan, spec: Spec, observed: Observed): Permission[] {
   if (plan.stages.length === 0) return [];
-  const restarts = Object.values(ruleWithoutApi(plan, observed) ? observed.hosts : {}).flatMap(({ name, components }) =>
-    SEEN_BY_API.filter((component) => components[component]).map((component) => toRestart(name, component)),
+  const restarts = nodesInDoubt(plan, observed).flatMap((name) =>
+    SEEN_BY_API.filter((component) => observed.hosts[name]?.components[component]).map((component) =>
+      toRestart(name, component),
+    ),
   );
   // A host that joins is given what it lacks, and its `before` command changes what that is.
   const prepared = spec.nodes

@@ -15,7 +15,7 @@ import {
   grantOf,
   listPermissions,
   permissionsOf,
-  ruleWithoutApi,
+  ruleOfRestarts,
 } from "../plan/approval.ts";
 import { commandPermissions, describeCommands, type HookContext, skippedCommands } from "../plan/commands.ts";
 import { describeFindings, describeOutlook, describePlan } from "../plan/print.ts";
@@ -67,7 +67,7 @@ async function report(
     describeFindings(plan),
     describeOutlook(plan),
     describePlan(plan, spec),
-    ruleWithoutApi(plan, observed),
+    ruleOfRestarts(plan, observed),
     describeCommands(preview),
   ];
   const text = parts.filter(Boolean).join("\n\n");

@@ -6,13 +6,14 @@ import { saveLedger } from "../../../provider/operations/host/save-ledger.ts";
 import { updateHost } from "../../../provider/operations/host/update-host.ts";
 import { beyond } from "../../../provider/operations/permission.ts";
 import { verify } from "../../../provider/operations/verify.ts";
-import { grantOf, permissionsOf } from "../../../provider/plan/approval.ts";
+import { grantOf, permissionsOf, ruleOfRestarts } from "../../../provider/plan/approval.ts";
 import { beyondSettingUp } from "../../../provider/plan/unseen.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { Cluster, HAPROXY } from "../support/cluster.ts";
 import { OkdCluster } from "../support/okd-cluster.ts";
 import { is, OBJECT_CHANGES, stepsOf } from "../support/plans.ts";
 import { Rke2Cluster } from "../support/rke2-cluster.ts";
+import { CALLS, workingWorkloads } from "../support/workloads.ts";
 
 vi.setConfig({ testTimeout: 120_000 });
 
@@ -130,6 +131,22 @@ describe("where the API", () => {
     const cluster = labelled();
     expect(unprinted(print(cluster, DOWN), cluster, notReady(cluster, "worker1"))).toEqual([]);
   });
+
+  test.each(["failed", "unknown"])(
+    "has yet to miss a node whose call to it is %s, that kubelet alone may restart",
+    (outcome) => {
+      const cluster = new Cluster().adopt().wipe("master3");
+      const workloads = workingWorkloads(["master1", "master2"]);
+      const calls = [{ ...CALLS.endpoint, outcome, said: "no reply" }];
+      workloads.traffic.value.nodes.worker1 = { value: { kubeProxy: "runs", calls } };
+      const printed = print(cluster, { workloads });
+      const rule = ruleOfRestarts(cluster.plan({}, { workloads }), { ...cluster.observed(), workloads });
+      expect(rule).toMatch(/^The API may not be hearing from worker1\./);
+      expect(unprinted(printed, cluster, notReady(cluster, "worker1"))).toEqual([]);
+      expect(unprinted(printed, cluster, notReady(cluster, "master2"))).toContain("restart kubelet on master2");
+      expect(ruleOfRestarts(cluster.plan(), cluster.observed())).toBeUndefined();
+    },
+  );
 });
 
 describe("with inputs that the preview did not know,", () => {

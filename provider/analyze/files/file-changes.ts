@@ -186,6 +186,7 @@ export function changesFor(context: FileContext): Change[] {
   return [...effective(original, candidates), ...authorityChanges(context), ...certificateChanges(context)];
 }
 
+/** The changes that alter the text. Those that need a key, such as a signature, never do. */
 export function effective(original: string, changes: readonly Change[]): Change[] {
   let content = original;
   return changes.filter((change) => {

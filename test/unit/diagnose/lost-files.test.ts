@@ -1,11 +1,13 @@
 import { X509Certificate } from "node:crypto";
 import { describe, expect, test } from "vitest";
+import { authoritiesIn, daysLeft } from "../../../provider/analyze/files/authorities.ts";
 import { workingHostOf } from "../../../provider/analyze/last-working.ts";
 import { authorityIn, markOf } from "../../../provider/formats/certificate.ts";
 import { WORKING_FILE } from "../../../provider/formats/last-working.ts";
 import { LEDGER_FILE } from "../../../provider/formats/ledger.ts";
 import { extendAuthority } from "../../../provider/formats/signing.ts";
 import { joinMember } from "../../../provider/operations/etcd/join-member.ts";
+import { renderCopy } from "../../../provider/operations/files/render.ts";
 import { restoreFiles } from "../../../provider/operations/files/restore-files.ts";
 import { updateHost } from "../../../provider/operations/host/update-host.ts";
 import { describeProblem } from "../../../provider/problem.ts";
@@ -162,6 +164,25 @@ test.each([
   expect(changesTo(plan, "master3", path)).toHaveLength(1);
   expect(stepsOf(beforeJoin, updateHost).flatMap(({ restart }) => restart)).toEqual([]);
   expect(changesTo(plan, "master3", `${K}/admin.conf`).map(({ kind }) => kind)).toContain("extend-authority");
+});
+
+test.each([
+  ["a blank worker", (cluster) => cluster.wipe("worker1"), [`${PKI}/ca.crt`, `${K}/kubelet.conf`]],
+  ["a blank master", (cluster) => cluster.wipe("master2"), [`${PKI}/etcd/ca.crt`, `${K}/admin.conf`]],
+  ["a new master", (cluster) => cluster.add("master4", "10.0.1.4"), [`${PKI}/ca.crt`, `${K}/scheduler.conf`]],
+])("%s is given the extended CAs, and no copy of them as they were", async (_, happen, paths) => {
+  const cluster = happen(new Cluster().adopt());
+  cluster.now += 3640 * 86_400_000;
+  const observed = cluster.observed();
+  const run = { observed, pool: { hosts: observed.hosts, credentials: { caKeys: [] } } };
+  const copies = cluster
+    .plan({ renewCertificates: true })
+    .stages.flat()
+    .flatMap(({ copy }) => copy ?? []);
+  const writes = (await Promise.all(copies.map((copy) => renderCopy(run, copy)))).flat();
+  const written = writes.flatMap(({ path, content }) => authoritiesIn(content).map((ca) => ({ ...ca, path })));
+  expect(written.map(({ path }) => path)).toEqual(expect.arrayContaining(paths));
+  expect(written.filter((ca) => daysLeft(ca, cluster.now) < 3650)).toEqual([]);
 });
 
 test("the plan names the file of a key that is made anew", () => {

@@ -51,7 +51,7 @@ function atEither(dials: readonly Dial[]): ClosedPort {
     callersOf(dials).length > 1
       ? `${listOf(endsOf(dials))} both listen at port ${port}, but neither can connect to the other.`
       : `${to} listens at ${address}, port ${port}, but ${from} cannot connect to that.`;
-  const remedy = `The firewall of either may stop it, or one on the way. Let it out, and let it in: ${commandsFor(port)}.`;
+  const remedy = `The firewall of either may stop it, or one on the way. Open port ${port} in both directions: ${commandsFor(port)}.`;
   return { found, remedy, dials };
 }
 

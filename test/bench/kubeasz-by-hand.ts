@@ -12,7 +12,7 @@ const ssh = (lab: Lab, host: Host, script: string, input?: string) =>
 /** Signs the certificates again for the same keys, and brings the installer's own files up to date. */
 const repairDeployHost = (lab: Lab, old: Record<string, string>, sed: string) => `
   cd ${CLUSTER_FOLDER}
-  ${sed} -i hosts config.yml yml/* kube*.kubeconfig ssl/*-csr.json /root/.kube/config
+  ${sed} -i hosts config.yml yml/*.yaml yml/*/*.yaml kube*.kubeconfig ssl/*-csr.json /root/.kube/config
   ${["w1", "w2"]
     .map((name) => lab.host(name))
     .map((host) => `sed -i "s/^${host.address}$/& k8s_nodename='${lab.nodeName(host)}'/" hosts`)

@@ -10,7 +10,6 @@ import { never, none, type Operation, under } from "../operation.ts";
 import { type ListedObject, toChange, toChangeObjects, toRestart } from "../permission.ts";
 import type { Run } from "../run.ts";
 import { withApi } from "../support/cluster.ts";
-import { backUpObject } from "../support/object-backup.ts";
 import { ensure } from "../support/wait.ts";
 
 export interface RestoreNodes {
@@ -40,7 +39,7 @@ function mark(run: Run, name: string, was: WorkingNode): Promise<void> {
     ensure(object, "there is no such Node");
     const lost = lostMarks(was, toNodeState(object));
     if (!lost) return;
-    await backUpObject(run, "node", object);
+    // It is not backed up, or a rollback would strip it again, and the next `up` would note it so.
     const { resourceVersion, annotations } = object.metadata;
     const metadata = { resourceVersion, labels: lost.labels, annotations: { ...was.annotations, ...annotations } };
     const taints = [...(object.spec?.taints ?? []), ...present(lost.taints.map(parseTaint))];

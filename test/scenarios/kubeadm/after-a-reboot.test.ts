@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { waitFor } from "../../lab/wait.ts";
-import { BUILT_IN_DATA, writeData } from "../../support/checks.ts";
+import { BUILT_IN_DATA, expectData, writeData } from "../../support/checks.ts";
 import {
   acceptPutBack,
   awaitLog,
@@ -47,6 +47,7 @@ scenario(
     await operator.kubemend("rollback", "--yes");
     expect(await w1.readFile("/etc/fstab")).toMatch(/^\/swap.img/m);
     expect(await m1.run("ls /etc/sysctl.d /etc/modules-load.d")).not.toContain("kubemend");
+    await expectData(lab, data, m1);
     await operator.up();
   },
 );

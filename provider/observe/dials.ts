@@ -1,6 +1,6 @@
 // Which connections are tried from which host, when something there does not work.
 import { partsOf, works } from "../analyze/chain.ts";
-import { kubeconfigAt } from "../analyze/host/certificates.ts";
+import { kubeconfigAt, kubeletServerOf } from "../analyze/host/certificates.ts";
 import { adminKubeconfigPath, apiPortOf } from "../analyze/host/endpoints.ts";
 import { stoppedBalancers } from "../analyze/host/stopped-balancers.ts";
 import { listenerAt } from "../analyze/listeners.ts";
@@ -35,7 +35,7 @@ function dialsFor(spec: Spec, seen: Seen, part: Part): WantedDial[] {
     const listens = isDeclared && isSteady && listenerAt(target, target.listeners ?? [], { host: address, port });
     return listens ? [{ from, to: target.name, address, port, needs: part }] : [];
   };
-  if (part.link === "kubelet") return dial(host.name, "kube-apiserver", kubeconfigAt(host, flags.kubeconfig)?.server);
+  if (part.link === "kubelet") return dial(host.name, "kube-apiserver", kubeletServerOf(host));
   if (part.link === "kube-apiserver")
     return (flags["etcd-servers"] ?? "").split(",").flatMap((url) => dial(host.name, "etcd", url));
   if (part.link !== "etcd") return [];

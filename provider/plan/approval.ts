@@ -27,7 +27,7 @@ function nodesInDoubt(plan: Plan, { api, hosts, workloads }: Observed): string[]
     .filter(({ calls }) => calls.some(({ to, outcome }) => to === "endpoint" && outcome !== "answered"))
     .map(({ node }) => node);
   const stillReady = cutOff.filter((node) => api.nodes.some(({ name, ready }) => name === node && ready));
-  return permissionsOf(plan).length > 0 ? stillReady : [];
+  return stillReady.length > 0 && permissionsOf(plan).length > 0 ? stillReady : [];
 }
 
 export function ruleOfRestarts(plan: Plan, observed: Observed): string | undefined {

@@ -157,12 +157,9 @@ export function changesFor(context: FileContext): Change[] {
   const { cluster, host, path } = context;
   const original = host.files[path]?.content ?? "";
   if (original.includes("\0")) return [];
+  const signings = [...authorityChanges(context), ...certificateChanges(context)];
   if (isSharedKubeconfig(host, path, cluster.ledger.cluster))
-    return [
-      ...effective(original, entryChanges(context)),
-      ...authorityChanges(context),
-      ...certificateChanges(context),
-    ];
+    return effective(original, [...entryChanges(context), ...signings]);
   const map = mapWithin(original, mapFor(context));
   const moving: Change[] = isHostsFile(cluster, path)
     ? sparingDialledNames(context, hostsFileChanges(context))
@@ -183,15 +180,15 @@ export function changesFor(context: FileContext): Change[] {
     ...listChanges(context, moved),
     ...(cluster.distro.follow?.(path, nodesNow) ?? []),
   ];
-  return [...effective(original, candidates), ...authorityChanges(context), ...certificateChanges(context)];
+  return effective(original, [...candidates, ...signings]);
 }
 
-/** The changes that alter the text. Those that need a key, such as a signature, never do. */
+/** The changes that alter the text, and those that need a CA's key, which cannot be tried out here. */
 export function effective(original: string, changes: readonly Change[]): Change[] {
   let content = original;
   return changes.filter((change) => {
     const before = content;
     content = applyTextChanges(content, [change]);
-    return content !== before;
+    return content !== before || change.kind === "sign" || change.kind === "extend-authority";
   });
 }

@@ -1,6 +1,6 @@
 import { isIPv6 } from "node:net";
 import { dirname } from "node:path";
-import { authorityChanges, extendedUntil } from "../../analyze/files/authorities.ts";
+import { extendedUntil } from "../../analyze/files/authorities.ts";
 import { apiPort, backendChanges } from "../../analyze/files/balancers.ts";
 import type { FileContext } from "../../analyze/files/context.ts";
 import { isClustersOwn } from "../../analyze/files/credentials.ts";
@@ -184,11 +184,9 @@ export function shareFile(cloning: Cloning, path: string): FileEdit {
 function cloneFile(cloning: Cloning, path: string): FileEdit {
   const original = cloning.sourceNode.files[path]?.content ?? "";
   if (original.includes("\0") || hostServiceOf(path)?.kind === "balancer") return shareFile(cloning, path);
-  const context = siblingContext(cloning, path);
-  const pending = changesFor(context).filter(({ kind }) => kind !== "sign");
+  const pending = changesFor(siblingContext(cloning, path)).filter(({ kind }) => kind !== "sign");
   const personal = personalChanges(cloning, path, applyTextChanges(original, pending));
-  const toText = effective(original, [...pending, ...personal]);
-  return { path, changes: [...toText, ...authorityChanges(context), ...freshCertificate(cloning, path)] };
+  return { path, changes: effective(original, [...pending, ...personal, ...freshCertificate(cloning, path)]) };
 }
 
 /** Files that are named after a host are shared, and the newcomer gets a set under its own name besides. */

@@ -14,7 +14,7 @@ import { describeProblem } from "../../../provider/problem.ts";
 import { Cluster } from "../support/cluster.ts";
 import { API_MANIFEST, ETCD_MANIFEST, K, PKI } from "../support/kubeadm-files.ts";
 import { authority, leaf } from "../support/pki.ts";
-import { changesTo, detailsOf, faultsOf, membershipChanges, restoredPaths, stepsOf } from "../support/plans.ts";
+import { changesTo, detailsOf, faultsOf, membershipChanges, restoredPaths, stepsOf, runOf } from "../support/plans.ts";
 
 const said = ({ refusals, warnings }) => [...refusals, ...warnings].map(describeProblem).join("\n");
 const lose = (cluster, node, ...paths) =>
@@ -174,7 +174,7 @@ test.each([
   const cluster = happen(new Cluster().adopt());
   cluster.now += 3640 * 86_400_000;
   const observed = cluster.observed();
-  const run = { observed, pool: { hosts: observed.hosts, credentials: { caKeys: [] } } };
+  const run = runOf(observed);
   const copies = cluster
     .plan({ renewCertificates: true })
     .stages.flat()

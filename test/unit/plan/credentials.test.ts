@@ -11,7 +11,17 @@ import { Cluster } from "../support/cluster.ts";
 import { FILE_STYLES } from "../support/file-styles.ts";
 import { API_MANIFEST, ETCD_MANIFEST, K, kubeconfig, PKI, yaml } from "../support/kubeadm-files.ts";
 import { authority, leaf } from "../support/pki.ts";
-import { changesTo, detailsOf, faultsOf, is, planned, stepsOf, withFaults, restoredPaths } from "../support/plans.ts";
+import {
+  changesTo,
+  detailsOf,
+  faultsOf,
+  is,
+  planned,
+  runOf,
+  stepsOf,
+  withFaults,
+  restoredPaths,
+} from "../support/plans.ts";
 
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
@@ -22,7 +32,6 @@ const contractor = leaf(ca, "/O=system:masters/CN=contractor", [], { days: 1 });
 
 const said = (problems) => problems.map(describeProblem).join("\n");
 const isSigned = (plan, node, path) => changesTo(plan, node, path).some(({ kind }) => kind === "sign");
-const runOf = (observed) => ({ observed, pool: { hosts: observed.hosts, credentials: { caKeys: [] } } });
 
 function later(days, cluster = new Cluster()) {
   cluster.now += days * DAY;

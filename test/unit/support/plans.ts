@@ -24,6 +24,9 @@ export const faultsOf = (plan) => describeFaults(plan.findings);
 /** For `toMatchObject`: the plan, with its faults as they are printed. */
 export const withFaults = (plan) => ({ ...plan, faults: faultsOf(plan) });
 
+/** As much of a run as it takes to render a file. */
+export const runOf = (observed) => ({ observed, pool: { hosts: observed.hosts, credentials: { caKeys: [] } } });
+
 export const MEMBER_CHANGES = [joinMember, removeMember, archiveData, restoreDataDir, swapDataDir];
 export const OBJECT_CHANGES = [rewriteConfiguration, rewriteObjects, rewriteNamedObjects, restoreObjects];
 

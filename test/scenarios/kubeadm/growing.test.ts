@@ -157,10 +157,15 @@ scenario(
     ]);
     operator.edit((config) => (config["kubemend:nodes"].w3 = { state: "absent" }));
     await acceptDataLoss(operator, `on w1, default/${pod} (no controller`, "on w3, default/unguarded");
-    await expectRepair(lab, operator, data, { nodes: ["m1", "w2"] });
-    expect(await lab.kubectl(["get", "--raw=/metrics"])).toMatch(
-      /^apiserver_request_total\{code="201".*"eviction".* 1$/m,
+    // CoreDNS may run on a node that leaves.
+    const drained = JSON.parse(await lab.kubectl(["get", "pods", "-A", "-o=json"])).items.filter(
+      (one) => ["w1", "w3"].includes(one.spec.nodeName) && one.metadata.ownerReferences?.[0].kind !== "DaemonSet",
     );
+    await expectRepair(lab, operator, data, { nodes: ["m1", "w2"] });
+    const metrics = await lab.kubectl(["get", "--raw=/metrics"]);
+    const evictions = (code: number) =>
+      Number(new RegExp(`^apiserver_request_total\\{code="${code}".*"eviction".* (\\d+)$`, "m").exec(metrics)?.[1]);
+    expect({ granted: evictions(201), refused: evictions(429) }).toEqual({ granted: drained.length - 1, refused: 1 });
     expect(await w3.run("systemctl is-enabled kubelet || true")).toBe("disabled\n");
     await waitFor("the guarded pod to be gone", async () => !(await lab.kubectl(["get", "pods"])).includes(pod), {
       seconds: 10,

@@ -23,6 +23,9 @@ scenario(
       sed -i '/^address:/d' ${KUBELET_CONFIG}; echo 'address: ${old}' >>${KUBELET_CONFIG}
       echo 'mysql -h${old}' >"/etc/$(printf 'a\\nb')"`);
     await lab.powerOnAll({ w1: MOVED });
+    // The Service kubernetes leads to the public address. As in a cloud, that reaches m1 but is on none of its interfaces.
+    await m1.run(`ip route add local ${PUBLIC} dev lo`);
+    await w1.run(`ip route add ${PUBLIC} via ${m1.address}`);
     for (const host of lab.hosts) await host.run(`sed -i '/[[:space:]]w1$/d' /etc/hosts`);
     await m1.run(`echo '${STORAGE} w1' >>/etc/hosts`);
     await waitFor("the API to answer", () => lab.expectApiServerReady(m1), { seconds: 120 });

@@ -34,7 +34,8 @@ const SUBJECTS: Readonly<Record<Call["to"], string>> = {
 
 const REMEDIES: Readonly<Record<Call["to"], string>> = {
   endpoint: "Start what serves that address, or open the way to it. If that is a host of yours, add it to the stack.",
-  service: "Look at the log of kube-proxy there, or of what replaces it.",
+  service:
+    "Look at the log of kube-proxy there, or of what replaces it, and see that the node reaches the addresses in `kubectl get endpoints kubernetes`.",
   dns: "`kubectl -n kube-system get pods -o wide` shows whether its pods run, and `kubectl logs` why not.",
   pod: "Look at the network plugin's pods on those nodes, and at the firewalls between them.",
 };

@@ -72,6 +72,11 @@ describe("traffic", () => {
     expect(plan.stages.flat().some(({ restart }) => restart?.length)).toBe(!age);
   });
 
+  test("a silent Service points to the API servers' addresses as well as to kube-proxy", () => {
+    const { findings } = planWith(({ fail }) => fail("service", ["worker1"]));
+    expect(JSON.stringify(findings)).toMatch(/log of kube-proxy.*`kubectl get endpoints kubernetes`/);
+  });
+
   test("DNS is not blamed where no Service answers", () => {
     expect(causesOf(planWith(({ fail }) => ["service", "dns"].forEach((to) => fail(to, NODES))))).toEqual([
       "ServiceUnreachable",

@@ -106,6 +106,8 @@ export async function moveLive(lab: Lab, operator: Operator) {
 
   // Open connections still start at the old addresses, so those go with a boot, as the preview says.
   await moveEveryHost(lab);
+  // A Node is still Ready from before the boot while its kubelet backs off, and has not started kube-proxy.
+  await lab.waitUntilWorking();
   await expectWorking(lab, BUILT_IN_DATA);
   await operator.expectSettled();
   expect(await memberIds(lab)).toEqual(members);

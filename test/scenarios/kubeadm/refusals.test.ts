@@ -109,6 +109,7 @@ scenario(
     await stranger.powerOff();
     await m3.powerOn();
     operator.declare(m3);
+    await lab.waitUntilWorking();
     await expectWorking(lab, data);
     await operator.expectSettled();
   },

@@ -12,6 +12,8 @@ import { print } from "./print.ts";
 const PROGRAM = "stacks/index.ts";
 const SDK = "@pulumi/pulumi";
 const MANIFEST = "package.json";
+/** Without this query, Pulumi rewrites an `.attrs` file in place at each save. A kill can leave it empty, and the state unreadable. */
+const LOCAL_BACKEND = "file://~/?metadata=skip";
 
 const json = (value: object, indent = "  "): string => `${JSON.stringify(value, undefined, indent)}\n`;
 
@@ -61,7 +63,7 @@ function nextSteps(folder: string): string[] {
   return [
     ...(installedIn(folder) ? [] : ["npm install PACKAGE    # kubemend's tarball or git URL"]),
     ...(installedIn(folder, SDK) ? [] : [`npm install ${SDK}`]),
-    "pulumi login --local    # unless you are logged in",
+    `pulumi login '${LOCAL_BACKEND}'    # unless you are logged in`,
     "npx kubemend adopt root@MASTER --stack NAME",
     "pulumi preview",
   ];
@@ -120,6 +122,6 @@ export function startProject(folder: string): void {
   linkPackages(folder);
   writeProject(folder);
   if (isLoggedIn()) return;
-  saveFile(join(folder, "Pulumi.yaml"), `${readIfThere(folder, "Pulumi.yaml")}backend:\n  url: file://~\n`);
+  saveFile(join(folder, "Pulumi.yaml"), `${readIfThere(folder, "Pulumi.yaml")}backend:\n  url: ${LOCAL_BACKEND}\n`);
   print("Pulumi is not logged in, so this project keeps its state in ~/.pulumi.");
 }

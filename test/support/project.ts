@@ -21,7 +21,8 @@ export const environmentOf = (folder: string) => ({
   PATH: process.env.PATH,
   HOME: join(folder, "home"),
   PULUMI_HOME: join(folder, "home/.pulumi"),
-  PULUMI_BACKEND_URL: `file://${join(folder, "state")}`,
+  // With the query that `adopt` and `init` give it.
+  PULUMI_BACKEND_URL: `file://${join(folder, "state")}?metadata=skip`,
   PULUMI_STACK: STACK,
   PULUMI_CONFIG_PASSPHRASE: "only for the lab",
   PULUMI_SKIP_UPDATE_CHECK: "true",

@@ -34,7 +34,7 @@ export function tracesScript(
 export function readTraces(output: string): Chain["traces"] {
   const traces = valuesAfter("trace", output).map((line) => {
     const [link = "", state = ""] = line.split(" ");
-    const age = /^-?\d+$/.test(state) ? Number(state) : undefined;
+    const age = /^\d+$/.test(state) ? Number(state) : undefined;
     return [
       link,
       { stopped: state === "stopped", age, errors: valuesAfter(`error ${link.replace(/[^\w-]/g, "")}`, output) },

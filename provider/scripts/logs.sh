@@ -4,7 +4,11 @@
 # It follows processes.sh. Input: ERROR_LINES, an extended regular expression.
 
 read -r uptime _ </proc/uptime
-age() { echo $((${uptime%.*} - $(cut -d' ' -f22 "/proc/$1/stat" 2>/dev/null || echo "${uptime%.*}00") / 100)); }
+# Never negative, though a process may have started since the uptime was read.
+age() {
+  seconds=$((${uptime%.*} - $(cut -d' ' -f22 "/proc/$1/stat" 2>/dev/null || echo "${uptime%.*}00") / 100))
+  echo $((seconds > 0 ? seconds : 0))
+}
 booted=$(($(date +%s) - $(age 1) - 1))
 later() { echo $(($1 > booted ? $1 : booted)); }
 errors() { sed 's/\\"/"/g' | grep -aE "$ERROR_LINES" | tail -n 60 | cut -c1-1500 | sed "s/^/error $1 /"; }

@@ -36,3 +36,17 @@ test.each([
   const output = await sandbox.pool.connection().run(tracesScript(host, ["kubelet"]));
   expect(readTraces(output).kubelet.errors).toEqual(errors);
 });
+
+test.each([
+  ["counts", "", [COMPLAINT]],
+  ["is passed over once its settings have changed", `touch ${SETTINGS}`, []],
+])("the last error of a kubelet that starts again while it is read %s", async (_, change, errors) => {
+  await sandbox.reset(`
+    mount -t tmpfs none /etc; touch /etc/fstab ${SETTINGS}
+    ${SYSTEMD}
+    echo 'sleep 1.1; sleep 3 >/dev/null 2>&1 & echo ActiveState=active; echo MainPID=$!' >/mnt/.bin/systemctl
+    sleep 1.1; echo '${COMPLAINT}' >/mnt/journal
+    ${change}`);
+  const output = await sandbox.pool.connection().run(tracesScript(host, ["kubelet"]));
+  expect(readTraces(output).kubelet).toEqual({ stopped: false, age: 0, errors });
+});

@@ -139,10 +139,18 @@ scenario(
     const withPulumi = { ...withoutPulumi, ...quiet, PATH: `${withoutPulumi.PATH}:${process.env.PATH}` };
     const [adopt, up, ...more] = onTerminal.stdout.match(/(?<=^ {2}(npx )?)(kubemend|pulumi) [^\r\n]*/gm)!;
     expect([up, more]).toEqual(["pulumi up", []]);
+    // Pulumi takes `~` from the account, where the person who runs the tests may have a stack of this name.
+    const accounts = join(scratch, "passwd");
+    writeFileSync(accounts, `root:x:0:0::${home}:/bin/sh\n`);
     for (const command of [adopt, `${up} --yes`]) {
-      const { code, stdout } = await run(command, withPulumi);
+      const script = `mount --bind ${accounts} /etc/passwd && ${command} 2>&1`;
+      const { code, stdout } = await lab.inside(["unshare", "--mount", "sh", "-c", script], {
+        cwd: folder,
+        env: withPulumi,
+      });
       expect(code, stdout).toBe(0);
     }
+    expect(readdirSync(join(home, ".pulumi/stacks/kubemend"))).toEqual(["prod.json", "prod.json.bak"]);
     await expectWorking(lab, BUILT_IN_DATA);
     const healthy = await run(checking, withoutPulumi);
     expect(healthy.code, healthy.stdout).toBe(0);

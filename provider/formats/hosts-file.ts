@@ -23,6 +23,10 @@ export function readHosts(content: string): HostsEntry[] {
   return linesOf(content).flatMap((line) => entryOf(line) ?? []);
 }
 
+export function addressIn(content: string, name: string): string | undefined {
+  return readHosts(content).find(({ names }) => names.includes(name))?.address;
+}
+
 /**
  * Maps addresses, but sets the line of a known name to that name's address.
  * Cloud-init or the operator may have corrected such a line already, and mapping it would undo a swap.

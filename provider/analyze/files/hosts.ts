@@ -1,6 +1,6 @@
 import { hostOf } from "../../formats/address.ts";
 import { applyTextChanges, type Change } from "../../formats/change.ts";
-import { HOSTS_FILE, type HostsEntry, readHosts } from "../../formats/hosts-file.ts";
+import { addressIn, HOSTS_FILE, type HostsEntry, readHosts } from "../../formats/hosts-file.ts";
 import type { NodeChanges } from "../../formats/node-changes.ts";
 import type { ClusterState } from "../../model/cluster-state.ts";
 import type { FileEdit } from "../../model/edits.ts";
@@ -14,7 +14,7 @@ export function isHostsFile({ distro }: ClusterState, path: string): boolean {
 }
 
 function endpointAddressIn({ endpoint = "" }: ClusterState, content: string): string | undefined {
-  return readHosts(content).find(({ names }) => names.includes(hostOf(endpoint)))?.address;
+  return addressIn(content, hostOf(endpoint));
 }
 
 /** Where the endpoint is a name for one of the masters, it passes to another when that one leaves. */

@@ -8,6 +8,7 @@ import { listOf } from "../../problem.ts";
 import { keptComponents, leftToOperator, partsOn } from "../detecting.ts";
 import { isRepair, SETTLED_SECONDS } from "../diagnose.ts";
 import type { Cause, Detection, Finding } from "../finding.ts";
+import { lacksServer } from "../servers-down.ts";
 
 function logCommand(host: Host, link: ChainLink): string {
   const unit =
@@ -17,13 +18,12 @@ function logCommand(host: Host, link: ChainLink): string {
 
 /** What is known of a process that has run for a while, and does not work. */
 function complaintOf(cluster: ClusterState, host: Host, link: ChainLink): string | undefined {
-  const { observed, membershipPlan } = cluster;
-  const lacksQuorum = link === "kube-apiserver" && !membershipPlan.quorum;
-  if (!runsSteadily(host, link, SETTLED_SECONDS) || works(observed, { node: host.name, link }) || lacksQuorum)
-    return undefined;
+  const { observed } = cluster;
+  if (!runsSteadily(host, link, SETTLED_SECONDS) || works(observed, { node: host.name, link })) return undefined;
   const readiness = link === "kubelet" ? nodeObject(cluster, host.name)?.readiness : undefined;
-  const isReporting = readiness && !readiness.includes("stopped posting");
-  return isReporting ? errorIn(readiness) : lastError(observed.chains?.[host.name]?.traces[link]);
+  // These two are the node controller's words, not the kubelet's.
+  if (readiness && !/stopped posting|never posted/.test(readiness)) return errorIn(readiness);
+  return lacksServer(cluster, host, link) ? undefined : lastError(observed.chains?.[host.name]?.traces[link]);
 }
 
 function onHost(cluster: ClusterState, target: NodeWithHost, earlier: readonly Finding[]): Detection[] {

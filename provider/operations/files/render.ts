@@ -28,14 +28,17 @@ export function signerFor(run: Run, authority: string): Signer {
   return signer;
 }
 
-/** A copy of a CA that lasts until `notAfter`: one that a host has, or else a new one. */
+/** The copy of a CA that this run has extended, or else one that lasts until `notAfter`: a host's, or a new one. */
 export function authorityUntil(run: Run, authority: string, notAfter = 0): Promise<string> {
+  const made = extended.get(run.observed) ?? new Map<string, Promise<string>>();
+  // The hosts were read before the run, so they show the CA as it was.
+  const known = made.get(authority);
+  if (known) return known;
   const newest = newestAuthority(authority, hostsOf(run));
   if (newest && Date.parse(newest.validTo) >= notAfter) return Promise.resolve(newest.toString().trim());
-  const made = extended.get(run.observed) ?? new Map<string, Promise<string>>();
-  const copy =
-    made.get(authority) ??
-    import("../../formats/signing.ts").then((signing) => signing.extendAuthority(signerFor(run, authority), notAfter));
+  const copy = import("../../formats/signing.ts").then((signing) =>
+    signing.extendAuthority(signerFor(run, authority), notAfter),
+  );
   extended.set(run.observed, made.set(authority, copy));
   return copy;
 }

@@ -23,6 +23,20 @@ scenario(
 );
 
 scenario(
+  "the CAs have expired and every address changed, and one run repairs both",
+  { kind: "ha", power: "off" },
+  async ({ lab, operator }) => {
+    const nodes = lab.hosts.filter(({ name }) => name !== "lb");
+    await ageCertificates(lab.host("m1"), nodes, "/etc/kubernetes /root/.kube", -3, { ofAuthorities: true });
+    await moveEveryHost(lab);
+    await operator.adopt(lab.hosts);
+
+    const up = await expectRepair(lab, operator, BUILT_IN_DATA);
+    expectSaid(up, "extend the CA to", "redirecting the members' old addresses");
+  },
+);
+
+scenario(
   "certificates near their expiry are a warning, and are renewed on request",
   { kind: "lone", power: "off" },
   async ({ lab, operator }) => {

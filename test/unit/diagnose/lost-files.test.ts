@@ -7,7 +7,7 @@ import { WORKING_FILE } from "../../../provider/formats/last-working.ts";
 import { LEDGER_FILE } from "../../../provider/formats/ledger.ts";
 import { extendAuthority } from "../../../provider/formats/signing.ts";
 import { joinMember } from "../../../provider/operations/etcd/join-member.ts";
-import { renderCopy } from "../../../provider/operations/files/render.ts";
+import { render, renderCopy } from "../../../provider/operations/files/render.ts";
 import { restoreFiles } from "../../../provider/operations/files/restore-files.ts";
 import { updateHost } from "../../../provider/operations/host/update-host.ts";
 import { describeProblem } from "../../../provider/problem.ts";
@@ -183,6 +183,22 @@ test.each([
   const written = writes.flatMap(({ path, content }) => authoritiesIn(content).map((ca) => ({ ...ca, path })));
   expect(written.map(({ path }) => path)).toEqual(expect.arrayContaining(paths));
   expect(written.filter((ca) => daysLeft(ca, cluster.now) < 3650)).toEqual([]);
+});
+
+test("what a run signs after it has extended a CA does not end when that CA once did", async () => {
+  const [ca, path] = [authority("kubernetes"), `${PKI}/apiserver.crt`];
+  const cluster = new Cluster().write("master1", { [path]: leaf(ca, "/CN=long", [], { days: 5000 }).certificate });
+  const run = runOf(cluster.observed());
+  const host = run.observed.hosts.master1;
+  const daysOfSigned = async () => {
+    const signing = { kind: "sign", authority: host.cluster, names: ["master1"] };
+    const [{ content }] = await render(run, host, [{ path, changes: [signing] }]);
+    return Math.round((new X509Certificate(content).validToDate - Date.now()) / 86_400_000);
+  };
+  expect(await daysOfSigned()).toBe(3650);
+  const extending = { kind: "extend-authority", authority: host.cluster, notAfter: Date.now() + 7300 * 86_400_000 };
+  await render(run, host, [{ path: `${PKI}/ca.crt`, changes: [extending] }]);
+  expect(await daysOfSigned()).toBe(5000);
 });
 
 test("the plan names the file of a key that is made anew", () => {

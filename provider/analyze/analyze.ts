@@ -8,6 +8,7 @@ import { openMoves } from "./addresses/moves.ts";
 import { hostsOfNodes } from "./distro.ts";
 import { planMembership } from "./etcd/membership-plan.ts";
 import { assessMembership } from "./etcd/membership.ts";
+import { withoutApiOf } from "./etcd/second-cluster.ts";
 import { checkIdentities } from "./identity.ts";
 import { newestLedger } from "./ledger.ts";
 import { holders, removesRole, takesUpRole } from "./nodes.ts";
@@ -31,13 +32,14 @@ function withMove(basis: ClusterBasis, change: Pick<Move, "map" | "endpoint">): 
 }
 
 export function analyze(spec: Spec, unchecked: Observed): ClusterState {
-  const { observed, refusals } = checkIdentities(spec, unchecked);
-  const known = hostsOfNodes(spec, observed);
+  const { observed: trusted, refusals } = checkIdentities(spec, unchecked);
+  const known = hostsOfNodes(spec, trusted);
   const recorded =
-    newestLedger(spec, observed.hosts) ??
-    observed.snapshot?.hosts.find((host) => host.ledger)?.ledger ??
+    newestLedger(spec, trusted.hosts) ??
+    trusted.snapshot?.hosts.find((host) => host.ledger)?.ledger ??
     emptyLedger(known.find((host) => host.cluster)?.cluster ?? "");
-  const membership = assessMembership(spec, observed, recorded);
+  const membership = assessMembership(spec, trusted, recorded);
+  const observed = withoutApiOf(membership.splitBrain, trusted);
   const membershipPlan = planMembership(spec, observed, recorded, membership);
   const addresses = deriveAddresses(spec, observed, recorded, membership.members);
   const { distro } = observed;

@@ -137,14 +137,13 @@ function summariseMember(
 export function summarise({ spec, observed, plan }: Reading): Summary {
   const { risks, unchecked, warnings, refusals, holds } = plan;
   const findings = describeFaults(plan.findings);
-  const members = analyze(spec, withFilesPutBack(spec, observed)).membership.members.map((member) =>
-    summariseMember(member, observed),
-  );
+  const cluster = analyze(spec, withFilesPutBack(spec, observed));
+  const members = cluster.membership.members.map((member) => summariseMember(member, observed));
   return {
     healthy: healthOf(plan) === "healthy",
     endpoint: plan.endpoint ?? null,
     leader: members.find(({ state }) => state === "leader")?.node ?? null,
-    nodes: spec.nodes.map((node) => summariseNode(node, observed)),
+    nodes: spec.nodes.map((node) => summariseNode(node, { ...observed, api: cluster.observed.api })),
     members,
     newestBackup: newestBackup(spec, observed, observed.now) ?? null,
     findings,

@@ -1,0 +1,48 @@
+import { expect, test } from "vitest";
+import { summarise } from "../../../provider/cli/status/summary.ts";
+import { makePlan } from "../../../provider/engine.ts";
+import { parseDeclaration } from "../../../provider/spec/parse.ts";
+import { Cluster } from "../support/cluster.ts";
+import { API_MANIFEST, ETCD_MANIFEST } from "../support/kubeadm-files.ts";
+import { membershipChanges } from "../support/plans.ts";
+
+/** master1 has founded a cluster of its own. */
+function split() {
+  const cluster = new Cluster().adopt();
+  cluster.machines.master1.data = { id: "a1", clusterId: "new", members: cluster.members.slice(0, 1), index: 20 };
+  return cluster;
+}
+
+/** The API is read on `server`, and has only the Node master1. */
+function statusOf(cluster, server) {
+  const seen = cluster.observed();
+  const observed = { ...seen, apiServers: [server], api: { ...seen.api, server, nodes: seen.api.nodes.slice(0, 1) } };
+  const { spec } = parseDeclaration({ nodes: cluster.nodes });
+  const plan = makePlan(spec, observed);
+  const missed = plan.findings.filter(({ evidence }) => evidence.some(({ saw }) => saw === "it has no such Node"));
+  const worker = summarise({ spec, observed, plan }).nodes.find(({ name }) => name === "worker1");
+  return { plan, missed: [...new Set(missed.map(({ node }) => node))], worker: worker.node };
+}
+
+test.each([
+  ["has a quorum", (cluster) => cluster],
+  ["has none", (cluster) => cluster.write("master3", { [ETCD_MANIFEST]: undefined })],
+])("no Node is missed by the API of a second etcd cluster, where the real one %s", (_, happen) => {
+  const { plan, missed, worker } = statusOf(happen(split()), "master1");
+  expect(missed).toEqual([]);
+  expect(worker).toBe("unknown");
+  expect(membershipChanges(plan)).toContain("join-member master1");
+});
+
+test.each(["10.0.1.1", "master1"])("nor by another master's API server that lists that member as %s", (name) => {
+  const cluster = split();
+  const manifest = cluster.read("master2", API_MANIFEST);
+  cluster.write("master2", { [API_MANIFEST]: manifest.replace("--etcd-servers=", `$&https://${name}:2379,`) });
+  expect(statusOf(cluster, "master2").missed).toEqual([]);
+});
+
+test("the API of the real cluster is still believed", () => {
+  const { missed, worker } = statusOf(split(), "master2");
+  expect(missed).toEqual(["master2", "master3", "worker1"]);
+  expect(worker).toBe("none");
+});

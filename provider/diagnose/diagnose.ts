@@ -8,12 +8,16 @@ import { type Cause, faultsAmong, type Finding, type Intent } from "./finding.ts
 /** A manual's text without its links. */
 const plain = (markdown: string): string => markdown.replace(/\[(.*?)\]\(.*?\)/g, "$1");
 
-/** Where no cause is known, what a part last ended with is the best lead. */
-function withLastErrors({ chains }: Observed, finding: Finding): Finding {
+/** Where no cause is known, what a part last ended with is the best lead. It is printed under the first fault that concerns it. */
+function withLastErrors({ chains }: Observed, finding: Finding, all: readonly Finding[]): Finding {
+  const earlier = faultsAmong(all.slice(0, all.indexOf(finding)));
+  const quoted = earlier.flatMap(({ concerns = [] }) => concerns.map(({ node, link }) => `${node} ${link}'s log`));
   const errors = (finding.concerns ?? []).flatMap(({ node, link }) =>
     present([fatalError(chains?.[node]?.traces[link])]).map((saw) => ({ node, source: `${link}'s log`, saw })),
   );
-  const details = errors.map(({ node, source, saw }) => `${source} on ${node} ends with: ${saw}`);
+  const details = errors
+    .filter(({ node, source }) => !quoted.includes(`${node} ${source}`))
+    .map(({ node, source, saw }) => `${source} on ${node} ends with: ${saw}`);
   return errors.length > 0 ? { ...finding, details, evidence: [...finding.evidence, ...errors] } : finding;
 }
 
@@ -26,7 +30,7 @@ function explained({ observed }: ClusterState, finding: Finding, all: readonly F
   }));
   const [first] = shares.toSorted((left, right) => right.parts.length - left.parts.length);
   const isWhole = concerns.every((part) => shares.some(({ parts }) => parts.includes(part)));
-  return first && isWhole ? { ...finding, explainedBy: first.cause } : withLastErrors(observed, finding);
+  return first && isWhole ? { ...finding, explainedBy: first.cause } : withLastErrors(observed, finding, all);
 }
 
 /** A process that has run this long is not just starting. */
@@ -63,5 +67,5 @@ export function diagnose(cluster: ClusterState, causes: readonly Cause[]): Findi
     });
     return [...earlier, ...found];
   }, []);
-  return all.map((finding) => explained(cluster, withoutBlindRestarts(cluster, finding, all), all));
+  return all.map((finding) => withoutBlindRestarts(cluster, explained(cluster, finding, all), all));
 }

@@ -72,6 +72,11 @@ describe("a kubelet whose API server is in its back-off", () => {
     expect(blamedIn(plan)).toEqual([`${node}: kubelet`]);
   });
 
+  test("has that server's last error printed once", () => {
+    const printed = describeFindings(planWith(new Cluster().adopt(), { ended, failing: ["master1 kubelet"] }));
+    expect(printed.match(/Error creating leases/g)).toHaveLength(1);
+  });
+
   test("is still at fault where a balancer has the API server's port on loopback", () => {
     const cluster = dialling("master1", "127.0.0.1:6443");
     edit(cluster, "master1", API_MANIFEST, "- --secure-port", "- --bind-address=10.0.1.1\n    - --secure-port");

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { lacksComponents } from "../analyze/nodes.ts";
 import { callersIn } from "../analyze/workloads/traffic.ts";
 import { unique, uniqueBy } from "../collections.ts";
+import { splitBrain } from "../diagnose/causes/split-brain.ts";
 import { faultsAmong } from "../diagnose/finding.ts";
 import { CONTROLLERS } from "../model/component.ts";
 import type { Observed } from "../model/observed.ts";
@@ -20,9 +21,12 @@ const SEEN_BY_API = ["kubelet", ...CONTROLLERS] as const;
 const NAMED = 12;
 
 /** The nodes whose kubelets and controllers may show as down by the time that the cluster is locked. Only the API tells, and it is slow to. */
-function nodesInDoubt(plan: Plan, { api, hosts, workloads }: Observed): string[] {
+function nodesInDoubt(plan: Plan, { api, apiServers, hosts, workloads }: Observed): string[] {
   if (plan.stages.length === 0) return [];
   if (!api) return Object.keys(hosts);
+  // Any kubelet may be reporting to the API server of a second etcd cluster.
+  if (plan.findings.some(({ reason, node = "" }) => reason === splitBrain.reason && apiServers.includes(node)))
+    return Object.keys(hosts).filter((name) => hosts[name]?.components.kubelet);
   const cutOff = callersIn(valueIn(workloads?.traffic))
     .filter(({ calls }) => calls.some(({ to, outcome }) => to === "endpoint" && outcome !== "answered"))
     .map(({ node }) => node);

@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { summarise } from "../../../provider/cli/status/summary.ts";
 import { makePlan } from "../../../provider/engine.ts";
+import { beyond } from "../../../provider/operations/permission.ts";
+import { grantOf, permissionsOf, ruleOfRestarts } from "../../../provider/plan/approval.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
 import { Cluster } from "../support/cluster.ts";
 import { API_MANIFEST, ETCD_MANIFEST } from "../support/kubeadm-files.ts";
@@ -45,4 +47,27 @@ test("the API of the real cluster is still believed", () => {
   const { missed, worker } = statusOf(split(), "master2");
   expect(missed).toEqual(["master2", "master3", "worker1"]);
   expect(worker).toBe("none");
+});
+
+test.each(["master1", "worker1"])("the preview allows for %s's kubelet reporting to the second cluster", (node) => {
+  const cluster = split();
+  const seen = cluster.observed();
+  const real = { ...seen, api: { ...seen.api, server: "master2" } };
+  const printed = cluster.plan({}, real);
+  expect(ruleOfRestarts(printed, real)).toMatch(/^The API may not be hearing from/);
+  const nodes = real.api.nodes.map((one) => ({ ...one, ready: one.name !== node }));
+  const needed = permissionsOf(cluster.plan({}, { api: { ...real.api, nodes } }));
+  expect(needed.map(({ text }) => text)).toContain(`restart kubelet on ${node}`);
+  expect(beyond(grantOf(printed, parseDeclaration({ nodes: cluster.nodes }).spec, real), needed)).toEqual([]);
+});
+
+test("a second cluster is not called damaged for its other hash", () => {
+  const cluster = split();
+  const { members } = cluster.observed();
+  const master1 = { ...members.master1, damaged: "its hash at revision 376 is not that of the other members" };
+  const plan = cluster.plan({}, { members: { ...members, master1 } });
+  const reasons = plan.findings.map(({ reason }) => reason);
+  expect(reasons).toContain("SplitBrain");
+  expect(reasons).not.toContain("MemberDataDamaged");
+  expect(membershipChanges(plan)).toContain("join-member master1");
 });

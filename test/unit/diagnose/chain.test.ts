@@ -9,7 +9,7 @@ import { updateHost } from "../../../provider/operations/host/update-host.ts";
 import { verify } from "../../../provider/operations/verify.ts";
 import { describeFindings } from "../../../provider/plan/print.ts";
 import { describeProblem } from "../../../provider/problem.ts";
-import { Cluster } from "../support/cluster.ts";
+import { Cluster, edit } from "../support/cluster.ts";
 import { API_MANIFEST, K, KUBELET_FLAGS } from "../support/kubeadm-files.ts";
 import { faultsOf, membershipChanges, operationsOf, stepsOf } from "../support/plans.ts";
 
@@ -33,9 +33,6 @@ function planWith(cluster, lines, settings = {}, more = {}) {
   const apiServers = observed.apiServers.filter((node) => !(`${node} kube-apiserver` in lines));
   return cluster.plan(settings, { hosts, chains, apiServers, ...more });
 }
-
-const edit = (cluster, node, path, from, to) =>
-  cluster.write(node, { [path]: cluster.read(node, path).replace(from, to) });
 
 describe("a fault of no known cause", () => {
   const lines = { "master2 kube-scheduler": failed("something new went wrong") };

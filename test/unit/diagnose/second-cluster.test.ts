@@ -4,7 +4,7 @@ import { makePlan } from "../../../provider/engine.ts";
 import { beyond } from "../../../provider/operations/permission.ts";
 import { grantOf, permissionsOf, ruleOfRestarts } from "../../../provider/plan/approval.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
-import { Cluster } from "../support/cluster.ts";
+import { Cluster, edit } from "../support/cluster.ts";
 import { API_MANIFEST, ETCD_MANIFEST } from "../support/kubeadm-files.ts";
 import { membershipChanges } from "../support/plans.ts";
 
@@ -37,9 +37,7 @@ test.each([
 });
 
 test.each(["10.0.1.1", "master1"])("nor by another master's API server that lists that member as %s", (name) => {
-  const cluster = split();
-  const manifest = cluster.read("master2", API_MANIFEST);
-  cluster.write("master2", { [API_MANIFEST]: manifest.replace("--etcd-servers=", `$&https://${name}:2379,`) });
+  const cluster = edit(split(), "master2", API_MANIFEST, "--etcd-servers=", `$&https://${name}:2379,`);
   expect(statusOf(cluster, "master2").missed).toEqual([]);
 });
 

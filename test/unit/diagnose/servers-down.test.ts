@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { updateHost } from "../../../provider/operations/host/update-host.ts";
 import { describeFindings } from "../../../provider/plan/print.ts";
-import { Cluster } from "../support/cluster.ts";
+import { Cluster, edit } from "../support/cluster.ts";
 import { API_MANIFEST, K } from "../support/kubeadm-files.ts";
 import { stepsOf } from "../support/plans.ts";
 import { CALLS } from "../support/workloads.ts";
@@ -41,8 +41,6 @@ const blamedIn = ({ findings }) =>
 const startedIn = (plan) =>
   stepsOf(plan, updateHost).flatMap(({ node, restart }) => restart.map(({ name }) => `${node} ${name}`));
 
-const edit = (cluster, node, path, from, to) =>
-  cluster.write(node, { [path]: cluster.read(node, path).replace(from, to) });
 const dialling = (node, server) =>
   edit(new Cluster().adopt(), node, `${K}/kubelet.conf`, /https:\/\/[\d.:]+/, `https://${server}`);
 

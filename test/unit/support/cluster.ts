@@ -27,6 +27,8 @@ export const MASTER = ["etcd", "control-plane"];
 export const CLUSTER_ID = "c1d";
 export const HAPROXY = "/etc/haproxy/haproxy.cfg";
 export const peerUrl = (address) => `https://${address}:2380`;
+export const edit = (cluster, node, path, from, to) =>
+  cluster.write(node, { [path]: cluster.read(node, path).replace(from, to) });
 
 const PKI_NAME = "kubernetes";
 const GIBIBYTE = 2 ** 30;

@@ -10,15 +10,16 @@ const plain = (markdown: string): string => markdown.replace(/\[(.*?)\]\(.*?\)/g
 
 /** Where no cause is known, what a part last ended with is the best lead. It is printed under the first fault that concerns it. */
 function withLastErrors({ chains }: Observed, finding: Finding, all: readonly Finding[]): Finding {
-  const earlier = faultsAmong(all.slice(0, all.indexOf(finding)));
-  const quoted = earlier.flatMap(({ concerns = [] }) => concerns.map(({ node, link }) => `${node} ${link}'s log`));
   const errors = (finding.concerns ?? []).flatMap(({ node, link }) =>
     present([fatalError(chains?.[node]?.traces[link])]).map((saw) => ({ node, source: `${link}'s log`, saw })),
   );
+  if (errors.length === 0) return finding;
+  const earlier = faultsAmong(all.slice(0, all.indexOf(finding)));
+  const quoted = earlier.flatMap(({ concerns = [] }) => concerns.map(({ node, link }) => `${node} ${link}'s log`));
   const details = errors
     .filter(({ node, source }) => !quoted.includes(`${node} ${source}`))
     .map(({ node, source, saw }) => `${source} on ${node} ends with: ${saw}`);
-  return errors.length > 0 ? { ...finding, details, evidence: [...finding.evidence, ...errors] } : finding;
+  return { ...finding, details, evidence: [...finding.evidence, ...errors] };
 }
 
 /** If causes account for all that a symptom concerns, the one that accounts for most. */

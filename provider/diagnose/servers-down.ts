@@ -1,24 +1,23 @@
 // A process that runs does no work while what it dials is down, and that is no fault of its own.
 import { dependents, works } from "../analyze/chain.ts";
 import { kubeletServerOf } from "../analyze/host/certificates.ts";
+import { addressOn, leadsTo } from "../analyze/host/dialled.ts";
 import { apiListener } from "../analyze/host/endpoints.ts";
 import { isLoopback, splitHostPort } from "../formats/address.ts";
-import { addressIn, HOSTS_FILE } from "../formats/hosts-file.ts";
 import type { ChainLink, Part } from "../model/chain.ts";
 import type { ClusterState } from "../model/cluster-state.ts";
-import { hasAddress, type Host } from "../model/host.ts";
+import type { Host } from "../model/host.ts";
 import { valueIn } from "../model/workloads.ts";
 import { membersDown, partsOn } from "./detecting.ts";
 
 /** The API server that a kubelet dials with no balancer between them. On a master, that is often its own. */
 function apiServerOf(client: Host, hosts: readonly Host[]): Part[] {
   const { host: name = "", port } = splitHostPort(kubeletServerOf(client)) ?? {};
-  const address = addressIn(client.files[HOSTS_FILE]?.content ?? "", name) ?? name;
   const isDialled = (host: Host): boolean => {
     const listener = apiListener(host);
     // A balancer may have the same port at another address.
-    const isBound = listener.host === address || isLoopback(listener.host);
-    return listener.port === port && isBound && (isLoopback(address) ? host === client : hasAddress(host, address));
+    const isBound = listener.host === addressOn(client, name) || isLoopback(listener.host);
+    return listener.port === port && isBound && leadsTo(client, name, host);
   };
   return hosts
     .filter((host) => host.components["kube-apiserver"] && isDialled(host))

@@ -4,7 +4,7 @@ import { namesDialledBy } from "../../analyze/host/components.ts";
 import { formerHosts } from "../../analyze/host/former.ts";
 import { siblingsIn } from "../../analyze/source-node.ts";
 import { isHostAddress } from "../../formats/address.ts";
-import { HOSTS_FILE, type HostsEntry, readHosts } from "../../formats/hosts-file.ts";
+import { addressIn, HOSTS_FILE, type HostsEntry } from "../../formats/hosts-file.ts";
 import type { ClusterState } from "../../model/cluster-state.ts";
 import type { Host } from "../../model/host.ts";
 import { keptComponents, leftToOperator, partsOn, restorable } from "../detecting.ts";
@@ -16,8 +16,7 @@ function formerEntry(cluster: ClusterState, host: Host, name: string): HostsEntr
     one.isCurrent ? one.host : [],
   );
   const entries = [...formers, ...siblingsIn(cluster)].flatMap((source) => {
-    const { address } =
-      readHosts(source.files[HOSTS_FILE]?.content ?? "").find(({ names }) => names.includes(name)) ?? {};
+    const address = addressIn(source.files[HOSTS_FILE]?.content ?? "", name);
     // A master may have the name on loopback for itself alone.
     const fits =
       address && (source.name === host.name || isHostAddress(address) || cluster.distro.localBalancer?.(source));

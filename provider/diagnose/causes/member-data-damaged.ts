@@ -12,8 +12,7 @@ export const memberDataDamaged: Cause = {
   detect: (cluster) =>
     withRole(cluster.spec, "etcd").flatMap(({ name: node }) => {
       const damage = damageOn(cluster, node);
-      // A second cluster's data differs from the others' without being damaged.
-      if (!damage || cluster.membership.splitBrain.some(({ name }) => name === node)) return [];
+      if (!damage) return [];
       return {
         node,
         message: `${node} has damaged etcd data: ${damage}.`,

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { withDamage } from "../../../provider/analyze/etcd/damage.ts";
 import { summarise } from "../../../provider/cli/status/summary.ts";
 import { makePlan } from "../../../provider/engine.ts";
 import { beyond } from "../../../provider/operations/permission.ts";
@@ -59,13 +60,17 @@ test.each(["master1", "worker1"])("the preview allows for %s's kubelet reporting
   expect(beyond(grantOf(printed, parseDeclaration({ nodes: cluster.nodes }).spec, real), needed)).toEqual([]);
 });
 
-test("a second cluster is not called damaged for its other hash", () => {
-  const cluster = split();
-  const { members } = cluster.observed();
-  const master1 = { ...members.master1, damaged: "its hash at revision 376 is not that of the other members" };
-  const plan = cluster.plan({}, { members: { ...members, master1 } });
+test.each([
+  ["a second cluster", split, ["SplitBrain"]],
+  ["a member", () => new Cluster().adopt(), ["MemberDataDamaged"]],
+])("another hash on %s", (_, make, expected) => {
+  const cluster = make();
+  const hashed = Object.entries(cluster.observed().members).map(([name, member]) => [
+    name,
+    { ...member, hash: { revision: 376, value: Number(name === "master1") } },
+  ]);
+  const plan = cluster.plan({}, { members: withDamage(Object.fromEntries(hashed), {}) });
   const reasons = plan.findings.map(({ reason }) => reason);
-  expect(reasons).toContain("SplitBrain");
-  expect(reasons).not.toContain("MemberDataDamaged");
+  expect(reasons.filter((reason) => ["SplitBrain", "MemberDataDamaged"].includes(reason))).toEqual(expected);
   expect(membershipChanges(plan)).toContain("join-member master1");
 });

@@ -10,7 +10,7 @@ import { explainLogin } from "../../observe/login-problem.ts";
 import { observeNodes } from "../../observe/observe.ts";
 import { describeRefusals, type Problem, RepairError, someOf } from "../../problem.ts";
 import { type Declaration, parseDeclaration } from "../../spec/parse.ts";
-import type { NodeSpec } from "../../spec/spec.ts";
+import type { NodeSpec, Spec } from "../../spec/spec.ts";
 import { confirm } from "../confirm.ts";
 import { aside } from "../print.ts";
 import { table } from "../table.ts";
@@ -101,6 +101,11 @@ export class Contacts {
         passwords: Object.fromEntries(entries.map(({ node, passwords }) => [node.name, passwords])),
       },
     };
+  }
+
+  /** The places as nodes. Their roles are not known yet. */
+  get spec(): Spec {
+    return this.#declare(this.all).spec;
   }
 
   async #confirm(contacts: readonly Contact[]): Promise<void> {

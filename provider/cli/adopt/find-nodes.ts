@@ -1,6 +1,10 @@
 import { unsupportedCluster } from "../../analyze/distro.ts";
+import { assessMembership } from "../../analyze/etcd/membership.ts";
+import { withoutApiOf } from "../../analyze/etcd/second-cluster.ts";
+import { newestLedger } from "../../analyze/ledger.ts";
 import { present } from "../../collections.ts";
 import { parseAddress } from "../../formats/address.ts";
+import { emptyLedger } from "../../formats/ledger.ts";
 import type { Observed } from "../../model/observed.ts";
 import { describeProblem, describeRefusals, RepairError } from "../../problem.ts";
 import { beyond } from "./access.ts";
@@ -17,9 +21,21 @@ export function parseLogin(login: string): Contact {
   return { host, access: beyond({ user }), given: true };
 }
 
+/** Judged anew after each reading, since a further host may show which etcd cluster is the real one. */
+function withoutSecondApi({ spec, all }: Contacts, observed: Observed): Observed {
+  const knowledge = new Knowledge(observed, all);
+  const nodes = spec.nodes.flatMap((node) => {
+    const host = observed.hosts[node.name];
+    return host ? { ...node, roles: knowledge.identify(host).roles } : [];
+  });
+  const found = { ...spec, nodes };
+  const { splitBrain } = assessMembership(found, observed, newestLedger(found, observed.hosts) ?? emptyLedger(""));
+  return withoutApiOf(splitBrain, observed);
+}
+
 /** Reads the hosts that were met, then those that they name, until no new one answers. */
 async function discover(contacts: Contacts): Promise<Observed> {
-  const observed = await contacts.read();
+  const observed = withoutSecondApi(contacts, await contacts.read());
   const knowledge = new Knowledge(observed, contacts.all);
   const dialled = knowledge.endpointFloats || !observed.api ? [] : present([knowledge.endpointAddress]);
   const unlisted = knowledge.missing().filter(({ listed }) => !listed);

@@ -1,5 +1,7 @@
 import { expect } from "vitest";
+import { waitFor } from "../../lab/wait.ts";
 import { expectWorking, writeData } from "../../support/checks.ts";
+import { whileOff } from "../../support/faults.ts";
 import { expectSaid, expectUntouched } from "../../support/outcomes.ts";
 import { STACK } from "../../support/project.ts";
 import { scenario } from "../../support/scenario.ts";
@@ -30,5 +32,22 @@ scenario(
       expectSaid(await operator.pulumi("destroy", "--yes", "--skip-preview"), "has only forgotten");
     });
     await expectWorking(lab, data);
+  },
+);
+
+scenario(
+  "the only ready API server is on a second etcd cluster, and adoption says that its list may lack workers",
+  { kind: "ha" },
+  async ({ lab, operator }) => {
+    const [m1, m2, m3] = lab.masters;
+    for (const host of [m2, m3]) await host.run("mv /etc/kubernetes/manifests/kube-apiserver.yaml /root");
+    await whileOff(m1, "rm -r /var/lib/etcd/member");
+    await m1.isolate();
+    await waitFor("m1's API server", () => lab.kubectl(["get", "--raw", "/readyz"], { on: m1 }));
+    for (const host of [m2, m3])
+      await waitFor(`${host.name}'s API server to end`, async () => (await host.run("ss -Hltn sport = :6443")) === "");
+
+    expectSaid(await operator.adopt([m2]), "workers and balancers are listed only if you gave them");
+    expect(Object.keys(operator.config["kubemend:nodes"]).sort()).toEqual(["m1", "m2", "m3"]);
   },
 );

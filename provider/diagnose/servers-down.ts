@@ -13,11 +13,12 @@ import { membersDown, partsOn } from "./detecting.ts";
 /** The API server that a kubelet dials with no balancer between them. On a master, that is often its own. */
 function apiServerOf(client: Host, hosts: readonly Host[]): Part[] {
   const { host: name = "", port } = splitHostPort(kubeletServerOf(client)) ?? {};
+  const address = addressOn(client, name);
   const isDialled = (host: Host): boolean => {
     const listener = apiListener(host);
     // A balancer may have the same port at another address.
-    const isBound = listener.host === addressOn(client, name) || isLoopback(listener.host);
-    return listener.port === port && isBound && leadsTo(client, name, host);
+    const isBound = listener.host === address || isLoopback(listener.host);
+    return listener.port === port && isBound && leadsTo(client, address, host);
   };
   return hosts
     .filter((host) => host.components["kube-apiserver"] && isDialled(host))

@@ -7,8 +7,7 @@ export function addressOn(client: Host, name: string): string {
   return addressIn(client.files[HOSTS_FILE]?.content ?? "", name) ?? name;
 }
 
-/** Whether a client that dials this name or address gets to that host. */
-export function leadsTo(client: Host, name: string, host: Host | undefined): boolean {
-  const address = addressOn(client, name);
+/** Whether a client that dials this address gets to that host. */
+export function leadsTo(client: Host, address: string, host: Host | undefined): boolean {
   return isLoopback(address) ? host?.name === client.name : hasAddress(host, address);
 }

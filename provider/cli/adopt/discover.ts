@@ -2,6 +2,7 @@ import { isConfiguredIn, observedEndpoint } from "../../analyze/addresses/endpoi
 import { distroOf } from "../../analyze/distro.ts";
 import { runningHostService } from "../../analyze/files/managed-files.ts";
 import { hostServiceOf } from "../../analyze/host/services.ts";
+import { newestCopy } from "../../analyze/ledger.ts";
 import { present, unique } from "../../collections.ts";
 import { DISTROS } from "../../distros/index.ts";
 import { hostOf, isHostAddress, parseAddress } from "../../formats/address.ts";
@@ -32,13 +33,13 @@ function rolesWhere(has: Partial<Record<Role, unknown>>): Role[] {
 
 /** What the hosts that were read so far, and the installer's file, know of the cluster. Pure. */
 export class Knowledge {
+  readonly ledger: Ledger;
   readonly #observed: Observed;
   readonly #hosts: readonly Host[];
   readonly #contacts: readonly Contact[];
   readonly #listing: readonly Listed[];
   readonly #members: readonly MemberRecord[];
   readonly #nodes: readonly NodeRecord[];
-  readonly #ledger: Ledger;
   /** etcd runs in static pods, so every master is a member, and every member a master. */
   readonly #stacked: boolean;
 
@@ -47,15 +48,15 @@ export class Knowledge {
     this.#hosts = Object.values(observed.hosts);
     this.#contacts = contacts;
     this.#listing = present(contacts.map(({ listed }) => listed));
-    const ledgers = present(this.#hosts.map(({ ledger }) => ledger));
-    this.#ledger = ledgers.toSorted((a, b) => b.serial - a.serial)[0] ?? emptyLedger("");
+    const masters = this.#hosts.filter(({ components }) => components["kube-apiserver"] ?? components.etcd);
+    this.ledger = newestCopy(this.#hosts, masters) ?? emptyLedger("");
     this.#members = memberRecords(observed);
-    this.#nodes = nodeRecords(observed, this.#ledger);
+    this.#nodes = nodeRecords(observed, this.ledger);
     this.#stacked = this.#hosts.some(hasEtcdPod);
   }
 
   get endpoint(): string | undefined {
-    return observedEndpoint(this.#observed, this.#ledger);
+    return observedEndpoint(this.#observed, this.ledger);
   }
 
   /** One that is stopped counts on the host that clients dial: there, it may be the very fault. */
@@ -158,7 +159,7 @@ export class Knowledge {
   /** Whether a member was a master too, for when no Node tells. */
   #wasMaster(member: MemberRecord): boolean {
     if (this.#stacked) return true;
-    const recorded = this.#ledger.nodes[member.name];
+    const recorded = this.ledger.nodes[member.name];
     if (recorded) return recorded.roles.includes("control-plane");
     const balanced = balancedMasters(this.#hosts);
     if (balanced.length > 0) return balanced.includes(member.address);
@@ -202,7 +203,7 @@ export class Knowledge {
     const members = this.#unplaced.filter((member) => !taken.includes(member));
     const found = this.#hosts.map((host) => this.#nodeOf(host));
     const nodes = (this.#observed.api ? this.#nodes : []).filter((node) => !found.includes(node));
-    const recorded = Object.entries(this.#observed.api ? {} : this.#ledger.nodes);
+    const recorded = Object.entries(this.#observed.api ? {} : this.ledger.nodes);
     const dialled = this.#hosts.flatMap(etcdServersOf);
     return [
       ...nodes.map(({ name, address, master, worker }) => {

@@ -1,10 +1,8 @@
 import { unsupportedCluster } from "../../analyze/distro.ts";
 import { assessMembership } from "../../analyze/etcd/membership.ts";
 import { withoutApiOf } from "../../analyze/etcd/second-cluster.ts";
-import { newestLedger } from "../../analyze/ledger.ts";
 import { present } from "../../collections.ts";
 import { parseAddress } from "../../formats/address.ts";
-import { emptyLedger } from "../../formats/ledger.ts";
 import type { Observed } from "../../model/observed.ts";
 import { describeProblem, describeRefusals, RepairError } from "../../problem.ts";
 import { beyond } from "./access.ts";
@@ -22,21 +20,21 @@ export function parseLogin(login: string): Contact {
 }
 
 /** Judged anew after each reading, since a further host may show which etcd cluster is the real one. */
-function withoutSecondApi({ spec, all }: Contacts, observed: Observed): Observed {
-  const knowledge = new Knowledge(observed, all);
+function withoutSecondApi({ spec }: Contacts, observed: Observed, knowledge: Knowledge): Observed {
   const nodes = spec.nodes.flatMap((node) => {
     const host = observed.hosts[node.name];
     return host ? { ...node, roles: knowledge.identify(host).roles } : [];
   });
-  const found = { ...spec, nodes };
-  const { splitBrain } = assessMembership(found, observed, newestLedger(found, observed.hosts) ?? emptyLedger(""));
+  const { splitBrain } = assessMembership({ ...spec, nodes }, observed, knowledge.ledger);
   return withoutApiOf(splitBrain, observed);
 }
 
 /** Reads the hosts that were met, then those that they name, until no new one answers. */
 async function discover(contacts: Contacts): Promise<Observed> {
-  const observed = withoutSecondApi(contacts, await contacts.read());
-  const knowledge = new Knowledge(observed, contacts.all);
+  const read = await contacts.read();
+  const first = new Knowledge(read, contacts.all);
+  const observed = withoutSecondApi(contacts, read, first);
+  const knowledge = observed === read ? first : new Knowledge(observed, contacts.all);
   const dialled = knowledge.endpointFloats || !observed.api ? [] : present([knowledge.endpointAddress]);
   const unlisted = knowledge.missing().filter(({ listed }) => !listed);
   const named = [...unlisted.map(({ address }) => address), ...dialled];

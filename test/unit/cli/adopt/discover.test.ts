@@ -165,3 +165,17 @@ describe("with an installer's file", () => {
     expect(new Knowledge(observed, [listed("10.0.1.3", { address: "10.0.1.3", roles: MASTER })]).missing()).toEqual([]);
   });
 });
+
+test.each([
+  ["a worker's", "worker1", {}],
+  ["another cluster's", "master2", { cluster: "another" }],
+])("%s ledger names no node, though it is the newest", (_, holder, more) => {
+  const observed = { ...new Cluster().adopt().observed(), api: undefined };
+  const { ledger } = observed.hosts.master1;
+  const nodes = { ...ledger.nodes, stray: { address: "10.0.9.9", roles: ["worker"] } };
+  observed.hosts[holder] = {
+    ...observed.hosts[holder],
+    ledger: { ...ledger, serial: ledger.serial + 1, nodes, ...more },
+  };
+  expect(new Knowledge(observed).missing()).toEqual([]);
+});

@@ -29,10 +29,7 @@ function outvoted(members: Observed["members"]): string[] {
   const agreeing = hashed.filter(([, { hash }]) => hash?.value === usual);
   const voters = agreeing[0]?.[1].members?.filter(({ learner }) => !learner).length ?? Infinity;
   if (!hasQuorum(voters, agreeing.length)) return [];
-  // A first master that started over has the cluster's id, but lists none of the others. Its data differs without being damaged.
-  const isPeer = ([, { members: listed }]: [string, MemberState]): boolean =>
-    listed?.some(({ id }) => agreeing.some(([, { status }]) => status?.memberId === id)) ?? false;
-  return hashed.filter((one) => !agreeing.includes(one) && isPeer(one)).map(([name]) => name);
+  return hashed.filter((one) => !agreeing.includes(one)).map(([name]) => name);
 }
 
 export function withDamage(members: Observed["members"], chains: Observed["chains"]): Observed["members"] {

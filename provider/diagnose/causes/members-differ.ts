@@ -9,10 +9,9 @@ export const membersDiffer: Cause = {
     sees: "the members' data differs, and no majority has the same",
     does: "[leaves the choice to you](damaged-etcd.md)",
   },
-  detect({ observed, membership, membershipPlan }) {
-    const apart = membership.splitBrain.map(({ name }) => name);
+  detect({ observed, membershipPlan }) {
     const hashed = Object.entries(observed.members).flatMap(([node, { hash, damaged }]) =>
-      hash && !damaged && !apart.includes(node) ? { node, ...hash } : [],
+      hash && !damaged ? { node, ...hash } : [],
     );
     if (unique(hashed.map(({ value }) => value)).length < 2 || membershipPlan.newCluster) return [];
     const found = `The etcd members on ${listOf(hashed.map(({ node }) => node))} have different data, and there is no majority.`;

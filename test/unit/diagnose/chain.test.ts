@@ -220,13 +220,10 @@ describe("a member counts as damaged", () => {
     );
     return Object.entries(withDamage(members, chains)).flatMap(([node, one]) => (one.damaged ? node : []));
   };
-  const list = [{ id: "0" }, { id: "1" }, { id: "2" }];
+  const list = [{}, {}, {}];
   const hashed = (...values) =>
     Object.fromEntries(
-      values.map((value, at) => [
-        `m${at + 1}`,
-        { serving: true, status: { memberId: `${at}` }, members: list, hash: { revision: 7, value } },
-      ]),
+      values.map((value, at) => [`m${at + 1}`, { serving: true, members: list, hash: { revision: 7, value } }]),
     );
   const down = { m1: { members: list }, m2: { members: list } };
   const fatal = (error) => `{"level":"fatal","msg":"discovery failed","error":"${error}"}`;

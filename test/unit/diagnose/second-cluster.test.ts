@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { withDamage } from "../../../provider/analyze/etcd/damage.ts";
 import { summarise } from "../../../provider/cli/status/summary.ts";
 import { makePlan } from "../../../provider/engine.ts";
+import { withHashes } from "../../../provider/observe/hashes.ts";
 import { beyond } from "../../../provider/operations/permission.ts";
 import { grantOf, permissionsOf, ruleOfRestarts } from "../../../provider/plan/approval.ts";
 import { parseDeclaration } from "../../../provider/spec/parse.ts";
@@ -60,17 +61,42 @@ test.each(["master1", "worker1"])("the preview allows for %s's kubelet reporting
   expect(beyond(grantOf(printed, parseDeclaration({ nodes: cluster.nodes }).spec, real), needed)).toEqual([]);
 });
 
+/** The plan, where the members on `odd` have a hash of their own each. */
+async function planWithHashes(cluster, ...odd) {
+  const pool = { withEtcd: (name, ask) => ask({ hash: async () => ({ hash: odd.indexOf(name), compacted: 0 }) }) };
+  const { members } = cluster.observed();
+  for (const member of Object.values(members)) delete member.hash;
+  const plan = cluster.plan({}, { members: withDamage(await withHashes(pool, members), {}) });
+  const reasons = plan.findings.map(({ reason }) => reason);
+  return { plan, reasons: reasons.filter((reason) => /SplitBrain|MemberDataDamaged|MembersDiffer/.test(reason)) };
+}
+
+/** As `split`, with the ids that master1 had: etcd derives them from its flags. */
+function startedOver() {
+  const cluster = new Cluster().adopt();
+  Object.assign(cluster.machines.master1.data, { members: cluster.members.slice(0, 1), index: 20 });
+  return cluster;
+}
+
 test.each([
   ["a second cluster", split, ["SplitBrain"]],
+  ["a second cluster with the first one's id", startedOver, ["SplitBrain"]],
   ["a member", () => new Cluster().adopt(), ["MemberDataDamaged"]],
-])("another hash on %s", (_, make, expected) => {
-  const cluster = make();
-  const hashed = Object.entries(cluster.observed().members).map(([name, member]) => [
-    name,
-    { ...member, hash: { revision: 376, value: Number(name === "master1") } },
-  ]);
-  const plan = cluster.plan({}, { members: withDamage(Object.fromEntries(hashed), {}) });
-  const reasons = plan.findings.map(({ reason }) => reason);
-  expect(reasons.filter((reason) => ["SplitBrain", "MemberDataDamaged"].includes(reason))).toEqual(expected);
+])("another hash on %s", async (_, make, expected) => {
+  const { plan, reasons } = await planWithHashes(make(), "master1");
+  expect(reasons).toEqual(expected);
+  expect(membershipChanges(plan)).toContain("join-member master1");
+});
+
+test.each([split, startedOver])("members that differ are noticed beside a second cluster (%#)", async (make) => {
+  expect((await planWithHashes(make(), "master1", "master2")).reasons).toContain("MembersDiffer");
+});
+
+test("damaged files are named on a host that has started over", () => {
+  const cluster = startedOver();
+  const { members } = cluster.observed();
+  const master1 = { ...members.master1, serving: false, status: undefined, damaged: "its log has a wrong checksum" };
+  const plan = cluster.plan({}, { members: { ...members, master1 } });
+  expect(plan.findings).toContainEqual(expect.objectContaining({ reason: "MemberDataDamaged", node: "master1" }));
   expect(membershipChanges(plan)).toContain("join-member master1");
 });

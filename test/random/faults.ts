@@ -1,6 +1,7 @@
 // What a random incident is made of. Faults are planted in this order.
 import type { Host } from "../lab/host.ts";
 import type { HostPlan, Kind } from "../lab/kinds/kind.ts";
+import { writeHaproxyPod } from "../lab/kinds/kubekey/haproxy.ts";
 import type { Lab } from "../lab/lab.ts";
 import { ageCertificates } from "../support/ageing.ts";
 import { damagingDatabase, damagingLog, disabling, STAND_IN_SWAP } from "../support/faults.ts";
@@ -202,6 +203,11 @@ export const FAULTS: Fault[] = [
     isWhole: true,
     reasons: ["HostBlank"],
     reinstalls: true,
+    // KubeKey's only worker takes the only copy of its balancer with it.
+    remedy: {
+      said: "it needs its own haproxy, and no host that answers has one",
+      apply: ({ lab, host }) => writeHaproxyPod(host, lab.masters, { bare: true }),
+    },
   },
   {
     name: "moved",

@@ -32,6 +32,10 @@ function has(host: Host, { files }: NodeAddon): boolean {
   return filesOf(host, files.slice(0, 1)).length > 0;
 }
 
+export function isWhole(host: Host, { files }: NodeAddon): boolean {
+  return files.every((pattern) => filesOf(host, [pattern]).length > 0);
+}
+
 /** The installer's add-ons, with where each belongs in this cluster. */
 export function addonsOf(cluster: ClusterState): NodeAddon[] {
   const masters = siblingsIn(cluster).filter(({ components }) => components["kube-apiserver"]);

@@ -11,9 +11,9 @@ import type { ComponentName } from "../../model/component.ts";
 import type { SoftwareToCopy } from "../../model/edits.ts";
 import type { Host } from "../../model/host.ts";
 import { disagreementRefusals } from "../../plan/preflight/disagreements.ts";
-import { type Check, failures, type Problem } from "../../problem.ts";
+import { type Check, failures, listOf, type Problem } from "../../problem.ts";
 import type { NodeSpec } from "../../spec/spec.ts";
-import { addonsOf, addonSource, endpointServicesOf, othersWith, settingsOf } from "./addons.ts";
+import { addonsOf, addonSource, endpointServicesOf, isWhole, othersWith, settingsOf } from "./addons.ts";
 import { peerPortProblems, runtimeChecks, runtimeWarnings } from "./runtime.ts";
 import { type MissingSoftware, missingSoftware } from "./software.ts";
 
@@ -108,7 +108,7 @@ function roomRefusals(
     : [];
 }
 
-function balancerRefusals(cluster: ClusterState, node: NodeSpec): Problem[] {
+function balancerRefusals(cluster: ClusterState, node: NodeSpec, host: Host): Problem[] {
   const { distro } = cluster;
   const { sourceNode } = cloningFor(cluster, node, "kubelet") ?? {};
   const balancers = addonsOf(cluster).filter(
@@ -116,7 +116,7 @@ function balancerRefusals(cluster: ClusterState, node: NodeSpec): Problem[] {
   );
   if (!sourceNode || !distro.localBalancer?.(sourceNode)) return [];
   // An installer may offer several kinds, of which a cluster has one.
-  if (balancers.some((one) => addonSource(cluster, node, one))) return [];
+  if (balancers.some((one) => isWhole(host, one) || addonSource(cluster, node, one))) return [];
   return present([balancers.find((one) => othersWith(cluster, node, one).length > 0) ?? balancers[0]]).map(
     (balancer) => {
       const [donor] = othersWith(cluster, node, balancer);
@@ -130,7 +130,7 @@ function balancerRefusals(cluster: ClusterState, node: NodeSpec): Problem[] {
         : {
             node: node.name,
             found: `${needs}, and no host that answers has one to copy.`,
-            remedy: `Bring such a host back, or add this one with ${distro.name}.`,
+            remedy: `Bring such a host back, put ${listOf(balancer.files)} on this one, or add it with ${distro.name}.`,
           };
     },
   );
@@ -214,7 +214,7 @@ export function joinRefusals(cluster: ClusterState, node: NodeSpec, host: Host):
       return cloning ? disagreementRefusals(cloning, name) : [];
     }),
     ...(node.awaitsCommand ? [] : shortcomings(cluster, node, host)),
-    ...(needed.length > 0 || removesRole(cluster, node, "control-plane") ? balancerRefusals(cluster, node) : []),
+    ...(needed.length > 0 || removesRole(cluster, node, "control-plane") ? balancerRefusals(cluster, node, host) : []),
   ];
 }
 

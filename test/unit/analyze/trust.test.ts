@@ -109,9 +109,11 @@ test("a new worker gets no CA key, under whatever name its sibling's kubelet has
   expect(copied.filter((path) => cluster.read("master1", path).includes(key))).toEqual([]);
 });
 
-test("a worker's haproxy pod reaches a new worker only if the stack names it", () => {
-  const cluster = new Cluster({ workers: 2 });
-  const pod = `${K}/manifests/haproxy.yaml`;
+const HAPROXY_POD = `${K}/manifests/haproxy.yaml`;
+const HAPROXY_CONFIG = "/etc/kubekey/haproxy/haproxy.cfg";
+
+function kubeKeyWithHaproxy(workers) {
+  const cluster = new Cluster({ workers });
   for (const name of Object.keys(cluster.machines).filter((name) => name !== "lb")) {
     const kubeconfig = cluster.read(name, `${K}/kubelet.conf`).replace(/server: .*/, "server: https://127.0.0.1:6443");
     cluster.write(name, { [`${K}/kubelet.conf`]: kubeconfig, "/usr/local/bin/kube-scripts/initOS.sh": "true\n" });
@@ -121,8 +123,29 @@ test("a worker's haproxy pod reaches a new worker only if the stack names it", (
       spec: { containers: [{ image: `${name}/haproxy` }] },
     };
     if (name.startsWith("worker"))
-      cluster.write(name, { "/etc/kubekey/haproxy/haproxy.cfg": "global\n", [pod]: JSON.stringify(manifest) });
+      cluster.write(name, { [HAPROXY_CONFIG]: "global\n", [HAPROXY_POD]: JSON.stringify(manifest) });
   }
+  return cluster;
+}
+
+test.each([1, 2])("a wiped worker of %i may be given its haproxy pod by hand", (workers) => {
+  const cluster = kubeKeyWithHaproxy(workers).adopt();
+  const [config, pod] = [HAPROXY_CONFIG, HAPROXY_POD].map((path) => cluster.read("worker1", path));
+  const refusals = () => cluster.plan().refusals.map(describeProblem);
+  const refused = [expect.stringContaining(workers > 1 ? "balancerFrom" : `put ${HAPROXY_CONFIG} and ${HAPROXY_POD}`)];
+  cluster.wipe("worker1");
+  expect(refusals()).toEqual(refused);
+  cluster.write("worker1", { [HAPROXY_CONFIG]: config });
+  expect(refusals()).toEqual(refused);
+  cluster.write("worker1", { [HAPROXY_POD]: pod });
+  expect(refusals()).toEqual([]);
+  const copied = stepsOf(cluster.plan(), install).flatMap(({ copy }) => copy.files.map(({ path }) => path));
+  expect(copied).toContain("/etc/kubernetes/pki/ca.crt");
+  expect(copied).not.toContain(HAPROXY_POD);
+});
+
+test("a worker's haproxy pod reaches a new worker only if the stack names it", () => {
+  const cluster = kubeKeyWithHaproxy(2);
   cluster.add("worker3", "10.0.1.23", ["worker"]);
   expect(cluster.plan().refusals.map(describeProblem)).toEqual([
     expect.stringMatching(/^worker3: .*balancerFrom: worker1/),

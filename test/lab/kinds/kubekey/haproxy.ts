@@ -58,12 +58,17 @@ function manifest(checksum: string) {
   return stringify(pod).replace(/(?<=cfg-checksum: ).*/, `"${checksum}"`);
 }
 
-/** Like KubeKey, gives the image to no master. */
-export async function startHaproxyPod(worker: Host, masters: Host[]) {
+/** On a `bare` host, an import that waits for containerd is the stand-in for a registry. */
+export async function writeHaproxyPod(worker: Host, masters: Host[], { bare = false } = {}) {
   const command = ["haproxy", "-W", "-db", "-f", `${MOUNTED_AT}haproxy.cfg`];
-  await importImage(worker, IMAGE, ["/usr/sbin/haproxy"], command);
+  await importImage(worker, IMAGE, ["/usr/sbin/haproxy"], command, bare);
   await worker.writeFile(HAPROXY_CONFIG, configuration(masters));
   await worker.writeFile(HAPROXY_MANIFEST, manifest(checksumOf(configuration(masters))));
+}
+
+/** Like KubeKey, gives the image to no master. */
+export async function startHaproxyPod(worker: Host, masters: Host[]) {
+  await writeHaproxyPod(worker, masters);
   const ask = () => worker.run("curl -fsSk -m 2 https://127.0.0.1:6443/healthz");
   await waitFor(`haproxy on ${worker.name}`, ask, { seconds: 40 });
 }

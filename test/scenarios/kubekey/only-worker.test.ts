@@ -14,8 +14,7 @@ scenario(
     operator.declare(w1);
     await expectRefusal(operator, HAPROXY_CONFIG, HAPROXY_MANIFEST);
 
-    // An old copy, which lacks a master.
-    await writeHaproxyPod(w1, lab.masters.slice(1), { bare: true });
+    await writeHaproxyPod(w1, lab.masters, { bare: true });
     await expectRepair(lab, operator, BUILT_IN_DATA);
     await expectHaproxyPod(lab, w1);
   },

@@ -2,6 +2,7 @@
 import type { Host } from "../lab/host.ts";
 import type { HostPlan, Kind } from "../lab/kinds/kind.ts";
 import { writeHaproxyPod } from "../lab/kinds/kubekey/haproxy.ts";
+import { writeProxyPod } from "../lab/kinds/kubespray/proxy.ts";
 import type { Lab } from "../lab/lab.ts";
 import { ageCertificates } from "../support/ageing.ts";
 import { damagingDatabase, damagingLog, disabling, STAND_IN_SWAP } from "../support/faults.ts";
@@ -203,10 +204,13 @@ export const FAULTS: Fault[] = [
     isWhole: true,
     reasons: ["HostBlank"],
     reinstalls: true,
-    // KubeKey's only worker takes the only copy of its balancer with it.
+    // The only worker of KubeKey or Kubespray takes the only copy of its balancer with it.
     remedy: {
-      said: "it needs its own haproxy, and no host that answers has one",
-      apply: ({ lab, host }) => writeHaproxyPod(host, lab.masters, { bare: true }),
+      said: "it needs its own .*haproxy, and no host that answers has one",
+      apply: ({ lab, host }) =>
+        lab.kind.name === "kubespray"
+          ? writeProxyPod(host, lab.masters, "nginx", { bare: true })
+          : writeHaproxyPod(host, lab.masters, { bare: true }),
     },
   },
   {

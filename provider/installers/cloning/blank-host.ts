@@ -117,23 +117,29 @@ function balancerRefusals(cluster: ClusterState, node: NodeSpec, host: Host): Pr
   if (!sourceNode || !distro.localBalancer?.(sourceNode)) return [];
   // An installer may offer several kinds, of which a cluster has one.
   if (balancers.some((one) => isWhole(host, one) || addonSource(cluster, node, one))) return [];
-  return present([balancers.find((one) => othersWith(cluster, node, one).length > 0) ?? balancers[0]]).map(
-    (balancer) => {
-      const [donor] = othersWith(cluster, node, balancer);
-      const needs = `it needs its own ${balancer.name}`;
-      return donor
-        ? {
-            node: node.name,
-            found: `${needs}, which only workers have${node.balancerFrom ? `, and ${node.balancerFrom} is none that answers` : ""}.`,
-            remedy: `Name one that you trust with this host, such as balancerFrom: ${donor.node.name}`,
-          }
-        : {
-            node: node.name,
-            found: `${needs}, and no host that answers has one to copy.`,
-            remedy: `Bring such a host back, put ${listOf(balancer.files)} on this one, or add it with ${distro.name}.`,
-          };
-    },
+  const [found] = balancers.flatMap((balancer) =>
+    othersWith(cluster, node, balancer).map((donor) => ({ balancer, donor: donor.node.name })),
   );
+  if (found) {
+    const named = node.balancerFrom ? `, and ${node.balancerFrom} is none that answers` : "";
+    return [
+      {
+        node: node.name,
+        found: `it needs its own ${found.balancer.name}, which only workers have${named}.`,
+        remedy: `Name one that you trust with this host, such as balancerFrom: ${found.donor}`,
+      },
+    ];
+  }
+  // With no host left that has one, nothing tells which kind it was.
+  const kinds = balancers.map(({ name }) => name).join(" or ");
+  const files = balancers.map((balancer) => listOf(balancer.files)).join(", or else ");
+  return failures(node.name, [
+    [
+      balancers.length > 0,
+      `it needs its own ${kinds}, and no host that answers has one to copy.`,
+      `Bring such a host back, add this one with ${distro.name}, or give it ${files}.`,
+    ],
+  ]);
 }
 
 function siblingChecks(cloning: Cloning | undefined, name: ComponentName): Check[] {

@@ -44,22 +44,23 @@ export type Proxy = keyof typeof PROXIES;
 export const checksumOf = (text: string) => createHash("sha1").update(text).digest("hex");
 
 /** Debian's nginx loads as a module what the official image has built in. */
-export async function importProxyImage(worker: Host, proxy: Proxy) {
+async function importProxyImage(worker: Host, proxy: Proxy, later: boolean) {
   const image = `${IMAGE_REPOSITORY}/${proxy}:lab`;
   if (proxy === "haproxy") {
     const command = ["haproxy", "-W", "-db", "-f", `${PROXIES.haproxy.mountPath}haproxy.cfg`];
-    return importImage(worker, image, ["/usr/sbin/haproxy"], command);
+    return importImage(worker, image, ["/usr/sbin/haproxy"], command, later);
   }
   const sources = ["/usr/sbin/nginx", "/usr/lib/nginx/modules/ngx_stream_module.so"];
   const files = sources.map((path) => `/usr/sbin/${basename(path)}`);
   for (const [index, path] of sources.entries())
     await worker.run(`install /dev/stdin ${files[index]}`, { input: await readFile((await nginxPackages()) + path) });
   const start = `mkdir -p /var/lib/nginx /var/log/nginx /run; exec nginx -g 'daemon off; load_module ${files[1]};'`;
-  await importImage(worker, image, [...files, "/bin/sh", "/bin/mkdir"], ["sh", "-c", start]);
+  await importImage(worker, image, [...files, "/bin/sh", "/bin/mkdir"], ["sh", "-c", start], later);
   await worker.run(`rm ${files.join(" ")}`);
 }
 
-export async function startProxyPod(worker: Host, masters: Host[], proxy: Proxy) {
+/** A `bare` worker gets the image once it has a runtime, as from a registry. */
+export async function writeProxyPod(worker: Host, masters: Host[], proxy: Proxy, { bare = false } = {}) {
   const { pod, settings, mountPath, write } = PROXIES[proxy];
   const container = {
     name: pod,
@@ -75,9 +76,13 @@ export async function startProxyPod(worker: Host, masters: Host[], proxy: Proxy)
     metadata: { name: pod, namespace: "kube-system", annotations },
     spec: { hostNetwork: true, containers: [container], volumes },
   });
-  await importProxyImage(worker, proxy);
+  await importProxyImage(worker, proxy, bare);
   await worker.writeFile(settings, write(masters));
   await worker.writeFile(`/etc/kubernetes/manifests/${pod}.yml`, manifest.replace(/(?<=checksum: )\w+/, '"$&"'));
+}
+
+export async function startProxyPod(worker: Host, masters: Host[], proxy: Proxy) {
+  await writeProxyPod(worker, masters, proxy);
   const ask = () => worker.run("curl -fsSk -m 2 https://localhost:6443/healthz");
-  await waitFor(`${pod} on ${worker.name}`, ask, { seconds: 40 });
+  await waitFor(`${PROXIES[proxy].pod} on ${worker.name}`, ask, { seconds: 40 });
 }

@@ -1,4 +1,5 @@
 // What several causes look at, say and want.
+import { servesSecondCluster } from "../analyze/etcd/second-cluster.ts";
 import { type Evidence, memberHealth } from "../analyze/health.ts";
 import { addsRole } from "../analyze/nodes.ts";
 import { judgeWorkloads } from "../analyze/workloads/judge.ts";
@@ -122,7 +123,9 @@ export function forMembersDown(cluster: ClusterState): Pick<Detection, "evidence
   const members = withRole(cluster.spec, "etcd").map(({ name }) => ({ name, ...memberHealth(cluster.observed, name) }));
   const down = members.filter(({ state }) => state === "unhealthy");
   return {
-    evidence: members.map(({ evidence }) => evidence),
+    evidence: members.map(({ name, evidence }) =>
+      servesSecondCluster(cluster, name) ? { ...evidence, saw: "it serves a second cluster" } : evidence,
+    ),
     concerns: membersDown(cluster),
     wants: [
       ...down.flatMap(({ name }): Intent[] => [toRestartIfDown(name, "etcd"), { want: "recoverMember", node: name }]),

@@ -1,3 +1,4 @@
+import { servesSecondCluster } from "../analyze/etcd/second-cluster.ts";
 import { judgeWorkloads } from "../analyze/workloads/judge.ts";
 import { notChecked, type Unchecked } from "../analyze/workloads/verdict.ts";
 import { present } from "../collections.ts";
@@ -42,8 +43,10 @@ function merged<T extends Problem>(problems: readonly T[]): T[] {
   });
 }
 
-function uncomparedHashes({ observed }: ClusterState): Unchecked[] {
-  const serving = Object.values(observed.members).filter((member) => member.serving);
+function uncomparedHashes(cluster: ClusterState): Unchecked[] {
+  const serving = Object.entries(cluster.observed.members).flatMap(([node, member]) =>
+    member.serving && !servesSecondCluster(cluster, node) ? member : [],
+  );
   const why = "their hashes could not be had for one revision, from one version of etcd";
   return serving.length > 1 && serving.some(({ hash }) => !hash)
     ? [notChecked("etcd's members have the same data", why)]

@@ -1,3 +1,4 @@
+import { analyze } from "../../analyze/analyze.ts";
 import { makePlan, poolFor } from "../../engine.ts";
 import type { Observed } from "../../model/observed.ts";
 import { inspectWith } from "../../observe/inspect.ts";
@@ -76,7 +77,7 @@ export async function check(logins: readonly string[], options: CheckOptions): P
       ? repairCommands(plan, load ? spec.nodes.map(({ address }) => address) : logins, options)
       : [];
   if (json) print(JSON.stringify({ health, ...summary, commands }, undefined, 2));
-  else console.log(describeCheck(summary, plan, describeBlindSpot(observed), commands));
+  else console.log(describeCheck(summary, plan, describeBlindSpot(analyze(spec, observed).observed), commands));
   if (save) saveObservation(save, observation, plan);
   return EXIT_CODES[health];
 }

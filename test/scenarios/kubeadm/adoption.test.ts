@@ -1,10 +1,16 @@
 import { expect } from "vitest";
+import { LEDGER_FILE } from "../../../provider/formats/ledger.ts";
 import { waitFor } from "../../lab/wait.ts";
 import { expectWorking, writeData } from "../../support/checks.ts";
 import { whileOff } from "../../support/faults.ts";
-import { expectSaid, expectUntouched } from "../../support/outcomes.ts";
+import { expectSaid, expectUntouched, manage } from "../../support/outcomes.ts";
 import { STACK } from "../../support/project.ts";
 import { scenario } from "../../support/scenario.ts";
+
+async function stopApiServer(host) {
+  await host.run("mv /etc/kubernetes/manifests/kube-apiserver.yaml /root");
+  await waitFor(`${host.name}'s API server to end`, async () => (await host.run("ss -Hltn sport = :6443")) === "");
+}
 
 scenario(
   "a healthy cluster is adopted through one master by a sudo user, and nothing on it changes",
@@ -36,18 +42,39 @@ scenario(
 );
 
 scenario(
-  "the only ready API server is on a second etcd cluster, and adoption says that its list may lack workers",
+  "the only ready API server is on a second etcd cluster, and `adopt` and `check` say that their list may lack workers",
   { kind: "ha" },
   async ({ lab, operator }) => {
     const [m1, m2, m3] = lab.masters;
-    for (const host of [m2, m3]) await host.run("mv /etc/kubernetes/manifests/kube-apiserver.yaml /root");
+    await Promise.all([m2, m3].map(stopApiServer));
     await whileOff(m1, "rm -r /var/lib/etcd/member");
     await m1.isolate();
     await waitFor("m1's API server", () => lab.kubectl(["get", "--raw", "/readyz"], { on: m1 }));
-    for (const host of [m2, m3])
-      await waitFor(`${host.name}'s API server to end`, async () => (await host.run("ss -Hltn sport = :6443")) === "");
 
     expectSaid(await operator.adopt([m2]), "workers and balancers are listed only if you gave them");
     expect(Object.keys(operator.config["kubemend:nodes"]).sort()).toEqual(["m1", "m2", "m3"]);
+
+    const checked = await operator.check([m2]);
+    expectSaid(checked, "m1 holds a second etcd cluster", "workers and balancers are listed only if you gave them");
+    expect(checked.output).not.toContain("have the same data");
+    expect(checked.code, checked.output).toBe(1);
+  },
+);
+
+scenario(
+  "a worker's ledger, though the newest, adds no node to an adopted stack",
+  { kind: "ha" },
+  async ({ lab, operator }) => {
+    const [m1, w1] = [lab.host("m1"), lab.host("w1")];
+    await manage(operator, lab.hosts);
+    const ledger = JSON.parse(await m1.readFile(LEDGER_FILE));
+    const nodes = { ...ledger.nodes, stray: { ...ledger.nodes.w1, address: "198.18.1.99" } };
+    await w1.writeFile(LEDGER_FILE, JSON.stringify({ ...ledger, serial: ledger.serial + 1, nodes }));
+    // Only without an API does the ledger name the nodes.
+    await Promise.all(lab.masters.map(stopApiServer));
+    operator.edit((config) => delete config["kubemend:nodes"]);
+
+    await operator.adopt([m1, w1]);
+    expect(Object.keys(operator.config["kubemend:nodes"]).sort()).toEqual(["lb", "m1", "m2", "m3", "w1"]);
   },
 );

@@ -1,6 +1,7 @@
 import { expect } from "vitest";
 import { waitFor } from "../../lab/wait.ts";
 import { writeData } from "../../support/checks.ts";
+import { causesIn, jsonIn } from "../../support/diagnosis.ts";
 import {
   awaitLog,
   changingValue,
@@ -11,7 +12,7 @@ import {
   MEMBER,
   whileOff,
 } from "../../support/faults.ts";
-import { acceptDataLoss, expectRepair, expectSaid } from "../../support/outcomes.ts";
+import { acceptDataLoss, expectRefusal, expectRepair, expectSaid } from "../../support/outcomes.ts";
 import { scenario } from "../../support/scenario.ts";
 
 const HA = { kind: "ha", series: "members" };
@@ -50,6 +51,22 @@ scenario("a member whose data differs rejoins, and the alarm CORRUPT is disarmed
     "disarm etcd's alarm CORRUPT, since m1 and m2 have the same data",
   );
   expect(await lab.etcdctl(["get", "/outside"], { on: m3 })).toContain("a-value-to-change");
+});
+
+scenario("members that differ are noticed beside a second etcd cluster", { kind: "ha" }, async ({ lab, operator }) => {
+  const [m1, m2, m3] = lab.masters;
+  await manageOnce(lab, operator);
+  await lab.etcdctl(["put", "/outside", "a-value-to-change"]);
+  await waitFor("m3 to store the value", () => m3.run(`grep -qa value-to-change ${MEMBER}/snap/db`));
+  await whileOff(m1, `rm -r ${MEMBER}`);
+  await m1.isolate();
+  await waitFor("m1 to found a cluster", () => lab.etcdctl(["put", "founded", "alone"], { on: m1 }));
+  await waitFor("m2 and m3 to serve", () => lab.etcdctl(["put", "serves", "yes"], { on: m2 }));
+  await m3.run(changingValue("value-to-change"));
+
+  const status = await operator.try.kubemend("status", "--json");
+  expect(causesIn(jsonIn(status)), status.output).toEqual(expect.arrayContaining(["MembersDiffer", "SplitBrain m1"]));
+  await expectRefusal(operator, "differ");
 });
 
 scenario("two of three members are damaged, and etcd is rebuilt from the third", HA, async ({ lab, operator }) => {

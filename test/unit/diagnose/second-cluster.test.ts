@@ -92,6 +92,28 @@ test.each([split, startedOver])("members that differ are noticed beside a second
   expect((await planWithHashes(make(), "master1", "master2")).reasons).toContain("MembersDiffer");
 });
 
+test.each([split, startedOver])("a second cluster is not taken for a member that serves (%#)", async (make) => {
+  const { plan } = await planWithHashes(make(), "master1");
+  expect(plan.unchecked.map(({ found }) => found).join()).not.toContain("same data");
+  const { evidence } = plan.findings.find(({ reason }) => reason === "MemberUnhealthy");
+  expect(evidence.map(({ saw }) => saw)).toEqual([
+    "it serves a second cluster",
+    ...Array(2).fill("it answers a linearizable read"),
+  ]);
+});
+
+test("members without hashes are called unchecked beside a second cluster too", () => {
+  const cluster = split();
+  const { members } = cluster.observed();
+  for (const member of Object.values(members)) delete member.hash;
+  expect(
+    cluster
+      .plan({}, { members })
+      .unchecked.map(({ found }) => found)
+      .join(),
+  ).toContain("same data");
+});
+
 test("damaged files are named on a host that has started over", () => {
   const cluster = startedOver();
   const { members } = cluster.observed();

@@ -16,7 +16,14 @@ import type { Observed } from "../../model/observed.ts";
 import type { Listed } from "./ansible-hosts.ts";
 import { type Contact, placeOf } from "./contacts.ts";
 import { listedOn } from "./listing.ts";
-import { balancedMasters, type MemberRecord, memberRecords, type NodeRecord, nodeRecords } from "./records.ts";
+import {
+  apiBackends,
+  balancedMasters,
+  type MemberRecord,
+  memberRecords,
+  type NodeRecord,
+  nodeRecords,
+} from "./records.ts";
 
 /** A node that none of the hosts is. */
 export interface Missing {
@@ -49,7 +56,8 @@ export class Knowledge {
     this.#contacts = contacts;
     this.#listing = present(contacts.map(({ listed }) => listed));
     const masters = this.#hosts.filter(({ components }) => components["kube-apiserver"] ?? components.etcd);
-    this.ledger = newestCopy(this.#hosts, masters) ?? emptyLedger("");
+    this.ledger =
+      newestCopy(this.#hosts, masters) ?? emptyLedger(masters.find(({ cluster }) => cluster)?.cluster ?? "");
     this.#members = memberRecords(observed);
     this.#nodes = nodeRecords(observed, this.ledger);
     this.#stacked = this.#hosts.some(hasEtcdPod);
@@ -197,13 +205,26 @@ export class Knowledge {
     };
   }
 
+  /** A first master whose data was emptied founds a cluster of one, whose etcd and API know of no other master. */
+  get #mayHaveStartedOver(): boolean {
+    return this.#members.length === 1;
+  }
+
+  /** Where other masters may be that etcd does not list. A balancer may also list hosts that have yet to join. */
+  get possibleMasters(): string[] {
+    const backends = this.#mayHaveStartedOver ? apiBackends(this.#hosts) : [];
+    return backends.filter((address) => !this.#hosts.some((host) => hasAddress(host, address)));
+  }
+
   /** What the cluster itself names. One node may come up more than once. */
   #recorded(): Missing[] {
     const taken = this.#hosts.map((host) => this.#memberOf(host));
     const members = this.#unplaced.filter((member) => !taken.includes(member));
     const found = this.#hosts.map((host) => this.#nodeOf(host));
     const nodes = (this.#observed.api ? this.#nodes : []).filter((node) => !found.includes(node));
-    const recorded = Object.entries(this.#observed.api ? {} : this.ledger.nodes);
+    const recorded = Object.entries(this.ledger.nodes).filter(
+      ([, { roles }]) => !this.#observed.api || (this.#mayHaveStartedOver && roles.includes("etcd")),
+    );
     const dialled = this.#hosts.flatMap(etcdServersOf);
     return [
       ...nodes.map(({ name, address, master, worker }) => {

@@ -37,7 +37,7 @@ async function discover(contacts: Contacts): Promise<Observed> {
   const knowledge = observed === read ? first : new Knowledge(observed, contacts.all);
   const dialled = knowledge.endpointFloats || !observed.api ? [] : present([knowledge.endpointAddress]);
   const unlisted = knowledge.missing().filter(({ listed }) => !listed);
-  const named = [...unlisted.map(({ address }) => address), ...dialled];
+  const named = [...unlisted.map(({ address }) => address), ...dialled, ...knowledge.possibleMasters];
   return (await contacts.meet(named.map((host) => ({ host, access: {}, given: false }))))
     ? discover(contacts)
     : observed;

@@ -1,8 +1,10 @@
 import { distroOf } from "../../analyze/distro.ts";
+import { balancerFiles } from "../../analyze/files/balancers.ts";
+import { apiPortOf } from "../../analyze/host/endpoints.ts";
 import { hostServiceOf } from "../../analyze/host/services.ts";
 import { present, unique } from "../../collections.ts";
 import { DISTROS } from "../../distros/index.ts";
-import { hostOf } from "../../formats/address.ts";
+import { hostOf, isHostAddress } from "../../formats/address.ts";
 import { readBackends } from "../../formats/balancer.ts";
 import type { Ledger } from "../../formats/ledger.ts";
 import type { MemberEntry } from "../../formats/logged-members.ts";
@@ -34,6 +36,13 @@ export function balancedMasters(hosts: readonly Host[]): string[] {
     }),
   );
   return unique(own.flatMap(([, { content }]) => readBackends(content).map(({ host }) => host)));
+}
+
+/** The addresses that any balancer on these hosts sends the API's traffic to. */
+export function apiBackends(hosts: readonly Host[]): string[] {
+  const port = apiPortOf(hosts.find(({ components }) => components["kube-apiserver"]));
+  const backends = hosts.flatMap(balancerFiles).flatMap(({ content }) => readBackends(content));
+  return unique(backends.flatMap((backend) => (backend.port === port ? backend.host : []))).filter(isHostAddress);
 }
 
 /** The Nodes in the API or, while that is down, in the ledger. */

@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import { LEDGER_FILE } from "../../../provider/formats/ledger.ts";
 import { waitFor } from "../../lab/wait.ts";
 import { expectWorking, writeData } from "../../support/checks.ts";
+import { causesIn, jsonIn } from "../../support/diagnosis.ts";
 import { whileOff } from "../../support/faults.ts";
 import { expectSaid, expectUntouched, manage } from "../../support/outcomes.ts";
 import { STACK } from "../../support/project.ts";
@@ -58,6 +59,25 @@ scenario(
     expectSaid(checked, "m1 holds a second etcd cluster", "workers and balancers are listed only if you gave them");
     expect(checked.output).not.toContain("have the same data");
     expect(checked.code, checked.output).toBe(1);
+  },
+);
+
+scenario(
+  "given only a first master that started over, `check` and `adopt` find the real cluster behind the balancer",
+  { kind: "ha" },
+  async ({ lab, operator }) => {
+    const m1 = lab.host("m1");
+    await whileOff(m1, "rm -r /var/lib/etcd/member");
+    await m1.isolate();
+    await waitFor("m1's API server", () => lab.kubectl(["get", "--raw", "/readyz"], { on: m1 }));
+
+    const checked = await operator.check([m1], "--json");
+    expect(causesIn(jsonIn(checked)), checked.output).toContain("SplitBrain m1");
+    expect(checked.output).not.toContain("AddonMissing");
+    await operator.adopt([m1]);
+    const nodes = operator.config["kubemend:nodes"];
+    expect(Object.keys(nodes).sort()).toEqual(["lb", "m1", "m2", "m3", "w1"]);
+    expect(nodes.m1.roles).toEqual(nodes.m2.roles);
   },
 );
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { Knowledge } from "../../../../provider/cli/adopt/discover.ts";
-import { Cluster, MASTER } from "../../support/cluster.ts";
+import { Cluster, edit, MASTER } from "../../support/cluster.ts";
 import { KUBEASZ } from "../../support/inventories.ts";
 import { Rke2Cluster } from "../../support/rke2-cluster.ts";
 
@@ -178,4 +178,33 @@ test.each([
     ledger: { ...ledger, serial: ledger.serial + 1, nodes, ...more },
   };
   expect(new Knowledge(observed).missing()).toEqual([]);
+});
+
+describe("a first master that started over, and is read without the other masters", () => {
+  function readAlone(cluster, ...others) {
+    cluster.machines.master1.data = { id: "a1", clusterId: "new", members: cluster.members.slice(0, 1), index: 20 };
+    const { hosts, members, api, ...rest } = cluster.observed();
+    return new Knowledge({
+      ...rest,
+      hosts: Object.fromEntries(["master1", ...others].map((name) => [name, hosts[name]])),
+      members: { master1: members.master1 },
+      api: { ...api, nodes: api.nodes.slice(0, 1), configMaps: [] },
+    });
+  }
+
+  test("names the members in its ledger", () => {
+    const missing = readAlone(new Cluster().adopt()).missing();
+    expect(missing.map(({ name }) => name)).toEqual(["master2", "master3"]);
+  });
+
+  test("leads to the balancer without a ledger, though its kubelet dials its own API server", () => {
+    const cluster = edit(new Cluster(), "master1", "/etc/kubernetes/kubelet.conf", "10.0.1.100", "10.0.1.1");
+    expect(readAlone(cluster).endpointAddress).toBe("10.0.1.100");
+  });
+
+  test("has the balancer's other backends tried, which a cluster of three has not", () => {
+    expect(readAlone(new Cluster(), "lb").possibleMasters).toEqual(["10.0.1.2", "10.0.1.3"]);
+    const { hosts, ...rest } = new Cluster().observed();
+    expect(new Knowledge({ ...rest, hosts: { master1: hosts.master1, lb: hosts.lb } }).possibleMasters).toEqual([]);
+  });
 });

@@ -12,7 +12,14 @@ import {
   MEMBER,
   whileOff,
 } from "../../support/faults.ts";
-import { acceptDataLoss, expectRefusal, expectRepair, expectSaid } from "../../support/outcomes.ts";
+import {
+  acceptDataLoss,
+  expectFailure,
+  expectRefusal,
+  expectRepair,
+  expectSaid,
+  expectUntouched,
+} from "../../support/outcomes.ts";
 import { scenario } from "../../support/scenario.ts";
 
 const HA = { kind: "ha", series: "members" };
@@ -105,3 +112,20 @@ scenario("etcd is new and empty, and the data beside it is offered", LONE, async
   await expectRepair(lab, operator, data);
   expect(m1.has(`${MEMBER}.bak/snap/db`)).toBe(true);
 });
+
+scenario(
+  "etcd is new and empty with no data to offer, and is not passed off as the cluster",
+  { kind: "lone" },
+  async ({ lab, operator }) => {
+    const m1 = lab.host("m1");
+    await whileOff(m1, `rm -r ${MEMBER}`);
+    await waitFor("m1's API server", () => m1.run("curl -fsSk https://127.0.0.1:6443/readyz"));
+    await waitFor("m1 to register", async () => (await lab.etcdctl(["get", "/registry/minions/m1"])) !== "");
+    await operator.adopt([m1]);
+
+    await expectUntouched([m1], async () => {
+      expectFailure(await operator.try.up(), "etcd is new and empty", "give them to `kubemend adopt`");
+    });
+    expect(await lab.etcdctl(["get", "/registry/daemonsets/kube-system/kube-proxy"])).toBe("");
+  },
+);

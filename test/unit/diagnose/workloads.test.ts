@@ -159,6 +159,24 @@ describe("add-ons", () => {
     expect([healthOf(plan), plan.stages]).toEqual(["healthy", []]);
   });
 
+  const withConfigMaps = (...configMaps) => ({ observed: { api: { ...new Cluster().observed().api, configMaps } } });
+
+  test("they are not made in an etcd that has none of kubeadm's ConfigMaps either", () => {
+    const plan = withoutProxy(({ proxies }) => proxies("rules"), {}, withConfigMaps());
+    expect(causesOf(plan)).toContain("EtcdEmptied");
+    expect(plan.refusals.map(describeProblem)).toEqual([expect.stringContaining("give them to `kubemend adopt`")]);
+  });
+
+  test("one ConfigMap that is left shows that etcd has not started over", () => {
+    const left = { metadata: { namespace: "kube-public", name: "cluster-info" }, data: {} };
+    const plan = withoutProxy(({ proxies }) => proxies("rules"), {}, withConfigMaps(left));
+    expect([causesOf(plan), plan.refusals]).toEqual([["AddonMissing"], []]);
+  });
+
+  test("a cluster that works without kubeadm's ConfigMaps is healthy", () => {
+    expect(healthOf(withoutProxy(() => {}, {}, withConfigMaps()))).toBe("healthy");
+  });
+
   test("a replacement that fails is a fault, and kube-proxy is not brought back beside it", () => {
     const plan = withoutProxy(({ proxies, fail }) => (proxies("none"), fail("service", NODES)), {
       replacedBy: "Cilium",

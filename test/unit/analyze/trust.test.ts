@@ -132,7 +132,9 @@ test.each([1, 2])("a wiped worker of %i may be given its haproxy pod by hand", (
   const cluster = kubeKeyWithHaproxy(workers).adopt();
   const [config, pod] = [HAPROXY_CONFIG, HAPROXY_POD].map((path) => cluster.read("worker1", path));
   const refusals = () => cluster.plan().refusals.map(describeProblem);
-  const refused = [expect.stringContaining(workers > 1 ? "balancerFrom" : `put ${HAPROXY_CONFIG} and ${HAPROXY_POD}`)];
+  const refused = [
+    expect.stringContaining(workers > 1 ? "balancerFrom" : `give it ${HAPROXY_CONFIG} and ${HAPROXY_POD}`),
+  ];
   cluster.wipe("worker1");
   expect(refusals()).toEqual(refused);
   cluster.write("worker1", { [HAPROXY_CONFIG]: config });

@@ -8,14 +8,14 @@ import type { Cause, Detection } from "../finding.ts";
 const everything = ({ spec }: ClusterState): Part[] => spec.nodes.flatMap(({ name }) => partsOn(name, ["host"]));
 
 /**
- * A cluster may do without some of its installer's ConfigMaps. With none of them and no add-on, it has started over,
- * and making the add-ons again would pass it off as the real one.
+ * A cluster may do without some of its installer's ConfigMaps. With none of them, and an add-on lost, it has
+ * started over, and making the add-ons again would pass it off as the real one.
  */
 function withNoData(cluster: ClusterState): Detection[] {
   const { observed, distro } = cluster;
   const isBare = observed.api?.configMaps.length === 0 && distro.hasKubeadmAddons;
   if (!isBare || !observed.workloads || lostAddons(observed.workloads).length === 0) return [];
-  const found = "etcd is new and empty, and none of these hosts has the cluster's data or a backup of it.";
+  const found = "etcd is new and empty, and the cluster's data was not found elsewhere.";
   const remedy =
     "If the cluster had other masters, give them to `kubemend adopt`. Otherwise name a snapshot under kubemend:restore, or install the cluster anew.";
   const saw = `it has none of the ConfigMaps ${listOf(distro.storedConfiguration.map(({ name }) => name))}`;
